@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.25)
+project(dicemill VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+option(DICEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+# Contraction would let the compiler fuse a * b + c on some CPUs only, and so change the bits.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+
+include(cmake/dependencies.cmake)
+include(cmake/parts.cmake)
+
+foreach(part base protocol kernels broker worker client sampler cli)
+  add_subdirectory(${part})
+endforeach()
+
+if(DICEMILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

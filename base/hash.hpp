@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace dicemill {
+
+/// BLAKE2b-256 in lower-case hex: the name under which content is cached and shipped.
+std::string content_hash(std::string_view bytes);
+
+}  // namespace dicemill

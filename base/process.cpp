@@ -1,0 +1,138 @@
+#include "base/process.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace dicemill {
+namespace {
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+// Runs between fork and exec, so it must not allocate.
+bool place_descriptors(std::vector<int>& descriptors) {
+  const int count = static_cast<int>(descriptors.size());
+  // Move all out of the way first: one may sit where another has to go.
+  for (int& source : descriptors) {
+    source =
+        fcntl(source < 0 ? open("/dev/null", O_RDWR | O_CLOEXEC) : source, F_DUPFD_CLOEXEC, count);
+  }
+  int target = 0;
+  for (const int source : descriptors) {
+    if (dup2(source, target++) < 0) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+std::string Exit::describe() const {
+  if (signal != 0) return fmt::format("signal {} ({})", signal, strsignal(signal));
+  return fmt::format("exit status {}", status);
+}
+
+Child::Child(const Command& command) {
+  const auto arguments = c_strings(command.arguments);
+  const auto environment =
+      command.environment ? c_strings(*command.environment) : std::vector<char*>{};
+  auto descriptors = command.descriptors;
+  Pipe failure;  // closed by a successful exec; carries errno otherwise
+  const pid_t parent = getpid();
+
+  id_ = fork();
+  if (id_ < 0) throw_errno("start " + command.arguments.front());
+  if (id_ == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != parent) _exit(1);
+    setpgid(0, 0);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, nullptr);
+    std::signal(SIGPIPE, SIG_DFL);
+    std::signal(SIGTTOU, SIG_IGN);  // a background group may still write to our terminal
+    const int report = fcntl(failure.write_end.get(), F_DUPFD_CLOEXEC, descriptors.size());
+    if (place_descriptors(descriptors) &&
+        (command.directory.empty() || chdir(command.directory.c_str()) == 0)) {
+      execvpe(arguments.front(), arguments.data(),
+              command.environment ? environment.data() : environ);
+    }
+    const int cause = errno;
+    _exit(write(report, &cause, sizeof cause) < 0 ? 126 : 127);
+  }
+
+  failure.write_end = Descriptor();
+  int cause = 0;
+  if (TEMP_FAILURE_RETRY(read(failure.read_end.get(), &cause, sizeof cause)) > 0) {
+    wait();
+    errno = cause;
+    throw_errno("start " + command.arguments.front());
+  }
+}
+
+Child::~Child() {
+  signal(SIGKILL);
+  reap(0);
+}
+
+void Child::signal(int number) const {
+  if (!exit_) kill(-id_, number);
+}
+
+void Child::reap(int options) {
+  int status = 0;
+  if (exit_ || TEMP_FAILURE_RETRY(waitpid(id_, &status, options)) == 0) return;
+  exit_ =
+      WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.status = WEXITSTATUS(status)};
+}
+
+Exit Child::wait() {
+  reap(0);
+  return *exit_;
+}
+
+std::optional<Exit> Child::poll() {
+  reap(WNOHANG);
+  return exit_;
+}
+
+Pipe::Pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("create a pipe");
+  read_end = Descriptor(ends[0]);
+  write_end = Descriptor(ends[1]);
+}
+
+Capture::Capture() : file_(memfd_create("capture", MFD_CLOEXEC)) {
+  if (!file_) throw_errno("create a file in memory");
+  fcntl(file_.get(), F_SETFL, O_APPEND);  // several writers must not overwrite each other
+}
+
+std::string Capture::text() const {
+  return read_file(fmt::format("/proc/self/fd/{}", file_.get()));
+}
+
+Finished run_command(Command command) {
+  const Capture out;
+  const Capture err;
+  command.descriptors = {command.descriptors.front(), out.descriptor(), err.descriptor()};
+  const Exit exit = Child(command).wait();
+  return {exit, out.text(), err.text()};
+}
+
+fs::path own_program() { return fs::read_symlink("/proc/self/exe"); }
+
+}  // namespace dicemill

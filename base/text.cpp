@@ -1,0 +1,25 @@
+#include "base/text.hpp"
+
+#include <fmt/format.h>
+
+namespace dicemill {
+
+std::string printable(std::string_view text, bool multiline) {
+  std::string safe;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    const bool layout = multiline && (byte == '\n' || byte == '\t');
+    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // a C1 control in UTF-8
+      safe += fmt::format("\\u{:04x}", next);
+      ++i;
+    } else if ((byte < 0x20 && !layout) || byte == 0x7f) {
+      safe += fmt::format("\\x{:02x}", byte);
+    } else {
+      safe += text[i];
+    }
+  }
+  return safe;
+}
+
+}  // namespace dicemill

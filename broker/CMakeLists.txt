@@ -1,0 +1,1 @@
+dicemill_part(broker USES protocol)

@@ -1,0 +1,3 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(dicemill ${sources})
+target_link_libraries(dicemill PRIVATE dicemill_broker dicemill_worker dicemill_sampler CLI11::CLI11)

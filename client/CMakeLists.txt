@@ -1,0 +1,1 @@
+dicemill_part(client USES protocol)

@@ -1,0 +1,113 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/range.hpp"
+#include "protocol/token.hpp"
+
+namespace dicemill {
+
+using JobId = std::uint64_t;
+using BatchId = std::uint64_t;
+
+/// One way to run a job, for the devices that have all of `needs` among their tags.
+struct LocalVariant {
+  std::vector<std::string> needs;
+  /// Files on this machine, by the names under which the device gets them.
+  std::map<std::string, fs::path> files;
+};
+
+/// N items of work, which the farm hands out in ranges.
+struct BatchRequest {
+  /// Opaque to the farm; every device gets it once.
+  std::string payload;
+  std::uint64_t items = 0;
+  /// Keeps a range's result small enough for one message.
+  std::uint64_t largest_range = std::numeric_limits<std::uint64_t>::max();
+  /// Ranges that an earlier attempt delivered, and that are not wanted again.
+  std::vector<Range> done;
+};
+
+/// Every item of a batch is delivered in exactly one of these.
+struct RangeResult {
+  JobId job = 0;
+  BatchId batch = 0;
+  Range range;
+  std::string result;
+  std::string worker;
+  /// The device's id: "cpu", "opencl:0:1".
+  std::string device;
+  double compute_seconds = 0;
+};
+
+/// One item ended every executor that tried it. The job is over.
+struct ItemFailed {
+  JobId job = 0;
+  BatchId batch = 0;
+  std::uint64_t item = 0;
+  std::string worker;
+  std::string device;
+  /// How the executor ended, and the last of what it printed.
+  std::string cause;
+};
+
+/// A device cannot run this job, and gets no more of it.
+struct DeviceRefused {
+  JobId job = 0;
+  std::string worker;
+  std::string device;
+  std::string reason;
+};
+
+/// The distinct tag sets among the farm's devices, sent on connecting and at each change, so that
+/// a submitter builds only the variants that are needed.
+struct PoolChanged {
+  std::vector<std::vector<std::string>> device_tags;
+};
+
+/// Something to tell the user, such as that the broker is silent or that a worker was lost.
+struct Notice {
+  std::string text;
+};
+
+using FarmEvent = std::variant<RangeResult, ItemFailed, DeviceRefused, PoolChanged, Notice>;
+
+/// A submitter's connection to a farm. Not thread-safe. It outlives a broker restart, and its jobs
+/// outlive a long time spent between calls to `next`.
+class Client {
+ public:
+  /// Returns once the broker has welcomed us; throws an Error that names the cause otherwise.
+  explicit Client(const Token& token);
+  Client(const Client&) = delete;
+  Client& operator=(const Client&) = delete;
+  /// Closes the jobs that are still open.
+  ~Client();
+
+  JobId open_job(const std::string& name);
+  /// May be called at any time while the job is open. A device runs the variant that fits it with
+  /// the most needs, and keeps the one that it has loaded.
+  void add_variant(JobId job, const LocalVariant& variant);
+  /// A job may have several batches at once; older ones are served first.
+  BatchId submit(JobId job, BatchRequest batch);
+  /// Drops the job's remaining work, running ranges included.
+  void close_job(JobId job);
+
+  /// Waits for the next event; returns nothing at the timeout, or once `wake` (a descriptor) is
+  /// readable. Throws an Error if the farm refuses us.
+  std::optional<FarmEvent> next(std::chrono::milliseconds timeout, int wake = -1);
+
+ private:
+  class Connection;
+  std::unique_ptr<Connection> connection_;
+};
+
+}  // namespace dicemill

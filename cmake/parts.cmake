@@ -1,0 +1,10 @@
+# One library per folder, from all its sources. Each folder's tests link that library alone, so a
+# call into a folder that is not among USES fails to link.
+function(dicemill_part name)
+  cmake_parse_arguments(PART "" "" "USES;LIBRARIES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(dicemill_${name} STATIC ${sources})
+  list(TRANSFORM PART_USES PREPEND dicemill_)
+  target_include_directories(dicemill_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(dicemill_${name} PUBLIC ${PART_USES} ${PART_LIBRARIES})
+endfunction()

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "base/files.hpp"
+
+namespace dicemill {
+
+/// The limits of one coordinate; either may be infinite.
+struct Bounds {
+  double low = 0;
+  double high = 1;
+};
+
+enum class Distribution { uniform, normal, lognormal, exponential };
+
+/// A random input, steered by the sampler like a coordinate.
+struct Input {
+  std::string name;
+  Distribution distribution = Distribution::uniform;
+  /// uniform: low, high; normal: mean, sd; lognormal: mu, sigma; exponential: mean, nothing.
+  double first = 0;
+  double second = 0;
+};
+
+struct Parameter {
+  std::string name;
+  double value = 0;
+};
+
+struct Table {
+  std::string name;
+  std::size_t columns = 0;
+  /// Row after row.
+  std::vector<double> cells;
+
+  [[nodiscard]] std::size_t rows() const { return cells.size() / columns; }
+};
+
+struct Histogram {
+  std::string name;
+  /// For each axis, its finite and strictly rising bin edges.
+  std::vector<std::vector<double>> edges;
+
+  [[nodiscard]] std::size_t bins() const {
+    std::size_t count = 1;
+    for (const auto& axis : edges) count *= axis.size() - 1;
+    return count;
+  }
+};
+
+/// A user's model and all that it may refer to. Names are valid C identifiers.
+struct Model {
+  /// The C file, as messages should name it. Empty if the model is an expression.
+  fs::path source;
+  std::string expression;
+  /// Where the expression was written, for messages: "job.toml:3", or "the expression".
+  std::string expression_origin;
+
+  std::vector<Bounds> bounds;
+  std::vector<Input> inputs;
+  std::vector<Parameter> parameters;
+  std::vector<Table> tables;
+  std::vector<std::string> outputs = {"value"};
+  std::vector<Histogram> histograms;
+  /// For one sample.
+  double timeout_seconds = 3600;
+
+  /// The coordinates that a sampler steers: x, then the inputs.
+  [[nodiscard]] std::size_t axes() const { return bounds.size() + inputs.size(); }
+};
+
+}  // namespace dicemill

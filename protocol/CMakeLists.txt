@@ -1,0 +1,1 @@
+dicemill_part(protocol USES base LIBRARIES PkgConfig::zmq msgpack_headers)

@@ -1,0 +1,1 @@
+dicemill_part(sampler USES client kernels LIBRARIES tomlplusplus::tomlplusplus ${CSV_LIBRARY})

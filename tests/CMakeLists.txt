@@ -1,0 +1,28 @@
+find_package(doctest REQUIRED)
+find_library(MPFR_LIBRARY mpfr REQUIRED)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support})
+target_link_libraries(test_support PUBLIC doctest::doctest dicemill_base)
+target_compile_definitions(test_support PUBLIC
+  DICEMILL_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dicemill"
+  DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One test program per folder; the arguments are what it links.
+function(dicemill_test name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test_${name} ${sources})
+  target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+foreach(part base protocol kernels broker worker client sampler)
+  dicemill_test(${part} dicemill_${part})
+endforeach()
+dicemill_test(math ${MPFR_LIBRARY})
+dicemill_test(cli nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+dicemill_part(worker USES protocol kernels)
