@@ -1,0 +1,227 @@
+#!/usr/bin/env python3
+"""Write the constants and fitted approximations of kernels/portable/math/.
+
+Needs mpmath and clang-format. Each fit is a weighted least-squares fit on Chebyshev points,
+reweighted towards the smallest maximum error (Lawson's iteration).
+"""
+
+import subprocess
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from mpmath import mp  # type: ignore[import-untyped]
+
+Real: TypeAlias = Any  # mpmath has no type annotations
+Function: TypeAlias = Callable[[Real], Real]
+
+FOLDER = Path(__file__).resolve().parent.parent / "kernels/portable/math"
+ITERATIONS = 12
+QUANTILE_SHIFT = 8
+mp.dps = 90
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A polynomial, or a ratio of two, that approximates `target` on an interval."""
+
+    name: str
+    meaning: str
+    target: Function
+    interval: tuple[float, float]
+    degrees: tuple[int, int]
+    # Turns an error in the target into the relative error of the function that uses it.
+    # Without it, the target's own relative error counts.
+    weight: Function | None = None
+
+
+def sample_points(fit: Fit) -> list[Real]:
+    """Chebyshev points; for a ratio, on a logarithmic scale, where its error oscillates."""
+    count = 6 * (sum(fit.degrees) + 2)
+    low, high = (mp.mpf(end) for end in fit.interval)
+    shares = [(1 - mp.cospi((i + mp.mpf(0.5)) / count)) / 2 for i in range(count)]
+    if fit.degrees[1] == 0:
+        return [low + (high - low) * share for share in shares]
+    return [(low + 1) * ((high + 1) / (low + 1)) ** share - 1 for share in shares]
+
+
+def evaluate(coefficients: Sequence[Real], x: Real) -> Real:
+    return mp.polyval(list(reversed(coefficients)), x)
+
+
+def least_squares(rows: list[list[Real]]) -> list[Real]:
+    """Each row ends with its right-hand side."""
+    *columns, right = zip(*rows, strict=True)
+    normal = mp.matrix([[mp.fdot(a, b) for b in columns] for a in columns])
+    return list(mp.lu_solve(normal, mp.matrix([mp.fdot(a, right) for a in columns])))
+
+
+def solve(fit: Fit) -> tuple[list[Real], list[Real], Real]:
+    """The numerator, the denominator, and the largest weighted error before rounding."""
+    points = sample_points(fit)
+    values = [fit.target(x) for x in points]
+    weights = [abs(fit.weight(x) if fit.weight else 1 / y) for x, y in zip(points, values)]
+    emphasis = [mp.one] * len(points)
+    top, bottom = fit.degrees
+    denominator = [mp.one]
+    candidates = []
+    for iteration in range(ITERATIONS):
+        rows = []
+        for x, y, weight, extra in zip(points, values, weights, emphasis):
+            # Linear in the unknowns, once the previous denominator stands in for the new one.
+            scale = weight * mp.sqrt(extra) / evaluate(denominator, x)
+            terms = [scale * x**i for i in range(max(top, bottom) + 1)]
+            rows.append(terms[: top + 1] + [-y * t for t in terms[1 : bottom + 1]] + [scale * y])
+        solution = least_squares(rows)
+        numerator, denominator = solution[: top + 1], [mp.one, *solution[top + 1 :]]
+        errors = [
+            weight * abs(evaluate(numerator, x) / evaluate(denominator, x) - y)
+            for x, y, weight in zip(points, values, weights)
+        ]
+        candidates.append((numerator, denominator, max(errors)))
+        if iteration >= 2:  # the denominator has settled
+            emphasis = [extra * error / max(errors) for extra, error in zip(emphasis, errors)]
+    return min(candidates, key=lambda candidate: candidate[2])
+
+
+def quantile_correction(t: Real) -> Real:
+    product = mp.exp((QUANTILE_SHIFT - t * t) / 8) / 4
+    distance = mp.sqrt(mp.mpf(0.25) - product)
+    tail = product / (0.5 + distance)
+    quantile = mp.findroot(lambda x: mp.log(mp.ncdf(-x) / tail), t * distance)
+    return t - quantile / distance
+
+
+def log_series(z: Real) -> Real:
+    s = mp.sqrt(z)
+    return (2 * mp.atanh(s / 2) - s) / s**3
+
+
+def odd_series(function: Function) -> Function:
+    return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
+
+
+FITS = [
+    Fit(
+        "exp",
+        "(e^x - 1 - x) / x^2",
+        lambda x: (mp.expm1(x) - x) / x**2,
+        (-0.3466, 0.3466),
+        (9, 0),
+        lambda x: x**2 / mp.expm1(x),
+    ),
+    Fit("log", "(2 atanh(s / 2) - s) / s^3 at x = s^2", log_series, (0, 0.1178), (6, 0), abs),
+    Fit(
+        "wide_log",
+        "(2 atanh(s / 2) - s - s^3 / 12) / s^5 at x = s^2",
+        lambda z: (log_series(z) - mp.one / 12) / z,
+        (0, 0.1178),
+        (6, 0),
+        lambda z: z**2,
+    ),
+    Fit("cbrt", "The cube root of x", mp.cbrt, (0.35, 2.83), (5, 4)),
+    Fit("sin", "(sin r - r) / r^3 at x = r^2", odd_series(mp.sin), (0, 0.617), (5, 0), abs),
+    Fit(
+        "cos",
+        "(cos r - 1) / r^2 at x = r^2",
+        lambda z: (mp.cos(mp.sqrt(z)) - 1) / z,
+        (0, 0.617),
+        (6, 0),
+        abs,
+    ),
+    Fit(
+        "quantile",
+        "The g of dm_normal_quantile",
+        quantile_correction,
+        (QUANTILE_SHIFT**0.5, 77.3),
+        (12, 12),
+        lambda t: 1 / t,
+    ),
+]
+
+
+def literal(value: Real) -> str:
+    return repr(float(value))
+
+
+def estrin(coefficients: Sequence[Real]) -> str:
+    """The polynomial as a tree of fused multiply-adds, which is shallower than Horner's chain."""
+    if len(coefficients) == 1:
+        return literal(coefficients[0])
+    half = 1 << (len(coefficients) - 1).bit_length() - 1
+    power = f"x{half}" if half > 1 else "x"
+    return f"dm_fma({power}, {estrin(coefficients[half:])}, {estrin(coefficients[:half])})"
+
+
+def fitted_function(fit: Fit) -> str:
+    numerator, denominator, error = solve(fit)
+    low, high = fit.interval
+    lines = [
+        f"// {fit.meaning}, on [{low:.4g}, {high:.4g}]. Error 2^{float(mp.log(error, 2)):.1f}.",
+        f"DM_INLINE double dm_fitted_{fit.name}(double x) {{",
+    ]
+    names = ["x", "x2", "x4", "x8", "x16"][: max(fit.degrees).bit_length()]
+    lines += [f"double {square} = {root} * {root};" for root, square in zip(names, names[1:])]
+    if len(denominator) == 1:
+        lines.append(f"return {estrin(numerator)};")
+    else:
+        lines.append(f"double numerator = {estrin(numerator)};")
+        lines.append(f"double denominator = {estrin(denominator)};")
+        lines.append("return numerator / denominator;")
+    print(lines[0])
+    return "\n".join([*lines, "}"])
+
+
+def define_parts(name: str, value: Real, suffixes: Sequence[str]) -> list[str]:
+    """One macro for each suffix; each holds what those before it left over."""
+    lines = []
+    for suffix in suffixes:
+        lines.append(f"#define DM_{name}{suffix} ({literal(value)})")
+        value -= float(value)
+    return lines
+
+
+def constants() -> list[str]:
+    short_ln2 = mp.floor(mp.ln2 * 2**42) / 2**42
+    turn_bits = int(mp.floor(mp.ldexp(1, 19 * 64 - 52) / (2 * mp.pi)))
+    words = [turn_bits >> 64 * (18 - i) & 2**64 - 1 for i in range(19)]
+    return [
+        "// A name that ends in _LOW is what rounding took from the name without it.",
+        *define_parts("PI", +mp.pi, ["", "_LOW", "_LOWEST"]),
+        *define_parts("LN2", +mp.ln2, ["", "_LOW"]),
+        *define_parts("LOG2_E", 1 / mp.ln2, ["", "_LOW"]),
+        *define_parts("LOG10_E", 1 / mp.ln10, ["", "_LOW"]),
+        *define_parts("TWELFTH", mp.one / 12, ["", "_LOW"]),
+        *define_parts("SQRT_HALF", mp.sqrt(0.5), [""]),
+        *define_parts("QUANTILE_SHIFT", mp.mpf(QUANTILE_SHIFT), [""]),
+        "\n// ln 2 cut to 42 bits, so that its product with an exponent is exact.",
+        *define_parts("LN2_SHORT", short_ln2, [""]),
+        *define_parts("LN2_SHORT_LOW", mp.ln2 - short_ln2, [""]),
+        "\n// The bits of 2^-52 / (2 pi) after the point.",
+        *(f"#define DM_TURN_WORD_{i} 0x{word:016x}UL" for i, word in enumerate(words)),
+    ]
+
+
+def write_header(name: str, summary: str, body: str) -> None:
+    guard = f"DM_MATH_{name.upper()}_H"
+    path = FOLDER / f"{name}.h"
+    path.write_text(
+        f"// {summary}\n// Written by scripts/fit_math.py; change that, not this.\n"
+        f"#ifndef {guard}\n#define {guard}\n\n{body}\n\n#endif\n"
+    )
+    subprocess.run(["clang-format", "-i", path], check=True)
+
+
+def main() -> None:
+    with mp.workprec(1400):
+        write_header("constants", "Mathematical constants.", "\n".join(constants()))
+    write_header(
+        "fitted",
+        "Fitted approximations. An error is relative to the result of the function that it serves.",
+        "\n\n".join(['#include "exact.h"', *map(fitted_function, FITS)]),
+    )
+
+
+if __name__ == "__main__":
+    main()
