@@ -25,6 +25,9 @@ struct JobOverrides {
   std::vector<std::string> set;
 };
 
+/// What `method` and --method may be.
+std::vector<std::string> method_names();
+
 /// Reads and checks a job file and the tables that it names.
 Job read_job_file(const fs::path& path, const JobOverrides& overrides);
 

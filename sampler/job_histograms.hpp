@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "kernels/model.hpp"
+#include "sampler/job_setting.hpp"
+
+namespace dicemill {
+
+/// The entries of [histograms].
+std::vector<Histogram> read_histograms(const std::vector<Setting>& entries);
+
+}  // namespace dicemill

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "kernels/model.hpp"
+#include "sampler/job_setting.hpp"
+
+namespace dicemill {
+
+/// One entry of [inputs].
+Input read_input(const Setting& entry);
+
+}  // namespace dicemill

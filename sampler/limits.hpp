@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// How large a job may be. docs/job-file.md lists the same numbers for users.
+namespace dicemill::limits {
+
+/// Dimensions and inputs together.
+constexpr std::size_t axes = 4096;
+constexpr std::size_t outputs = 4096;
+constexpr std::size_t parameters = 4096;
+
+constexpr std::size_t histograms = 64;
+constexpr std::size_t histogram_axes = 3;
+/// In all histograms together.
+constexpr std::size_t histogram_bins = std::size_t{1} << 21U;
+
+constexpr std::size_t tables = 256;
+/// In all tables together: 32 MB of doubles.
+constexpr std::size_t table_cells = 4'000'000;
+constexpr std::size_t table_file_bytes = std::size_t{256} << 20U;
+constexpr std::size_t table_line_bytes = std::size_t{1} << 20U;
+
+/// Below 2^53, so that a count is exact as a double too.
+constexpr std::uint64_t samples = 1'000'000'000'000'000;
+
+constexpr std::size_t job_file_bytes = std::size_t{1} << 20U;
+/// A value takes a hundred times more room in memory than in the file.
+constexpr std::size_t job_file_values = 100'000;
+/// A job's name becomes part of file names.
+constexpr std::size_t job_name_bytes = 200;
+
+}  // namespace dicemill::limits
