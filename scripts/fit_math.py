@@ -18,7 +18,7 @@ Function: TypeAlias = Callable[[Real], Real]
 
 FOLDER = Path(__file__).resolve().parent.parent / "kernels/portable/math"
 ITERATIONS = 12
-QUANTILE_SHIFT = 8
+LAST_TABULATED_POLE = 25
 mp.dps = 90
 
 
@@ -85,12 +85,14 @@ def solve(fit: Fit) -> tuple[list[Real], list[Real], Real]:
     return min(candidates, key=lambda candidate: candidate[2])
 
 
-def quantile_correction(t: Real) -> Real:
-    product = mp.exp((QUANTILE_SHIFT - t * t) / 8) / 4
-    distance = mp.sqrt(mp.mpf(0.25) - product)
-    tail = product / (0.5 + distance)
-    quantile = mp.findroot(lambda x: mp.log(mp.ncdf(-x) / tail), t * distance)
-    return t - quantile / distance
+def quantile_correction(d: Real) -> Real:
+    tail = mp.exp(-d * (d + 2) / 2) / 2
+    return mp.findroot(lambda x: mp.log(mp.ncdf(-x) / tail), d) / d - 1
+
+
+def stirling_series(z: Real) -> Real:
+    y = 1 / mp.sqrt(z)
+    return y * (mp.loggamma(y + 1) - mp.log(2 * mp.pi * y) / 2 - y * (mp.log(y) - 1))
 
 
 def log_series(z: Real) -> Real:
@@ -102,7 +104,7 @@ def odd_series(function: Function) -> Function:
     return lambda z: (function(mp.sqrt(z)) / mp.sqrt(z) - 1) / z
 
 
-FITS = [
+ELEMENTARY_FITS = [
     Fit(
         "exp",
         "(e^x - 1 - x) / x^2",
@@ -127,16 +129,49 @@ FITS = [
         "(cos r - 1) / r^2 at x = r^2",
         lambda z: (mp.cos(mp.sqrt(z)) - 1) / z,
         (0, 0.617),
-        (6, 0),
+        (5, 0),
         abs,
     ),
+    Fit("tan", "(tan r - r) / r^3 at x = r^2", odd_series(mp.tan), (0, 0.617), (3, 3), abs),
+    Fit("asin", "(asin r - r) / r^3 at x = r^2", odd_series(mp.asin), (0, 0.25), (11, 0), abs),
+    Fit("atan", "(atan r - r) / r^3 at x = r^2", odd_series(mp.atan), (0, 1), (19, 0), abs),
+    Fit("sinh", "(sinh r - r) / r^3 at x = r^2", odd_series(mp.sinh), (0, 1), (6, 0), abs),
+]
+
+SPECIAL_FITS = [
     Fit(
         "quantile",
         "The g of dm_normal_quantile",
         quantile_correction,
-        (QUANTILE_SHIFT**0.5, 77.3),
-        (12, 12),
-        lambda t: 1 / t,
+        (0, 37.7),
+        (11, 12),
+        lambda _: 1,
+    ),
+    Fit(
+        "erf",
+        "erf(r) / r - 1 at x = r^2",
+        lambda z: mp.erf(mp.sqrt(z)) / mp.sqrt(z) - 1,
+        (0, 1),
+        (11, 0),
+        lambda _: 1,
+    ),
+    Fit("erfc", "erfc(x) e^(x^2)", lambda x: mp.erfc(x) * mp.exp(x * x), (0, 27.5), (9, 10)),
+    Fit(
+        "lgamma",
+        "lgamma(x) / ((x - 1) (x - 2))",
+        lambda x: mp.loggamma(x) / ((x - 1) * (x - 2)),
+        (0.5, 8),
+        (11, 11),
+    ),
+    Fit("digamma", "The derivative of lgamma", mp.digamma, (3, 26.5), (10, 9)),
+    Fit("factorial", "gamma(x + 1)", mp.factorial, (0, 1), (7, 7)),
+    Fit(
+        "stirling",
+        "y times dm_stirling_correction(y) at x = 1 / y^2",
+        stirling_series,
+        (0, 1 / 64),
+        (5, 0),
+        mp.sqrt,
     ),
 ]
 
@@ -182,6 +217,38 @@ def define_parts(name: str, value: Real, suffixes: Sequence[str]) -> list[str]:
     return lines
 
 
+def gauss_rule() -> list[str]:
+    lines = []
+    for i, guess in enumerate([0.24, 0.66, 0.93]):
+        node = mp.findroot(lambda x: mp.legendre(6, x), guess)
+        weight = 2 * (1 - node**2) / (6 * mp.legendre(5, node)) ** 2
+        lines += define_parts(f"GAUSS_NODE_{i}", node, [""])
+        lines += define_parts(f"GAUSS_WEIGHT_{i}", weight, [""])
+    return lines
+
+
+def lgamma_zero(pole: int, side: int) -> Real:
+    """The r with the sign of `side` for which lgamma(-(pole + r)) is 0."""
+
+    def lgamma(log_distance: Real) -> Real:
+        return mp.log(abs(mp.gamma(-pole - side * mp.exp(log_distance))))
+
+    bracket = (-mp.loggamma(pole + 1) - 1, mp.log(0.5))
+    return side * mp.exp(mp.findroot(lgamma, bracket, solver="anderson", tol=1e-100))
+
+
+def lgamma_zeros() -> str:
+    places = [(pole, side) for pole in range(2, LAST_TABULATED_POLE + 1) for side in (-1, 1)]
+    zeros = [mp.zero, *(lgamma_zero(pole, side) for pole, side in places[1:])]
+    rows = "".join(f"{{{literal(zero)}, {literal(zero - float(zero))}}},\n" for zero in zeros)
+    return (
+        "// lgamma(-y) has a zero on either side of each pole y = 2, 3, ..., except below 2. These\n"
+        "// are their signed distances from the pole, each as a high and a low part.\n"
+        f"#define DM_LAST_TABULATED_POLE {LAST_TABULATED_POLE}\n"
+        f"DM_CONSTANT double dm_lgamma_zeros[{len(zeros)}][2] = {{\n{rows}}};"
+    )
+
+
 def constants() -> list[str]:
     short_ln2 = mp.floor(mp.ln2 * 2**42) / 2**42
     turn_bits = int(mp.floor(mp.ldexp(1, 19 * 64 - 52) / (2 * mp.pi)))
@@ -194,10 +261,13 @@ def constants() -> list[str]:
         *define_parts("LOG10_E", 1 / mp.ln10, ["", "_LOW"]),
         *define_parts("TWELFTH", mp.one / 12, ["", "_LOW"]),
         *define_parts("SQRT_HALF", mp.sqrt(0.5), [""]),
-        *define_parts("QUANTILE_SHIFT", mp.mpf(QUANTILE_SHIFT), [""]),
+        *define_parts("SQRT_HALF_PI", mp.sqrt(mp.pi / 2), [""]),
+        *define_parts("LOG_SQRT_TWO_PI", mp.log(2 * mp.pi) / 2, [""]),
         "\n// ln 2 cut to 42 bits, so that its product with an exponent is exact.",
         *define_parts("LN2_SHORT", short_ln2, [""]),
         *define_parts("LN2_SHORT_LOW", mp.ln2 - short_ln2, [""]),
+        "\n// The positive half of the six-point Gauss-Legendre rule.",
+        *gauss_rule(),
         "\n// The bits of 2^-52 / (2 pi) after the point.",
         *(f"#define DM_TURN_WORD_{i} 0x{word:016x}UL" for i, word in enumerate(words)),
     ]
@@ -216,10 +286,17 @@ def write_header(name: str, summary: str, body: str) -> None:
 def main() -> None:
     with mp.workprec(1400):
         write_header("constants", "Mathematical constants.", "\n".join(constants()))
+    include = '#include "exact.h"'
+    errors = "\n// Each error is relative to the result of the function that the fit serves."
     write_header(
         "fitted",
-        "Fitted approximations. An error is relative to the result of the function that it serves.",
-        "\n\n".join(['#include "exact.h"', *map(fitted_function, FITS)]),
+        "Approximations for the elementary functions." + errors,
+        "\n\n".join([include, *map(fitted_function, ELEMENTARY_FITS)]),
+    )
+    write_header(
+        "fitted_special",
+        "Approximations for the error and gamma functions." + errors,
+        "\n\n".join([include, *map(fitted_function, SPECIAL_FITS), lgamma_zeros()]),
     )
 
 

@@ -131,8 +131,9 @@ DM_INLINE double dm_cos(double x) {
 
 DM_INLINE double dm_tan(double x) {
   dm_angle angle = dm_reduce_angle(dm_fabs(x));
-  double sine = dm_sin_of_angle(angle.quarters, angle.rest);
-  return dm_times_sign(sine / dm_sin_of_angle(angle.quarters + 1, angle.rest), x);
+  double r = angle.rest;
+  double tangent = dm_fma(r * (r * r), dm_fitted_tan(r * r), r);
+  return dm_times_sign(angle.quarters & 1 ? -1 / tangent : tangent, x);
 }
 
 #endif

@@ -1,4 +1,5 @@
-// Fitted approximations. An error is relative to the result of the function that it serves.
+// Approximations for the elementary functions.
+// Each error is relative to the result of the function that the fit serves.
 // Written by scripts/fit_math.py; change that, not this.
 #ifndef DM_MATH_FITTED_H
 #define DM_MATH_FITTED_H
@@ -62,43 +63,71 @@ DM_INLINE double dm_fitted_sin(double x) {
                        dm_fma(x, 0.008333333333322401, -0.16666666666666632)));
 }
 
-// (cos r - 1) / r^2 at x = r^2, on [0, 0.617]. Error 2^-64.7.
+// (cos r - 1) / r^2 at x = r^2, on [0, 0.617]. Error 2^-54.1.
 DM_INLINE double dm_fitted_cos(double x) {
+  double x2 = x * x;
+  double x4 = x2 * x2;
+  return dm_fma(x4, dm_fma(x, 2.063351036735056e-09, -2.755529499310629e-07),
+                dm_fma(x2, dm_fma(x, 2.4801579007601147e-05, -0.0013888888871701028),
+                       dm_fma(x, 0.041666666666502865, -0.4999999999999948)));
+}
+
+// (tan r - r) / r^3 at x = r^2, on [0, 0.617]. Error 2^-65.3.
+DM_INLINE double dm_fitted_tan(double x) {
+  double x2 = x * x;
+  double numerator = dm_fma(x2, dm_fma(x, -1.7898555897397908e-08, 0.00024489603998682774),
+                            dm_fma(x, -0.021442906601787718, 0.3333333333333333));
+  double denominator = dm_fma(x2, dm_fma(x, -0.0002560541334136515, 0.024561414137339595),
+                              dm_fma(x, -0.46432871980536283, 1.0));
+  return numerator / denominator;
+}
+
+// (asin r - r) / r^3 at x = r^2, on [0, 0.25]. Error 2^-55.9.
+DM_INLINE double dm_fitted_asin(double x) {
+  double x2 = x * x;
+  double x4 = x2 * x2;
+  double x8 = x4 * x4;
+  return dm_fma(x8,
+                dm_fma(x2, dm_fma(x, 0.03195619107454693, -0.016289995852794382),
+                       dm_fma(x, 0.019571293618522626, 0.006511810296254912)),
+                dm_fma(x4,
+                       dm_fma(x2, dm_fma(x, 0.012173058472869886, 0.013884631817691877),
+                              dm_fma(x, 0.0173597677935217, 0.022371753735647062)),
+                       dm_fma(x2, dm_fma(x, 0.030381959322901646, 0.04464285682366523),
+                              dm_fma(x, 0.07500000000342863, 0.16666666666665383))));
+}
+
+// (atan r - r) / r^3 at x = r^2, on [0, 1]. Error 2^-57.7.
+DM_INLINE double dm_fitted_atan(double x) {
+  double x2 = x * x;
+  double x4 = x2 * x2;
+  double x8 = x4 * x4;
+  double x16 = x8 * x8;
+  return dm_fma(x16,
+                dm_fma(x2, dm_fma(x, 1.348292608550133e-05, -0.0001547336198591769),
+                       dm_fma(x, 0.0008431917759878412, -0.0029185128526361083)),
+                dm_fma(x8,
+                       dm_fma(x4,
+                              dm_fma(x2, dm_fma(x, 0.0072617476539073465, -0.013992714638849893),
+                                     dm_fma(x, 0.02208274149507941, -0.029983612515449527)),
+                              dm_fma(x2, dm_fma(x, 0.03669229338742831, -0.042216572048080665),
+                                     dm_fma(x, 0.04723270168685166, -0.052537986875918284))),
+                       dm_fma(x4,
+                              dm_fma(x2, dm_fma(x, 0.058805910010970706, -0.06666414733758808),
+                                     dm_fma(x, 0.07692281154039582, -0.09090907116398252)),
+                              dm_fma(x2, dm_fma(x, 0.111111110134847, -0.14285714282796338),
+                                     dm_fma(x, 0.19999999999955326, -0.33333333333333093)))));
+}
+
+// (sinh r - r) / r^3 at x = r^2, on [0, 1]. Error 2^-63.2.
+DM_INLINE double dm_fitted_sinh(double x) {
   double x2 = x * x;
   double x4 = x2 * x2;
   return dm_fma(
       x4,
-      dm_fma(x2, -1.1354484936515803e-11, dm_fma(x, 2.087560792529429e-09, -2.755731333362376e-07)),
-      dm_fma(x2, dm_fma(x, 2.480158728498771e-05, -0.0013888888888863866),
-             dm_fma(x, 0.04166666666666649, -0.5)));
-}
-
-// The g of dm_normal_quantile, on [2.828, 77.3]. Error 2^-33.6.
-DM_INLINE double dm_fitted_quantile(double x) {
-  double x2 = x * x;
-  double x4 = x2 * x2;
-  double x8 = x4 * x4;
-  double numerator =
-      dm_fma(x8,
-             dm_fma(x4, -1.7402978187823194e-16,
-                    dm_fma(x2, dm_fma(x, 8.947706291452615e-13, 4.739039908965103e-10),
-                           dm_fma(x, 6.660839632458715e-10, -4.5112168305427914e-07))),
-             dm_fma(x4,
-                    dm_fma(x2, dm_fma(x, 1.333767091924476e-05, -0.00021920485399829748),
-                           dm_fma(x, 0.0025412348164423003, -0.022003943058188907)),
-                    dm_fma(x2, dm_fma(x, 0.1424619327016402, -0.6397402341464842),
-                           dm_fma(x, 1.7482065497445167, -1.8843860157253987))));
-  double denominator =
-      dm_fma(x8,
-             dm_fma(x4, 2.364004459623634e-14,
-                    dm_fma(x2, dm_fma(x, 2.359944799486735e-11, 7.439298893000266e-10),
-                           dm_fma(x, -4.081379057417499e-08, 8.157358431300477e-07))),
-             dm_fma(x4,
-                    dm_fma(x2, dm_fma(x, -9.351282491812412e-06, 7.423824790633014e-05),
-                           dm_fma(x, -0.0004503011737803206, 0.0026224398509646705)),
-                    dm_fma(x2, dm_fma(x, -0.015990422442136144, 0.09629232061041375),
-                           dm_fma(x, -0.40311882761996815, 1.0))));
-  return numerator / denominator;
+      dm_fma(x2, 7.759319748370871e-13, dm_fma(x, 1.6057240066484056e-10, 2.5052123402517264e-08)),
+      dm_fma(x2, dm_fma(x, 2.755731915530826e-06, 0.0001984126984143779),
+             dm_fma(x, 0.008333333333333139, 0.16666666666666669)));
 }
 
 #endif

@@ -3,23 +3,49 @@
 #define DM_MATH_NORMAL_H
 
 #include "exponential.h"
+#include "fitted_special.h"
 #include "logarithm.h"
 
-// With t = sqrt(-8 log(p (1 - p))), the quantile is (p - 1/2) (t - g(t)), where g is smooth from
-// the median to the farthest tail. So one rational function serves every p, and since g is small
-// beside t, so are its rounding errors.
+// With d = sqrt(1 - 2 log(2 tail)) - 1, the quantile's size is d (1 + g(d)), where g is smooth from
+// the median to the farthest tail. So one rational function serves every p, and since g stays below
+// 0.26, its rounding errors hardly count.
 DM_INLINE double dm_normal_quantile(double p) {
-  double scaled = p * 0x1p54;  // never subnormal
-  double product = dm_fma(-p, scaled, scaled);
-  dm_binary_form form = dm_split_normal(product, 54 - 2);
-  double s = (form.mantissa - 1) / dm_fma(form.mantissa, 0.5, 0.5);
-  double s2 = s * s;
-  double log_mantissa = dm_fma(s * s2, dm_fitted_log(s2), s);
-  double t =
-      dm_sqrt(dm_fma(form.exponent, -8 * DM_LN2, dm_fma(log_mantissa, -8, DM_QUANTILE_SHIFT)));
-  double slope = t - dm_fitted_quantile(t);
-  if (DM_RARELY(!(product > 0))) return product == 0 ? (p - 0.5) * DM_INFINITY : DM_NAN;
-  return dm_fma(p, slope, -0.5 * slope);
+  double tail = p < 1 - p ? p : 1 - p;
+  dm_binary_form form = dm_split_normal(tail * 0x1p55, 54);
+  // The series of dm_log, rearranged so that the exact f leads it.
+  double f = form.mantissa - 1;
+  double s = f / dm_fma(form.mantissa, 0.5, 0.5);
+  double log_mantissa = dm_fma(s, dm_fma(s * s, dm_fitted_log(s * s), -0.5 * f), f);
+  double logarithm = dm_fma(form.exponent, DM_LN2, log_mantissa);
+
+  double root = dm_sqrt(dm_fma(logarithm, -2, 1));
+  double d = root - 1;
+  // Near the median d has lost digits, which the residual of its equation restores. The residual's
+  // factor, sqrt(pi / 2) at the median and falling like 1 / root, may be rough elsewhere:
+  // subtracting bits is division enough.
+  double residual = dm_fma(0.5 * d, d, logarithm + d);
+  double factor = dm_from_bits(dm_bits(DM_SQRT_HALF_PI) + dm_bits(1.0) - dm_bits(root));
+  double size = d + dm_fma(d, dm_fitted_quantile(d), -residual * factor);
+
+  if (DM_RARELY(!(tail > 0))) size = tail == 0 ? DM_INFINITY : DM_NAN;
+  return dm_times_sign(size, p - 0.5);
+}
+
+// For x >= 0.
+DM_INLINE double dm_erfc_positive(double x) {
+  x = x > 27.5 ? 27.5 : x;  // where the result has underflowed
+  return dm_scaled_exp(dm_fitted_erfc(x), dm_wide_product(-x, x));
+}
+
+DM_INLINE double dm_erfc(double x) {
+  double tail = dm_erfc_positive(dm_fabs(x));
+  return x < 0 ? 2 - tail : tail;
+}
+
+DM_INLINE double dm_erf(double x) {
+  double size = dm_fabs(x);
+  double result = size < 1 ? dm_fma(size, dm_fitted_erf(x * x), size) : 1 - dm_erfc_positive(size);
+  return dm_times_sign(result, x);
 }
 
 #endif
