@@ -140,6 +140,14 @@ ELEMENTARY_FITS = [
 
 SPECIAL_FITS = [
     Fit(
+        "log1p",
+        "(log(1 + x) - x) / x^2",
+        lambda x: (mp.log1p(x) - x) / x**2,
+        (-0.2929, 0.4143),
+        (18, 0),
+        abs,
+    ),
+    Fit(
         "quantile",
         "The g of dm_normal_quantile",
         quantile_correction,

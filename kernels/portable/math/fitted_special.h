@@ -6,6 +6,27 @@
 
 #include "exact.h"
 
+// (log(1 + x) - x) / x^2, on [-0.2929, 0.4143]. Error 2^-54.1.
+DM_INLINE double dm_fitted_log1p(double x) {
+  double x2 = x * x;
+  double x4 = x2 * x2;
+  double x8 = x4 * x4;
+  double x16 = x8 * x8;
+  return dm_fma(
+      x16, dm_fma(x2, -0.029089898787785187, dm_fma(x, 0.06416143806359911, -0.06790059343685255)),
+      dm_fma(x8,
+             dm_fma(x4,
+                    dm_fma(x2, dm_fma(x, 0.059424711679263005, -0.06033536094080971),
+                           dm_fma(x, 0.06625844883193802, -0.07161764167780257)),
+                    dm_fma(x2, dm_fma(x, 0.07697418979471386, -0.08332414433233892),
+                           dm_fma(x, 0.0909059366804732, -0.10000025076819725))),
+             dm_fma(x4,
+                    dm_fma(x2, dm_fma(x, 0.11111121854634226, -0.1249999963716907),
+                           dm_fma(x, 0.1428571408734147, -0.1666666666909132)),
+                    dm_fma(x2, dm_fma(x, 0.20000000001760446, -0.24999999999994196),
+                           dm_fma(x, 0.33333333333327997, -0.5)))));
+}
+
 // The g of dm_normal_quantile, on [0, 37.7]. Error 2^-53.5.
 DM_INLINE double dm_fitted_quantile(double x) {
   double x2 = x * x;

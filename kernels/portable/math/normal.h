@@ -10,13 +10,14 @@
 // the median to the farthest tail. So one rational function serves every p, and since g stays below
 // 0.26, its rounding errors hardly count.
 DM_INLINE double dm_normal_quantile(double p) {
-  double tail = p < 1 - p ? p : 1 - p;
-  dm_binary_form form = dm_split_normal(tail * 0x1p55, 54);
-  // The series of dm_log, rearranged so that the exact f leads it.
+  // Scaled, so that no tail is subnormal.
+  double lower = p * 0x1p55;
+  double upper = 0x1p55 - lower;
+  double tail = lower < upper ? lower : upper;
+  dm_binary_form form = dm_split_normal(tail, 54);
+  // A longer series than dm_log's, but one that leaves the divider to the root and the ratio.
   double f = form.mantissa - 1;
-  double s = f / dm_fma(form.mantissa, 0.5, 0.5);
-  double log_mantissa = dm_fma(s, dm_fma(s * s, dm_fitted_log(s * s), -0.5 * f), f);
-  double logarithm = dm_fma(form.exponent, DM_LN2, log_mantissa);
+  double logarithm = dm_fma(form.exponent, DM_LN2, dm_fma(f * f, dm_fitted_log1p(f), f));
 
   double root = dm_sqrt(dm_fma(logarithm, -2, 1));
   double d = root - 1;
