@@ -65,9 +65,10 @@ bool looks_like_data(const Cells& cells) {
 }
 
 std::string complaint_about(const std::string& cell) {
-  if (cell.empty()) return "the cell is empty; fill it in, or remove the row";
+  if (cell.empty()) return "the cell is empty; fill it in, or remove its row or column";
   return fmt::format(
-      "{} is not a finite number; write one such as 1234.5, or put # before a row that is no data",
+      "{} is not a finite number; write one such as 1234.5, with no unit or "
+      "thousands separator, or put # before a row that is no data",
       in_quotes(cell));
 }
 
@@ -79,6 +80,7 @@ TableParser::TableParser(std::string file, std::size_t cells_left)
 void TableParser::add_line(std::string_view line) {
   ++row_;
   line = without_comment(line);
+  if (line == R"("")" && quoted_empty_row_ == 0) quoted_empty_row_ = row_;
   if (line.find_first_not_of(" \t,;\"") == std::string_view::npos) return;
   if (first_row_ == 0) {
     add_line_above_data(line);
@@ -101,7 +103,8 @@ void TableParser::add_line_above_data(std::string_view line) {
     return;
   }
   headings_.push_back({row_, std::string(line)});
-  heading_bytes_ += line.size();
+  quoted_empty_row_ = 0;
+  heading_bytes_ += sizeof(Heading) + line.size();
   if (heading_bytes_ > limits::table_line_bytes) finish();  // which says why no data has begun
 }
 
@@ -124,28 +127,55 @@ void TableParser::check_headings(std::optional<char> separator) const {
 
 void TableParser::start_data(const Cells& cells) {
   first_row_ = row_;
+  first_row_cells_ = cells.size();
   margin_ = leading_empties(cells);
-  const std::size_t width = filled_width(cells);
-  table_.columns = width - margin_;
+  table_.columns = filled_width(cells) - margin_;
   if (headings_.empty() || separator_ == ' ') return;
 
   const Cells header = split_cells(headings_.back().text, separator_);
+  if (table_.columns == 1) check_lone_header(header);
   if (header.size() == 1) {
     commas_look_decimal_ = true;
-  } else if (header.size() < width) {
+  } else {
+    check_header_fits(header);
+  }
+}
+
+// In a single column, no number beside it gives a bad first value away.
+void TableParser::check_lone_header(const Cells& header) const {
+  if (margin_ >= header.size()) return;
+  const std::size_t row = headings_.back().row;
+  const bool under_another = headings_.size() > 1 && headings_.rbegin()[1].row + 1 == row;
+  const Cells words = split_cells(header[margin_], ' ');
+  if (under_another || std::any_of(words.begin(), words.end(), is_number)) {
+    fail_at(file_, {row, margin_ + 1},
+            fmt::format("{} may be a header or a bad value; write a number, or put # before it",
+                        in_quotes(header[margin_])));
+  }
+}
+
+void TableParser::check_header_fits(const Cells& header) const {
+  const std::size_t width = margin_ + table_.columns;
+  if (header.size() < width) {
     throw InputError(
         "{}:{}: the header has {} columns, but row {} has {}; look for decimal commas or thousands "
         "separators, or put # before the header",
         file_, headings_.back().row, header.size(), row_, width);
-  } else if (leading_empties(header) < margin_ && filled_width(header) == width) {
-    fail_at(file_, {row_, leading_empties(header) + 1}, complaint_about(""));
+  }
+  if (filled_width(header) == width) check_first_row_fills(leading_empties(header));
+  if (filled_width(header) > width) check_first_row_fills(width);
+}
+
+// Empty cells around the first row pass as padding, until another row makes use of their column.
+void TableParser::check_first_row_fills(std::size_t index) const {
+  if (index < margin_ || (index >= margin_ + table_.columns && index < first_row_cells_)) {
+    fail_at(file_, {first_row_, index + 1}, complaint_about(""));
   }
 }
 
 void TableParser::check_width(const Cells& cells) const {
-  if (leading_empties(cells) < margin_) {
-    fail_at(file_, {first_row_, leading_empties(cells) + 1}, complaint_about(""));
-  }
+  check_first_row_fills(leading_empties(cells));
+  check_first_row_fills(filled_width(cells) - 1);
   const std::size_t expected = margin_ + table_.columns;
   const std::size_t width = std::max(filled_width(cells), std::min(cells.size(), expected));
   if (width == expected) return;
@@ -193,6 +223,9 @@ Table TableParser::finish() {
         "{}:1: the table has no row of numbers; add some, with commas, semicolons, tabs or spaces "
         "between the columns",
         file_);
+  }
+  if (table_.columns == 1 && quoted_empty_row_ != 0) {
+    fail_at(file_, {quoted_empty_row_, 1}, complaint_about(""));
   }
   marks_.check(file_, separator_);
   check_for_split_decimals();

@@ -35,6 +35,9 @@ class TableParser {
   void add_line_above_data(std::string_view line);
   void check_headings(std::optional<char> separator) const;
   void start_data(const Cells& cells);
+  void check_lone_header(const Cells& header) const;
+  void check_header_fits(const Cells& header) const;
+  void check_first_row_fills(std::size_t index) const;
   void add_row(const Cells& cells);
   void check_width(const Cells& cells) const;
   void check_for_split_decimals() const;
@@ -50,8 +53,12 @@ class TableParser {
   char separator_ = ',';
   /// Zero until the data starts.
   std::size_t first_row_ = 0;
+  /// Empty ones included.
+  std::size_t first_row_cells_ = 0;
   /// Empty columns to the left of the data.
   std::size_t margin_ = 0;
+  /// The first line below the headings that reads "", as an empty cell of a single column does.
+  std::size_t quoted_empty_row_ = 0;
   /// Whether something suggests that "1,5" is one number rather than two.
   bool commas_look_decimal_ = false;
   DecimalMarks marks_;

@@ -50,6 +50,10 @@ TEST_CASE("a table gives the same numbers however it was saved") {
   }
 }
 
+TEST_CASE("a single column may have a title, if an empty line sets it apart") {
+  CHECK(read(JobFolder(), "Lamp 3\n\nflux\n0.5\n\n2\n").cells == Numbers{0.5, 2});
+}
+
 TEST_CASE("a bad cell is named by its line and column") {
   check_refused("x,y\r\n\r\n1,2\r\n3,oops\r\n", "4: row 4, column 2: 'oops' is not a finite");
   check_refused("1,2\n3,NaN\n", "2: row 2, column 2: 'NaN' is not a finite number");
@@ -57,6 +61,7 @@ TEST_CASE("a bad cell is named by its line and column") {
   check_refused("1,2\n#N/A,4\n", "2: row 2, column 1: '#N/A' is not a finite number");
   check_refused("1,2,3\n4,,6\n", "2: row 2, column 2: the cell is empty");
   check_refused("1,2\n3,\n", "2: row 2, column 2: the cell is empty");
+  check_refused("x\n\"\"\n3\n", "2: row 2, column 1: the cell is empty");
   check_refused("1,2\n3\n", "2: row 2, column 2: the row has 1 cell, but row 1 has 2");
   check_refused("1,2\n3,4,5\n", "2: row 2, column 3: the row has 3 cells, but row 1 has 2");
 }
@@ -70,6 +75,10 @@ TEST_CASE("a first row with a mistake is not taken for a header") {
   check_refused("1,,3\n4,5,6\n", "1: row 1, column 2: the cell is empty");
   check_refused(",2\n3,4\n", "1: row 1, column 1: the cell is empty");
   check_refused("x,y\n,2\n", "2: row 2, column 1: the cell is empty");
+  check_refused("1,\n3,4\n", "1: row 1, column 2: the cell is empty");
+  check_refused("x,y\n1,\n3,\n", "2: row 2, column 2: the cell is empty");
+  check_refused("flux\noops\n1\n", "2: row 2, column 1: 'oops' may be a header or a bad value");
+  check_refused("about 0.5\n1\n", "1: row 1, column 1: 'about 0.5' may be a header or a bad");
   check_refused("name,z\niron,26\ngold,79\n", "2: row 2, column 1: 'iron'");
 }
 
