@@ -115,6 +115,10 @@ std::string explain(std::string_view complaint, std::string_view line) {
   if (holds_any(code, {"\\"})) {
     return "a backslash starts an escape in TOML; write paths with forward slashes (/)";
   }
+  // To the library, the line's end is a control character inside the string.
+  if (holds_any(complaint, {"control character"}) && holds_any(code, {"\"", "'"})) {
+    return "a string has no closing quote; end it on the same line, with the quote it began with";
+  }
   if (holds_any(complaint, {"redefine"})) {
     return fmt::format("{} defines something a second time; keep only one", in_quotes(code));
   }

@@ -27,6 +27,7 @@ std::string repeated(std::string_view pattern, int count) {
 TEST_CASE("a slip in TOML is named for what it is") {
   check_refusals({
       {"timeout = 10m", "3: invalid TOML in 'timeout = 10m'"},
+      {"timeout = \"10m\n", "3: a string has no closing quote"},
       {"outputs = [“a”]", "3: TOML has no curly quotes"},
       {"[tables]\nt = \"C:\\Users\\t.csv\"", "4: a backslash starts an escape"},
       {"[tables]\nt = \"data\\table.csv\"", "4: tables.t has a backslash"},
