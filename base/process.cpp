@@ -121,9 +121,7 @@ Capture::Capture() : file_(memfd_create("capture", MFD_CLOEXEC)) {
   fcntl(file_.get(), F_SETFL, O_APPEND);  // several writers must not overwrite each other
 }
 
-std::string Capture::text() const {
-  return read_file(fmt::format("/proc/self/fd/{}", file_.get()));
-}
+fs::path Capture::path() const { return fmt::format("/proc/self/fd/{}", file_.get()); }
 
 Finished run_command(Command command) {
   const Capture out;

@@ -67,7 +67,9 @@ class Capture {
  public:
   Capture();
   [[nodiscard]] int descriptor() const { return file_.get(); }
-  [[nodiscard]] std::string text() const;
+  /// A name under which this process can open it.
+  [[nodiscard]] fs::path path() const;
+  [[nodiscard]] std::string text() const { return read_file(path()); }
 
  private:
   Descriptor file_;

@@ -2,7 +2,7 @@
 # call into a folder that is not among USES fails to link.
 function(dicemill_part name)
   cmake_parse_arguments(PART "" "" "USES;LIBRARIES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(dicemill_${name} STATIC ${sources})
   list(TRANSFORM PART_USES PREPEND dicemill_)
   target_include_directories(dicemill_${name} PUBLIC ${PROJECT_SOURCE_DIR})

@@ -1,1 +1,12 @@
-dicemill_part(kernels USES base LIBRARIES TBB::tbb OpenCL::OpenCL nlohmann_json::nlohmann_json msgpack_headers ${CMAKE_DL_LIBS})
+dicemill_part(kernels USES base
+  LIBRARIES TBB::tbb OpenCL::OpenCL msgpack_headers ${CMAKE_DL_LIBS})
+target_compile_definitions(dicemill_kernels PRIVATE CL_HPP_TARGET_OPENCL_VERSION=120
+  CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_ENABLE_EXCEPTIONS)
+
+# The program carries the portable C, which it compiles around each model.
+file(GLOB_RECURSE portable CONFIGURE_DEPENDS portable/*.h portable/*.c)
+add_custom_command(OUTPUT portable_files.cpp
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/portable
+          -DOUTPUT=portable_files.cpp -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake
+  DEPENDS ${portable} ${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
+target_sources(dicemill_kernels PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/portable_files.cpp)

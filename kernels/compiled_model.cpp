@@ -1,0 +1,157 @@
+#include "kernels/compiled_model.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "kernels/compiler/clang.hpp"
+#include "kernels/compiler/diagnostics.hpp"
+#include "kernels/compiler/front_end.hpp"
+#include "kernels/compiler/generated_code.hpp"
+#include "kernels/layout.hpp"
+#include "kernels/opencl/fitness.hpp"
+
+namespace dicemill {
+namespace {
+
+using Words = std::vector<std::string>;
+
+/// Past this many calls, inlining each one takes longer than it saves.
+constexpr std::size_t most_inlined_calls = 200;
+
+constexpr const char* opencl_macro = "-D__OPENCL_VERSION__=120";
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+Words target_flags(const std::string& level) {
+  if (level == "aarch64") return {"--target=aarch64-linux-gnu"};
+  return {"--target=x86_64-linux-gnu", "-march=" + level, "-mprefer-vector-width=512",
+          "-fstack-clash-protection"};
+}
+
+Words compile_flags(const std::string& level) {
+  return target_flags(level) +
+         Words{"-c", "-w", "-O2", "-std=gnu17", "-fPIC", "-fvisibility=hidden", "-ffreestanding",
+               "-nostdinc", "-fno-stack-protector", "-fno-math-errno", "-ffp-contract=off",
+               // Pin down what C leaves to the machine or the optimiser.
+               "-fsigned-char", "-fwrapv", "-fno-strict-aliasing", "-fno-finite-loops"};
+}
+
+Words model_flags(const Inspection& inspection) {
+  Words flags;
+  if (inspection.library_calls > most_inlined_calls) {
+    flags = {"-DDM_INLINE=static inline"};
+  } else {
+    flags = {"-mllvm", "-inline-threshold=3000"};
+    // Only a model with no loops left is vectorised across samples.
+    if (!inspection.has_open_loops) flags = flags + Words{"-mllvm", "-unroll-threshold=8000"};
+  }
+  // A read of a local that was never set gives NaN and fails the run, rather than giving whatever
+  // the last sample left there. Filling a large array for each sample would cost too much.
+  if (!inspection.has_large_arrays) flags.emplace_back("-ftrivial-auto-var-init=pattern");
+  return flags;
+}
+
+std::string cache_name(const Words& flags, std::string_view source, std::string_view suffix) {
+  return content_hash(fmt::format("{}\n{}\n{}", portable_folder().filename().string(),
+                                  fmt::join(flags, " "), source))
+      .append(suffix);
+}
+
+fs::path cached_bytes(std::string_view bytes) {
+  return cached_file(content_hash(bytes), [&](const fs::path& path) { write_file(path, bytes); });
+}
+
+}  // namespace
+
+CompiledModel::CompiledModel(const Model& model)
+    : model_(model),
+      source_(preprocess(model)),
+      inspection_(check(model, source_)),
+      common_files_{{"shape", cached_bytes(encode(Layout(model).shape))},
+                    {"data", cached_bytes(data_of(model))}} {
+  check_for_opencl();
+}
+
+void CompiledModel::check_for_opencl() {
+  std::optional<Remark> obstacle = inspection_.cpu_only;
+  if (!obstacle) {
+    const Words flags = {
+        "--target=spir64", "-cl-std=CL1.2", opencl_macro, "-fsyntax-only", "-w", "-x", "cl"};
+    const std::string text = opencl_source();
+    const fs::path verdict = cached_file(cache_name(flags, text, ".txt"), [&](const auto& path) {
+      write_file(path,
+                 Clang(flags + Words{"-I", portable_folder(), "-"}, text).finish().value_or(""));
+    });
+    if (const auto error = first_error(read_file(verdict))) {
+      obstacle = {error->where.file == model_file ? error->where.line : 0,
+                  in_users_terms(model_, error->text)};
+    }
+  }
+  if (!obstacle) return;
+  const Origin origin = obstacle->line == 0 ? Origin{} : source_.origin(obstacle->line);
+  cpu_only_ = fmt::format("{}: {}", place_of(model_, origin), obstacle->text);
+}
+
+std::optional<Words> CompiledModel::needs_for(const Words& device_tags) const {
+  const auto has = [&](const std::string& tag) {
+    return std::find(device_tags.begin(), device_tags.end(), tag) != device_tags.end();
+  };
+  if (has("cpu")) {
+    // A higher level needs the lower ones too, and so is the better fit where both would do.
+    Words needs = {"cpu"};
+    for (const char* level : {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"}) {
+      if (has(level)) needs.emplace_back(level);
+    }
+    if (needs.size() > 1) return needs;
+  } else if (has("opencl") && !cpu_only_) {
+    if (!inspection_.uses_float) return Words{"opencl"};
+    if (has(exact_float_tag)) return Words{"opencl", exact_float_tag};
+  }
+  return std::nullopt;
+}
+
+ModelVariant CompiledModel::build(const Words& needs) const {
+  ModelVariant variant{needs, common_files_};
+  variant.files["code"] = needs.front() == "cpu" ? build_for_cpu(needs.back()) : build_for_opencl();
+  return variant;
+}
+
+fs::path CompiledModel::build_for_cpu(const std::string& level) const {
+  const Words common = compile_flags(level);
+  const Words own = common + model_flags(inspection_);
+  const std::string text = surround(
+      model_, "cpu", source_.rewritten({.library_names = inspection_.edits.library_names}));
+  return cached_file(cache_name(own, text, ".so"), [&](const fs::path& path) {
+    // Through its own name for the output, clang can seek in it.
+    const Words files = {"-x", "c", "-", "-fno-temp-file", "-o", "/proc/self/fd/1"};
+    Clang model(own + Words{"-I", portable_folder()} + files, text);
+    const fs::path stages = cached_file(cache_name(common, "", ".o"), [&](const fs::path& object) {
+      Clang(common + Words{portable_folder() / "cpu/stages.c", "-o", object}).finish_or_throw();
+    });
+    model.finish_or_throw();
+    Clang(Words{common.front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs", stages,
+                Clang::side_file, "-o", path},
+          {}, model.output().text())
+        .finish_or_throw();
+  });
+}
+
+std::string CompiledModel::opencl_source() const {
+  return surround(model_, "opencl", source_.rewritten(inspection_.edits));
+}
+
+fs::path CompiledModel::build_for_opencl() const {
+  // The driver gets one file, and its own headers are the only ones that it needs.
+  Words flags = {"-E", "-P", "-w", "-undef", "-nostdinc", opencl_macro, "-x", "c"};
+  if (inspection_.library_calls > most_inlined_calls) flags.emplace_back("-DDM_INLINE=static");
+  const std::string text = opencl_source();
+  return cached_file(cache_name(flags, text, ".cl"), [&](const fs::path& path) {
+    Clang(flags + Words{"-I", portable_folder(), "-", "-o", path}, text).finish_or_throw();
+  });
+}
+
+}  // namespace dicemill

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernels/compiler/flat_source.hpp"
+#include "kernels/compiler/inspection.hpp"
+#include "kernels/model.hpp"
+#include "kernels/runner.hpp"
+
+namespace dicemill {
+
+/// A model's files for the devices that have all of `needs` among their tags.
+struct ModelVariant {
+  std::vector<std::string> needs;
+  VariantFiles files;
+};
+
+/// A model that has passed every check, and that is built for each kind of device when asked.
+class CompiledModel {
+ public:
+  /// Throws an InputError that names the file and line of a mistake. The model must outlive this.
+  explicit CompiledModel(const Model& model);
+
+  /// Why OpenCL cannot run it, with the line; nothing if it can.
+  [[nodiscard]] const std::optional<std::string>& cpu_only() const { return cpu_only_; }
+
+  /// What the best variant for a device with these tags needs; nothing if none fits.
+  [[nodiscard]] std::optional<std::vector<std::string>> needs_for(
+      const std::vector<std::string>& device_tags) const;
+
+  /// Builds that variant, or finds it in the cache.
+  [[nodiscard]] ModelVariant build(const std::vector<std::string>& needs) const;
+
+ private:
+  [[nodiscard]] std::string opencl_source() const;
+  [[nodiscard]] fs::path build_for_cpu(const std::string& level) const;
+  [[nodiscard]] fs::path build_for_opencl() const;
+  void check_for_opencl();
+
+  const Model& model_;
+  FlatSource source_;
+  Inspection inspection_;
+  std::optional<std::string> cpu_only_;
+  VariantFiles common_files_;
+};
+
+}  // namespace dicemill

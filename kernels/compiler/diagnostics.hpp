@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "kernels/compiler/flat_source.hpp"
+#include "kernels/model.hpp"
+
+namespace dicemill {
+
+struct Diagnostic {
+  Origin where;
+  std::string text;
+};
+
+/// The first error among clang's messages.
+std::optional<Diagnostic> first_error(std::string_view messages);
+
+/// Clang's words, without the names that we gave things, and with the next step where we know it.
+std::string in_users_terms(const Model& model, std::string_view clang_text);
+
+/// "slab.c:12", or where the expression was written.
+std::string place_of(const Model& model, const Origin& origin);
+
+}  // namespace dicemill

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "kernels/compiler/flat_source.hpp"
+#include "kernels/compiler/inspection.hpp"
+#include "kernels/model.hpp"
+
+namespace dicemill {
+
+// Both throw an InputError that names the file and line of a mistake.
+
+/// The model's source with its includes and macros expanded, the same for every device.
+FlatSource preprocess(const Model& model);
+
+Inspection check(const Model& model, const FlatSource& source);
+
+}  // namespace dicemill

@@ -1,0 +1,218 @@
+#include "kernels/compiler/generated_code.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "kernels/compiler/flat_source.hpp"
+#include "kernels/layout.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr std::string_view one_argument[] = {
+    "exp",    "exp2", "expm1", "log",   "log2",  "log10", "log1p", "sqrt",
+    "cbrt",   "sin",  "cos",   "tan",   "asin",  "acos",  "atan",  "sinh",
+    "cosh",   "tanh", "asinh", "acosh", "atanh", "erf",   "erfc",  "lgamma",
+    "tgamma", "fabs", "floor", "ceil",  "trunc", "round", "rint",  "nearbyint"};
+constexpr std::string_view two_arguments[] = {"pow",  "hypot", "atan2",     "fmin",    "fmax",
+                                              "fdim", "fmod",  "remainder", "copysign"};
+
+// They are static so that a model may define its own of the same name.
+constexpr std::string_view other_functions = R"(
+static double normal_quantile(double), fma(double, double, double), nextafter(double, double);
+static double ldexp(double, int), scalbn(double, int), frexp(double, int*), modf(double, double*);
+static long lround(double), lrint(double);
+static int isnan(double), isinf(double), isfinite(double), signbit(double);
+static void *memset(void*, int, unsigned long), *memcpy(void*, const void*, unsigned long);
+#define DM_ABS(type) static __attribute__((overloadable)) type abs(type);
+DM_ABS(double) DM_ABS(float) DM_ABS(int) DM_ABS(long) DM_ABS(long long)
+DM_ABS(unsigned) DM_ABS(unsigned long) DM_ABS(unsigned long long)
+#define labs(value) abs(value)
+#define llabs(value) abs(value)
+#define llround(value) lround(value)
+double dm_uniform(struct dm_state*), dm_normal(struct dm_state*);
+#define uniform(s) dm_uniform((s)->dm_state)
+#define normal(s) dm_normal((s)->dm_state)
+#define M_E 2.71828182845904523536
+#define M_LOG2E 1.44269504088896340736
+#define M_LOG10E 0.434294481903251827651
+#define M_LN2 0.693147180559945309417
+#define M_LN10 2.30258509299404568402
+#define M_PI 3.14159265358979323846
+#define M_PI_2 1.57079632679489661923
+#define M_PI_4 0.785398163397448309616
+#define M_1_PI 0.318309886183790671538
+#define M_2_PI 0.636619772367581343076
+#define M_2_SQRTPI 1.12837916709551257390
+#define M_SQRT2 1.41421356237309504880
+#define M_SQRT1_2 0.707106781186547524401
+#define INFINITY (1.0 / 0.0)
+#define HUGE_VAL INFINITY
+#define NAN (0.0 / 0.0)
+)";
+
+// Only a job with tables or histograms gives up these names.
+constexpr std::string_view table_macros = R"(
+#define table(s, name, ...) dm_table_of_##name((s)->dm_state, __VA_ARGS__)
+#define rows(s, name) dm_rows_of_##name()
+#define interpolate(s, name, ...) dm_interpolate_of_##name((s)->dm_state, __VA_ARGS__)
+)";
+constexpr std::string_view tally_macro = R"(
+#define tally(s, name, ...) dm_tally_of_##name((s)->dm_state, __VA_ARGS__)
+)";
+
+template <typename Named>
+std::vector<std::string> names_of(const std::vector<Named>& things) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const Named& thing : things) names.push_back(thing.name);
+  return names;
+}
+
+std::string sample_type(const Model& model) {
+  std::string text = "typedef struct Sample {\n";
+  if (!model.bounds.empty()) text += fmt::format("double x[{}];\n", model.bounds.size());
+  const auto add_group = [&](std::string_view member, const std::vector<std::string>& names) {
+    if (names.empty()) return;
+    text += fmt::format("struct dm_{0} {{ double {1}; }} {0};\n", member, fmt::join(names, ", "));
+  };
+  add_group("in", names_of(model.inputs));
+  add_group("param", names_of(model.parameters));
+  add_group("out", model.outputs);
+  return text + "struct dm_state *dm_state;\n} Sample;\n";
+}
+
+/// Whether arithmetic on the ends finds each edge's place to well within a bin.
+bool is_even(const std::vector<double>& edges) {
+  const auto bins = static_cast<double>(edges.size() - 1);
+  const double scale = bins / (edges.back() - edges.front());
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    const double place = (edges[i] - edges.front()) * scale;
+    if (!(std::fabs(place - static_cast<double>(i)) < 0.25)) return false;
+  }
+  return true;
+}
+
+struct Function {
+  std::string signature;
+  std::string body;
+};
+
+/// A function for each use of each table and histogram, with its sizes as constants.
+std::vector<Function> accessors(const Model& model) {
+  const Layout layout(model);
+  std::vector<Function> functions;
+  for (std::size_t i = 0; i < model.tables.size(); ++i) {
+    const Table& table = model.tables[i];
+    const std::string known = fmt::format("state, {}, {}, {}, {}", i, layout.table_offsets[i],
+                                          table.rows(), table.columns);
+    functions.push_back({fmt::format("int dm_rows_of_{}(void)", table.name),
+                         fmt::format("return {};", table.rows())});
+    functions.push_back(
+        {fmt::format("double dm_table_of_{}(struct dm_state *state, long row, long column)",
+                     table.name),
+         fmt::format("return dm_table({}, row, column);", known)});
+    functions.push_back(
+        {fmt::format("double dm_interpolate_of_{}(struct dm_state *state, long column, double at)",
+                     table.name),
+         fmt::format("return dm_interpolate({}, column, at);", known)});
+  }
+  for (std::size_t i = 0; i < model.histograms.size(); ++i) {
+    const Histogram& histogram = model.histograms[i];
+    std::string positions;
+    std::string bin = "0";
+    for (std::size_t axis = 0; axis < histogram.edges.size(); ++axis) {
+      const auto& edges = histogram.edges[axis];
+      positions += fmt::format("double at{}, ", axis);
+      bin = fmt::format("dm_narrow(state, {}, {}, {}, {:d}, at{})", bin,
+                        layout.edge_offsets[i][axis], edges.size() - 1, is_even(edges), axis);
+    }
+    functions.push_back({fmt::format("void dm_tally_of_{}(struct dm_state *state, {}double weight)",
+                                     histogram.name, positions),
+                         fmt::format("dm_tally(state, {}, {}, {}, {}, weight);", i,
+                                     layout.first_slots[i], histogram.bins(), bin)});
+  }
+  return functions;
+}
+
+std::string each_macro(std::string_view macro, const std::vector<std::string>& names) {
+  std::string text = fmt::format("#define {}(X)", macro);
+  for (std::size_t i = 0; i < names.size(); ++i) text += fmt::format(" X({}, u_{})", i, names[i]);
+  return text + "\n";
+}
+
+/// Neighbouring axes of one kind share their code.
+std::string axis_runs_macro(const std::vector<Axis>& axes) {
+  std::string text = "#define DM_EACH_AXIS_RUN(X)";
+  for (std::size_t begin = 0, end = 0; begin < axes.size(); begin = end) {
+    while (end < axes.size() && axes[end].kind == axes[begin].kind) ++end;
+    text += fmt::format(" X({}, {}, {})", axes[begin].kind, begin, end);
+  }
+  return text + "\n";
+}
+
+}  // namespace
+
+std::string prelude_for(const Model& model) {
+  std::string text = fmt::format("#line 1 \"{}\"\n{}", job_file, sample_type(model));
+  text += fmt::format("#line 1 \"{}\"\n#define DIM {}\n", library_file, model.bounds.size());
+  for (const std::string_view name : one_argument) {
+    text +=
+        fmt::format("static double {0}(double);\n#define {0}f(a) ((float){0}((float)(a)))\n", name);
+  }
+  for (const std::string_view name : two_arguments) {
+    text += fmt::format(
+        "static double {0}(double, double);\n"
+        "#define {0}f(a, b) ((float){0}((float)(a), (float)(b)))\n",
+        name);
+  }
+  text += other_functions;
+  if (!model.tables.empty()) text += table_macros;
+  if (!model.histograms.empty()) text += tally_macro;
+  for (const Function& function : accessors(model)) text += function.signature + ";\n";
+  return text;
+}
+
+std::string source_for_expression(const Model& model) {
+  std::string text = fmt::format("#line 1 \"{}\"\nvoid model(Sample *s) {{\n", job_file);
+  // A copy, not a pointer, so that the compiler sees an index past its end.
+  if (!model.bounds.empty()) {
+    text += "double x[DIM];\nfor (int i = 0; i < DIM; i++) x[i] = s->x[i];\n";
+  }
+  // An expression may name inputs and parameters bare, unless that is ambiguous.
+  std::multiset<std::string> taken = {"s", "x", "model", "Sample"};
+  for (const Input& input : model.inputs) taken.insert(input.name);
+  for (const Parameter& parameter : model.parameters) taken.insert(parameter.name);
+  const auto add_bare = [&](std::string_view group, const std::string& name) {
+    if (taken.count(name) != 1) return;
+    text += fmt::format("const double {1} = s->{0}.{1};\n", group, name);
+  };
+  for (const Input& input : model.inputs) add_bare("in", input.name);
+  for (const Parameter& parameter : model.parameters) add_bare("param", parameter.name);
+  return text + fmt::format("s->out.{} =\n#line 1 \"{}\"\n({}\n);}}\n", model.outputs.front(),
+                            expression_file, model.expression);
+}
+
+std::string surround(const Model& model, std::string_view back_end, std::string_view rewritten) {
+  const Shape shape = Layout(model).shape;
+  std::string text = fmt::format(
+      "#define DM_DIMENSIONS {}\n#define DM_AXES {}\n#define DM_OUTPUTS {}\n"
+      "#define DM_HISTOGRAMS {}\n#define DM_SLOTS {}\n",
+      model.bounds.size(), shape.axes, shape.outputs, model.histograms.size(), shape.slots);
+  text += axis_runs_macro(axes_of(model));
+  text += each_macro("DM_EACH_INPUT", names_of(model.inputs));
+  text += each_macro("DM_EACH_PARAMETER", names_of(model.parameters));
+  text += each_macro("DM_EACH_OUTPUT", model.outputs);
+  text += fmt::format("#include \"{}/before_model.h\"\n", back_end);
+  for (const auto& [signature, body] : accessors(model)) {
+    text += fmt::format("DM_INLINE {} {{ {} }}\n", signature, body);
+  }
+  text +=
+      "struct u_Sample;\nstatic __attribute__((always_inline)) void u_model(struct u_Sample *);\n";
+  text += fmt::format("#line 1 \"{}\"\n{}", model_file, rewritten);
+  return text + fmt::format("#include \"{}/after_model.h\"\n", back_end);
+}
+
+}  // namespace dicemill

@@ -1,0 +1,167 @@
+#include "kernels/compiler/inspection.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "kernels/compiler/syntax_tree.hpp"
+#include "kernels/compiler/traps.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr double large_array_elements = 512;
+
+/// Builtins that give the same result on every device.
+bool is_exact_builtin(std::string_view name) {
+  for (const std::string_view stem : {"expect", "trap", "popcount", "parity", "clz", "ctz", "bswap",
+                                      "rotate", "inf", "huge_val"}) {
+    if (name.starts_with(fmt::format("__builtin_{}", stem))) return true;
+  }
+  return false;
+}
+
+bool is_large_array(const std::string& type) {
+  double elements = 1;
+  for (std::size_t at = 0; (at = type.find('[', at)) != std::string::npos;) {
+    const double size = std::strtod(type.c_str() + ++at, nullptr);
+    if (size == 0) return true;  // its length is a variable
+    elements *= size;
+  }
+  return elements > large_array_elements;
+}
+
+class Inspector {
+ public:
+  explicit Inspector(const FlatSource& source) : source_(source) {}
+
+  void add_declaration(const Node& node) {
+    const std::string file = source_.origin(node.position.line).file;
+    if (node.position.column == 0) return;  // one of the compiler's own
+    if (node.kind == "FunctionDecl" && file == library_file) {
+      result_.edits.library_names.insert(node.name);
+    }
+    if (file == library_file || (file == job_file && node.kind != "FunctionDecl")) return;
+
+    function_ = node.kind == "FunctionDecl" ? node.name : "";
+    const auto is_body = [](const Node& child) { return child.kind == "CompoundStmt"; };
+    if (std::any_of(node.children.begin(), node.children.end(), is_body)) {
+      defined_.insert(node.name);
+      result_.edits.library_names.erase(node.name);
+      if (node.name == "model" && node.type != "void (Sample *)") {
+        mistake(node, "the model must be declared as void model(Sample *s)");
+      }
+    }
+    walk(node);
+  }
+
+  Inspection finish() {
+    if (!defined_.contains("model")) {
+      note(result_.mistake, {0, "there is no function void model(Sample *s); add one"});
+    }
+    for (const auto& [name, line] : first_uses_) {
+      if (defined_.contains(name) || result_.edits.library_names.contains(name) ||
+          name.starts_with("dm_") || is_exact_builtin(name)) {
+        continue;
+      }
+      note(result_.mistake, {line, fmt::format("'{}' is not defined; a model is linked with no "
+                                               "library, so define it or #include its source",
+                                               name)});
+    }
+    find_recursion("model");
+    return std::move(result_);
+  }
+
+ private:
+  static void note(std::optional<Remark>& first, Remark remark) {
+    if (!first) first = std::move(remark);
+  }
+  void mistake(const Node& node, std::string text) {
+    note(result_.mistake, {node.position.line, std::move(text)});
+  }
+
+  void walk(const Node& root) {
+    // A long sum is as deep as it is long, so this does not recurse.
+    std::vector<const Node*> waiting = {&root};
+    while (!waiting.empty()) {
+      const Node& node = *waiting.back();
+      waiting.pop_back();
+      look_at(node);
+      for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
+        waiting.push_back(&*child);
+      }
+    }
+  }
+
+  void look_at(const Node& node) {
+    if (auto trap = find_trap(node, function_.empty())) mistake(node, std::move(*trap));
+    if (node.kind == "VarDecl") look_at_variable(node);
+    if (node.kind == "DeclRefExpr") look_at_reference(node);
+    if (node.kind == "VarDecl" || node.kind == "FieldDecl") {
+      const bool is_constant = node.type.starts_with("const ");
+      result_.has_large_arrays |= !is_constant && is_large_array(node.type);
+    }
+    result_.uses_float |= node.type == "float" && !node.kind.ends_with("Type");
+    const bool is_endless = node.kind == "ForStmt" && node.children.at(2).kind == "<<<NULL>>>";
+    result_.has_open_loops |=
+        is_endless || node.kind == "WhileStmt" || node.kind == "GotoStmt" ||
+        (node.kind == "DoStmt" && node.children.back().kind != "IntegerLiteral");
+  }
+
+  void look_at_variable(const Node& node) {
+    if (function_.empty()) {
+      result_.edits.constants.insert(node.position);
+    } else if (node.says(" static")) {
+      result_.edits.local_statics.insert(node.position);
+    }
+    if (node.says(" extern") && !node.says(" cinit")) {
+      declared_only_.insert(node.name);
+    } else if (function_.empty()) {
+      defined_.insert(node.name);
+    }
+  }
+
+  void look_at_reference(const Node& node) {
+    const bool is_function = node.says(" Function ");
+    if (is_function || declared_only_.contains(node.name)) {
+      first_uses_.try_emplace(node.name, node.position.line);
+    }
+    if (!is_function) return;
+    result_.called.insert(node.name);
+    calls_[function_].try_emplace(node.name, node.position.line);
+    result_.library_calls += result_.edits.library_names.count(node.name);
+    if (node.name == "__builtin_trap") {
+      note(result_.cpu_only, {node.position.line, "OpenCL has no assert"});
+    }
+  }
+
+  void find_recursion(const std::string& function) {
+    if (!searched_.insert(function).second) return;
+    callers_.insert(function);
+    for (const auto& [callee, line] : calls_[function]) {
+      if (callers_.contains(callee)) note(result_.cpu_only, {line, "OpenCL has no recursion"});
+      find_recursion(callee);
+    }
+    callers_.erase(function);
+  }
+
+  const FlatSource& source_;
+  Inspection result_;
+  /// The function whose body is being read; empty at file scope.
+  std::string function_;
+  std::set<std::string> defined_, declared_only_;
+  std::map<std::string, int> first_uses_;
+  std::map<std::string, std::map<std::string, int>> calls_;
+  std::set<std::string> searched_, callers_;
+};
+
+}  // namespace
+
+Inspection inspect(const FlatSource& source, std::istream& syntax_dump) {
+  Inspector inspector(source);
+  read_declarations(syntax_dump, [&](const Node& node) { inspector.add_declaration(node); });
+  return inspector.finish();
+}
+
+}  // namespace dicemill

@@ -1,0 +1,93 @@
+#include "kernels/compiler/syntax_tree.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+
+namespace dicemill {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+/// Reads the next location out of `text`. Clang writes `col:5` for one on the same line as the
+/// location before it, and `line:3:5` or `<stdin>:3:5` otherwise.
+std::optional<Position> next_position(std::string_view& text, int& line) {
+  const auto number = [&] {
+    int value = 0;
+    const auto* end = std::from_chars(text.data(), text.data() + text.size(), value).ptr;
+    text.remove_prefix(static_cast<std::size_t>(end - text.data()));
+    return value;
+  };
+  for (std::size_t colon = 0; (colon = text.find(':')) != npos;) {
+    text.remove_prefix(colon + 1);
+    const int first = number();
+    if (first == 0) continue;
+    if (!text.starts_with(':')) return Position{line, first};
+    text.remove_prefix(1);
+    line = first;
+    return Position{line, number()};
+  }
+  return std::nullopt;
+}
+
+std::string_view take_quoted(std::string_view& text) {
+  const std::size_t open = text.find('\'');
+  const std::size_t close = open == npos ? npos : text.find('\'', open + 1);
+  if (close == npos) return {};
+  const std::string_view quoted = text.substr(open + 1, close - open - 1);
+  text.remove_prefix(close + 1);
+  return quoted;
+}
+
+Node parse_node(std::string_view text, int& line) {
+  Node node{.kind = std::string(text.substr(0, text.find(' '))), .position = {line, 0}};
+  const std::string_view head = text.substr(0, text.find_first_of("'\""));
+  std::string_view locations = head;
+  if (const auto first = next_position(locations, line)) node.position = *first;
+  while (next_position(locations, line)) {
+  }
+
+  const std::string_view words = head.substr(0, head.find_last_not_of(' ') + 1);
+  node.name = words.substr(words.rfind(' ') + 1);
+  text.remove_prefix(head.size());
+  node.type = take_quoted(text);
+  if (text.starts_with(':')) node.type = take_quoted(text);
+  node.details = text;
+  if (node.kind == "DeclRefExpr") node.name = take_quoted(text);
+  return node;
+}
+
+bool is_plain_constant(const Node& node) {
+  const bool passes_on = node.kind == "ImplicitCastExpr" || node.kind == "UnaryOperator" ||
+                         node.kind == "InitListExpr";
+  return node.kind.ends_with("Literal") ||
+         (passes_on && std::all_of(node.children.begin(), node.children.end(), is_plain_constant));
+}
+
+}  // namespace
+
+void read_declarations(std::istream& dump, const std::function<void(const Node&)>& visit) {
+  std::vector<Node> open;  // the last node read, after its ancestors below the top
+  const auto close_down_to = [&](std::size_t depth) {
+    while (open.size() > depth) {
+      Node node = std::move(open.back());
+      open.pop_back();
+      if (open.empty()) {
+        visit(node);
+      } else if (open.back().kind != "InitListExpr" || !is_plain_constant(node)) {
+        open.back().children.push_back(std::move(node));
+      }
+    }
+  };
+  int line = 0;
+  for (std::string text; std::getline(dump, text);) {
+    // Each level is indented by two characters of tree drawing.
+    const std::size_t indent = text.find_first_not_of("|`- ");
+    if (indent == 0 || indent == npos) continue;
+    close_down_to(indent / 2 - 1);
+    open.push_back(parse_node(std::string_view(text).substr(indent), line));
+  }
+  close_down_to(0);
+}
+
+}  // namespace dicemill

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "kernels/cpu/guard.hpp"
+#include "kernels/cpu/model_object.hpp"
+#include "kernels/round.hpp"
+
+namespace dicemill {
+
+/// A block at a time is fast, but a crash or a hang can only be traced to its sample, and a timeout
+/// only be judged, a sample at a time.
+enum class Pace { by_block, by_sample };
+
+/// One thread's means to take samples through a model's stages, and the sums that it has so far.
+class alignas(128) Evaluator {
+ public:
+  Evaluator(const ModelObject& object, const Shape& shape, const double* data);
+
+  /// The round must outlive its use here.
+  void set_round(const Round& round);
+
+  /// Pieces must come in rising order. If the round wants values, they are written to `values`.
+  /// After a fault the sums mean nothing.
+  std::optional<Fault> run(const Guard& guard, const Piece& piece, Pace pace, double* values);
+
+  /// The sums of all pieces since the last call.
+  std::vector<SlotSum> take_sums();
+
+ private:
+  struct alignas(64) Lanes {
+    double values[DM_LANES];
+  };
+
+  void run_block(int begin, int end, Pace pace, double* values);
+  void add(std::uint32_t slot, const BinnedSum& sum);
+  void close_strand();
+  [[noreturn]] void fail(int lane, dm_fault fault);
+  [[noreturn]] void fail_on_output(int output, int begin, int end);
+
+  const ModelObject& object_;
+  Shape shape_;
+  std::vector<Lanes> points_, values_;
+  Lanes weights_{};
+  std::vector<dm_block_sum> block_sums_;
+  dm_block block_{};
+  /// The lane that is running, or that failed.
+  volatile int lane_ = 0;
+
+  std::uint32_t strand_ = 0;
+  std::vector<BinnedSum> sums_;
+  /// The slots in use, so that a histogram costs what is tallied, not what it could hold.
+  std::vector<std::uint32_t> touched_;
+  std::vector<SlotSum> closed_;
+};
+
+}  // namespace dicemill

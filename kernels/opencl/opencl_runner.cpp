@@ -1,0 +1,279 @@
+#include "kernels/opencl/opencl_runner.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdio>
+#include <limits>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "kernels/opencl/opencl_devices.hpp"
+#include "kernels/portable/digits.h"
+#include "kernels/portable/opencl/launch.h"
+
+namespace dicemill {
+namespace {
+
+/// A launch cannot be cancelled, and may hold up a display.
+constexpr double launch_seconds = 0.05;
+/// A launch of several samples that overruns this far is taken for hung.
+constexpr double least_patience_seconds = 2;
+/// Keeps a work item's own sums exact, and its index in 32 bits.
+constexpr std::uint64_t most_samples_per_item = 1 << 16;
+constexpr std::uint64_t most_samples = 1 << 30;
+constexpr dm_u32 nobody = std::numeric_limits<dm_u32>::max();
+
+// The kernel's parameters, in order.
+enum Argument : cl_uint {
+  seed_argument,
+  first_address_argument,
+  count_argument,
+  data_argument,
+  parameters_argument,
+  map_argument,
+  map_bins_argument,
+  cells_argument,
+  copies_argument,
+  values_argument,
+  wants_values_argument,
+  report_argument,
+};
+
+BinnedSum sum_of(const dm_cell& cell) {
+  const auto magnitude = static_cast<std::int64_t>(cell.magnitude);
+  const auto digits = [&](int below_top) -> std::int64_t {
+    const int place = dm_top_place(magnitude) - below_top;
+    const dm_u64 word = cell.places[place % 3];
+    const dm_u64 mark = static_cast<dm_u64>(place) + 1;
+    if (word >> DM_PLACE_SHIFT != mark) return 0;
+    return static_cast<std::int64_t>(word - (mark << DM_PLACE_SHIFT) - DM_PLACE_BIAS);
+  };
+  return {magnitude, digits(0), digits(1), digits(2)};
+}
+
+/// Turns the driver's errors into ours.
+template <typename Work>
+auto with_driver(const Work& work) {
+  try {
+    return work();
+  } catch (const cl::BuildError& error) {
+    const auto logs = error.getBuildLog();
+    throw Error("its OpenCL driver cannot build the model: {:.2000}",
+                logs.empty() ? "" : logs.front().second);
+  } catch (const cl::Error& error) {
+    throw Error("its OpenCL driver failed: {} returned {}", error.what(), error.err());
+  }
+}
+
+class OpenclRunner final : public Runner {
+ public:
+  OpenclRunner(const Shape& shape, const fs::path& code, const fs::path& data,
+               const cl::Device& device)
+      : shape_(shape),
+        context_(device),
+        queue_(context_, device),
+        may_drive_a_display_(may_drive_a_display(device)),
+        copies_(std::clamp<std::size_t>((1 << 12) / shape.slots, 1, 64)),
+        cells_(copies_ * shape.slots),
+        cells_buffer_(context_, CL_MEM_READ_WRITE, cells_.size() * sizeof(dm_cell)),
+        report_buffer_(context_, CL_MEM_READ_WRITE, sizeof(dm_launch_report)) {
+    cl::Program program(context_, read_file(code));
+    const bool rounds_floats =
+        (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+    program.build(rounds_floats ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+                                : "-cl-std=CL1.2 -w");
+    kernel_ = cl::Kernel(program, "dm_run");
+
+    // A GPU needs many work items to hide its latencies; a CPU only loses by them.
+    const bool is_cpu = (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0;
+    const std::size_t largest_group = kernel_.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device);
+    group_size_ = is_cpu ? 1 : std::min<std::size_t>(64, largest_group);
+    most_groups_ = std::size_t{32} * device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
+
+    data_buffer_ = upload(read_file(data));
+    values_buffer_ = upload(std::string());
+    kernel_.setArg(data_argument, data_buffer_);
+    kernel_.setArg(cells_argument, cells_buffer_);
+    kernel_.setArg(copies_argument, static_cast<cl_uint>(copies_));
+    kernel_.setArg(values_argument, values_buffer_);
+    kernel_.setArg(report_argument, report_buffer_);
+
+    // Some drivers finish compiling at the first launch, which must not count as a sample's time.
+    use_round({});
+    launch(0, 0, std::numeric_limits<double>::infinity());
+  }
+
+  void set_batch(std::string_view payload) override {
+    with_driver([&] { use_round(decode_round(payload, shape_)); });
+  }
+
+  Outcome run(Range range) override {
+    return with_driver([&] {
+      Reply reply;
+      while (range.size() > 0 && !reply.fault) {
+        Piece piece = strands_.first_piece(range);
+        piece.samples = std::min(piece.samples, launch_size_);
+        if (try_piece(piece, reply)) range.begin += piece.samples;
+      }
+      return Outcome{encode(reply.fault ? Reply{.fault = reply.fault} : reply)};
+    });
+  }
+
+ private:
+  template <typename Values>
+  cl::Buffer upload(const Values& values) {
+    const std::size_t bytes = values.size() * sizeof values.front();
+    cl::Buffer buffer(context_, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 1));
+    if (bytes > 0) queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes, values.data());
+    return buffer;
+  }
+
+  void use_round(const Round& round) {
+    strands_ = StrandIndex(round.strands);
+    wants_values_ = round.wants_values;
+    parameters_buffer_ = upload(round.parameters);
+    map_buffer_ = upload(round.map.cells);
+    kernel_.setArg(seed_argument, static_cast<cl_ulong>(round.seed));
+    kernel_.setArg(parameters_argument, parameters_buffer_);
+    kernel_.setArg(map_argument, map_buffer_);
+    kernel_.setArg(map_bins_argument, static_cast<cl_int>(round.map.bins));
+    kernel_.setArg(wants_values_argument, static_cast<cl_int>(wants_values_));
+  }
+
+  /// Adds the piece to the reply, or returns false if it must be tried in smaller launches.
+  bool try_piece(const Piece& piece, Reply& reply) {
+    const std::size_t value_bytes = piece.samples * shape_.outputs * sizeof(double);
+    if (wants_values_ && value_bytes > values_buffer_.getInfo<CL_MEM_SIZE>()) {
+      values_buffer_ = cl::Buffer(context_, CL_MEM_READ_WRITE, value_bytes);
+      kernel_.setArg(values_argument, values_buffer_);
+    }
+
+    const auto start = Clock::now();
+    const dm_launch_report report = launch(piece.first_address, piece.samples, patience(piece));
+    resize_launches(piece.samples, in_seconds(Clock::now() - start));
+
+    if (report.first_faulty != nobody) {
+      const dm_launch_report alone =
+          launch(piece.first_address + report.first_faulty, 1, shape_.timeout_seconds);
+      reply.fault = {piece.first_item + report.first_faulty, alone.fault};
+    } else if (report.overflowed != 0) {
+      if (piece.samples == 1) throw Error("one sample makes too many tallies for OpenCL");
+      launch_size_ = launch_limit_ = piece.samples / 2;
+      return false;
+    } else if (wants_values_) {
+      const std::size_t earlier = reply.values.size();
+      reply.values.resize(earlier + piece.samples * shape_.outputs);
+      queue_.enqueueReadBuffer(values_buffer_, CL_TRUE, 0, value_bytes, &reply.values[earlier]);
+    } else {
+      merge_sums(reply.sums, read_sums(piece.strand));
+    }
+    return true;
+  }
+
+  [[nodiscard]] double patience(const Piece& piece) const {
+    if (piece.samples == 1) return shape_.timeout_seconds;
+    return std::max(least_patience_seconds, 20 * slowest_launch_seconds_);
+  }
+
+  dm_launch_report launch(std::uint64_t first_address, std::uint64_t samples, double patience) {
+    dm_launch_report report{.first_faulty = nobody};
+    queue_.enqueueWriteBuffer(report_buffer_, CL_TRUE, 0, sizeof report, &report);
+    queue_.enqueueFillBuffer(cells_buffer_, cl_ulong{0}, 0, cells_.size() * sizeof(dm_cell));
+    kernel_.setArg(first_address_argument, static_cast<cl_ulong>(first_address));
+    kernel_.setArg(count_argument, static_cast<cl_uint>(samples));
+    const auto groups =
+        std::clamp<std::size_t>((samples + group_size_ - 1) / group_size_, 1, most_groups_);
+    cl::Event done;
+    queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, groups * group_size_, group_size_, nullptr,
+                                &done);
+    queue_.flush();
+    wait(done, patience, samples);
+    queue_.enqueueReadBuffer(report_buffer_, CL_TRUE, 0, sizeof report, &report);
+    return report;
+  }
+
+  /// Sleeps between looks, since some drivers' own wait spins a core, and none gives up.
+  static void wait(const cl::Event& done, double patience, std::uint64_t samples) {
+    const auto start = Clock::now();
+    while (done.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE) {
+      const double waited = in_seconds(Clock::now() - start);
+      if (waited > patience) {
+        // Only the end of this process stops a launch. The broker then narrows the range down.
+        fmt::print(stderr, "{} outlasted {} of {:.3g} s\n", samples == 1 ? "it" : "a launch",
+                   samples == 1 ? "its timeout" : "a limit", patience);
+        _exit(1);
+      }
+      std::this_thread::sleep_for(
+          std::chrono::duration<double>(std::clamp(waited / 32, 1e-5, 0.01)));
+    }
+    done.wait();  // throws if the launch failed
+  }
+
+  void resize_launches(std::uint64_t samples, double seconds) {
+    slowest_launch_seconds_ = std::max(slowest_launch_seconds_, seconds);
+    if (samples == 1) fastest_single_seconds_ = std::min(fastest_single_seconds_, seconds);
+    const bool is_slow = samples <= group_size_ && seconds > 2 * launch_seconds;
+    slow_launches_ = is_slow ? slow_launches_ + 1 : 0;
+    if (may_drive_a_display_ && (slow_launches_ >= 3 || (is_slow && seconds > 0.5))) {
+      throw Error("one sample takes {:.2g} s there, which could freeze a display", seconds);
+    }
+    // Until the device is full, more samples take no longer than one.
+    const double wanted = std::max(launch_seconds, 2 * fastest_single_seconds_);
+    const double fitting = static_cast<double>(samples) * std::min(wanted / seconds, 8.0);
+    if (samples < launch_size_ && seconds < wanted) return;  // a short piece teaches nothing
+    const std::uint64_t limit =
+        std::min(launch_limit_, most_groups_ * group_size_ * most_samples_per_item);
+    launch_size_ = std::clamp<std::uint64_t>(static_cast<std::uint64_t>(fitting), 1, limit);
+  }
+
+  std::vector<SlotSum> read_sums(std::uint32_t strand) {
+    queue_.enqueueReadBuffer(cells_buffer_, CL_TRUE, 0, cells_.size() * sizeof(dm_cell),
+                             cells_.data());
+    std::vector<SlotSum> sums;
+    for (std::uint32_t slot = 0; slot < shape_.slots; ++slot) {
+      BinnedSum sum;
+      for (std::size_t copy = 0; copy < copies_; ++copy) {
+        const dm_cell& cell = cells_[copy * shape_.slots + slot];
+        if (cell.magnitude != 0) sum.merge(sum_of(cell));
+      }
+      if (!sum.is_empty()) sums.push_back({strand, slot, sum});
+    }
+    return sums;
+  }
+
+  Shape shape_;
+  cl::Context context_;
+  cl::CommandQueue queue_;
+  cl::Kernel kernel_;
+  bool may_drive_a_display_;
+  std::size_t group_size_ = 1;
+  std::size_t most_groups_ = 1;
+
+  std::size_t copies_;
+  std::vector<dm_cell> cells_;
+  cl::Buffer cells_buffer_, report_buffer_;
+  cl::Buffer data_buffer_, parameters_buffer_, map_buffer_, values_buffer_;
+
+  StrandIndex strands_;
+  bool wants_values_ = false;
+
+  std::uint64_t launch_size_ = 1;
+  std::uint64_t launch_limit_ = most_samples;
+  double slowest_launch_seconds_ = 0;
+  double fastest_single_seconds_ = std::numeric_limits<double>::infinity();
+  int slow_launches_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> load_opencl_runner(const Shape& shape, const fs::path& code,
+                                           const fs::path& data, const std::string& device_id) {
+  return with_driver([&] {
+    return std::make_unique<OpenclRunner>(shape, code, data, open_opencl_device(device_id));
+  });
+}
+
+}  // namespace dicemill

@@ -1,0 +1,68 @@
+// The stages that depend on the model, which comes before this file.
+
+#define DM_EXPORT __attribute__((visibility("default")))
+#define DM_UNINITIALISED __attribute__((uninitialized))
+
+DM_ALWAYS_INLINE void dm_place_axes(const dm_block* block, int kind, int begin, int end) {
+  if (kind == DM_UNIT) return;
+  double* restrict weights = block->weights;
+#pragma clang loop unroll(disable)
+  for (int index = begin; index < end; index++) {
+    const dm_axis axis = ((const dm_axis*)block->data)[index];
+    double* restrict points = block->points + index * DM_LANES;
+#pragma clang loop vectorize(assume_safety) unroll(disable)
+    for (int lane = 0; lane < DM_LANES; lane++) {
+      const dm_placed placed = dm_place(kind, axis, points[lane]);
+      points[lane] = placed.value;
+      weights[lane] *= placed.stretch;
+    }
+  }
+}
+
+DM_EXPORT void dm_place_points(const dm_block* block) {
+#define DM_PLACE(kind, begin, end) dm_place_axes(block, kind, begin, end);
+  DM_EACH_AXIS_RUN(DM_PLACE)
+}
+
+static __attribute__((noinline)) void dm_evaluate_lanes(
+    const dm_block* block, int begin, int end, const double* restrict data,
+    const double* restrict parameters, const double* restrict points,
+    const double* restrict weights, double* restrict values, int* restrict tally_slots,
+    double* restrict tally_values) {
+  double uniforms[DM_DRAWS_AHEAD] DM_UNINITIALISED, normals[DM_DRAWS_AHEAD] DM_UNINITIALISED;
+  const dm_u64 seed = block->seed, address = block->address;
+#pragma clang loop unroll(disable)
+  for (dm_i64 lane = begin; lane < end; lane++) {
+    dm_state state = {.block = block,
+                      .data = data,
+                      .seed = seed,
+                      .address = address + (dm_u64)lane,
+                      .lane = (int)lane,
+                      .weight = weights[lane],
+                      .uniforms = uniforms,
+                      .normals = normals};
+    u_Sample sample DM_UNINITIALISED;
+#define DM_POINT(axis) points[(axis)*DM_LANES + lane]
+#include "../start_sample.h"
+    u_model(&sample);
+#define DM_STORE_OUTPUT(index, name) values[index * DM_LANES + lane] = sample.u_out.name;
+    DM_EACH_OUTPUT(DM_STORE_OUTPUT)
+    for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++) {
+      tally_slots[histogram * DM_LANES + lane] = state.waiting_slot[histogram];
+      tally_values[histogram * DM_LANES + lane] = state.waiting_value[histogram];
+    }
+  }
+}
+
+DM_EXPORT void dm_evaluate(const dm_block* block, int begin, int end) {
+  int slots[(DM_HISTOGRAMS + 1) * DM_LANES] DM_UNINITIALISED;
+  double values[(DM_HISTOGRAMS + 1) * DM_LANES] DM_UNINITIALISED;
+  dm_evaluate_lanes(block, begin, end, block->data, block->parameters, block->points,
+                    block->weights, block->values, slots, values);
+  for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++) {
+    for (int lane = begin; lane < end; lane++) {
+      const int at = histogram * DM_LANES + lane;
+      if (values[at] != 0) block->add_tally(block->executor, lane, slots[at], values[at]);
+    }
+  }
+}

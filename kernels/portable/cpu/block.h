@@ -1,0 +1,45 @@
+// What an executor and a model's object agree on. The executor calls the object's stages, one
+// after another, for a block of samples: sample `lane` has the address `address + lane`.
+#ifndef DM_CPU_BLOCK_H
+#define DM_CPU_BLOCK_H
+
+#include "../fault.h"
+#include "../proposal.h"
+
+// A block's address is a multiple of this.
+#define DM_LANES 64
+// A sample whose draws cannot be counted while compiling gets them this many at a time.
+#define DM_DRAWS_AHEAD 16
+
+typedef struct dm_block dm_block;
+struct dm_block {
+  dm_u64 seed, address;
+  int axes, outputs;
+  int map_bins;  // 0 for no map
+  const dm_map_bin* map;
+  const double *data, *parameters;
+
+  double* points;   // [axis][lane]
+  double* weights;  // [lane]
+  double* values;   // [output][lane]
+
+  void* executor;
+  void (*add_tally)(void* executor, int lane, int slot, double value);
+  void (*fail)(void* executor, int lane, dm_fault fault);  // does not return
+};
+
+// The weighted values of one output. The digits mean nothing unless `magnitude` is finite.
+typedef struct {
+  dm_i64 magnitude;
+  double high, middle, low;
+} dm_block_sum;
+
+// The first two fill every lane; the others take lanes `begin` to `end - 1`.
+void dm_choose_points(const dm_block* block);
+void dm_place_points(const dm_block* block);
+void dm_evaluate(const dm_block* block, int begin, int end);
+void dm_sum_outputs(const dm_block* block, int begin, int end, dm_block_sum* sums);
+
+void dm_draw_ahead(double* draws, dm_u64 seed, dm_u64 address, dm_u64 first);
+
+#endif

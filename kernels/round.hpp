@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/range.hpp"
+#include "kernels/binned_sum.hpp"
+#include "kernels/portable/fault.h"
+#include "kernels/portable/proposal.h"
+
+namespace dicemill {
+
+/// Samples at consecutive addresses, summed together. With the seed, an address fixes all of a
+/// sample's randomness.
+struct Strand {
+  std::uint64_t first_address = 0;
+  std::uint64_t samples = 0;
+};
+
+/// A piecewise linear map of each axis onto itself. With no bins, it leaves points as they are.
+struct SeparableMap {
+  /// A power of two.
+  std::size_t bins = 0;
+  /// Axis after axis.
+  std::vector<dm_map_bin> cells;
+};
+
+/// What a sampler asks of the devices. As a batch, its items are its strands' samples, in order.
+struct Round {
+  std::uint64_t seed = 0;
+  std::vector<double> parameters;
+  SeparableMap map;
+  std::vector<Strand> strands;
+  /// Each sample's weighted outputs, instead of sums.
+  bool wants_values = false;
+
+  [[nodiscard]] std::uint64_t samples() const;
+};
+
+/// The part of a range that lies in one strand.
+struct Piece {
+  std::uint32_t strand = 0;
+  std::uint64_t first_item = 0;
+  std::uint64_t first_address = 0;
+  std::uint64_t samples = 0;
+};
+
+/// Finds where items lie among a round's strands.
+class StrandIndex {
+ public:
+  explicit StrandIndex(const std::vector<Strand>& strands = {});
+  /// The piece that starts the range.
+  [[nodiscard]] Piece first_piece(Range range) const;
+
+ private:
+  std::vector<Strand> strands_;
+  std::vector<std::uint64_t> ends_;
+};
+
+/// A slot is an output or, after those, a bin of a histogram.
+struct SlotSum {
+  std::uint32_t strand = 0;
+  std::uint32_t slot = 0;
+  BinnedSum sum;
+};
+
+/// Merges two lists that are in order of strand and slot, into `sums`.
+void merge_sums(std::vector<SlotSum>& sums, const std::vector<SlotSum>& more);
+
+struct Fault {
+  std::uint64_t item = 0;
+  dm_fault cause{};
+};
+
+/// What a device makes of a range: a fault, or else sums or values.
+struct Reply {
+  std::optional<Fault> fault;
+  /// In order of strand and slot, without the empty ones.
+  std::vector<SlotSum> sums;
+  /// Sample after sample.
+  std::vector<double> values;
+};
+
+/// What an executor must know of a model, besides its code and data.
+struct Shape {
+  std::size_t axes = 0;
+  std::size_t parameters = 0;
+  std::size_t outputs = 0;
+  std::size_t slots = 0;
+  double timeout_seconds = 0;
+};
+
+std::string encode(const Round& round);
+std::string encode(const Reply& reply);
+std::string encode(const Shape& shape);
+
+// These throw an Error if the bytes are malformed, or do not fit the shape.
+Round decode_round(std::string_view bytes, const Shape& shape);
+Reply decode_reply(std::string_view bytes);
+Shape decode_shape(std::string_view bytes);
+
+}  // namespace dicemill

@@ -1,0 +1,103 @@
+// Rounds, replies and shapes as MessagePack arrays. Numbers in bulk travel as their little-endian
+// bytes: MessagePack's own doubles would lose the sign of zero.
+#include <bit>
+#include <cstring>
+#include <msgpack.hpp>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "kernels/round.hpp"
+
+namespace dicemill {
+namespace {
+
+using Bytes = msgpack::type::raw_ref;
+
+static_assert(std::endian::native == std::endian::little);
+static_assert(sizeof(SlotSum) == 64 && sizeof(Fault) == 32, "padding would carry stray bytes");
+
+template <typename T>
+Bytes bytes_of(const std::vector<T>& values) {
+  return {reinterpret_cast<const char*>(values.data()),
+          static_cast<std::uint32_t>(values.size() * sizeof(T))};
+}
+
+template <typename T>
+std::vector<T> values_of(Bytes bytes) {
+  if (bytes.size % sizeof(T) != 0) throw Error("a list of numbers is cut short");
+  std::vector<T> values(bytes.size / sizeof(T));
+  if (!values.empty()) std::memcpy(values.data(), bytes.ptr, bytes.size);
+  return values;
+}
+
+template <typename... Fields>
+std::string pack(const Fields&... fields) {
+  struct {
+    void write(const char* data, std::size_t size) { bytes.append(data, size); }
+    std::string bytes;
+  } stream;
+  msgpack::pack(stream, std::tie(fields...));
+  return std::move(stream.bytes);
+}
+
+/// Any Bytes among the fields point into `bytes`.
+template <typename... Fields>
+std::tuple<Fields...> unpack(std::string_view bytes) {
+  constexpr std::size_t count = sizeof...(Fields);
+  const auto in_place = [](msgpack::type::object_type, std::size_t, void*) { return true; };
+  try {
+    const msgpack::object_handle handle =
+        msgpack::unpack(bytes.data(), bytes.size(), in_place, nullptr,
+                        msgpack::unpack_limit(count, 0, 0, bytes.size(), 0, 1));
+    if (handle->type == msgpack::type::ARRAY && handle->via.array.size == count) {
+      return handle->template as<std::tuple<Fields...>>();
+    }
+  } catch (const std::exception&) {  // reported below
+  }
+  throw Error("malformed model data; run the same version of dicemill on every host");
+}
+
+}  // namespace
+
+std::string encode(const Round& round) {
+  return pack(round.seed, bytes_of(round.parameters), round.map.bins, bytes_of(round.map.cells),
+              bytes_of(round.strands), round.wants_values);
+}
+
+Round decode_round(std::string_view bytes, const Shape& shape) {
+  const auto [seed, parameters, bins, cells, strands, wants_values] =
+      unpack<std::uint64_t, Bytes, std::uint16_t, Bytes, Bytes, bool>(bytes);
+  Round round{.seed = seed,
+              .parameters = values_of<double>(parameters),
+              .map = {bins, values_of<dm_map_bin>(cells)},
+              .strands = values_of<Strand>(strands),
+              .wants_values = wants_values};
+  if (round.parameters.size() != shape.parameters || round.map.cells.size() != bins * shape.axes) {
+    throw Error("a round does not fit its model");
+  }
+  return round;
+}
+
+std::string encode(const Reply& reply) {
+  const auto faults = reply.fault ? std::vector{*reply.fault} : std::vector<Fault>{};
+  return pack(bytes_of(faults), bytes_of(reply.sums), bytes_of(reply.values));
+}
+
+Reply decode_reply(std::string_view bytes) {
+  const auto [fault, sums, values] = unpack<Bytes, Bytes, Bytes>(bytes);
+  Reply reply{.sums = values_of<SlotSum>(sums), .values = values_of<double>(values)};
+  if (fault.size != 0) reply.fault = values_of<Fault>(fault).front();
+  return reply;
+}
+
+std::string encode(const Shape& shape) {
+  return pack(shape.axes, shape.parameters, shape.outputs, shape.slots, shape.timeout_seconds);
+}
+
+Shape decode_shape(std::string_view bytes) {
+  const auto [axes, parameters, outputs, slots, timeout] =
+      unpack<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t, double>(bytes);
+  return {axes, parameters, outputs, slots, timeout};
+}
+
+}  // namespace dicemill
