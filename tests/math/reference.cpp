@@ -10,15 +10,16 @@ namespace dicemill::test {
 namespace {
 
 /// In units of the last place of the true value. A wrong sign, even of a zero, is infinitely wrong,
-/// and so is anything but a match for a NaN, an infinity or an exact zero.
+/// and so is anything but a match for a NaN, an exact infinity or an exact zero.
 double error_in_ulp(double ours, Precise& truth) {
   const double nearest = truth.rounded();
   if (std::isnan(nearest) || std::isnan(ours)) {
     return std::isnan(nearest) && std::isnan(ours) ? 0 : infinity;
   }
   if (std::signbit(ours) != std::signbit(nearest)) return infinity;
-  const mpfr_ptr exact = truth;
-  if (std::isinf(nearest) || mpfr_zero_p(exact)) return ours == nearest ? 0 : infinity;
+  mpfr_srcptr exact = truth;
+  if (!mpfr_regular_p(exact)) return ours == nearest ? 0 : infinity;
+  if (std::isinf(nearest) && ours == nearest) return 0;
 
   // An overflow counts as the number after the largest one.
   Precise difference(std::isinf(ours) ? std::copysign(2, ours) : ours);
