@@ -8,6 +8,7 @@ reweighted towards the smallest maximum error (Lawson's iteration).
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -47,7 +48,7 @@ def sample_points(fit: Fit) -> list[Real]:
 
 
 def evaluate(coefficients: Sequence[Real], x: Real) -> Real:
-    return mp.polyval(list(reversed(coefficients)), x)
+    return mp.fdot(coefficients, [x**i for i in range(len(coefficients))])
 
 
 def least_squares(rows: list[list[Real]]) -> list[Real]:
@@ -61,14 +62,16 @@ def solve(fit: Fit) -> tuple[list[Real], list[Real], Real]:
     """The numerator, the denominator, and the largest weighted error before rounding."""
     points = sample_points(fit)
     values = [fit.target(x) for x in points]
-    weights = [abs(fit.weight(x) if fit.weight else 1 / y) for x, y in zip(points, values)]
+    weights = [
+        abs(fit.weight(x) if fit.weight else 1 / y) for x, y in zip(points, values, strict=True)
+    ]
     emphasis = [mp.one] * len(points)
     top, bottom = fit.degrees
     denominator = [mp.one]
     candidates = []
     for iteration in range(ITERATIONS):
         rows = []
-        for x, y, weight, extra in zip(points, values, weights, emphasis):
+        for x, y, weight, extra in zip(points, values, weights, emphasis, strict=True):
             # Linear in the unknowns, once the previous denominator stands in for the new one.
             scale = weight * mp.sqrt(extra) / evaluate(denominator, x)
             terms = [scale * x**i for i in range(max(top, bottom) + 1)]
@@ -77,11 +80,13 @@ def solve(fit: Fit) -> tuple[list[Real], list[Real], Real]:
         numerator, denominator = solution[: top + 1], [mp.one, *solution[top + 1 :]]
         errors = [
             weight * abs(evaluate(numerator, x) / evaluate(denominator, x) - y)
-            for x, y, weight in zip(points, values, weights)
+            for x, y, weight in zip(points, values, weights, strict=True)
         ]
         candidates.append((numerator, denominator, max(errors)))
         if iteration >= 2:  # the denominator has settled
-            emphasis = [extra * error / max(errors) for extra, error in zip(emphasis, errors)]
+            emphasis = [
+                extra * error / max(errors) for extra, error in zip(emphasis, errors, strict=True)
+            ]
     return min(candidates, key=lambda candidate: candidate[2])
 
 
@@ -205,7 +210,7 @@ def fitted_function(fit: Fit) -> str:
         f"DM_INLINE double dm_fitted_{fit.name}(double x) {{",
     ]
     names = ["x", "x2", "x4", "x8", "x16"][: max(fit.degrees).bit_length()]
-    lines += [f"double {square} = {root} * {root};" for root, square in zip(names, names[1:])]
+    lines += [f"double {square} = {root} * {root};" for root, square in pairwise(names)]
     if len(denominator) == 1:
         lines.append(f"return {estrin(numerator)};")
     else:
@@ -250,8 +255,8 @@ def lgamma_zeros() -> str:
     zeros = [mp.zero, *(lgamma_zero(pole, side) for pole, side in places[1:])]
     rows = "".join(f"{{{literal(zero)}, {literal(zero - float(zero))}}},\n" for zero in zeros)
     return (
-        "// lgamma(-y) has a zero on either side of each pole y = 2, 3, ..., except below 2. These\n"
-        "// are their signed distances from the pole, each as a high and a low part.\n"
+        "// lgamma(-y) has a zero on either side of each pole y = 2, 3, ..., except below 2.\n"
+        "// These are their signed distances from the pole, each as a high and a low part.\n"
         f"#define DM_LAST_TABULATED_POLE {LAST_TABULATED_POLE}\n"
         f"DM_CONSTANT double dm_lgamma_zeros[{len(zeros)}][2] = {{\n{rows}}};"
     )

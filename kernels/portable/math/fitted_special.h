@@ -160,8 +160,8 @@ DM_INLINE double dm_fitted_stirling(double x) {
                        dm_fma(x, -0.002777777777357895, 0.0833333333333331)));
 }
 
-// lgamma(-y) has a zero on either side of each pole y = 2, 3, ..., except below 2. These
-// are their signed distances from the pole, each as a high and a low part.
+// lgamma(-y) has a zero on either side of each pole y = 2, 3, ..., except below 2.
+// These are their signed distances from the pole, each as a high and a low part.
 #define DM_LAST_TABULATED_POLE 25
 DM_CONSTANT double dm_lgamma_zeros[48][2] = {
     {0.0, 0.0},
