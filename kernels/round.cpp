@@ -29,7 +29,7 @@ Piece StrandIndex::first_piece(Range range) const {
           .samples = std::min(range.end, *end) - range.begin};
 }
 
-void merge_sums(std::vector<SlotSum>& sums, const std::vector<SlotSum>& more) {
+void merge_sums(std::vector<SlotSum>& sums, std::span<const SlotSum> more) {
   const auto before = [](const SlotSum& left, const SlotSum& right) {
     return std::pair(left.strand, left.slot) < std::pair(right.strand, right.slot);
   };

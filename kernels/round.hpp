@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -69,7 +70,7 @@ struct SlotSum {
 };
 
 /// Merges two lists that are in order of strand and slot, into `sums`.
-void merge_sums(std::vector<SlotSum>& sums, const std::vector<SlotSum>& more);
+void merge_sums(std::vector<SlotSum>& sums, std::span<const SlotSum> more);
 
 struct Fault {
   std::uint64_t item = 0;

@@ -1,0 +1,99 @@
+#include "sampler/farm_runner.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/error.hpp"
+#include "kernels/layout.hpp"
+#include "sampler/fault_message.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr std::uint64_t comfortable_reply_bytes = 4 << 20;
+
+/// The largest range whose reply stays small, or at least holds no more than one strand's sums.
+std::uint64_t largest_range(const Shape& shape, const Round& round) {
+  if (round.wants_values) {
+    return std::max<std::uint64_t>(comfortable_reply_bytes / (shape.outputs * sizeof(double)), 1);
+  }
+  const std::uint64_t strands = comfortable_reply_bytes / (shape.slots * sizeof(SlotSum));
+  if (strands >= round.strands.size()) return round.samples();
+  // Ranges are aligned, so none this long straddles the start of a strand.
+  std::uint64_t starts = 0;
+  std::uint64_t start = 0;
+  for (const Strand& strand : round.strands) starts |= std::exchange(start, start + strand.samples);
+  if (starts == 0) return round.samples();
+  return (std::uint64_t{1} << std::countr_zero(starts)) * std::max<std::uint64_t>(strands, 1);
+}
+
+}  // namespace
+
+FarmRunner::FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
+                       PrivateFarm* own_farm, int wake, Log tell)
+    : model_(job.model),
+      compiled_(compiled),
+      shape_(Layout(job.model).shape),
+      own_farm_(own_farm),
+      wake_(wake),
+      tell_(std::move(tell)),
+      client_(token),
+      job_(client_.open_job(job.name)) {}
+
+void FarmRunner::start(const Round& round) {
+  round_ = &round;
+  batch_ = client_.submit(job_, {.payload = encode(round),
+                                 .items = round.samples(),
+                                 .largest_range = largest_range(shape_, round)});
+}
+
+std::optional<Delivery> FarmRunner::next(std::chrono::milliseconds timeout) {
+  auto event = client_.next(timeout, wake_);
+  if (!event) {
+    if (own_farm_ != nullptr) own_farm_->check_alive();
+    return std::nullopt;
+  }
+  auto* done = std::get_if<RangeResult>(&*event);
+  if (done != nullptr && done->batch == batch_) {
+    return Delivery{done->range, std::move(done->result), done->worker, done->device};
+  }
+  std::visit([this](const auto& other) { handle(other); }, *event);
+  return std::nullopt;
+}
+
+void FarmRunner::handle(const PoolChanged& pool) {
+  bool any_fits = false;
+  for (const auto& tags : pool.device_tags) {
+    const auto needs = compiled_.needs_for(tags);
+    if (!needs) continue;
+    any_fits = true;
+    has_cpu_ |= needs->front() == "cpu";
+    if (built_.insert(*needs).second)
+      client_.add_variant(job_, {*needs, compiled_.build(*needs).files});
+  }
+  if (own_farm_ != nullptr) {
+    if (any_fits || pool.device_tags.empty()) return;
+    throw InputError("this OpenCL device cannot run the model as a CPU would; use --device cpu");
+  }
+  if (!any_fits && !is_waiting_) {
+    tell_(pool.device_tags.empty() ? "the farm has no workers; waiting for one (`dicemill worker`)"
+                                   : "no device in the farm can run this model; waiting for a CPU");
+  }
+  is_waiting_ = !any_fits;
+}
+
+void FarmRunner::handle(const DeviceRefused& refusal) {
+  const std::string text = fmt::format("{} on {} cannot run this model: {}", refusal.device,
+                                       refusal.worker, refusal.reason);
+  if (own_farm_ != nullptr && (!has_cpu_ || refusal.device == "cpu")) throw Error("{}", text);
+  tell_(text);
+}
+
+void FarmRunner::handle(const ItemFailed& failure) const {
+  throw Error("the model crashed or hung in {}, on {} ({}): {}",
+              describe_sample(model_, *round_, failure.item), failure.worker, failure.device,
+              failure.cause);
+}
+
+}  // namespace dicemill

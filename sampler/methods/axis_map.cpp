@@ -1,0 +1,153 @@
+#include "sampler/methods/axis_map.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace dicemill {
+namespace {
+
+using Values = std::vector<double>;
+constexpr std::size_t bins = AxisMap::bins;
+
+/// A bin is at most about e^0.3 = 1.35 times as wide as its neighbour. A sharper step would leave
+/// a sliver of a discontinuous model in a wide bin, whose rare heavy samples no error bar foresees.
+constexpr double steepest_widening = 0.3;
+/// One refinement takes at most this much of a bin's samples away: it may only have been unlucky.
+constexpr double least_demand = 0.05;
+/// Leaves a bin near 1 some distinct doubles.
+constexpr double narrowest = 0x1p-44;
+
+/// Averages each value with those `reach` to either side, mirrored at the ends.
+Values blurred(const Values& values, std::size_t reach) {
+  Values result(bins);
+  for (std::size_t i = 0; i < bins; ++i) {
+    const std::size_t left = i >= reach ? i - reach : reach - 1 - i;
+    const std::size_t right = i + reach < bins ? i + reach : 2 * bins - 1 - i - reach;
+    result[i] = (values[left] + values[right]) / 4 + values[i] / 2;
+  }
+  return result;
+}
+
+/// Splits the values into bands from fine to coarse, which add up to their distance from the mean.
+std::vector<Values> bands_of(Values values) {
+  std::vector<Values> bands;
+  for (std::size_t reach = 1; reach <= bins; reach *= 2) {
+    Values coarser = blurred(values, reach);
+    if (reach >= bins / 2) {
+      coarser.assign(bins, std::accumulate(values.begin(), values.end(), 0.0) / bins);
+      reach = bins;
+    }
+    for (std::size_t i = 0; i < bins; ++i) values[i] -= coarser[i];
+    bands.push_back(std::move(values));
+    values = std::move(coarser);
+  }
+  return bands;
+}
+
+double energy_of(const Values& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0);
+}
+
+/// The energy that noise of unit variance leaves in each band.
+const Values& noise_energies() {
+  static const Values energies = [] {
+    Values sums;
+    for (std::size_t at = 0; at < bins; ++at) {
+      Values spike(bins);
+      spike[at] = 1;
+      const auto bands = bands_of(spike);
+      sums.resize(bands.size());
+      for (std::size_t band = 0; band < bands.size(); ++band) sums[band] += energy_of(bands[band]);
+    }
+    return sums;
+  }();
+  return energies;
+}
+
+/// Keeps of each band the part that noise does not explain. Empty if that is nothing.
+Values denoised(const Values& demand, double noise) {
+  Values result;
+  const auto bands = bands_of(demand);
+  for (std::size_t band = 0; band < bands.size(); ++band) {
+    // A coarse band has few independent values, so chance moves its energy further.
+    const double freedom = static_cast<double>(bins >> band) / 2;
+    const double by_chance = noise * noise_energies()[band] * (1 + 5 / std::sqrt(freedom));
+    const double energy = energy_of(bands[band]);
+    if (energy <= by_chance || energy < 1e-12) continue;
+    result.resize(bins, 1);
+    for (std::size_t i = 0; i < bins; ++i) result[i] += (1 - by_chance / energy) * bands[band][i];
+  }
+  return result;
+}
+
+/// Places along (0, 1), and how many new bins lie before each.
+struct Ruler {
+  Values places = {0};
+  Values counts = {0};
+};
+
+/// Lays out bins that are as wide as `widths` allows within each old bin, and that widen slowly.
+Ruler lay_out(const Values& edges, const Values& widths) {
+  Values at_edges(bins + 1, widths.front());
+  for (std::size_t i = 0; i < bins; ++i) {
+    const double grown = at_edges[i] + steepest_widening * (edges[i + 1] - edges[i]);
+    at_edges[i + 1] = std::min({widths[i], widths[std::min(i + 1, bins - 1)], grown});
+  }
+  for (std::size_t i = bins; i-- > 0;) {
+    at_edges[i] =
+        std::min(at_edges[i], at_edges[i + 1] + steepest_widening * (edges[i + 1] - edges[i]));
+  }
+  Ruler ruler;
+  for (std::size_t i = 0; i < bins; ++i) {
+    const auto width_at = [&](double place) {
+      return std::min({widths[i], at_edges[i] + steepest_widening * (place - edges[i]),
+                       at_edges[i + 1] + steepest_widening * (edges[i + 1] - place)});
+    };
+    for (double place = edges[i]; place < edges[i + 1];) {
+      const double next = std::min(place + width_at(place) / 2, edges[i + 1]);
+      ruler.counts.push_back(ruler.counts.back() + (next - place) / width_at((place + next) / 2));
+      ruler.places.push_back(next);
+      place = next;
+    }
+  }
+  return ruler;
+}
+
+}  // namespace
+
+AxisMap::AxisMap() : edges_(bins + 1) {
+  for (std::size_t i = 0; i <= bins; ++i) edges_[i] = static_cast<double>(i) / bins;
+}
+
+void AxisMap::refine(const Values& demand, double noise, double uniform_share) {
+  Values widths = denoised(demand, noise);
+  if (widths.empty()) return;
+  is_uniform_ = false;
+  for (std::size_t i = 0; i < bins; ++i) {
+    const double wanted = (edges_[i + 1] - edges_[i]) / std::max(widths[i], least_demand);
+    widths[i] = std::clamp(wanted, narrowest, 1 / (uniform_share * bins));
+  }
+
+  // Slow widening takes extra bins, which all the others must make room for.
+  Ruler ruler;
+  for (int pass = 0; pass < 3; ++pass) {
+    ruler = lay_out(edges_, widths);
+    for (double& width : widths) width = std::max(width * ruler.counts.back() / bins, narrowest);
+  }
+  std::size_t step = 0;
+  for (std::size_t i = 1; i < bins; ++i) {
+    const double count = ruler.counts.back() * static_cast<double>(i) / bins;
+    while (ruler.counts[step + 1] < count) ++step;
+    const double part =
+        (count - ruler.counts[step]) / (ruler.counts[step + 1] - ruler.counts[step]);
+    edges_[i] = ruler.places[step] + part * (ruler.places[step + 1] - ruler.places[step]);
+  }
+}
+
+dm_map_bin AxisMap::bin(std::size_t index) const {
+  const double width = edges_[index + 1] - edges_[index];
+  return {.intercept = edges_[index] - width * static_cast<double>(index), .slope = width * bins};
+}
+
+}  // namespace dicemill

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "kernels/portable/proposal.h"
+
+namespace dicemill {
+
+/// One axis of a VEGAS map: bins of (0, 1) that are sampled equally often, and so densely where
+/// they are narrow.
+class AxisMap {
+ public:
+  static constexpr std::size_t bins = 256;
+
+  AxisMap();
+
+  /// Moves the edges so that each bin holds an equal share of what is wanted. `demand` is each
+  /// bin's share now, 1 on average, and `noise` the variance that chance gives to each of them.
+  /// Only what stands out from that noise counts. `uniform_share` is spread over all of (0, 1).
+  void refine(const std::vector<double>& demand, double noise, double uniform_share);
+
+  [[nodiscard]] bool is_uniform() const { return is_uniform_; }
+  [[nodiscard]] const std::vector<double>& edges() const { return edges_; }
+  [[nodiscard]] dm_map_bin bin(std::size_t index) const;
+
+ private:
+  std::vector<double> edges_;
+  bool is_uniform_ = true;
+};
+
+}  // namespace dicemill

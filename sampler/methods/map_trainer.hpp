@@ -1,0 +1,21 @@
+#pragma once
+
+#include "sampler/methods/axis_map.hpp"
+#include "sampler/methods/trainer.hpp"
+
+namespace dicemill {
+
+/// VEGAS: a map for each axis, as if the model were a product of one factor for each.
+class MapTrainer final : public Trainer {
+ public:
+  explicit MapTrainer(std::size_t axes) : axes_(axes) {}
+
+  [[nodiscard]] std::string name() const override { return "vegas"; }
+  void step(Session& session, std::uint64_t samples) override;
+  [[nodiscard]] std::optional<Round> proposal() const override;
+
+ private:
+  std::vector<AxisMap> axes_;
+};
+
+}  // namespace dicemill

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "sampler/replicates.hpp"
+
+namespace dicemill {
+
+/// Samples from one frozen proposal, in replicates that grow round by round.
+class Measurement {
+ public:
+  /// `proposal` is a round without strands. The first round has about `first_samples`.
+  Measurement(Session& session, Round proposal, std::uint64_t first_samples = 0);
+
+  /// Runs one more round, or returns false if the budget allows none.
+  bool extend();
+
+  [[nodiscard]] const std::shared_ptr<Replicates>& findings() const { return replicates_; }
+
+ private:
+  Session& session_;
+  Round round_;
+  std::shared_ptr<Replicates> replicates_;
+  std::uint64_t first_length_;
+  /// The replicate that grows next.
+  std::size_t next_ = 0;
+};
+
+}  // namespace dicemill

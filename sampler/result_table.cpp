@@ -1,0 +1,87 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "sampler/readable.hpp"
+#include "sampler/result_formats.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr std::size_t most_bins_shown = 100;
+
+using Row = std::pair<std::string, std::string>;
+
+void write_rows(std::ostream& out, const std::vector<Row>& rows, std::string_view indent) {
+  std::size_t width = 0;
+  for (const auto& [label, value] : rows) width = std::max(width, label.size());
+  for (const auto& [label, value] : rows) {
+    out << fmt::format("{}{:<{}}  {}\n", indent, label, width, value);
+  }
+}
+
+/// "[0, 0.5) [2, 4)"; the last axis runs fastest.
+std::string bin_label(const Histogram& histogram, std::size_t bin) {
+  std::string label;
+  for (auto axis = histogram.edges.rbegin(); axis != histogram.edges.rend(); ++axis) {
+    const std::size_t index = bin % (axis->size() - 1);
+    bin /= axis->size() - 1;
+    label = fmt::format("[{:.10g}, {:.10g}){}{}", (*axis)[index], (*axis)[index + 1],
+                        label.empty() ? "" : " ", label);
+  }
+  return label;
+}
+
+std::string readable_bin(const Estimate& bin) {
+  return bin.mean == 0 && !bin.error ? "0 (nothing tallied)" : readable(bin);
+}
+
+void write_histogram(std::ostream& out, const Histogram& histogram, const Estimate* bins) {
+  const std::size_t count = histogram.bins();
+  std::vector<Row> rows;
+  if (count <= most_bins_shown) {
+    for (std::size_t bin = 0; bin < count; ++bin) {
+      rows.emplace_back(bin_label(histogram, bin), readable_bin(bins[bin]));
+    }
+  } else {
+    rows.emplace_back(fmt::format("{} bins", count), "too many to show; --json has them");
+  }
+  rows.emplace_back("outside", readable_bin(bins[count]));
+  out << "\n" << histogram.name << "\n";
+  write_rows(out, rows, "  ");
+}
+
+std::string_view ending(Status status) {
+  switch (status) {
+    case Status::sample_limit:
+      return "stopped at the sample limit";
+    case Status::time_limit:
+      return "stopped at the time limit";
+    default:
+      return name_of(status);
+  }
+}
+
+}  // namespace
+
+void write_table(std::ostream& out, const Model& model, const Result& result) {
+  std::vector<Row> rows;
+  for (std::size_t i = 0; i < result.outputs.size(); ++i) {
+    rows.emplace_back(model.outputs[i], readable(result.outputs[i]));
+  }
+  write_rows(out, rows, "");
+  if (!result.bins.empty()) {
+    const Estimate* bins = result.bins.data();
+    for (const Histogram& histogram : model.histograms) {
+      write_histogram(out, histogram, bins);
+      bins += histogram.bins() + 1;
+    }
+  }
+  out << fmt::format("\n{}: {} samples in {}, method {}, seed {}\n", ending(result.status),
+                     readable_count(static_cast<double>(result.samples)),
+                     readable_seconds(result.seconds), printable(result.method), result.seed);
+  if (!result.reason.empty()) out << printable(result.reason) << "\n";
+}
+
+}  // namespace dicemill

@@ -1,0 +1,78 @@
+#include "sampler/round_collector.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace dicemill {
+namespace {
+
+[[noreturn]] void refuse_reply() {
+  throw Error("a result does not fit its round; run the same version of dicemill on every host");
+}
+
+}  // namespace
+
+RoundCollector::RoundCollector(const Shape& shape, const Round& round)
+    : shape_(shape),
+      index_(round.strands),
+      wants_values_(round.wants_values),
+      items_left_(round.samples()) {
+  if (wants_values_) {
+    result_.values.resize(items_left_ * shape.outputs);
+    return;
+  }
+  result_.strands.resize(round.strands.size());
+  for (const Strand& strand : round.strands) open_.push_back({strand.samples, strand.samples, {}});
+}
+
+void RoundCollector::add(Range range, const Reply& reply) {
+  if (wants_values_) {
+    add_values(range, reply.values);
+  } else {
+    add_sums(range, reply.sums);
+  }
+  items_left_ -= range.size();
+}
+
+void RoundCollector::add_values(Range range, const std::vector<double>& values) {
+  if (values.size() != range.size() * shape_.outputs) refuse_reply();
+  std::copy(values.begin(), values.end(), &result_.values[range.begin * shape_.outputs]);
+}
+
+void RoundCollector::add_sums(Range range, const std::vector<SlotSum>& sums) {
+  auto next = sums.begin();
+  while (range.size() > 0) {
+    const Piece piece = index_.first_piece(range);
+    const auto first = next;
+    for (; next != sums.end() && next->strand == piece.strand; ++next) {
+      if (next->slot >= shape_.slots || (next != first && next->slot <= next[-1].slot)) {
+        refuse_reply();
+      }
+    }
+    OpenStrand& strand = open_[piece.strand];
+    merge_sums(strand.sums, {first, next});
+    strand.samples_left -= piece.samples;
+    if (strand.samples_left == 0) result_.strands[piece.strand] = close(std::exchange(strand, {}));
+    range.begin += piece.samples;
+  }
+  if (next != sums.end()) refuse_reply();
+}
+
+StrandResult RoundCollector::close(const OpenStrand& strand) const {
+  StrandResult result{.sums = std::vector<Quad>(shape_.outputs),
+                      .largest = std::vector<double>(shape_.outputs)};
+  for (const auto& [unused, slot, sum] : strand.sums) {
+    if (slot < shape_.outputs) {
+      result.sums[slot] = sum.value();
+      result.largest[slot] = sum.largest();
+    } else {
+      result.bins.push_back({static_cast<std::uint32_t>(slot - shape_.outputs),
+                             static_cast<double>(sum.value() / strand.samples)});
+    }
+  }
+  return result;
+}
+
+}  // namespace dicemill

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sampler/job.hpp"
+#include "sampler/result.hpp"
+
+namespace dicemill {
+
+/// When a run ends: the user's goal, with the defaults filled in.
+class StoppingRule {
+ public:
+  explicit StoppingRule(const Goal& goal);
+
+  [[nodiscard]] bool has_target() const { return rel_error_ > 0 || abs_error_ > 0; }
+  [[nodiscard]] std::uint64_t budget() const { return budget_; }
+  [[nodiscard]] const std::optional<double>& time_limit() const { return time_limit_; }
+
+  /// `converged` or `inconclusive` if estimates from this many samples end the run.
+  [[nodiscard]] std::optional<Status> judge(const std::vector<OutputEstimate>& outputs,
+                                            std::uint64_t samples) const;
+
+  /// The factor by which the error that is furthest from its target must still shrink.
+  [[nodiscard]] double shortfall(const std::vector<OutputEstimate>& outputs) const;
+
+  /// What the user should know of a run that ended so.
+  [[nodiscard]] std::vector<std::string> warnings(const std::vector<std::string>& names,
+                                                  const Result& result) const;
+
+ private:
+  [[nodiscard]] double tolerance(const Estimate& estimate) const;
+  [[nodiscard]] bool is_done(const OutputEstimate& output, std::uint64_t samples) const;
+
+  double rel_error_ = 0;
+  double abs_error_ = 0;
+  std::uint64_t budget_ = 0;
+  bool has_own_budget_ = false;
+  std::optional<double> time_limit_;
+};
+
+}  // namespace dicemill
