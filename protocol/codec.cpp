@@ -1,0 +1,254 @@
+#include "protocol/codec.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <msgpack.hpp>
+#include <utility>
+
+#include "protocol/schema.hpp"
+
+namespace dicemill::wire {
+namespace {
+
+constexpr std::size_t longest_text = 65536;
+constexpr std::size_t longest_list = std::size_t{1} << 20U;
+constexpr std::size_t most_fields = 64;
+constexpr std::size_t deepest_nesting = 12;
+
+struct StringSink {
+  void write(const char* data, std::size_t size) { bytes.append(data, size); }
+  std::string bytes;
+};
+
+// A map's size comes before its entries.
+struct Counter {
+  Counter& operator()(std::string_view /*key*/, const auto& /*value*/) {
+    ++count;
+    return *this;
+  }
+  Counter& blob(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Counter& name(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Counter& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Counter& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  std::uint32_t count = 0;
+};
+
+class Writer {
+ public:
+  template <typename Body>
+  std::string write(const Body& body) && {
+    packer_.pack_array(4).pack(version).pack(heading<Body>.type).pack(heading<Body>.channel);
+    put(body);
+    return std::move(sink_.bytes);
+  }
+
+  Writer& operator()(std::string_view key, const auto& value) {
+    packer_.pack(key);
+    put(value);
+    return *this;
+  }
+  Writer& blob(std::string_view key, const std::string& value) {
+    constexpr std::size_t later_fields = 1024;  // so that they do not make a large string move
+    sink_.bytes.reserve(sink_.bytes.size() + value.size() + later_fields);
+    const auto size = static_cast<std::uint32_t>(value.size());
+    packer_.pack(key).pack_bin(size).pack_bin_body(value.data(), size);
+    return *this;
+  }
+  Writer& name(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Writer& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Writer& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
+
+ private:
+  void put(bool value) { packer_.pack(value); }
+  void put(std::uint64_t value) { packer_.pack(value); }
+  void put(double value) { packer_.pack(value); }
+  void put(Role value) { packer_.pack(role_name(value)); }
+  void put(Range value) { packer_.pack_array(2).pack(value.begin).pack(value.end); }
+  void put(const std::string& value) {
+    packer_.pack(std::string_view(value).substr(0, longest_text));
+  }
+  template <typename Element>
+  void put(const std::vector<Element>& values) {
+    packer_.pack_array(static_cast<std::uint32_t>(values.size()));
+    for (const auto& value : values) put(value);
+  }
+  template <typename Body>
+  void put(const Body& body) {
+    auto& listed = const_cast<Body&>(body);  // only a Reader changes what `fields` lists
+    Counter counter;
+    fields(counter, listed);
+    packer_.pack_map(counter.count);
+    fields(*this, listed);
+  }
+
+  StringSink sink_;
+  msgpack::packer<StringSink> packer_{sink_};
+};
+
+void require(bool holds, std::string_view what) {
+  if (!holds) throw Malformed("bad {}", what);
+}
+
+// Every listed field must be there; others are passed over, so that a version can add some.
+class Reader {
+ public:
+  explicit Reader(const msgpack::object& map) : map_(map) {
+    require(map.type == msgpack::type::MAP, "map");
+  }
+
+  Reader& operator()(std::string_view key, auto& value) {
+    get(find(key), value);
+    return *this;
+  }
+  Reader& blob(std::string_view key, std::string& value) {
+    value = text(find(key), largest_blob);
+    return *this;
+  }
+  Reader& name(std::string_view key, std::string& value) {
+    value = text(find(key), longest_name);
+    return *this;
+  }
+  Reader& path(std::string_view key, std::string& value) {
+    get(find(key), value);
+    require(is_safe_name(value), "file name");
+    return *this;
+  }
+  Reader& hash(std::string_view key, std::string& value) {
+    get(find(key), value);
+    require(value.size() == 64 && value.find_first_not_of("0123456789abcdef") == std::string::npos,
+            "hash");
+    return *this;
+  }
+
+ private:
+  [[nodiscard]] const msgpack::object& find(std::string_view key) const {
+    for (const auto& entry : map_.via.map) {
+      if (entry.key.as<std::string_view>() == key) return entry.val;
+    }
+    throw Malformed("no field '{}'", key);
+  }
+
+  static std::string_view text(const msgpack::object& object, std::size_t limit) {
+    const auto value = object.as<std::string_view>();
+    require(value.size() <= limit, "length");
+    return value;
+  }
+  static void get(const msgpack::object& object, bool& value) { object.convert(value); }
+  static void get(const msgpack::object& object, std::uint64_t& value) { object.convert(value); }
+  static void get(const msgpack::object& object, double& value) {
+    object.convert(value);
+    require(std::isfinite(value) && value >= 0, "number");
+  }
+  static void get(const msgpack::object& object, Role& value) {
+    const auto role = find_role(text(object, longest_name));
+    if (!role) throw Malformed("bad role");
+    value = *role;
+  }
+  static void get(const msgpack::object& object, Range& value) {
+    require(object.type == msgpack::type::ARRAY && object.via.array.size == 2, "range");
+    object.via.array.ptr[0].convert(value.begin);
+    object.via.array.ptr[1].convert(value.end);
+    require(value.begin < value.end, "range");
+  }
+  static void get(const msgpack::object& object, std::string& value) {
+    value = text(object, longest_text);
+  }
+  template <typename Element>
+  static void get(const msgpack::object& object, std::vector<Element>& values) {
+    require(object.type == msgpack::type::ARRAY, "list");
+    for (const auto& element : object.via.array) get(element, values.emplace_back());
+  }
+  template <typename Body>
+  static void get(const msgpack::object& object, Body& body) {
+    Reader reader(object);
+    fields(reader, body);
+  }
+
+  const msgpack::object& map_;
+};
+
+template <std::size_t index = 0>
+void read_body(std::string_view type, Reader& reader, Message& message) {
+  if constexpr (index == std::variant_size_v<Message>) {
+    throw Malformed("unknown type");
+  } else if (heading<std::variant_alternative_t<index, Message>>.type == type) {
+    fields(reader, message.emplace<index>());
+  } else {
+    read_body<index + 1>(type, reader, message);
+  }
+}
+
+Message unpack(std::string_view bytes) {
+  // The library allocates for the count that a list claims, before it has seen one element.
+  const msgpack::unpack_limit limits(std::min(bytes.size(), longest_list), most_fields,
+                                     bytes.size(), bytes.size(), 0, deepest_nesting);
+  const auto point_into_bytes = [](msgpack::type::object_type, std::size_t, void*) { return true; };
+  std::size_t used = 0;
+  const auto handle =
+      msgpack::unpack(bytes.data(), bytes.size(), used, point_into_bytes, nullptr, limits);
+  require(handle->type == msgpack::type::ARRAY && handle->via.array.size > 0, "envelope");
+  const msgpack::object_array& envelope = handle->via.array;
+  if (const auto theirs = envelope.ptr[0].as<std::uint64_t>(); theirs != version) {
+    throw OtherVersion(theirs);
+  }
+  require(used == bytes.size() && envelope.size == 4 && envelope.ptr[2].type == msgpack::type::STR,
+          "envelope");
+  Reader reader(envelope.ptr[3]);
+  Message message;
+  read_body(envelope.ptr[1].as<std::string_view>(), reader, message);
+  return message;
+}
+
+}  // namespace
+
+std::string encode(const Message& message) {
+  return std::visit([](const auto& body) { return Writer().write(body); }, message);
+}
+
+Message decode(std::string_view bytes) {
+  try {
+    return unpack(bytes);
+  } catch (const Malformed&) {
+    throw;
+  } catch (const std::bad_cast&) {
+    throw Malformed("a field of the wrong type");
+  } catch (const std::exception& error) {
+    throw Malformed("not MessagePack within our limits ({})", error.what());
+  }
+}
+
+std::string_view type_name(const Message& message) {
+  return std::visit([]<typename Body>(const Body&) { return heading<Body>.type; }, message);
+}
+
+bool is_safe_name(std::string_view name) {
+  if (name.find('\0') != std::string_view::npos) return false;
+  while (true) {
+    const std::string_view part = name.substr(0, name.find('/'));
+    if (part.empty() || part == "." || part == ".." || part.size() > longest_name) return false;
+    if (part.size() == name.size()) return true;
+    name.remove_prefix(part.size() + 1);
+  }
+}
+
+std::vector<std::string> to_frames(const Message& message) {
+  std::vector<std::string> frames;
+  std::string whole = encode(message);
+  if (whole.size() <= largest_frame) {
+    frames.push_back(std::move(whole));
+    return frames;
+  }
+  for (std::size_t at = 0; at < whole.size(); at += chunk_size) {
+    frames.push_back(encode(Part{whole.substr(at, chunk_size), at + chunk_size >= whole.size()}));
+  }
+  return frames;
+}
+
+std::optional<Message> Assembler::add(const Part& part) {
+  require(bytes_.size() + part.bytes.size() <= largest_message, "length");
+  bytes_ += part.bytes;
+  if (!part.last) return std::nullopt;
+  return decode(std::exchange(bytes_, {}));
+}
+
+}  // namespace dicemill::wire

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.hpp"
+#include "protocol/messages.hpp"
+
+namespace dicemill::wire {
+
+inline constexpr std::size_t largest_message = std::size_t{256} << 20U;
+/// A chunk and its envelope fit; the broker hangs up on anything larger.
+inline constexpr std::size_t largest_frame = 2 * chunk_size;
+
+/// Bytes that are not a message.
+class Malformed : public Error {
+ public:
+  using Error::Error;
+};
+
+/// A message of another version of the protocol.
+class OtherVersion : public Malformed {
+ public:
+  explicit OtherVersion(std::uint64_t their_version)
+      : Malformed("it speaks protocol {}, and dicemill {} speaks protocol {}", their_version,
+                  DICEMILL_VERSION, version) {}
+};
+
+std::string encode(const Message& message);
+
+/// Checks every field, and throws a Malformed. Takes memory in proportion to the bytes.
+Message decode(std::string_view bytes);
+
+/// Its name on the wire, such as "lease".
+std::string_view type_name(const Message& message);
+
+/// Whether this is a relative path with no way out of its folder.
+bool is_safe_name(std::string_view name);
+
+/// The encoded message, or its Parts if it is too large for one frame.
+std::vector<std::string> to_frames(const Message& message);
+
+/// Puts one connection's Parts together again.
+class Assembler {
+ public:
+  /// Returns the message that this part completes. Throws a Malformed.
+  std::optional<Message> add(const Part& part);
+
+ private:
+  std::string bytes_;
+};
+
+}  // namespace dicemill::wire

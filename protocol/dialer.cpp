@@ -1,0 +1,75 @@
+#include "protocol/dialer.hpp"
+
+#include "protocol/sockets.hpp"
+
+namespace dicemill {
+
+Network::Network() : context_(std::make_unique<zmq::context_t>()) {}
+
+Network::~Network() = default;
+
+struct Dialer::Sockets {
+  Sockets(zmq::context_t& context, const Address& address, zmq::socket_type type)
+      : endpoints(address), socket(open_socket(context, type, address)) {}
+
+  Endpoints endpoints;
+  zmq::socket_t socket;
+  std::optional<Monitor> monitor;
+};
+
+Dialer::Dialer(Network& network, const Token& token, Port port)
+    : sockets_(std::make_unique<Sockets>(
+          *network.context_, token.address,
+          port == Port::telemetry ? zmq::socket_type::sub : zmq::socket_type::dealer)) {
+  zmq::socket_t& socket = sockets_->socket;
+  set_key(socket, ZMQ_CURVE_SERVERKEY, token.broker_key);
+  set_key(socket, ZMQ_CURVE_PUBLICKEY, public_key(token.secret));
+  set_key(socket, ZMQ_CURVE_SECRETKEY, token.secret);
+  socket.set(zmq::sockopt::reconnect_ivl_max, 1000);
+  if (port == Port::telemetry) socket.set(zmq::sockopt::subscribe, "");
+  if (port == Port::control) {
+    sockets_->monitor.emplace(
+        *network.context_, socket,
+        ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL |
+            ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL | ZMQ_EVENT_HANDSHAKE_FAILED_AUTH);
+  }
+  socket.connect(sockets_->endpoints.of(port));
+}
+
+Dialer::~Dialer() = default;
+
+bool Dialer::send(std::string_view frame) { return send_frame(sockets_->socket, frame); }
+
+std::optional<std::string> Dialer::receive() {
+  const auto frames = receive_frames(sockets_->socket);
+  if (frames.empty()) return std::nullopt;
+  return frames.back().to_string();
+}
+
+std::optional<Dialer::Mishap> Dialer::next_mishap() {
+  auto& monitor = sockets_->monitor;
+  const auto event = monitor ? monitor->next() : std::nullopt;
+  if (!event) return std::nullopt;
+  switch (*event) {
+    case ZMQ_EVENT_CONNECT_RETRIED:
+      return Mishap::unreachable;
+    case ZMQ_EVENT_DISCONNECTED:
+      return Mishap::disconnected;
+    case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
+      return Mishap::key_refused;
+    default:
+      return Mishap::handshake_failed;
+  }
+}
+
+void Dialer::add_to(Waiting& waiting) {
+  waiting.on_message(sockets_->socket.handle());
+  if (auto& monitor = sockets_->monitor) waiting.on_message(monitor->handle());
+}
+
+void Dialer::linger() {
+  constexpr int milliseconds = 300;
+  zmq_setsockopt(sockets_->socket.handle(), ZMQ_LINGER, &milliseconds, sizeof milliseconds);
+}
+
+}  // namespace dicemill

@@ -1,0 +1,193 @@
+#include "protocol/file_transfer.hpp"
+
+#include <fcntl.h>
+#include <sodium.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr std::size_t files_at_once = 8;
+constexpr std::uint64_t window = 4 * wire::chunk_size;
+constexpr auto patience = std::chrono::seconds(3);
+// Hashing more than this again would hold up the caller's loop.
+constexpr std::uint64_t largest_rechecked = std::uint64_t{16} << 20U;
+
+// Gives what `content_hash` does, piece by piece.
+class Hasher {
+ public:
+  Hasher() { crypto_generichash_init(&state_, nullptr, 0, crypto_generichash_BYTES); }
+
+  void add(std::string_view bytes) {
+    crypto_generichash_update(&state_, reinterpret_cast<const unsigned char*>(bytes.data()),
+                              bytes.size());
+  }
+  std::string finish() {
+    std::array<unsigned char, crypto_generichash_BYTES> hash{};
+    crypto_generichash_final(&state_, hash.data(), hash.size());
+    return fmt::format("{:02x}", fmt::join(hash, ""));
+  }
+
+ private:
+  crypto_generichash_state state_{};
+};
+
+std::string read_piece(const fs::path& path, std::uint64_t offset) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  std::string bytes(wire::chunk_size, '\0');
+  std::size_t size = 0;
+  while (file) {
+    const ssize_t count = TEMP_FAILURE_RETRY(pread(
+        file.get(), bytes.data() + size, bytes.size() - size, static_cast<off_t>(offset + size)));
+    if (count < 0) break;
+    size += static_cast<std::size_t>(count);
+    if (count > 0 && size < bytes.size()) continue;
+    bytes.resize(size);
+    return bytes;
+  }
+  throw InputError("cannot read {}: {}", path.string(), std::generic_category().message(errno));
+}
+
+bool holds(const fs::path& path, const wire::FileRef& file) {
+  std::error_code missing;
+  if (fs::file_size(path, missing) != file.size || missing) return false;
+  try {
+    return file.size > largest_rechecked || describe_file(file.name, path).hash == file.hash;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+wire::FileRef describe_file(const std::string& name, const fs::path& path) {
+  Hasher hasher;
+  std::uint64_t size = 0;
+  while (true) {
+    const std::string piece = read_piece(path, size);
+    hasher.add(piece);
+    size += piece.size();
+    if (piece.size() < wire::chunk_size) return {name, hasher.finish(), size};
+  }
+}
+
+wire::FileChunk read_chunk(const fs::path& path, const wire::FileWanted& wanted) {
+  return {wanted.job, wanted.hash, wanted.offset, read_piece(path, wanted.offset)};
+}
+
+class FileFetcher::Download {
+ public:
+  Download(wire::JobId job, wire::FileRef file) : job_(job), file_(std::move(file)) {}
+  Download(const Download&) = delete;
+  Download& operator=(const Download&) = delete;
+  ~Download() {
+    if (draft_) unlink(draft_name_.c_str());
+  }
+
+  [[nodiscard]] const std::string& hash() const { return file_.hash; }
+
+  void ask(TimePoint now, std::vector<wire::FileWanted>& requests) {
+    if (asked_ == received_ || now - last_progress_ > patience) {
+      asked_ = received_;
+      last_progress_ = now;
+    }
+    // An empty file is one empty chunk.
+    while ((asked_ < file_.size || asked_ == 0) && asked_ - received_ < window) {
+      requests.push_back({job_, file_.hash, asked_});
+      asked_ += wire::chunk_size;
+    }
+  }
+
+  /// Returns true once the file is in its place.
+  bool add(const wire::FileChunk& chunk, const fs::path& place, TimePoint now) {
+    if (chunk.offset != received_) return false;
+    if (chunk.bytes.size() != std::min<std::uint64_t>(wire::chunk_size, file_.size - received_)) {
+      throw_changed();
+    }
+    if (!draft_) {
+      draft_name_ = place.string() + ".XXXXXX";
+      draft_ = Descriptor(mkostemp(draft_name_.data(), O_CLOEXEC));
+      if (!draft_) throw_errno("create a file in " + place.parent_path().string());
+    }
+    write_all(draft_.get(), chunk.bytes);
+    hasher_.add(chunk.bytes);
+    received_ += chunk.bytes.size();
+    asked_ = std::max(asked_, received_);
+    last_progress_ = now;
+    if (received_ < file_.size) return false;
+
+    if (hasher_.finish() != file_.hash) throw_changed();
+    fs::rename(draft_name_, place);
+    draft_ = Descriptor();
+    return true;
+  }
+
+  [[nodiscard]] const std::string& name() const { return file_.name; }
+
+ private:
+  [[noreturn]] static void throw_changed() { throw Error("it has changed since the job began"); }
+
+  Hasher hasher_;
+  wire::JobId job_;
+  wire::FileRef file_;
+  std::string draft_name_;
+  Descriptor draft_;
+  std::uint64_t asked_ = 0;
+  std::uint64_t received_ = 0;
+  TimePoint last_progress_;
+};
+
+FileFetcher::FileFetcher(fs::path folder) : folder_(std::move(folder)) {}
+
+FileFetcher::~FileFetcher() = default;
+
+bool FileFetcher::want(wire::JobId job, const wire::FileRef& file) {
+  if (is_fetching(file.hash)) return false;
+  if (holds(path_of(file.hash), file)) return true;
+  downloads_.emplace_back(job, file);
+  return false;
+}
+
+bool FileFetcher::is_fetching(const std::string& hash) const {
+  return std::any_of(downloads_.begin(), downloads_.end(),
+                     [&](const Download& download) { return download.hash() == hash; });
+}
+
+void FileFetcher::forget(const std::string& hash) {
+  downloads_.remove_if([&](const Download& download) { return download.hash() == hash; });
+}
+
+std::vector<wire::FileWanted> FileFetcher::requests(TimePoint now) {
+  std::vector<wire::FileWanted> wanted;
+  std::size_t count = 0;
+  for (Download& download : downloads_) {
+    if (++count > files_at_once) break;
+    download.ask(now, wanted);
+  }
+  return wanted;
+}
+
+std::optional<FileFetcher::Fetched> FileFetcher::accept(const wire::FileChunk& chunk,
+                                                        TimePoint now) {
+  const auto download = std::find_if(downloads_.begin(), downloads_.end(),
+                                     [&](const Download& one) { return one.hash() == chunk.hash; });
+  if (download == downloads_.end()) return std::nullopt;
+  Fetched fetched{chunk.hash};
+  try {
+    if (!download->add(chunk, path_of(chunk.hash), now)) return std::nullopt;
+  } catch (const std::runtime_error& error) {
+    fetched.error = fmt::format("the file {} did not arrive: {}", download->name(), error.what());
+  }
+  downloads_.erase(download);
+  return fetched;
+}
+
+}  // namespace dicemill

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "protocol/messages.hpp"
+
+namespace dicemill {
+
+/// Hashes a file without holding all of it. Throws an InputError if it cannot be read.
+wire::FileRef describe_file(const std::string& name, const fs::path& path);
+
+/// The answer to a request for a piece of this file. Throws an Error if it cannot be read.
+wire::FileChunk read_chunk(const fs::path& path, const wire::FileWanted& wanted);
+
+/// Brings files into a folder, where each is named by its hash and appears only once it is whole
+/// and verified. The caller carries the requests and the chunks.
+class FileFetcher {
+ public:
+  struct Fetched {
+    std::string hash;
+    /// Empty if the file is now in the folder.
+    std::string error;
+  };
+
+  explicit FileFetcher(fs::path folder);
+  FileFetcher(const FileFetcher&) = delete;
+  FileFetcher& operator=(const FileFetcher&) = delete;
+  ~FileFetcher();
+
+  [[nodiscard]] fs::path path_of(const std::string& hash) const { return folder_ / hash; }
+
+  /// Returns true if the file is here already, and starts to fetch it otherwise.
+  bool want(wire::JobId job, const wire::FileRef& file);
+  [[nodiscard]] bool is_fetching(const std::string& hash) const;
+  void forget(const std::string& hash);
+
+  /// What to ask for now. Few chunks are under way at once; those that do not come are asked again.
+  std::vector<wire::FileWanted> requests(TimePoint now);
+  /// Passes over a chunk that is not the next of its file.
+  std::optional<Fetched> accept(const wire::FileChunk& chunk, TimePoint now);
+
+ private:
+  class Download;
+
+  fs::path folder_;
+  std::list<Download> downloads_;
+};
+
+}  // namespace dicemill

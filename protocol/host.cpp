@@ -1,0 +1,55 @@
+#include "protocol/host.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+
+namespace dicemill {
+namespace {
+
+// Empty for loopback, and for anything but IPv4.
+std::string outer_address(const sockaddr* address) {
+  if (address == nullptr || address->sa_family != AF_INET) return {};
+  std::array<char, INET_ADDRSTRLEN> text{};
+  inet_ntop(AF_INET, &reinterpret_cast<const sockaddr_in*>(address)->sin_addr, text.data(),
+            text.size());
+  return std::string_view(text.data()).starts_with("127.") ? "" : text.data();
+}
+
+bool resolves_outward(const std::string& name) {
+  addrinfo hints{};
+  hints.ai_family = AF_INET;
+  addrinfo* found = nullptr;
+  if (getaddrinfo(name.c_str(), nullptr, &hints, &found) != 0) return false;
+  const bool outward = !outer_address(found->ai_addr).empty();
+  freeaddrinfo(found);
+  return outward;
+}
+
+}  // namespace
+
+std::string host_name() {
+  std::array<char, HOST_NAME_MAX + 1> name{};
+  gethostname(name.data(), name.size() - 1);
+  return name.front() == '\0' ? "localhost" : name.data();
+}
+
+std::string reachable_host() {
+  if (resolves_outward(host_name())) return host_name();
+  std::string address;
+  ifaddrs* interfaces = nullptr;
+  if (getifaddrs(&interfaces) == 0) {
+    for (const ifaddrs* one = interfaces; one != nullptr && address.empty(); one = one->ifa_next) {
+      if ((one->ifa_flags & IFF_RUNNING) != 0) address = outer_address(one->ifa_addr);
+    }
+    freeifaddrs(interfaces);
+  }
+  return address.empty() ? "127.0.0.1" : address;
+}
+
+}  // namespace dicemill

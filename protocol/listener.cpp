@@ -1,0 +1,170 @@
+#include "protocol/listener.hpp"
+
+#include <netdb.h>
+
+#include <array>
+#include <cerrno>
+#include <map>
+
+#include "base/error.hpp"
+#include "protocol/codec.hpp"
+#include "protocol/sockets.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr int zap_enforce_domain = 93;  // works in libzmq 4.3, whose header calls it a draft
+constexpr std::int64_t curve_overhead = 64;
+
+// libzmq binds to IP addresses only.
+Address resolve(const Address& address) {
+  if (address.is_private() || address.host == "*") return address;
+  addrinfo hints{};
+  hints.ai_family = address.host.find(':') == std::string::npos ? AF_INET : AF_INET6;
+  addrinfo* found = nullptr;
+  if (const int error = getaddrinfo(address.host.c_str(), nullptr, &hints, &found)) {
+    throw InputError("cannot listen on {}: {}", address.text(), gai_strerror(error));
+  }
+  std::array<char, NI_MAXHOST> host{};
+  getnameinfo(found->ai_addr, found->ai_addrlen, host.data(), host.size(), nullptr, 0,
+              NI_NUMERICHOST);
+  freeaddrinfo(found);
+  return {host.data(), address.port};
+}
+
+[[noreturn]] void throw_cannot_listen(const Address& address, Port port,
+                                      const zmq::error_t& error) {
+  if (error.num() == EADDRINUSE) {
+    throw Error(
+        "port {} is in use, and a broker needs {} and the next two; stop what uses it, or choose "
+        "others with --listen HOST:PORT",
+        address.port + static_cast<int>(port), address.port);
+  }
+  if (error.num() == EADDRNOTAVAIL || error.num() == ENODEV) {
+    throw InputError("cannot listen on {}: that is not an address of this machine", address.text());
+  }
+  throw Error("cannot listen on {}: {}", address.text(), error.what());
+}
+
+}  // namespace
+
+struct Listener::Sockets {
+  Sockets(const Address& address, const Key& master)
+      : endpoints(address),
+        gate(context, zmq::socket_type::rep),
+        control(open_socket(context, zmq::socket_type::router, address)),
+        telemetry(open_socket(context, zmq::socket_type::xpub, address)),
+        files(open_socket(context, zmq::socket_type::router, address)),
+        monitor(context, control, ZMQ_EVENT_DISCONNECTED) {
+    for (const Role role : all_roles) {
+      const Key key = public_key(role_secret(master, role));
+      roles.emplace(std::string(key.begin(), key.end()), role);
+    }
+  }
+
+  zmq::socket_t& at(Port port) {
+    if (port == Port::control) return control;
+    return port == Port::files ? files : telemetry;
+  }
+
+  std::map<std::string, Role, std::less<>> roles;
+  Endpoints endpoints;
+  zmq::context_t context;
+  /// libzmq asks this socket about each key that completes a handshake (ZeroMQ RFC 27).
+  zmq::socket_t gate;
+  zmq::socket_t control;
+  zmq::socket_t telemetry;
+  zmq::socket_t files;
+  Monitor monitor;
+};
+
+Listener::Listener(const Address& address, const Key& master)
+    : sockets_(std::make_unique<Sockets>(resolve(address), master)) {
+  // Without the gate libzmq would admit any key, so it comes first.
+  sockets_->gate.set(zmq::sockopt::linger, 0);
+  sockets_->gate.bind("inproc://zeromq.zap.01");
+  sockets_->control.set(zmq::sockopt::router_mandatory, true);
+  sockets_->files.set(zmq::sockopt::router_mandatory, true);
+  sockets_->files.set(zmq::sockopt::sndhwm, 128);
+  sockets_->telemetry.set(zmq::sockopt::xpub_verbose, true);
+  sockets_->telemetry.set(zmq::sockopt::sndhwm, 256);
+
+  for (const Port port : {Port::control, Port::telemetry, Port::files}) {
+    zmq::socket_t& socket = sockets_->at(port);
+    socket.set(zmq::sockopt::curve_server, true);
+    set_key(socket, ZMQ_CURVE_SECRETKEY, broker_secret(master));
+    socket.set(zmq::sockopt::zap_domain, "dicemill");
+    socket.set(zmq::sockopt::integral_option<zap_enforce_domain, int>(), 1);
+    socket.set(zmq::sockopt::maxmsgsize, std::int64_t{wire::largest_frame} + curve_overhead);
+    socket.set(zmq::sockopt::backlog, 4096);
+    try {
+      socket.bind(sockets_->endpoints.of(port));
+    } catch (const zmq::error_t& error) {
+      throw_cannot_listen(address, port, error);
+    }
+  }
+}
+
+Listener::~Listener() = default;
+
+void Listener::admit() {
+  constexpr std::size_t request_id = 1;
+  constexpr std::size_t peer_key = 6;
+  zmq::socket_t& gate = sockets_->gate;
+  for (auto request = receive_frames(gate); !request.empty(); request = receive_frames(gate)) {
+    const auto role =
+        sockets_->roles.find(request.size() > peer_key ? request[peer_key].to_string_view() : "");
+    const bool known = role != sockets_->roles.end();
+    send_frame(gate, "1.0", true);
+    send_frame(gate, request.at(request_id).to_string_view(), true);
+    send_frame(gate, known ? "200" : "400", true);
+    send_frame(gate, "", true);
+    send_frame(gate, known ? role_name(role->second) : "", true);  // becomes the User-Id
+    send_frame(gate, "");
+  }
+}
+
+std::optional<Listener::Frame> Listener::receive(Port port) {
+  while (true) {
+    auto frames = receive_frames(sockets_->at(port));
+    if (frames.empty()) return std::nullopt;
+    // The routing id's frame may lack the User-Id.
+    const char* user = zmq_msg_gets(frames.back().handle(), "User-Id");
+    if (const auto role = find_role(user == nullptr ? "" : user)) {
+      return Frame{frames[0].to_string(), *role, frames.size() == 2 ? frames[1].to_string() : ""};
+    }
+  }
+}
+
+bool Listener::send(Port port, const PeerId& peer, std::string_view frame) {
+  return send_frame(sockets_->at(port), peer, true) && send_frame(sockets_->at(port), frame);
+}
+
+void Listener::publish(std::string_view topic, std::string_view frame) {
+  if (send_frame(sockets_->telemetry, topic, true)) send_frame(sockets_->telemetry, frame);
+}
+
+bool Listener::take_subscriptions() {
+  bool any = false;
+  while (true) {
+    const auto frames = receive_frames(sockets_->telemetry);
+    if (frames.empty()) return any;
+    any = any || frames.front().to_string_view().starts_with('\1');
+  }
+}
+
+bool Listener::take_disconnections() {
+  bool any = false;
+  while (sockets_->monitor.next()) any = true;
+  return any;
+}
+
+void Listener::add_to(Waiting& waiting) {
+  for (zmq::socket_t* socket :
+       {&sockets_->gate, &sockets_->control, &sockets_->telemetry, &sockets_->files}) {
+    waiting.on_message(socket->handle());
+  }
+  waiting.on_message(sockets_->monitor.handle());
+}
+
+}  // namespace dicemill

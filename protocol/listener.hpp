@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/port.hpp"
+#include "protocol/token.hpp"
+#include "protocol/waiting.hpp"
+
+namespace dicemill {
+
+/// Names one connection to one of the broker's sockets.
+using PeerId = std::string;
+
+/// A broker's three sockets, which admit only holders of its tokens. Never waits.
+class Listener {
+ public:
+  struct Frame {
+    PeerId peer;
+    /// Proved by the peer's key.
+    Role role = Role::watch;
+    /// Empty if the peer sent several frames as one message.
+    std::string bytes;
+  };
+
+  /// The host "*" is every interface. Throws an Error that says what stands in the way.
+  Listener(const Address& address, const Key& master);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  /// Answers the handshakes that wait. Nobody gets in between calls.
+  void admit();
+  /// For the control and the files port.
+  std::optional<Frame> receive(Port port);
+  /// False if the peer is gone, or has long stopped reading.
+  bool send(Port port, const PeerId& peer, std::string_view frame);
+  void publish(std::string_view topic, std::string_view frame);
+
+  /// Whether anyone subscribed since the last call.
+  bool take_subscriptions();
+  /// Whether any control connection closed since the last call. Only a `send` tells which.
+  bool take_disconnections();
+
+  void add_to(Waiting& waiting);
+
+ private:
+  struct Sockets;
+  std::unique_ptr<Sockets> sockets_;
+};
+
+}  // namespace dicemill

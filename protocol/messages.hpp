@@ -1,0 +1,247 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/range.hpp"
+#include "protocol/telemetry.hpp"
+#include "protocol/token.hpp"
+
+// Everything that peers say to each other; docs/protocol.md has the dialogue. A submitter numbers
+// its own jobs; the broker gives workers other numbers, which are unique in the farm.
+
+namespace dicemill::wire {
+
+using JobId = std::uint64_t;
+using BatchId = std::uint64_t;
+using LeaseId = std::uint64_t;
+
+inline constexpr std::uint64_t version = 1;
+
+/// The limit on a batch's payload, and on a range's result.
+inline constexpr std::size_t largest_blob = std::size_t{250} << 20U;
+/// The limit on a name or a tag.
+inline constexpr std::size_t longest_name = 255;
+/// Files and large messages travel in pieces of this size, so that none holds up a connection.
+inline constexpr std::size_t chunk_size = std::size_t{256} << 10U;
+
+// Sessions.
+
+struct Hello {
+  /// What the peer wants to be: its token's role, or `watch`.
+  Role role = Role::watch;
+  /// Random, and kept across reconnections, so that a new session replaces the peer's old one.
+  std::uint64_t instance = 0;
+  std::string name;
+  bool dedicated = false;
+};
+
+struct Welcome {
+  /// A worker's name, made unique in the farm.
+  std::string name;
+  /// Both sides send a Heartbeat this often, and give up on a peer that is silent for the timeout.
+  std::uint64_t heartbeat_ms = 0;
+  std::uint64_t timeout_ms = 0;
+};
+
+struct Heartbeat {
+  /// The sending host's load average over a minute.
+  double load = 0;
+};
+
+struct Goodbye {};
+
+/// The broker has no session for this connection: start a new one.
+struct Rejoin {};
+
+/// Ends a session for good.
+struct Refusal {
+  std::string reason;
+};
+
+/// A piece of an encoded message that is too large for one frame.
+struct Part {
+  std::string bytes;
+  bool last = false;
+};
+
+struct StatusQuery {};
+
+// From a submitter.
+
+struct FileRef {
+  /// A relative path that stays inside its folder.
+  std::string name;
+  std::string hash;
+  std::uint64_t size = 0;
+};
+
+struct OpenJob {
+  JobId job = 0;
+  std::string name;
+};
+
+struct AddVariant {
+  JobId job = 0;
+  std::vector<std::string> needs;
+  std::vector<FileRef> files;
+};
+
+struct Submit {
+  JobId job = 0;
+  BatchId batch = 0;
+  std::string payload;
+  std::uint64_t items = 0;
+  std::uint64_t largest_range = 0;
+  std::vector<Range> done;
+};
+
+/// Credit: the submitter has used results of this `weight`, so the broker may send as much more.
+struct ResultsTaken {
+  JobId job = 0;
+  std::uint64_t weight = 0;
+};
+
+/// From a submitter to the broker, and from there to workers.
+struct CloseJob {
+  JobId job = 0;
+};
+
+// To a submitter.
+
+struct Pool {
+  std::vector<std::vector<std::string>> device_tags;
+};
+
+struct Result {
+  JobId job = 0;
+  BatchId batch = 0;
+  Range range;
+  std::string result;
+  std::string worker;
+  std::string device;
+  double seconds = 0;
+};
+
+/// What a result counts for against a job's credit: about the memory that it takes.
+inline std::uint64_t weight(const std::string& result) { return result.size() + 256; }
+
+struct ItemFailed {
+  JobId job = 0;
+  BatchId batch = 0;
+  std::uint64_t item = 0;
+  std::string worker;
+  std::string device;
+  std::string cause;
+};
+
+struct DeviceRefused {
+  JobId job = 0;
+  std::string worker;
+  std::string device;
+  std::string reason;
+};
+
+struct Notice {
+  JobId job = 0;
+  std::string text;
+};
+
+// To a worker, and from there to its executors.
+
+struct LoadJob {
+  JobId job = 0;
+  std::string device;
+  std::vector<FileRef> files;
+};
+
+/// Comes once, before the worker's first lease of that batch.
+struct OpenBatch {
+  JobId job = 0;
+  BatchId batch = 0;
+  std::string payload;
+};
+
+struct Lease {
+  JobId job = 0;
+  BatchId batch = 0;
+  LeaseId lease = 0;
+  std::string device;
+  Range range;
+};
+
+struct CloseBatch {
+  JobId job = 0;
+  BatchId batch = 0;
+};
+
+// From a worker.
+
+struct AddDevice {
+  std::string device;
+  std::string name;
+  std::vector<std::string> tags;
+  /// The fewest items that keep the device busy.
+  std::uint64_t threads = 1;
+};
+
+struct JobLoaded {
+  JobId job = 0;
+  std::string device;
+};
+
+/// Also gives back the device's leases of that job.
+struct JobRefused {
+  JobId job = 0;
+  std::string device;
+  std::string reason;
+};
+
+struct LeaseDone {
+  JobId job = 0;
+  LeaseId lease = 0;
+  std::string device;
+  std::string result;
+  double seconds = 0;
+};
+
+/// Given back through no fault of its items.
+struct LeaseReturned {
+  JobId job = 0;
+  LeaseId lease = 0;
+  std::string device;
+};
+
+/// The executor died while it ran this lease.
+struct LeaseCrashed {
+  JobId job = 0;
+  LeaseId lease = 0;
+  std::string device;
+  std::string cause;
+};
+
+// Files: the broker asks a submitter, and a worker asks the broker.
+
+struct FileWanted {
+  JobId job = 0;
+  std::string hash;
+  std::uint64_t offset = 0;
+};
+
+struct FileChunk {
+  JobId job = 0;
+  std::string hash;
+  std::uint64_t offset = 0;
+  std::string bytes;
+};
+
+using Message = std::variant<Hello, Welcome, Heartbeat, Goodbye, Rejoin, Refusal, Part, StatusQuery,
+                             OpenJob, AddVariant, Submit, ResultsTaken, CloseJob, Pool, Result,
+                             ItemFailed, DeviceRefused, Notice, LoadJob, OpenBatch, Lease,
+                             CloseBatch, AddDevice, JobLoaded, JobRefused, LeaseDone, LeaseReturned,
+                             LeaseCrashed, FileWanted, FileChunk, Snapshot, Happening>;
+
+}  // namespace dicemill::wire

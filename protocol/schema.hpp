@@ -1,0 +1,136 @@
+#pragma once
+
+#include <string_view>
+
+#include "protocol/messages.hpp"
+
+// The wire's names for each message and its fields. One listing serves to write and to read: `f`
+// is a Writer or a Reader of codec.cpp, which alone includes this file.
+
+namespace dicemill::wire {
+
+struct Heading {
+  std::string_view type;
+  /// For a job's messages, which of its channels carries them.
+  std::string_view channel = "control";
+};
+
+// clang-format off
+template <typename Body> inline constexpr Heading heading{};
+template <> inline constexpr Heading heading<Hello>{"hello"};
+template <> inline constexpr Heading heading<Welcome>{"welcome"};
+template <> inline constexpr Heading heading<Heartbeat>{"heartbeat"};
+template <> inline constexpr Heading heading<Goodbye>{"goodbye"};
+template <> inline constexpr Heading heading<Rejoin>{"rejoin"};
+template <> inline constexpr Heading heading<Refusal>{"refusal"};
+template <> inline constexpr Heading heading<Part>{"part"};
+template <> inline constexpr Heading heading<StatusQuery>{"status_query"};
+template <> inline constexpr Heading heading<Pool>{"pool"};
+template <> inline constexpr Heading heading<AddDevice>{"add_device"};
+template <> inline constexpr Heading heading<Snapshot>{"snapshot"};
+template <> inline constexpr Heading heading<Happening>{"happening"};
+template <> inline constexpr Heading heading<OpenJob>{"open_job", "tasks"};
+template <> inline constexpr Heading heading<AddVariant>{"add_variant", "tasks"};
+template <> inline constexpr Heading heading<Submit>{"submit", "tasks"};
+template <> inline constexpr Heading heading<CloseJob>{"close_job", "tasks"};
+template <> inline constexpr Heading heading<LoadJob>{"load_job", "tasks"};
+template <> inline constexpr Heading heading<OpenBatch>{"open_batch", "tasks"};
+template <> inline constexpr Heading heading<Lease>{"lease", "tasks"};
+template <> inline constexpr Heading heading<CloseBatch>{"close_batch", "tasks"};
+template <> inline constexpr Heading heading<JobLoaded>{"job_loaded", "results"};
+template <> inline constexpr Heading heading<JobRefused>{"job_refused", "results"};
+template <> inline constexpr Heading heading<LeaseDone>{"lease_done", "results"};
+template <> inline constexpr Heading heading<LeaseReturned>{"lease_returned", "results"};
+template <> inline constexpr Heading heading<LeaseCrashed>{"lease_crashed", "results"};
+template <> inline constexpr Heading heading<Result>{"result", "results"};
+template <> inline constexpr Heading heading<ResultsTaken>{"results_taken", "results"};
+template <> inline constexpr Heading heading<ItemFailed>{"item_failed", "results"};
+template <> inline constexpr Heading heading<DeviceRefused>{"device_refused", "results"};
+template <> inline constexpr Heading heading<Notice>{"notice", "results"};
+template <> inline constexpr Heading heading<FileWanted>{"file_wanted", "files"};
+template <> inline constexpr Heading heading<FileChunk>{"file_chunk", "files"};
+
+void fields(auto& f, Hello& m) {
+  f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated);
+}
+void fields(auto& f, Welcome& m) {
+  f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms);
+}
+void fields(auto& f, Heartbeat& m) { f("load", m.load); }
+void fields(auto& /*f*/, Goodbye& /*m*/) {}
+void fields(auto& /*f*/, Rejoin& /*m*/) {}
+void fields(auto& f, Refusal& m) { f("reason", m.reason); }
+void fields(auto& f, Part& m) { f.blob("bytes", m.bytes)("last", m.last); }
+void fields(auto& /*f*/, StatusQuery& /*m*/) {}
+
+void fields(auto& f, FileRef& m) { f.path("name", m.name).hash("hash", m.hash)("size", m.size); }
+void fields(auto& f, OpenJob& m) { f("job", m.job).name("name", m.name); }
+void fields(auto& f, AddVariant& m) { f("job", m.job)("needs", m.needs)("files", m.files); }
+void fields(auto& f, Submit& m) {
+  f("job", m.job)("batch", m.batch).blob("payload", m.payload)("items", m.items)
+   ("largest_range", m.largest_range)("done", m.done);
+}
+void fields(auto& f, ResultsTaken& m) { f("job", m.job)("weight", m.weight); }
+void fields(auto& f, CloseJob& m) { f("job", m.job); }
+
+void fields(auto& f, Pool& m) { f("device_tags", m.device_tags); }
+void fields(auto& f, Result& m) {
+  f("job", m.job)("batch", m.batch)("range", m.range).blob("result", m.result)("worker", m.worker)
+   ("device", m.device)("seconds", m.seconds);
+}
+void fields(auto& f, ItemFailed& m) {
+  f("job", m.job)("batch", m.batch)("item", m.item)("worker", m.worker)("device", m.device)
+   ("cause", m.cause);
+}
+void fields(auto& f, DeviceRefused& m) {
+  f("job", m.job)("worker", m.worker)("device", m.device)("reason", m.reason);
+}
+void fields(auto& f, Notice& m) { f("job", m.job)("text", m.text); }
+
+void fields(auto& f, LoadJob& m) { f("job", m.job)("device", m.device)("files", m.files); }
+void fields(auto& f, OpenBatch& m) { f("job", m.job)("batch", m.batch).blob("payload", m.payload); }
+void fields(auto& f, Lease& m) {
+  f("job", m.job)("batch", m.batch)("lease", m.lease)("device", m.device)("range", m.range);
+}
+void fields(auto& f, CloseBatch& m) { f("job", m.job)("batch", m.batch); }
+
+void fields(auto& f, AddDevice& m) {
+  f.name("device", m.device).name("name", m.name)("tags", m.tags)("threads", m.threads);
+}
+void fields(auto& f, JobLoaded& m) { f("job", m.job)("device", m.device); }
+void fields(auto& f, JobRefused& m) { f("job", m.job)("device", m.device)("reason", m.reason); }
+void fields(auto& f, LeaseDone& m) {
+  f("job", m.job)("lease", m.lease)("device", m.device).blob("result", m.result)
+   ("seconds", m.seconds);
+}
+void fields(auto& f, LeaseReturned& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
+void fields(auto& f, LeaseCrashed& m) {
+  f("job", m.job)("lease", m.lease)("device", m.device)("cause", m.cause);
+}
+
+void fields(auto& f, FileWanted& m) { f("job", m.job).hash("hash", m.hash)("offset", m.offset); }
+void fields(auto& f, FileChunk& m) {
+  f("job", m.job).hash("hash", m.hash)("offset", m.offset).blob("bytes", m.bytes);
+}
+
+void fields(auto& f, DeviceStatus& m) {
+  f("id", m.id)("name", m.name)("tags", m.tags)("threads", m.threads)("state", m.state)
+   ("job", m.job)("rate", m.rate)("items_done", m.items_done);
+}
+void fields(auto& f, WorkerStatus& m) {
+  f("name", m.name)("state", m.state)("dedicated", m.dedicated)("load", m.load)
+   ("heartbeat_age", m.heartbeat_age)("devices", m.devices);
+}
+void fields(auto& f, JobStatus& m) {
+  f("id", m.id)("name", m.name)("state", m.state)("reason", m.reason)("seconds", m.seconds)
+   ("items_done", m.items_done)("items_left", m.items_left)("devices", m.devices)("rate", m.rate);
+}
+void fields(auto& f, Snapshot& m) {
+  f("sequence", m.sequence)("version", m.version)("workers", m.workers)("jobs", m.jobs);
+}
+void fields(auto& f, Happening& m) {
+  f("sequence", m.sequence)("event", m.event)("name", m.name)("detail", m.detail);
+}
+// clang-format on
+
+}  // namespace dicemill::wire

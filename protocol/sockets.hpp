@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+#include <zmq.hpp>
+
+#include "base/descriptor.hpp"
+#include "protocol/port.hpp"
+#include "protocol/token.hpp"
+
+// What the dialing and the listening side share. Only their two sources include this file.
+
+namespace dicemill {
+
+/// ZeroMQ's names for a broker's three sockets.
+class Endpoints {
+ public:
+  explicit Endpoints(Address address);
+  [[nodiscard]] std::string of(Port port) const;
+
+ private:
+  Address address_;
+  /// A socket's path is limited to 107 bytes, so a private farm's are named through this.
+  Descriptor folder_;
+};
+
+/// A socket with the options that all of ours have. They must be set before it binds or connects.
+zmq::socket_t open_socket(zmq::context_t& context, zmq::socket_type type, const Address& address);
+
+void set_key(zmq::socket_t& socket, int option, const Key& key);
+
+/// All frames of the next message; none if no message waits.
+std::vector<zmq::message_t> receive_frames(zmq::socket_t& socket);
+
+/// Never waits; returns false if the queue is full or the peer is gone.
+bool send_frame(zmq::socket_t& socket, std::string_view bytes, bool more = false);
+
+/// Reports what happens to a socket's connections. It must be read: a full one stops all traffic.
+class Monitor {
+ public:
+  /// `events` is a mask of ZMQ_EVENT values. The socket must outlive this object.
+  Monitor(zmq::context_t& context, zmq::socket_t& socket, int events);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+  std::optional<std::uint16_t> next();
+  void* handle() { return events_.handle(); }
+
+ private:
+  void* watched_;
+  zmq::socket_t events_;
+};
+
+}  // namespace dicemill
