@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include "base/range_set.hpp"
+
+namespace dicemill {
+
+/// A range, and the number of executors that died on exactly this range.
+struct Piece {
+  Range range;
+  int crashes = 0;
+};
+
+/// The items of one batch that nobody holds. It hands them out in aligned powers of two, clipped
+/// at the batch's end, so that any two of its ranges nest or are disjoint.
+class Backlog {
+ public:
+  Backlog(std::uint64_t items, const std::vector<Range>& done);
+
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+
+  /// At most `wanted` items, and at least one. There must be some left.
+  Piece take(std::uint64_t wanted);
+  /// It goes out again before any fresh work.
+  void give_back(Piece piece);
+  /// Takes back a piece that killed an executor, in parts that go out next: so the search for the
+  /// guilty item runs depth first. Returns false once a single item is found guilty.
+  bool suspect(Piece piece);
+
+ private:
+  Range take_fresh(std::uint64_t wanted);
+
+  std::uint64_t items_;
+  std::uint64_t size_ = 0;
+  RangeSet fresh_;
+  std::deque<Piece> urgent_;
+};
+
+}  // namespace dicemill

@@ -1,0 +1,148 @@
+#include "broker/broker.hpp"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace dicemill {
+namespace {
+
+using namespace std::chrono_literals;
+
+// So that a flood of messages cannot keep heartbeats and newcomers waiting.
+constexpr int frames_per_turn = 256;
+constexpr auto snapshot_interval = 1s;
+constexpr auto shortest_snapshot_interval = 50ms;
+// After a connection closes, heartbeats find out whose it was. The first may still get through.
+constexpr auto probe_interval = 40ms;
+constexpr auto probing_time = 100ms;
+
+std::size_t raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
+}  // namespace
+
+Broker::Broker(BrokerOptions options)
+    : options_(std::move(options)),
+      descriptor_limit_(raise_descriptor_limit()),
+      listener_(options_.address, options_.master),
+      depot_(options_.files, listener_),
+      scheduler_(options_.patience) {}
+
+void Broker::run(int stop) {
+  while (!is_readable(stop)) {
+    for (int count = 0; count < frames_per_turn; ++count) {
+      const auto frame = listener_.receive(Port::control);
+      if (!frame) break;
+      receive(*frame);
+    }
+    for (auto& failure : depot_.serve(Clock::now())) {
+      step(Scheduler::Offence{failure.submitter, std::move(failure.reason)});
+    }
+    listener_.admit();
+    keep_time(Clock::now());
+
+    Waiting waiting;
+    waiting.on_readable(stop);
+    listener_.add_to(waiting);
+    waiting.until(std::min(next_tick_, next_snapshot_));
+    waiting.wait();
+  }
+}
+
+void Broker::receive(const Listener::Frame& frame) {
+  try {
+    wire::Message message = wire::decode(frame.bytes);
+    if (const auto* part = std::get_if<wire::Part>(&message)) {
+      step(Scheduler::Received{frame.peer, frame.role, wire::Part{}});
+      const auto peer = scheduler_.state().peers.find(frame.peer);
+      if (peer == scheduler_.state().peers.end() || peer->second.token_role != frame.role) return;
+      auto whole = assemblers_[frame.peer].add(*part);
+      if (!whole) return;
+      message = std::move(*whole);
+    }
+    step(Scheduler::Received{frame.peer, frame.role, std::move(message)});
+  } catch (const wire::OtherVersion& error) {
+    options_.log(fmt::format("refused a {} peer: {}", role_name(frame.role), error.what()));
+    step(Scheduler::Offence{frame.peer, error.what()});
+  } catch (const wire::Malformed& error) {
+    step(Scheduler::Offence{frame.peer, fmt::format("a malformed message: {}", error.what())});
+  }
+}
+
+void Broker::step(Scheduler::Event event) {
+  std::vector<PeerId> unreachable;
+  for (auto& action : scheduler_.step(std::move(event), Clock::now())) perform(action, unreachable);
+  while (!unreachable.empty()) {
+    Scheduler::Unreachable lost{std::move(unreachable.back())};
+    unreachable.pop_back();
+    for (auto& action : scheduler_.step(std::move(lost), Clock::now()))
+      perform(action, unreachable);
+  }
+}
+
+void Broker::perform(action::Any& action, std::vector<PeerId>& unreachable) {
+  if (auto* send = std::get_if<action::Send>(&action)) {
+    const auto frames = wire::to_frames(std::exchange(send->message, {}));
+    const bool sent = std::all_of(frames.begin(), frames.end(), [&](const std::string& frame) {
+      return listener_.send(Port::control, send->peer, frame);
+    });
+    if (!sent) unreachable.push_back(send->peer);
+  } else if (auto* publish = std::get_if<action::Publish>(&action)) {
+    wire::Happening& news = publish->happening;
+    news.sequence = ++sequence_;
+    listener_.publish(wire::happening_topic, wire::encode(news));
+    options_.log(fmt::format("{} {}{}{}", news.event, news.name, news.detail.empty() ? "" : ": ",
+                             news.detail));
+  } else if (const auto* keep = std::get_if<action::KeepFiles>(&action)) {
+    depot_.keep(*keep);
+  } else if (const auto* release = std::get_if<action::ReleaseFiles>(&action)) {
+    depot_.release(release->job);
+  } else {
+    assemblers_.erase(std::get<action::Forget>(action).peer);
+  }
+}
+
+void Broker::keep_time(TimePoint now) {
+  if (listener_.take_disconnections()) {
+    probing_until_ = now + probing_time;
+    next_tick_ = std::min(next_tick_, now + probe_interval);
+  }
+  if (now >= next_tick_) {
+    step(Scheduler::Tick{});
+    next_tick_ = now + (now < probing_until_ ? probe_interval : options_.patience.heartbeat);
+    check_descriptors();
+  }
+  if (listener_.take_subscriptions()) {
+    next_snapshot_ = std::min(next_snapshot_, last_snapshot_ + shortest_snapshot_interval);
+  }
+  if (now >= next_snapshot_) publish_snapshot(Clock::now());
+}
+
+void Broker::publish_snapshot(TimePoint now) {
+  wire::Snapshot snapshot = describe_farm(scheduler_.state(), now);
+  snapshot.sequence = ++sequence_;
+  listener_.publish(wire::snapshot_topic, wire::encode(std::move(snapshot)));
+  last_snapshot_ = now;
+  next_snapshot_ = now + snapshot_interval;
+}
+
+// Out of descriptors, libzmq admits nobody and does not say so. A peer takes up to two.
+void Broker::check_descriptors() {
+  constexpr std::size_t our_own = 64;
+  const std::size_t peers = scheduler_.state().peers.size();
+  if (warned_of_descriptors_ || 2 * peers + our_own < descriptor_limit_) return;
+  warned_of_descriptors_ = true;
+  options_.log(
+      fmt::format("{} peers may soon use up the limit of {} open files; raise `ulimit -Hn`", peers,
+                  descriptor_limit_));
+}
+
+}  // namespace dicemill

@@ -1,0 +1,105 @@
+#include "broker/file_depot.hpp"
+
+#include <utility>
+
+#include "protocol/codec.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr int frames_per_turn = 8;
+constexpr std::size_t most_parked = 65536;
+
+}  // namespace
+
+FileDepot::FileDepot(fs::path folder, Listener& listener)
+    : folder_(std::move(folder)), listener_(listener), fetcher_(folder_) {
+  fs::remove_all(folder_);
+  fs::create_directory(folder_);
+}
+
+FileDepot::~FileDepot() {
+  std::error_code ignored;
+  fs::remove_all(folder_, ignored);
+}
+
+void FileDepot::keep(const action::KeepFiles& order) {
+  for (const auto& file : order.files) {
+    Entry& entry = entries_.emplace(file.hash, Entry{file}).first->second;
+    entry.holders[order.job] = {order.submitter, order.submitted_as};
+    if (!entry.stored) entry.stored = fetcher_.want(order.job, entry.file);
+  }
+}
+
+void FileDepot::release(wire::JobId job) {
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    entry->second.holders.erase(job);
+    if (!entry->second.holders.empty()) {
+      ++entry;
+      continue;
+    }
+    fetcher_.forget(entry->first);
+    std::error_code ignored;
+    fs::remove(fetcher_.path_of(entry->first), ignored);
+    entry = entries_.erase(entry);
+  }
+}
+
+std::vector<FileDepot::Failure> FileDepot::serve(TimePoint now) {
+  for (int count = 0; count < frames_per_turn; ++count) {
+    const auto frame = listener_.receive(Port::files);
+    if (!frame) break;
+    try {
+      const wire::Message message = wire::decode(frame->bytes);
+      const auto* wanted = std::get_if<wire::FileWanted>(&message);
+      const auto* chunk = std::get_if<wire::FileChunk>(&message);
+      if (wanted != nullptr && frame->role == Role::worker) answer(frame->peer, *wanted);
+      if (chunk != nullptr && frame->role == Role::submit) store(*chunk, now);
+    } catch (const wire::Malformed&) {
+      // This socket has no sessions to end, and a request that is not answered comes again.
+    }
+  }
+  // Requests are tiny, and only its control connection tells one submitter from another.
+  for (wire::FileWanted& wanted : fetcher_.requests(now)) {
+    const Holder& holder = entries_.at(wanted.hash).holders.rbegin()->second;
+    wanted.job = holder.submitted_as;
+    listener_.send(Port::control, holder.submitter, wire::encode(wanted));
+  }
+  return std::exchange(failures_, {});
+}
+
+void FileDepot::answer(const PeerId& worker, const wire::FileWanted& wanted) {
+  const auto found = entries_.find(wanted.hash);
+  if (found == entries_.end() || wanted.offset > found->second.file.size) return;
+  Entry& entry = found->second;
+  if (!entry.stored) {
+    if (entry.parked.size() < most_parked) entry.parked[{worker, wanted.offset}] = wanted.job;
+    return;
+  }
+  try {
+    listener_.send(Port::files, worker,
+                   wire::encode(read_chunk(fetcher_.path_of(wanted.hash), wanted)));
+  } catch (const Error& error) {
+    fail(entry, error.what());
+  }
+}
+
+void FileDepot::store(const wire::FileChunk& chunk, TimePoint now) {
+  const auto fetched = fetcher_.accept(chunk, now);
+  if (!fetched) return;
+  Entry& entry = entries_.at(fetched->hash);
+  if (!fetched->error.empty()) return fail(entry, fetched->error);
+  entry.stored = true;
+  for (const auto& [request, job] : std::exchange(entry.parked, {})) {
+    answer(request.first, {job, fetched->hash, request.second});
+  }
+}
+
+// Starts over, since another job that holds the file may have a good copy.
+void FileDepot::fail(Entry& entry, const std::string& reason) {
+  const auto& [job, holder] = *entry.holders.rbegin();
+  failures_.push_back({holder.submitter, reason});
+  entry.stored = fetcher_.want(job, entry.file);
+}
+
+}  // namespace dicemill

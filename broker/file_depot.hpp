@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "broker/actions.hpp"
+#include "protocol/file_transfer.hpp"
+
+namespace dicemill {
+
+/// Holds the files of the open jobs: it fetches each from a submitter once, and serves workers.
+class FileDepot {
+ public:
+  /// A submitter whose file could not be had.
+  struct Failure {
+    PeerId submitter;
+    std::string reason;
+  };
+
+  /// Empties the folder, now and at its end.
+  FileDepot(fs::path folder, Listener& listener);
+  FileDepot(const FileDepot&) = delete;
+  FileDepot& operator=(const FileDepot&) = delete;
+  ~FileDepot();
+
+  void keep(const action::KeepFiles& order);
+  void release(wire::JobId job);
+
+  /// Answers what waits on the files socket, and asks submitters for more.
+  std::vector<Failure> serve(TimePoint now);
+
+ private:
+  struct Holder {
+    PeerId submitter;
+    wire::JobId submitted_as = 0;
+  };
+  struct Entry {
+    wire::FileRef file;
+    std::map<wire::JobId, Holder> holders;
+    bool stored = false;
+    /// Requests that came before the file did, by worker and offset.
+    std::map<std::pair<PeerId, std::uint64_t>, wire::JobId> parked;
+  };
+
+  void answer(const PeerId& worker, const wire::FileWanted& wanted);
+  void store(const wire::FileChunk& chunk, TimePoint now);
+  void fail(Entry& entry, const std::string& reason);
+
+  fs::path folder_;
+  Listener& listener_;
+  FileFetcher fetcher_;
+  std::map<std::string, Entry> entries_;
+  std::vector<Failure> failures_;
+};
+
+}  // namespace dicemill

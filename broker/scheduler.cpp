@@ -1,0 +1,193 @@
+#include "broker/scheduler.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "protocol/codec.hpp"
+
+namespace dicemill {
+
+action::List Scheduler::step(Event event, TimePoint now) {
+  if (auto* received = std::get_if<Received>(&event)) {
+    receive(std::move(*received), now);
+  } else if (const auto* unreachable = std::get_if<Unreachable>(&event)) {
+    lose(unreachable->peer);
+  } else if (const auto* offence = std::get_if<Offence>(&event)) {
+    refuse(offence->peer, offence->reason);
+  } else {
+    tick(now);
+  }
+  return std::exchange(actions_, {});
+}
+
+void Scheduler::receive(Received received, TimePoint now) {
+  const PeerId& peer = received.peer;
+  wire::Message& message = received.message;
+  const auto known = farm_.peers.find(peer);
+  if (known == farm_.peers.end()) {
+    if (auto* hello = std::get_if<wire::Hello>(&message)) {
+      return greet(peer, received.role, std::move(*hello), now);
+    }
+    return send(peer, wire::Rejoin{});
+  }
+  // A peer may choose its routing id, and so come back under one that another role has left.
+  if (known->second.token_role != received.role) return send(peer, wire::Rejoin{});
+
+  if (!known->second.unreachable) known->second.heard = now;
+  const Role role = known->second.hello.role;
+  if (from_anyone(peer, message, now) ||
+      (role == Role::submit && from_submitter(peer, message, now)) ||
+      (role == Role::worker && from_worker(peer, message))) {
+    return;
+  }
+  refuse(peer, fmt::format("'{}' is not allowed in a {} session", wire::type_name(message),
+                           role_name(role)));
+}
+
+void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, TimePoint now) {
+  if (hello.role != token_role && hello.role != Role::watch) {
+    return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
+                                    role_name(token_role)));
+  }
+  const auto earlier = std::find_if(farm_.peers.begin(), farm_.peers.end(), [&](const auto& entry) {
+    return entry.second.hello.instance == hello.instance && entry.second.token_role == token_role;
+  });
+  if (earlier != farm_.peers.end()) drop(PeerId(earlier->first), "it has connected anew");
+
+  if (hello.role == Role::worker) {
+    hello.name = unused_name(hello.name);
+    actions_.emplace_back(action::Publish{{.event = "join", .name = hello.name}});
+  }
+  send(peer, wire::Welcome{hello.name, static_cast<std::uint64_t>(patience_.heartbeat.count()),
+                           static_cast<std::uint64_t>(patience_.timeout.count())});
+  if (hello.role == Role::submit) send(peer, pool_);
+  farm_.peers[peer] = {token_role, std::move(hello), now};
+}
+
+bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message, TimePoint now) {
+  if (const auto* heartbeat = std::get_if<wire::Heartbeat>(&message)) {
+    farm_.peers.at(peer).load = heartbeat->load;
+  } else if (std::holds_alternative<wire::StatusQuery>(message)) {
+    send(peer, describe_farm(farm_, now));
+  } else if (std::holds_alternative<wire::Goodbye>(message)) {
+    drop(peer, "it has stopped");
+  } else {
+    // Each piece of a long message is a sign of life. A watcher has nothing long to say.
+    return std::holds_alternative<wire::Part>(message) &&
+           farm_.peers.at(peer).hello.role != Role::watch;
+  }
+  return true;
+}
+
+bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message, TimePoint now) {
+  if (const auto* opening = std::get_if<wire::OpenJob>(&message)) {
+    dispatcher_.open_job(peer, *opening, now);
+  } else if (auto* variant = std::get_if<wire::AddVariant>(&message)) {
+    dispatcher_.add_variant(peer, std::move(*variant));
+  } else if (auto* batch = std::get_if<wire::Submit>(&message)) {
+    dispatcher_.submit(peer, std::move(*batch));
+  } else if (const auto* taken = std::get_if<wire::ResultsTaken>(&message)) {
+    dispatcher_.credit(peer, *taken);
+  } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
+    dispatcher_.close_job(peer, *closing);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
+  if (auto* done = std::get_if<wire::LeaseDone>(&message)) {
+    dispatcher_.finished(peer, std::move(*done));
+  } else if (auto* device = std::get_if<wire::AddDevice>(&message)) {
+    dispatcher_.add_device(peer, std::move(*device));
+    announce_pool();
+  } else if (const auto* loaded = std::get_if<wire::JobLoaded>(&message)) {
+    dispatcher_.loaded(peer, *loaded);
+  } else if (const auto* refused = std::get_if<wire::JobRefused>(&message)) {
+    dispatcher_.refused(peer, *refused);
+  } else if (const auto* returned = std::get_if<wire::LeaseReturned>(&message)) {
+    dispatcher_.returned(peer, *returned);
+  } else if (const auto* crashed = std::get_if<wire::LeaseCrashed>(&message)) {
+    dispatcher_.crashed(peer, *crashed);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Scheduler::lose(const PeerId& peer) {
+  const auto known = farm_.peers.find(peer);
+  if (known == farm_.peers.end()) return;
+  known->second.unreachable = true;
+  if (known->second.hello.role == Role::submit) return dispatcher_.orphan_jobs(peer);
+  drop(peer, "its connection closed");
+}
+
+void Scheduler::tick(TimePoint now) {
+  // If the broker itself was stopped, the silence is not its peers' fault.
+  const bool overslept = now - std::exchange(last_tick_, now) > patience_.timeout / 2;
+  std::vector<PeerId> silent;
+  for (auto& [id, peer] : farm_.peers) {
+    if (overslept) peer.heard = now;
+    const auto limit = peer.hello.role == Role::submit ? patience_.grace : patience_.timeout;
+    if (now - peer.heard > limit) {
+      silent.push_back(id);
+    } else {
+      send(id, wire::Heartbeat{});
+    }
+  }
+  for (const PeerId& peer : silent) {
+    send(peer, wire::Rejoin{});
+    drop(peer, "it fell silent");
+  }
+}
+
+void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
+  send(peer, wire::Refusal{reason});
+  if (farm_.peers.contains(peer)) drop(peer, reason);
+}
+
+void Scheduler::drop(const PeerId& peer, const std::string& why) {
+  const wire::Hello hello = farm_.peers.at(peer).hello;
+  if (hello.role == Role::submit) dispatcher_.remove_submitter(peer, "its submitter left: " + why);
+  if (hello.role == Role::worker) {
+    actions_.emplace_back(action::Publish{{.event = "leave", .name = hello.name, .detail = why}});
+    dispatcher_.remove_worker(peer, why);
+    announce_pool();
+  }
+  farm_.peers.erase(peer);
+  actions_.emplace_back(action::Forget{peer});
+}
+
+void Scheduler::announce_pool() {
+  std::set<std::vector<std::string>> kinds;
+  for (const auto& [key, device] : farm_.devices) kinds.insert(device.description.tags);
+  wire::Pool pool{{kinds.begin(), kinds.end()}};
+  if (pool.device_tags == pool_.device_tags) return;
+  pool_ = std::move(pool);
+  for (const auto& [id, peer] : farm_.peers) {
+    if (peer.hello.role == Role::submit) send(id, pool_);
+  }
+}
+
+std::string Scheduler::unused_name(const std::string& wanted) const {
+  std::set<std::string_view> taken;
+  for (const auto& [id, peer] : farm_.peers) {
+    if (peer.hello.role == Role::worker && peer.hello.name.starts_with(wanted)) {
+      taken.insert(peer.hello.name);
+    }
+  }
+  std::string name = wanted;
+  for (int copy = 2; taken.contains(name); ++copy) name = fmt::format("{}-{}", wanted, copy);
+  return name;
+}
+
+void Scheduler::send(const PeerId& peer, wire::Message message) {
+  actions_.emplace_back(action::Send{peer, std::move(message)});
+}
+
+}  // namespace dicemill

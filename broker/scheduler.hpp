@@ -1,0 +1,71 @@
+#pragma once
+
+#include <variant>
+
+#include "broker/dispatcher.hpp"
+
+namespace dicemill {
+
+/// How soon a broker gives up on a peer. It tells them, so nobody has to match these unaided.
+struct Patience {
+  std::chrono::milliseconds heartbeat{500};
+  /// For a worker, and for the broker as its peers see it.
+  std::chrono::milliseconds timeout{4000};
+  /// For a submitter, whose jobs end with it.
+  std::chrono::milliseconds grace{10'000};
+};
+
+/// Decides all that a broker does, but owns no socket, file, thread or clock.
+class Scheduler {
+ public:
+  struct Received {
+    PeerId peer;
+    /// Proved by the peer's key.
+    Role role = Role::watch;
+    wire::Message message;
+  };
+  /// The peer's connection has closed.
+  struct Unreachable {
+    PeerId peer;
+  };
+  /// The peer did something that ends its session.
+  struct Offence {
+    PeerId peer;
+    std::string reason;
+  };
+  /// Due once a heartbeat; more do no harm.
+  struct Tick {};
+  using Event = std::variant<Received, Unreachable, Offence, Tick>;
+
+  explicit Scheduler(const Patience& patience = {}) : patience_(patience) {}
+  Scheduler(const Scheduler&) = delete;
+  Scheduler& operator=(const Scheduler&) = delete;
+
+  /// Replaying the same events and times yields the same actions.
+  [[nodiscard]] action::List step(Event event, TimePoint now);
+
+  [[nodiscard]] const FarmState& state() const { return farm_; }
+
+ private:
+  void receive(Received received, TimePoint now);
+  void greet(const PeerId& peer, Role token_role, wire::Hello hello, TimePoint now);
+  bool from_anyone(const PeerId& peer, const wire::Message& message, TimePoint now);
+  bool from_submitter(const PeerId& peer, wire::Message& message, TimePoint now);
+  bool from_worker(const PeerId& peer, wire::Message& message);
+  void lose(const PeerId& peer);
+  void tick(TimePoint now);
+  void refuse(const PeerId& peer, const std::string& reason);
+  void drop(const PeerId& peer, const std::string& why);
+  void announce_pool();
+  [[nodiscard]] std::string unused_name(const std::string& wanted) const;
+  void send(const PeerId& peer, wire::Message message);
+
+  Patience patience_;
+  FarmState farm_;
+  action::List actions_;
+  Dispatcher dispatcher_{farm_, actions_};
+  wire::Pool pool_;
+  TimePoint last_tick_;
+};
+
+}  // namespace dicemill

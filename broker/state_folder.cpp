@@ -1,0 +1,83 @@
+#include "broker/state_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr std::size_t largest_state_file = 1U << 20U;
+
+// True also where we may not look, so that reading it says why.
+bool may_exist(const fs::path& path) { return access(path.c_str(), F_OK) == 0 || errno != ENOENT; }
+
+Key read_master(const fs::path& folder) {
+  const fs::path path = folder / "secret";
+  const std::string bytes = read_file(path, largest_state_file);
+  Key master{};
+  if (bytes.size() != master.size()) {
+    throw Error("{} is damaged; restore it, or remove it to start a new farm with new tokens",
+                path.string());
+  }
+  std::copy(bytes.begin(), bytes.end(), master.begin());
+  return master;
+}
+
+}  // namespace
+
+fs::path default_state_folder() {
+  const char* state = std::getenv("XDG_STATE_HOME");
+  const char* home = std::getenv("HOME");
+  if (state != nullptr && *state != '\0') return fs::path(state) / "dicemill/broker";
+  if (home != nullptr && *home != '\0') return fs::path(home) / ".local/state/dicemill/broker";
+  throw InputError("no folder for the broker's state: give --state DIR, or set HOME");
+}
+
+StateFolder::StateFolder(const fs::path& path) : path_(path) {
+  std::error_code error;
+  if (fs::create_directories(path, error) || (!error && fs::is_empty(path, error))) {
+    chmod(path.c_str(), S_IRWXU);
+  }
+  if (error) {
+    throw InputError("cannot use {} for the broker's state: {}; choose a folder with --state DIR",
+                     path.string(), error.message());
+  }
+  lock_ =
+      Descriptor(open((path / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  if (!lock_) throw_errno("write in " + path.string());
+  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) throw_errno("lock " + path.string());
+    throw Error("another broker is running on {}; stop it, or give this one its own --state DIR",
+                path.string());
+  }
+  if (!may_exist(path / "secret")) {
+    const Key master = new_master_secret();
+    write_file(path / "secret", std::string(master.begin(), master.end()));
+  }
+  master_ = read_master(path);
+}
+
+void StateFolder::advertise(const Address& address) const {
+  write_file(path_ / "address", address.text() + '\n');
+}
+
+Token issue_token(const fs::path& folder, Role role) {
+  if (!may_exist(folder / "address")) {
+    throw InputError(
+        "no broker has run on {}; start `dicemill broker` first, on this machine and with the "
+        "same --state",
+        folder.string());
+  }
+  const std::string address = read_file(folder / "address", largest_state_file);
+  return make_token(read_master(folder), role,
+                    parse_address(address.substr(0, address.find('\n')), {"", default_port}));
+}
+
+}  // namespace dicemill

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+#include "protocol/token.hpp"
+
+namespace dicemill {
+
+/// `$XDG_STATE_HOME/dicemill/broker`, or the same under `~/.local/state`.
+fs::path default_state_folder();
+
+/// A running broker's hold on the private folder that makes it the same farm after a restart.
+class StateFolder {
+ public:
+  /// Creates the folder and its master secret if they are missing. Throws an Error if another
+  /// broker holds it.
+  explicit StateFolder(const fs::path& path);
+
+  [[nodiscard]] const Key& master() const { return master_; }
+  [[nodiscard]] fs::path files() const { return path_ / "job-files"; }
+  /// Sets the address that tokens name.
+  void advertise(const Address& address) const;
+
+ private:
+  fs::path path_;
+  Descriptor lock_;
+  Key master_{};
+};
+
+/// A token of the farm whose state is in `folder`; its broker need not be running.
+Token issue_token(const fs::path& folder, Role role);
+
+}  // namespace dicemill
