@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/process.hpp"
+#include "kernels/device.hpp"
+
+namespace dicemill {
+
+/// Looks for OpenCL devices in a child process, since a driver may be slow, large, or crash.
+class OpenclSearch {
+ public:
+  /// `program` is `dicemill`.
+  explicit OpenclSearch(const fs::path& program = own_program());
+
+  /// Becomes readable when the search is over.
+  [[nodiscard]] int descriptor() const { return running_.read_end.get(); }
+  /// Whether `finish` would not wait.
+  [[nodiscard]] bool is_over() const;
+
+  /// Every device, usable or not. Waits for the child; throws an Error if it crashed or hangs, or
+  /// once the descriptor `stop` is readable.
+  std::vector<Device> finish(int stop = -1);
+
+ private:
+  TimePoint deadline_;
+  Pipe running_;
+  Capture found_;
+  Capture printed_;
+  Child child_;
+};
+
+/// What the child of an OpenclSearch does.
+void report_opencl_devices();
+
+/// The OpenCL devices that `--device` (which is `choice`) asks for, among those found. Those that
+/// were passed over are returned too, with the reason in `left_out`.
+std::vector<Device> choose_opencl_devices(std::vector<Device> found, const std::string& choice);
+
+}  // namespace dicemill

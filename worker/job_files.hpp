@@ -1,0 +1,48 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "protocol/dialer.hpp"
+#include "protocol/file_transfer.hpp"
+
+namespace dicemill {
+
+/// Holds back each order to load a job until its files are in the worker's cache.
+class JobFiles {
+ public:
+  struct Ready {
+    wire::LoadJob order;
+    /// Empty unless a file could not be had.
+    std::string error;
+  };
+
+  JobFiles(Network& network, Token token, const fs::path& cache);
+
+  void fetch(const wire::LoadJob& order);
+  void close_job(wire::JobId job);
+  void reset();
+
+  /// Asks the broker for chunks, stores those that came, and returns the orders that wait no more.
+  std::vector<Ready> poll(TimePoint now);
+  void add_to(Waiting& waiting);
+
+ private:
+  struct Held {
+    Ready ready;
+    std::set<std::string> missing;
+  };
+
+  void store(const std::string& frame, TimePoint now);
+  void forget_unwanted(const std::set<std::string>& hashes);
+
+  Network& network_;
+  Token token_;
+  FileFetcher fetcher_;
+  std::optional<Dialer> dialer_;
+  std::list<Held> held_;
+};
+
+}  // namespace dicemill
