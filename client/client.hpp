@@ -22,7 +22,8 @@ using BatchId = std::uint64_t;
 /// One way to run a job, for the devices that have all of `needs` among their tags.
 struct LocalVariant {
   std::vector<std::string> needs;
-  /// Files on this machine, by the names under which the device gets them.
+  /// Files on this machine, by the names under which the device gets them. They must stay as they
+  /// are while the job is open.
   std::map<std::string, fs::path> files;
 };
 
@@ -94,11 +95,13 @@ class Client {
 
   JobId open_job(const std::string& name);
   /// May be called at any time while the job is open. A device runs the variant that fits it with
-  /// the most needs, and keeps the one that it has loaded.
+  /// the most needs (the first added, in a tie), and keeps the one that it has loaded. None loads
+  /// any before the job's first batch.
   void add_variant(JobId job, const LocalVariant& variant);
-  /// A job may have several batches at once; older ones are served first.
+  /// A job may have several batches at once; older ones are served first. A batch with no item
+  /// left to do yields no event.
   BatchId submit(JobId job, BatchRequest batch);
-  /// Drops the job's remaining work, running ranges included.
+  /// Drops the job's remaining work, running ranges and unread events included.
   void close_job(JobId job);
 
   /// Waits for the next event; returns nothing at the timeout, or once `wake` (a descriptor) is

@@ -1,0 +1,227 @@
+#include "client/client.hpp"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+#include "client/job_book.hpp"
+#include "protocol/broker_link.hpp"
+#include "protocol/file_transfer.hpp"
+
+namespace dicemill {
+namespace {
+
+std::optional<JobId> job_of(const FarmEvent& event) {
+  return std::visit(
+      [](const auto& body) -> std::optional<JobId> {
+        if constexpr (requires { body.job; }) return body.job;
+        return std::nullopt;
+      },
+      event);
+}
+
+}  // namespace
+
+// The caller's own thread serves the sockets while it is in `next`, which keeps round trips short.
+// Between calls a keeper thread does, so that heartbeats go on.
+class Client::Connection {
+ public:
+  explicit Connection(const Token& token)
+      : token_(token), link_(network_, token, {.role = Role::submit}) {
+    require_role(token, Role::submit);
+    link_.join();
+    keeper_ = std::thread([this] { keep_alive(); });
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() {
+    {
+      const std::lock_guard lock(mutex_);
+      closing_ = true;
+    }
+    closed_.notify_one();
+    keeper_.join();
+  }
+
+  JobId open_job(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    const wire::OpenJob opening{++last_id_, name.substr(0, wire::longest_name)};
+    book_.open(opening);
+    link_.send(opening);
+    return opening.job;
+  }
+
+  void add_variant(const wire::AddVariant& variant, std::map<std::string, fs::path> paths) {
+    const std::lock_guard lock(mutex_);
+    if (!book_.is_open(variant.job)) return;  // it has failed, which `next` is about to say
+    book_.add(variant, std::move(paths));
+    link_.send(variant);
+  }
+
+  BatchId submit(wire::Submit batch) {
+    const std::lock_guard lock(mutex_);
+    const BatchId id = batch.batch = ++last_id_;
+    if (!book_.is_open(batch.job)) return id;
+    link_.send(batch);
+    book_.add(std::move(batch));
+    return id;
+  }
+
+  void close_job(JobId job) {
+    const std::lock_guard lock(mutex_);
+    book_.close(job);
+    link_.send(wire::CloseJob{job});
+    std::erase_if(events_, [job](const FarmEvent& event) { return job_of(event) == job; });
+  }
+
+  std::optional<FarmEvent> next(TimePoint deadline, int wake) {
+    const std::lock_guard lock(mutex_);
+    if (failure_) std::rethrow_exception(failure_);
+    while (!is_readable(wake)) {
+      serve();
+      if (!events_.empty()) return take_event();
+      if (Clock::now() >= deadline) break;
+      Waiting waiting;
+      waiting.on_readable(wake);
+      link_.add_to(waiting);
+      waiting.until(deadline);
+      waiting.wait();
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void keep_alive() {
+    using namespace std::chrono_literals;
+    std::unique_lock lock(mutex_);
+    while (!closing_ && !failure_) {
+      const bool uploading = Clock::now() - last_chunk_ < 100ms;
+      closed_.wait_until(lock,
+                         std::min(link_.deadline(), Clock::now() + (uploading ? 2ms : 100ms)));
+      try {
+        if (!closing_ && !failure_) serve();
+      } catch (const std::exception&) {
+        // `serve` has kept it for `next`.
+      }
+    }
+  }
+
+  void serve() {
+    try {
+      while (auto event = link_.next()) {
+        if (auto* message = std::get_if<wire::Message>(&*event)) {
+          handle(std::move(*message));
+        } else {
+          events_.emplace_back(
+              Notice{std::get<BrokerLink::Trouble>(*event).text + "; trying again"});
+          files_.reset();
+        }
+      }
+    } catch (const std::exception&) {
+      failure_ = std::current_exception();
+      throw;
+    }
+  }
+
+  void handle(wire::Message message) {
+    if (auto* result = std::get_if<wire::Result>(&message)) {
+      if (!book_.accept(*result)) return give_credit(result->job, result->result);
+      events_.emplace_back(RangeResult{result->job, result->batch, result->range,
+                                       std::move(result->result), result->worker, result->device,
+                                       result->seconds});
+    } else if (const auto* failed = std::get_if<wire::ItemFailed>(&message)) {
+      if (!book_.is_open(failed->job)) return;
+      book_.close(failed->job);
+      events_.emplace_back(ItemFailed{failed->job, failed->batch, failed->item, failed->worker,
+                                      failed->device, failed->cause});
+    } else if (const auto* refusal = std::get_if<wire::DeviceRefused>(&message)) {
+      if (!book_.is_open(refusal->job)) return;
+      events_.emplace_back(
+          DeviceRefused{refusal->job, refusal->worker, refusal->device, refusal->reason});
+    } else if (const auto* pool = std::get_if<wire::Pool>(&message)) {
+      events_.emplace_back(PoolChanged{pool->device_tags});
+    } else if (const auto* notice = std::get_if<wire::Notice>(&message)) {
+      events_.emplace_back(Notice{notice->text});
+    } else if (const auto* wanted = std::get_if<wire::FileWanted>(&message)) {
+      send_chunk(*wanted);
+    } else if (std::holds_alternative<wire::Welcome>(message)) {
+      events_.emplace_back(Notice{"connected to the broker again"});
+      for (const auto& statement : book_.restate()) link_.send(statement);
+    }
+  }
+
+  void send_chunk(const wire::FileWanted& wanted) {
+    const auto path = book_.find_file(wanted);
+    if (!path) return;
+    if (!files_) files_.emplace(network_, token_, Port::files);
+    files_->send(wire::encode(read_chunk(*path, wanted)));
+    last_chunk_ = Clock::now();
+  }
+
+  FarmEvent take_event() {
+    FarmEvent event = std::move(events_.front());
+    events_.pop_front();
+    if (const auto* range = std::get_if<RangeResult>(&event))
+      give_credit(range->job, range->result);
+    return event;
+  }
+
+  void give_credit(JobId job, const std::string& result) {
+    if (const auto credit = book_.take(job, wire::weight(result))) link_.send(*credit);
+  }
+
+  Token token_;
+  Network network_;
+  BrokerLink link_;
+  std::optional<Dialer> files_;
+  TimePoint last_chunk_;
+  JobBook book_;
+  std::deque<FarmEvent> events_;
+  std::uint64_t last_id_ = 0;
+  std::exception_ptr failure_;
+
+  std::mutex mutex_;
+  std::condition_variable closed_;
+  bool closing_ = false;
+  std::thread keeper_;
+};
+
+Client::Client(const Token& token) : connection_(std::make_unique<Connection>(token)) {}
+
+Client::~Client() = default;
+
+JobId Client::open_job(const std::string& name) { return connection_->open_job(name); }
+
+void Client::add_variant(JobId job, const LocalVariant& variant) {
+  wire::AddVariant described{job, variant.needs};
+  std::map<std::string, fs::path> paths;
+  for (const auto& [name, path] : variant.files) {
+    if (!wire::is_safe_name(name)) {
+      throw InputError("a job's file needs a relative name that stays in its folder, not '{}'",
+                       name);
+    }
+    described.files.push_back(describe_file(name, path));
+    paths[described.files.back().hash] = fs::absolute(path);
+  }
+  connection_->add_variant(described, std::move(paths));
+}
+
+BatchId Client::submit(JobId job, BatchRequest batch) {
+  if (batch.payload.size() > wire::largest_blob) {
+    throw Error("a batch's payload is larger than the limit of {} MiB", wire::largest_blob >> 20U);
+  }
+  RangeSet done;
+  for (const Range range : batch.done) done.add(range);
+  return connection_->submit(
+      {job, 0, std::move(batch.payload), batch.items, batch.largest_range, done.ranges()});
+}
+
+void Client::close_job(JobId job) { connection_->close_job(job); }
+
+std::optional<FarmEvent> Client::next(std::chrono::milliseconds timeout, int wake) {
+  constexpr std::chrono::milliseconds longest = std::chrono::years(100);  // more would overflow
+  return connection_->next(Clock::now() + std::min(timeout, longest), wake);
+}
+
+}  // namespace dicemill

@@ -1,0 +1,77 @@
+#include "client/job_book.hpp"
+
+#include <utility>
+
+namespace dicemill {
+namespace {
+
+// Well below the broker's window, so that it never waits for credit that we are sitting on.
+constexpr std::uint64_t credit_worth_sending = std::uint64_t{1} << 20U;
+
+RangeSet all_but(std::uint64_t items, const std::vector<Range>& ranges) {
+  RangeSet rest;
+  rest.add({0, items});
+  for (const Range range : ranges) rest.remove(range);
+  return rest;
+}
+
+}  // namespace
+
+void JobBook::open(const wire::OpenJob& opening) { jobs_[opening.job].opening = opening; }
+
+void JobBook::add(const wire::AddVariant& variant, std::map<std::string, fs::path> paths) {
+  Entry& job = jobs_.at(variant.job);
+  job.variants.push_back(variant);
+  job.paths.merge(paths);
+}
+
+void JobBook::add(wire::Submit batch) {
+  RangeSet missing = all_but(batch.items, batch.done);
+  if (missing.empty()) return;
+  OpenBatch& place = jobs_.at(batch.job).batches[batch.batch];
+  place = {std::move(batch), std::move(missing)};
+}
+
+bool JobBook::accept(const wire::Result& result) {
+  const auto job = jobs_.find(result.job);
+  if (job == jobs_.end()) return false;
+  auto& batches = job->second.batches;
+  const auto batch = batches.find(result.batch);
+  if (batch == batches.end() || !batch->second.missing.contains(result.range)) return false;
+  batch->second.missing.remove(result.range);
+  if (batch->second.missing.empty()) batches.erase(batch);
+  return true;
+}
+
+std::optional<wire::ResultsTaken> JobBook::take(wire::JobId job, std::uint64_t weight) {
+  const auto entry = jobs_.find(job);
+  if (entry == jobs_.end()) return std::nullopt;
+  std::uint64_t& credit = entry->second.credit;
+  credit += weight;
+  if (credit < credit_worth_sending) return std::nullopt;
+  return wire::ResultsTaken{job, std::exchange(credit, 0)};
+}
+
+std::optional<fs::path> JobBook::find_file(const wire::FileWanted& wanted) const {
+  const auto job = jobs_.find(wanted.job);
+  if (job == jobs_.end()) return std::nullopt;
+  const auto path = job->second.paths.find(wanted.hash);
+  if (path == job->second.paths.end()) return std::nullopt;
+  return path->second;
+}
+
+std::vector<wire::Message> JobBook::restate() const {
+  std::vector<wire::Message> messages;
+  for (const auto& [id, job] : jobs_) {
+    messages.emplace_back(job.opening);
+    messages.insert(messages.end(), job.variants.begin(), job.variants.end());
+    for (const auto& [number, batch] : job.batches) {
+      wire::Submit request = batch.request;
+      request.done = all_but(request.items, batch.missing.ranges()).ranges();
+      messages.emplace_back(std::move(request));
+    }
+  }
+  return messages;
+}
+
+}  // namespace dicemill

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "base/files.hpp"
+#include "base/range_set.hpp"
+#include "protocol/messages.hpp"
+
+namespace dicemill {
+
+/// What a submitter has asked for and not yet got. The broker keeps nothing across sessions, so
+/// this is the record that counts.
+class JobBook {
+ public:
+  void open(const wire::OpenJob& opening);
+  void close(wire::JobId job) { jobs_.erase(job); }
+  [[nodiscard]] bool is_open(wire::JobId job) const { return jobs_.contains(job); }
+
+  /// The job must be open. `paths` are the variant's files by hash.
+  void add(const wire::AddVariant& variant, std::map<std::string, fs::path> paths);
+  void add(wire::Submit batch);
+
+  /// Whether a result counts: it does only if none of its items has counted before.
+  bool accept(const wire::Result& result);
+  /// Notes that a result was used. Returns credit for the broker, once it is worth a message.
+  std::optional<wire::ResultsTaken> take(wire::JobId job, std::uint64_t weight);
+
+  [[nodiscard]] std::optional<fs::path> find_file(const wire::FileWanted& wanted) const;
+  /// What to tell the broker in a new session.
+  [[nodiscard]] std::vector<wire::Message> restate() const;
+
+ private:
+  struct OpenBatch {
+    wire::Submit request;
+    RangeSet missing;
+  };
+  struct Entry {
+    wire::OpenJob opening;
+    std::vector<wire::AddVariant> variants;
+    std::map<std::string, fs::path> paths;
+    std::map<wire::BatchId, OpenBatch> batches;
+    std::uint64_t credit = 0;
+  };
+
+  std::map<wire::JobId, Entry> jobs_;
+};
+
+}  // namespace dicemill
