@@ -1,1 +1,103 @@
-int main() {}
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "base/error.hpp"
+#include "base/suggest.hpp"
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+
+namespace dicemill {
+namespace {
+
+struct Subcommand {
+  const char* name;
+  CommandAction (*declare)(Flags&);
+  /// Empty for the commands that only dicemill itself runs.
+  std::string_view summary;
+};
+
+constexpr std::array subcommands = {
+    Subcommand{"run", declare_run, "Run a job file"},
+    Subcommand{"integrate", declare_integrate, "Integrate a C expression in x[i]"},
+    Subcommand{"broker", declare_broker, "Start a farm"},
+    Subcommand{"token", declare_token, "Print a token that admits a worker, submitter or watcher"},
+    Subcommand{"worker", declare_worker, "Lend this machine's devices to a farm"},
+    Subcommand{"status", declare_status, "Show a farm's workers and jobs"},
+    Subcommand{"watch", declare_watch, "Follow a farm, as JSON lines"},
+    Subcommand{"doctor", declare_doctor, "Check this machine, and say how to mend it"},
+    Subcommand{"private-broker", declare_private_broker, ""},
+    Subcommand{"private-worker", declare_private_worker, ""},
+    Subcommand{"executor", declare_executor, ""},
+    Subcommand{"opencl-search", declare_opencl_search, ""},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "A Monte Carlo task farm\nUsage: dicemill COMMAND [OPTIONS]\n\nCommands:\n");
+  for (const auto& command : subcommands) {
+    if (!command.summary.empty()) fmt::print(stream, "  {:<11}{}\n", command.name, command.summary);
+  }
+  fmt::print(stream,
+             "\n`dicemill COMMAND --help` lists a command's options; `dicemill --version` prints "
+             "the version.\n");
+}
+
+const Subcommand& find_subcommand(const std::string& name) {
+  std::vector<std::string> listed;
+  for (const auto& command : subcommands) {
+    if (command.name == name) return command;
+    if (!command.summary.empty()) listed.emplace_back(command.name);
+  }
+  if (const auto meant = nearest(name, listed)) {
+    throw InputError("unknown command '{}'; did you mean `dicemill {}`?", name, *meant);
+  }
+  throw InputError("unknown command '{}'; `dicemill --help` lists the commands", name);
+}
+
+int dispatch(std::vector<std::string> arguments, std::optional<Flags>& flags) {
+  if (arguments.empty()) {
+    print_usage(stderr);
+    return 2;
+  }
+  if (arguments.size() == 2 && arguments[0] == "help") arguments = {arguments[1], "--help"};
+  const std::string& first = arguments.front();
+  if (first == "--version") {
+    fmt::print("dicemill {}\n", DICEMILL_VERSION);
+    return 0;
+  }
+  if (first == "--help" || first == "-h" || first == "help") {
+    print_usage(stdout);
+    return 0;
+  }
+  const Subcommand& command = find_subcommand(first);
+  Flags& declared = flags.emplace(command.name, std::string(command.summary));
+  const CommandAction action = command.declare(declared);
+  return declared.parse({arguments.begin() + 1, arguments.end()}) ? action() : 0;
+}
+
+// Uses stdio, which unlike fmt does not throw if nobody reads.
+void report(const std::exception& error, bool as_json) {
+  std::fprintf(stderr, "dicemill: %s\n", printable(error.what(), true).c_str());
+  if (!as_json) return;
+  const nlohmann::ordered_json failure = {
+      {"format", 1}, {"status", "failed"}, {"error", error.what()}};
+  std::puts(failure.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace).c_str());
+}
+
+}  // namespace
+}  // namespace dicemill
+
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
+  using namespace dicemill;
+  std::signal(SIGPIPE, SIG_IGN);
+  std::optional<Flags> flags;
+  try {
+    const int status = dispatch({argv + 1, argv + argc}, flags);
+    if (std::fflush(stdout) != 0) throw_errno("write to standard output");
+    return status;
+  } catch (const std::exception& error) {
+    report(error, flags && flags->saw("--json"));
+    return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+  }
+}

@@ -1,0 +1,42 @@
+#include "cli/farm_flag.hpp"
+
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace dicemill {
+namespace {
+
+Token read_token(const std::string& text, const std::string& origin) {
+  constexpr std::size_t largest_file = 1U << 20U;
+  const bool in_file = text.starts_with('@');
+  try {
+    return parse_token(in_file ? read_file(text.substr(1), largest_file) : text);
+  } catch (const InputError& error) {
+    throw InputError("{}{}: {}", origin, in_file ? " " + text : "", error.what());
+  }
+}
+
+}  // namespace
+
+FarmFlag::FarmFlag(Flags& flags)
+    : value_(&flags.option("--farm", "TOKEN|@FILE", "The farm's token (default: $DICEMILL_FARM)")) {
+}
+
+std::optional<Token> FarmFlag::find() const {
+  if (const auto& typed = *value_) return read_token(*typed, "--farm");
+  const char* inherited = std::getenv("DICEMILL_FARM");
+  if (inherited == nullptr || *inherited == '\0') return std::nullopt;
+  return read_token(inherited, "DICEMILL_FARM");
+}
+
+Token FarmFlag::require(Role suggested) const {
+  if (auto token = find()) return *token;
+  throw InputError(
+      "no farm is given: run `dicemill token {}` on the broker's machine, and pass what it prints "
+      "as --farm TOKEN, --farm @FILE or DICEMILL_FARM",
+      role_name(suggested));
+}
+
+}  // namespace dicemill

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/flags.hpp"
+#include "protocol/token.hpp"
+
+namespace dicemill {
+
+/// `--farm TOKEN|@FILE`, with DICEMILL_FARM in its place if it is not given. Cheap to copy.
+class FarmFlag {
+ public:
+  explicit FarmFlag(Flags& flags);
+
+  /// Whether `--farm` itself was typed.
+  [[nodiscard]] bool given() const { return value_->has_value(); }
+  /// Nothing if no farm is named. Throws an InputError if the token is unusable.
+  [[nodiscard]] std::optional<Token> find() const;
+  /// As `find`, but naming no farm is an InputError too, which suggests a token of this role.
+  [[nodiscard]] Token require(Role suggested) const;
+
+ private:
+  const std::optional<std::string>* value_;
+};
+
+}  // namespace dicemill

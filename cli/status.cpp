@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "cli/commands.hpp"
+#include "cli/farm_flag.hpp"
+#include "cli/telemetry_json.hpp"
+#include "client/watcher.hpp"
+
+namespace dicemill {
+namespace {
+
+using Row = std::vector<std::string>;
+
+void print_table(std::vector<Row> rows) {
+  std::vector<std::size_t> widths(rows.front().size());
+  for (Row& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) {
+      row[i] = printable(row[i]);
+      widths[i] = std::max(widths[i], row[i].size());
+    }
+  }
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}  ", row[i], widths[i]);
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  }
+  fmt::print("\n");
+}
+
+// "31.4M"
+std::string rounded(double count) {
+  for (const char* unit : {"", "k", "M", "G", "T", "P"}) {
+    if (count < 999.5) return fmt::format("{:.3g}{}", count, unit);
+    count /= 1000;
+  }
+  return fmt::format("{:.3g}E", count);
+}
+
+std::string rate_text(double rate) { return rate > 0 ? rounded(rate) + "/s" : "-"; }
+
+void print_workers(const std::vector<wire::WorkerStatus>& workers) {
+  std::vector<Row> rows = {{"WORKER", "LOAD", "DEVICE", "THREADS", "STATE", "RATE", "JOB"}};
+  for (const auto& worker : workers) {
+    for (const auto& device : worker.devices) {
+      rows.push_back({worker.name, fmt::format("{:.2f}", worker.load), device.id,
+                      std::to_string(device.threads), device.state, rate_text(device.rate),
+                      device.job});
+    }
+  }
+  print_table(std::move(rows));
+}
+
+void print_jobs(const std::vector<wire::JobStatus>& jobs) {
+  std::vector<Row> rows = {{"JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
+  for (const auto& job : jobs) {
+    rows.push_back({job.name, fmt::format("{:.0f}s", job.seconds),
+                    rounded(static_cast<double>(job.items_done)), std::to_string(job.devices),
+                    rate_text(job.rate),
+                    job.state + (job.reason.empty() ? "" : ": " + job.reason)});
+  }
+  print_table(std::move(rows));
+}
+
+// "3 workers (1 idle, 2 working)"
+std::string totals(const auto& things, std::string_view noun) {
+  if (things.empty()) return fmt::format("no {}s", noun);
+  std::map<std::string, int> counts;
+  for (const auto& thing : things) ++counts[thing.state];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
+  return printable(fmt::format("{} {}{} ({})", things.size(), noun, things.size() == 1 ? "" : "s",
+                               fmt::join(parts, ", ")));
+}
+
+}  // namespace
+
+CommandAction declare_status(Flags& flags) {
+  const FarmFlag farm(flags);
+  const auto& json = flags.flag("--json", "Print JSON");
+  return [&, farm] {
+    const wire::Snapshot snapshot = query_status(farm.require(Role::watch));
+    if (json) {
+      fmt::print("{}\n", status_json(snapshot));
+      return 0;
+    }
+    if (!snapshot.workers.empty()) print_workers(snapshot.workers);
+    if (!snapshot.jobs.empty()) print_jobs(snapshot.jobs);
+    fmt::print("{}, {}\n", totals(snapshot.workers, "worker"), totals(snapshot.jobs, "job"));
+    return 0;
+  };
+}
+
+}  // namespace dicemill

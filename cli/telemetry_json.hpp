@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "protocol/telemetry.hpp"
+
+namespace dicemill {
+
+// Each is one line of plain ASCII, without its newline.
+
+/// What `status --json` prints.
+std::string status_json(const wire::Snapshot& snapshot);
+
+/// What `watch` prints.
+std::string watch_json(const wire::Snapshot& snapshot);
+std::string watch_json(const wire::Happening& happening);
+
+}  // namespace dicemill
