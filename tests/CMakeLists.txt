@@ -26,3 +26,11 @@ foreach(part base protocol kernels broker worker client sampler)
 endforeach()
 dicemill_test(math ${MPFR_LIBRARY})
 dicemill_test(cli nlohmann_json::nlohmann_json)
+
+# A broker, workers and clients together over real sockets, with scripted work in place of models.
+add_executable(fake_executor farm/fake/executor.cpp)
+target_link_libraries(fake_executor PRIVATE dicemill_worker)
+set_target_properties(fake_executor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+dicemill_test(farm dicemill_broker dicemill_worker dicemill_client)
+target_compile_definitions(test_farm PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
+add_dependencies(test_farm fake_executor)

@@ -1,0 +1,83 @@
+// Stands in for `dicemill executor`. Its runners follow a script instead of running a model: the
+// variant's file "load" says what loading does, and a batch's payload what running does.
+
+#include "worker/executor.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <sstream>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/hash.hpp"
+
+namespace dicemill {
+namespace {
+
+void misbehave(const std::string& verb) {
+  if (verb == "throw") throw Error("told to throw");
+  if (verb == "hang") pause();
+  if (verb != "crash") return;
+  std::fputs("told to crash\n", stderr);
+  std::abort();
+}
+
+/// A script reads "VERB [FIRST [LAST]]"; a fault strikes the items FIRST to LAST.
+class ScriptedRunner : public Runner {
+ public:
+  explicit ScriptedRunner(VariantFiles files) : files_(std::move(files)) {
+    if (files_.contains("load")) misbehave(read_file(files_.at("load")));
+  }
+
+  void set_batch(std::string_view payload) override {
+    payload_ = payload;
+    first_ = 0;
+    std::istringstream script(payload_.substr(0, 100));
+    script >> verb_ >> first_;
+    if (!(script >> last_)) last_ = first_;
+  }
+
+  Outcome run(Range range) override {
+    const bool struck = range.begin <= last_ && first_ < range.end;
+    if (struck) misbehave(verb_);
+    if (verb_ == "print") write_all(STDOUT_FILENO, std::string(300'000, '!'));
+    if (verb_ == "nanoseconds") {
+      const TimePoint end = Clock::now() + std::chrono::nanoseconds(first_ * range.size());
+      while (Clock::now() < end) {
+      }
+    }
+    return {result(), struck && verb_ == "spoil"};
+  }
+
+ private:
+  [[nodiscard]] std::string result() const {
+    if (verb_ == "echo") return payload_;
+    if (verb_ == "hash") return content_hash(read_file(files_.at("data")));
+    if (verb_ == "environment") return read_file("/proc/self/environ");
+    if (verb_ == "policy") return std::to_string(sched_getscheduler(0));
+    return std::to_string(getpid());
+  }
+
+  VariantFiles files_;
+  std::string payload_;
+  std::string verb_;
+  std::uint64_t first_ = 0;
+  std::uint64_t last_ = 0;
+};
+
+}  // namespace
+}  // namespace dicemill
+
+// The arguments are "executor --files DIR --threads N [--idle]". Asked to search for OpenCL
+// devices, it crashes as a bad driver would.
+int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
+  using namespace dicemill;
+  if (argc < 6) misbehave("crash");
+  run_executor(argv[3], argc > 6, [](const std::string& /*device*/, const VariantFiles& files) {
+    return std::make_unique<ScriptedRunner>(files);
+  });
+}
