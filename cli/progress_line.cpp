@@ -1,0 +1,79 @@
+#include "cli/progress_line.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/text.hpp"
+#include "sampler/readable.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr double redraw_seconds = 0.25;
+constexpr std::size_t history_length = 40;
+
+bool can_redraw() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
+}
+
+// Unlike fmt, stdio does not throw when nobody reads, which is no reason to end a run.
+void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+}  // namespace
+
+ProgressLine::ProgressLine(std::string name)
+    : name_(std::move(name)),
+      is_terminal_(can_redraw()),
+      next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
+
+void ProgressLine::update(const Progress& progress) {
+  if (progress.seconds < next_seconds_) return;
+  // A log gets fewer lines as the run goes on.
+  next_seconds_ = progress.seconds +
+                  (is_terminal_ ? redraw_seconds : std::clamp(progress.seconds / 2, 2.0, 300.0));
+  const std::string text = describe(progress);
+  print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text, terminal_columns() - 1) : text + "\n");
+  is_drawn_ = is_terminal_;
+
+  const auto samples = static_cast<double>(progress.samples);
+  if (history_.back().second == 0 || samples > history_.back().second) {
+    history_.emplace_back(progress.seconds, samples);
+  }
+  if (history_.size() > history_length || history_.back().second == 0) history_.pop_front();
+}
+
+std::string ProgressLine::describe(const Progress& progress) const {
+  if (progress.samples == 0) return "waiting for the first samples";
+  const auto samples = static_cast<double>(progress.samples);
+  const auto [then, samples_then] = history_.front();
+  const double rate = (samples - samples_then) / (progress.seconds - then);
+  std::string text =
+      progress.outputs.empty() ? "" : fmt::format("{} {}  ", name_, readable(progress.outputs[0]));
+  text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));
+  if (rate <= 0) return text;
+  double left = (progress.expected_samples - samples) / rate;
+  if (progress.time_limit) left = std::min(left, *progress.time_limit - progress.seconds);
+  return fmt::format("{}  {} left", text, readable_seconds(std::max(left, 0.0)));
+}
+
+void ProgressLine::say(const std::string& text) {
+  erase();
+  print(printable(text, true) + "\n");
+}
+
+void ProgressLine::erase() {
+  if (std::exchange(is_drawn_, false)) print("\r\x1b[K");
+}
+
+}  // namespace dicemill

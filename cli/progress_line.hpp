@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <utility>
+
+#include "sampler/run.hpp"
+
+namespace dicemill {
+
+/// A run's progress on standard error: redrawn in place on a terminal, a line now and then
+/// otherwise.
+class ProgressLine {
+ public:
+  /// `name` is the first output's.
+  explicit ProgressLine(std::string name);
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine() { erase(); }
+
+  void update(const Progress& progress);
+  /// Prints a message that stays.
+  void say(const std::string& text);
+  void erase();
+
+ private:
+  [[nodiscard]] std::string describe(const Progress& progress) const;
+
+  std::string name_;
+  bool is_terminal_;
+  bool is_drawn_ = false;
+  double next_seconds_;
+  /// Recent seconds and samples, so that the rate follows the pool as it changes.
+  std::deque<std::pair<double, double>> history_ = {{0, 0}};
+};
+
+}  // namespace dicemill

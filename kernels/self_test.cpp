@@ -1,0 +1,50 @@
+#include "kernels/self_test.hpp"
+
+#include <limits>
+
+#include "base/hash.hpp"
+#include "kernels/round.hpp"
+
+namespace dicemill {
+
+Model self_test_model() {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  // A sum would round small differences away, so the values' bits are mixed instead.
+  return {.expression = R"(({
+    const double u = x[0], v = x[1], w = 40 * uniform(s) - 20;
+    const double values[] = {
+        exp(37 * w), log(u), pow(u, w), sqrt(u), cbrt(v), hypot(v, w), sin(w), cos(1e20 * w),
+        tan(v), asin(u), atan2(v, w), tanh(w), erf(w), erfc(w), lgamma(w), expm1(w), log1p(u),
+        u * v + w, u / w, u * 1e-310, fmod(w, u), load, normal(s), interpolate(s, curve, 1, w)};
+    unsigned long mixed = 0, bits;
+    for (int i = 0; i < sizeof values / sizeof bits; i++) {
+      memcpy(&bits, &values[i], sizeof bits);
+      mixed = (mixed ^ bits ^ mixed >> 29) * 0x9e3779b97f4a7c15;
+    }
+    for (double step = u; step < 2; step += uniform(s)) tally(s, steps, step, sinh(w));
+    (double)(mixed >> 11);
+  }))",
+          .expression_origin = "the self-test",
+          .bounds = {{0, 1}, {-infinity, infinity}},
+          .inputs = {{"load", Distribution::lognormal, 1, 0.5}},
+          .tables = {{"curve", 2, {-10, 1, 0, 3, 7, -2}}},
+          .histograms = {{"steps", {{0.1, 0.5, 1, 1.5}}}},
+          .timeout_seconds = 30};
+}
+
+std::string self_test_fingerprint(Runner& runner) {
+  Round round{
+      .seed = 1, .map = {.bins = 2}, .strands = {{0, 3000}, {std::uint64_t{1} << 40U, 5000}}};
+  for (std::size_t axis = 0; axis < self_test_model().axes(); ++axis) {
+    round.map.cells.insert(round.map.cells.end(), {{0, 0.6}, {-0.4, 1.4}});
+  }
+  std::string replies;
+  for (const bool wants_values : {false, true}) {
+    round.wants_values = wants_values;
+    runner.set_batch(encode(round));
+    replies += runner.run({0, round.samples()}).result;
+  }
+  return content_hash(replies).substr(0, 16);
+}
+
+}  // namespace dicemill
