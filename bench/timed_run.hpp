@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace dicemill {
+
+struct TimedRun {
+  /// Of the first output.
+  double mean = 0;
+  double samples = 0;
+  /// From starting the command to its exit.
+  double seconds = 0;
+  /// The peak resident size of the largest of its processes, the compiler's included.
+  double peak_megabytes = 0;
+};
+
+/// Runs the `dicemill` beside this program locally, with an empty cache.
+TimedRun timed_run(std::vector<std::string> arguments);
+
+}  // namespace dicemill
