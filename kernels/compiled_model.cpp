@@ -79,8 +79,10 @@ CompiledModel::CompiledModel(const Model& model)
 void CompiledModel::check_for_opencl() {
   std::optional<Remark> obstacle = inspection_.cpu_only;
   if (!obstacle) {
-    const Words flags = {
-        "--target=spir64", "-cl-std=CL1.2", opencl_macro, "-fsyntax-only", "-w", "-x", "cl"};
+    const Words flags = {"--target=spir64", "-cl-std=CL1.2", opencl_macro, "-fsyntax-only", "-x",
+                         "cl",
+                         // A local table loses its `static` there, and so must not be returned.
+                         "-Wno-everything", "-Werror=return-stack-address"};
     const std::string text = opencl_source();
     const fs::path verdict = cached_file(cache_name(flags, text, ".txt"), [&](const auto& path) {
       write_file(path,
@@ -88,7 +90,7 @@ void CompiledModel::check_for_opencl() {
     });
     if (const auto error = first_error(read_file(verdict))) {
       obstacle = {error->where.file == model_file ? error->where.line : 0,
-                  in_users_terms(model_, error->text)};
+                  in_users_terms(model_, without_prefixes(error->text))};
     }
   }
   if (!obstacle) return;

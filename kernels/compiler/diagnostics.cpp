@@ -27,9 +27,9 @@ std::string unknown(std::string_view kind, const std::string& name,
 }
 
 std::string unknown_member(const Model& model, const std::string& name, const std::string& owner) {
-  if (owner == "dm_in") return unknown("input", name, model.inputs);
-  if (owner == "dm_param") return unknown("parameter", name, model.parameters);
-  if (owner == "dm_out") return unknown("output", name, model.outputs);
+  if (owner == "__dm_in") return unknown("input", name, model.inputs);
+  if (owner == "__dm_param") return unknown("parameter", name, model.parameters);
+  if (owner == "__dm_out") return unknown("output", name, model.outputs);
   if (name == "x") return "the job has no x; give it dimensions or bounds";
   if (name == "in") return "the job has no inputs; add them under [inputs]";
   if (name == "param") return "the job has no parameters; add them under [parameters]";
@@ -38,10 +38,10 @@ std::string unknown_member(const Model& model, const std::string& name, const st
 
 std::string unknown_function(const Model& model, const std::string& name) {
   const std::size_t of = name.find("_of_");
-  if (name.starts_with("dm_tally")) {
+  if (name.starts_with("__dm_tally")) {
     return unknown("histogram", name.substr(of + 4), model.histograms);
   }
-  if (name.starts_with("dm_")) return unknown("table", name.substr(of + 4), model.tables);
+  if (name.starts_with("__dm_")) return unknown("table", name.substr(of + 4), model.tables);
   if (name == "tally") return "the job has no histograms; add one under [histograms]";
   if (name == "table" || name == "rows" || name == "interpolate") {
     return "the job has no tables; add one under [tables]";
@@ -56,17 +56,37 @@ std::string unknown_function(const Model& model, const std::string& name) {
   return fmt::format("models have no function '{}'; {}", name, advice);
 }
 
+/// How to call `tally`, `table` or `interpolate`, with the name of a histogram or table if known.
+std::string usage(const Model& model, const std::string& function, const std::string& name) {
+  if (function == "rows") return fmt::format("write rows(s, {})", name);
+  if (function == "table") return fmt::format("write table(s, {}, row, column)", name);
+  if (function == "interpolate") return fmt::format("write interpolate(s, {}, column, at)", name);
+  std::size_t axes = 1;
+  for (const Histogram& histogram : model.histograms) {
+    if (histogram.name == name) axes = histogram.edges.size();
+  }
+  return fmt::format("write tally(s, {}, {}, weight)", name,
+                     fmt::join(std::vector<std::string>(axes, "position"), ", "));
+}
+
 }  // namespace
 
 std::optional<Diagnostic> first_error(std::string_view messages) {
   static const std::regex located(R"((.*):(\d+):\d+: (?:fatal )?error: (.*?)( \[-W.*\])?)");
   static const std::regex bare(R"(.*error: (.*))");
+  static const std::regex callee(R"(note: (?:macro )?'(\w+)' (?:declared|defined) here)");
   std::istringstream stream{std::string(messages)};
   for (std::string line; std::getline(stream, line);) {
     line.resize(std::min<std::size_t>(line.size(), 2000));  // the matcher recurses on each byte
     std::smatch match;
     if (std::regex_match(line, match, located)) {
-      return Diagnostic{{match[1], std::stoi(match[2])}, match[3]};
+      Diagnostic error{{match[1], std::stoi(match[2])}, match[3]};
+      // Only the note after it says which function was called wrongly.
+      if (error.text.find(" arguments ") != std::string::npos && std::getline(stream, line) &&
+          std::regex_search(line, match, callee)) {
+        error.text += fmt::format(" (calling '{}')", match.str(1));
+      }
+      return error;
     }
     if (std::regex_match(line, match, bare)) return Diagnostic{{}, match[1]};
   }
@@ -82,13 +102,25 @@ std::string in_users_terms(const Model& model, std::string_view clang_text) {
   if (is("(?:implicit declaration of|call to undeclared) function '(.*?)'")) {
     return unknown_function(model, match[1]);
   }
-  if (is("no member named '(.*?)' in 'struct (dm_in|dm_param|dm_out|Sample)'")) {
+  if (is("no member named '(.*?)' in 'struct (__dm_in|__dm_param|__dm_out|Sample)'")) {
     return unknown_member(model, match[1], match[2]);
   }
   if (is("undeclared identifier 'x'") && model.source.empty()) {
     return "there is no x; give --dim or --bounds (in a job file, dimensions or bounds)";
   }
-  if (is("dm_state")) return "the first argument of this call must be the sample, s";
+  if (is("calling '__dm_(tally|table|interpolate)_of_(\\w+)'")) {
+    return "wrong number of arguments; " + usage(model, match[1], match[2]);
+  }
+  if (is("pasting formed '__dm_([a-z]+)_of_") ||
+      is("macro.*calling '(tally|table|rows|interpolate)'")) {
+    return fmt::format("wrong arguments; {}, with no quotes around the name",
+                       usage(model, match[1], "NAME"));
+  }
+  if (is("macro.*calling '(uniform|normal)'")) {
+    return fmt::format("write {}(s), which takes nothing else; shift and scale its result",
+                       match.str(1));
+  }
+  if (is("__dm_state")) return "the first argument of this call must be the sample, s";
   if (is("UTF-(16|32)")) return "the file is saved as UTF-16 or UTF-32; save it as UTF-8";
 
   std::string advice;
@@ -99,7 +131,17 @@ std::string in_users_terms(const Model& model, std::string_view clang_text) {
   if (is("invalid operands.*'double'")) advice = "; for a power write pow(a, b), and fmod for %";
   if (is("indirection requires pointer")) advice = "; for a power write pow(a, b)";
   if (is("file not found")) advice = "; docs/models.md lists the headers that models have";
-  return std::regex_replace(text, std::regex(R"(\b(u|dm)_)"), "") + advice;
+  if (is("member reference type '.*' is not a pointer$") || is("member reference base type")) {
+    advice = "; check the left of -> or . (uniform, normal, tally and table take s first)";
+  }
+  if (is("variable length arrays")) advice = "; give the length with #define or an enum";
+  if (is("address space")) advice = "; index a constant table by its name, not through a pointer";
+  return std::regex_replace(text, std::regex(R"(\b__dm_| at <stdin>:\d+:\d+)"), "") + advice;
+}
+
+std::string without_prefixes(const std::string& clang_text) {
+  return std::regex_replace(clang_text, std::regex(R"(\b(u|dm)_|\b__private | at <model>:\d+:\d+)"),
+                            "");
 }
 
 std::string place_of(const Model& model, const Origin& origin) {

@@ -7,6 +7,8 @@
 #include <sstream>
 #include <utility>
 
+#include "kernels/compiler/tokens.hpp"
+
 namespace dicemill {
 namespace {
 
@@ -35,31 +37,6 @@ std::string unescaped(std::string_view quoted) {
   return name;
 }
 
-bool is_word_byte(char byte) {
-  const auto code = static_cast<unsigned char>(byte);
-  return std::isalnum(code) != 0 || byte == '_' || byte == '$' || code >= 0x80;
-}
-
-bool starts_number(std::string_view text) {
-  const std::size_t first = text.starts_with('.') && text.size() > 1 ? 1 : 0;
-  return std::isdigit(static_cast<unsigned char>(text[first])) != 0;
-}
-
-/// The word, number or quoted text that `text` starts with, or else its first byte.
-std::string_view first_token(std::string_view text) {
-  std::size_t size = 1;
-  if (text[0] == '"' || text[0] == '\'') {
-    while (size < text.size() && text[size] != text[0]) size += text[size] == '\\' ? 2 : 1;
-    return text.substr(0, size + 1);
-  }
-  const bool is_number = starts_number(text);
-  if (!is_number && !is_word_byte(text[0])) return text.substr(0, 1);
-  while (size < text.size() && (is_word_byte(text[size]) || (is_number && text[size] == '.'))) {
-    ++size;
-  }
-  return text.substr(0, size);
-}
-
 /// Rewrites a stream of tokens.
 class Rewriter {
  public:
@@ -70,8 +47,13 @@ class Rewriter {
       out += token;
       return;
     }
+    if (edits_.unused.contains(position) && token != "extern") {
+      out += "extern ";
+      drops_static_ = true;
+    }
     if (edits_.constants.contains(position)) out += "__constant ";
     if (edits_.local_statics.contains(position)) drops_static_ = true;
+    if (token == ";") drops_static_ = false;
     if (!keywords.contains(token)) saw_long_ = false;
     out += translated(token);
   }
@@ -84,12 +66,12 @@ class Rewriter {
     // OpenCL's long has 64 bits, and C's inline would need a second definition elsewhere.
     if (token == "long" && std::exchange(saw_long_, true)) return "";
     if (token == "static" && std::exchange(drops_static_, false)) return "";
-    if (token == "inline" || token == "register") return "";
+    if (token == "inline" || token == "__inline" || token == "__inline__") return "";
+    if (token == "register" || token == "auto") return "";
     if (token == "typeof") return "__typeof__";
-    if (keywords.contains(token) || token.starts_with("__") || token.starts_with("dm_")) {
-      return std::string(token);
-    }
-    std::string name = edits_.library_names.contains(token) ? "dm_" : "u_";
+    if (token.starts_with("__dm_")) return std::string(token.substr(2));
+    if (keywords.contains(token) || token.starts_with("__")) return std::string(token);
+    std::string name = "u_";
     for (const char byte : token) {
       const auto code = static_cast<unsigned char>(byte);
       name += code < 0x80 && byte != '$' ? std::string(1, byte) : fmt::format("_{:02x}", code);
@@ -145,7 +127,12 @@ Origin FlatSource::origin(int line) const {
 }
 
 std::string FlatSource::rewritten(const Edits& edits) const {
+  // As macros, these also reach the code after the model, where an output may be named `floor`.
   std::string out;
+  for (const std::string& name : edits.library_names) {
+    out += fmt::format("#define u_{0} dm_{0}\n", name);
+  }
+  out += "#line 1\n";
   Rewriter rewriter(edits);
   Position position;
   for (const Line& line : lines_) {

@@ -35,6 +35,8 @@ struct Edits {
   std::set<Position> constants;
   /// Declarations that start here lose their `static`.
   std::set<Position> local_statics;
+  /// Declarations that start here become `extern`, since constant memory needs an initialiser.
+  std::set<Position> unused;
 };
 
 /// A preprocessed model. Its line markers are taken out, so that clang speaks of this text's own
@@ -46,8 +48,8 @@ class FlatSource {
   [[nodiscard]] std::string text() const;
   [[nodiscard]] Origin origin(int line) const;
 
-  /// The same lines, as C that can stand beside ours or in OpenCL: our functions become dm_NAME and
-  /// the model's names u_NAME, so that none can clash with anything.
+  /// The same lines, as C that can stand beside ours or in OpenCL: our functions and each
+  /// __dm_NAME become dm_NAME, and the model's names u_NAME, so that none can clash with anything.
   [[nodiscard]] std::string rewritten(const Edits& edits) const;
 
  private:

@@ -56,9 +56,19 @@ Diagnostic error_in(const std::string& messages) {
   return *error;
 }
 
+FlatSource output_of(const Model& model, const Clang& clang) {
+  if (fs::file_size(clang.output().path()) > largest_source_bytes) {
+    refuse(model, {},
+           fmt::format("with its includes and macros the model is larger than the limit of {} MiB; "
+                       "move its data to [tables]",
+                       largest_source_bytes >> 20U));
+  }
+  return FlatSource(clang.output().text());
+}
+
 void check_interpolated_tables(const Model& model, const Inspection& inspection) {
   for (const Table& table : model.tables) {
-    if (!inspection.called.contains("dm_interpolate_of_" + table.name)) continue;
+    if (!inspection.called.contains("__dm_interpolate_of_" + table.name)) continue;
     for (std::size_t row = 1; row < table.rows(); ++row) {
       const double before = table.cells[(row - 1) * table.columns];
       const double here = table.cells[row * table.columns];
@@ -79,25 +89,23 @@ FlatSource preprocess(const Model& model) {
                    {"-E", "-w", "-nostdlibinc", "-isystem", portable_folder() / "include",
                     "-include", Clang::side_file, "-x", "c"});
   std::string expression;
+  OwnNames own_names;
   if (model.source.empty()) {
     expression = source_for_expression(model);
     arguments.emplace_back("-");
   } else {
     read_file(model.source, largest_source_bytes);      // for its clear errors
     arguments.push_back(fs::path(".") / model.source);  // a name may start with a dash
+    // Without our macros first, which would garble a function that the model names `normal`.
+    Clang bare(arguments, {}, constants_for(model));
+    if (!bare.finish()) own_names = find_own_names(output_of(model, bare).text());
   }
-  Clang clang(arguments, expression, prelude_for(model));
+  Clang clang(arguments, expression, prelude_for(model, own_names));
   if (const auto messages = clang.finish()) {
     const Diagnostic error = error_in(*messages);
     refuse(model, error.where, in_users_terms(model, error.text));
   }
-  if (fs::file_size(clang.output().path()) > largest_source_bytes) {
-    refuse(model, {},
-           fmt::format("with its includes and macros the model is larger than the limit of {} MiB; "
-                       "move its data to [tables]",
-                       largest_source_bytes >> 20U));
-  }
-  return FlatSource(clang.output().text());
+  return output_of(model, clang);
 }
 
 Inspection check(const Model& model, const FlatSource& source) {
@@ -115,7 +123,7 @@ Inspection check(const Model& model, const FlatSource& source) {
   }
 
   std::ifstream dump(clang.output().path());
-  Inspection inspection = inspect(source, dump);
+  Inspection inspection = inspect(source, model.bounds.size(), dump);
   if (const auto& mistake = inspection.mistake) {
     refuse(model, mistake->line == 0 ? Origin{} : source.origin(mistake->line), mistake->text);
   }

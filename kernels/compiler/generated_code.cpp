@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
+#include <regex>
 #include <set>
 
 #include "kernels/compiler/flat_source.hpp"
@@ -19,22 +21,48 @@ constexpr std::string_view one_argument[] = {
 constexpr std::string_view two_arguments[] = {"pow",  "hypot", "atan2",     "fmin",    "fmax",
                                               "fdim", "fmod",  "remainder", "copysign"};
 
-// They are static so that a model may define its own of the same name.
-constexpr std::string_view other_functions = R"(
-static double normal_quantile(double), fma(double, double, double), nextafter(double, double);
-static double ldexp(double, int), scalbn(double, int), frexp(double, int*), modf(double, double*);
-static long lround(double), lrint(double);
-static int isnan(double), isinf(double), isfinite(double), signbit(double);
-static void *memset(void*, int, unsigned long), *memcpy(void*, const void*, unsigned long);
-#define DM_ABS(type) static __attribute__((overloadable)) type abs(type);
-DM_ABS(double) DM_ABS(float) DM_ABS(int) DM_ABS(long) DM_ABS(long long)
-DM_ABS(unsigned) DM_ABS(unsigned long) DM_ABS(unsigned long long)
-#define labs(value) abs(value)
-#define llabs(value) abs(value)
-#define llround(value) lround(value)
-double dm_uniform(struct dm_state*), dm_normal(struct dm_state*);
-#define uniform(s) dm_uniform((s)->dm_state)
-#define normal(s) dm_normal((s)->dm_state)
+/// Something that a model may call, and the C that provides it.
+struct Offer {
+  std::string_view name;
+  std::string_view text;
+};
+
+constexpr Offer other_functions[] = {{"normal_quantile", "double normal_quantile(double)"},
+                                     {"fma", "double fma(double, double, double)"},
+                                     {"nextafter", "double nextafter(double, double)"},
+                                     {"ldexp", "double ldexp(double, int)"},
+                                     {"scalbn", "double scalbn(double, int)"},
+                                     {"frexp", "double frexp(double, int*)"},
+                                     {"modf", "double modf(double, double*)"},
+                                     {"lround", "long lround(double)"},
+                                     {"lrint", "long lrint(double)"},
+                                     {"isnan", "int isnan(double)"},
+                                     {"isinf", "int isinf(double)"},
+                                     {"isfinite", "int isfinite(double)"},
+                                     {"signbit", "int signbit(double)"},
+                                     {"memset", "void *memset(void*, int, unsigned long)"},
+                                     {"memcpy", "void *memcpy(void*, const void*, unsigned long)"}};
+
+constexpr std::string_view abs_types[] = {
+    "double",    "float",    "int",           "long",
+    "long long", "unsigned", "unsigned long", "unsigned long long"};
+
+// Our own names start with __dm_, which C keeps from users: a model may well have a dm_dt.
+constexpr Offer macros[] = {{"labs", "(value) abs(value)"},
+                            {"llabs", "(value) abs(value)"},
+                            {"llround", "(value) lround(value)"},
+                            {"uniform", "(s) __dm_uniform((s)->__dm_state)"},
+                            {"normal", "(s) __dm_normal((s)->__dm_state)"}};
+
+// Only a job with tables or histograms has these.
+constexpr Offer table_macros[] = {
+    {"table", "(s, name, ...) __dm_table_of_##name((s)->__dm_state, ##__VA_ARGS__)"},
+    {"rows", "(s, name) __dm_rows_of_##name()"},
+    {"interpolate", "(s, name, ...) __dm_interpolate_of_##name((s)->__dm_state, ##__VA_ARGS__)"}};
+constexpr Offer tally_macro = {
+    "tally", "(s, name, ...) __dm_tally_of_##name((s)->__dm_state, ##__VA_ARGS__)"};
+
+constexpr std::string_view constants = R"(
 #define M_E 2.71828182845904523536
 #define M_LOG2E 1.44269504088896340736
 #define M_LOG10E 0.434294481903251827651
@@ -53,16 +81,6 @@ double dm_uniform(struct dm_state*), dm_normal(struct dm_state*);
 #define NAN (0.0 / 0.0)
 )";
 
-// Only a job with tables or histograms gives up these names.
-constexpr std::string_view table_macros = R"(
-#define table(s, name, ...) dm_table_of_##name((s)->dm_state, __VA_ARGS__)
-#define rows(s, name) dm_rows_of_##name()
-#define interpolate(s, name, ...) dm_interpolate_of_##name((s)->dm_state, __VA_ARGS__)
-)";
-constexpr std::string_view tally_macro = R"(
-#define tally(s, name, ...) dm_tally_of_##name((s)->dm_state, __VA_ARGS__)
-)";
-
 template <typename Named>
 std::vector<std::string> names_of(const std::vector<Named>& things) {
   std::vector<std::string> names;
@@ -76,12 +94,12 @@ std::string sample_type(const Model& model) {
   if (!model.bounds.empty()) text += fmt::format("double x[{}];\n", model.bounds.size());
   const auto add_group = [&](std::string_view member, const std::vector<std::string>& names) {
     if (names.empty()) return;
-    text += fmt::format("struct dm_{0} {{ double {1}; }} {0};\n", member, fmt::join(names, ", "));
+    text += fmt::format("struct __dm_{0} {{ double {1}; }} {0};\n", member, fmt::join(names, ", "));
   };
   add_group("in", names_of(model.inputs));
   add_group("param", names_of(model.parameters));
   add_group("out", model.outputs);
-  return text + "struct dm_state *dm_state;\n} Sample;\n";
+  return text + "struct __dm_state *__dm_state;\n} Sample;\n";
 }
 
 /// Whether arithmetic on the ends finds each edge's place to well within a bin.
@@ -155,23 +173,45 @@ std::string axis_runs_macro(const std::vector<Axis>& axes) {
 
 }  // namespace
 
-std::string prelude_for(const Model& model) {
-  std::string text = fmt::format("#line 1 \"{}\"\n{}", job_file, sample_type(model));
-  text += fmt::format("#line 1 \"{}\"\n#define DIM {}\n", library_file, model.bounds.size());
+std::string constants_for(const Model& model) {
+  return fmt::format("#line 1 \"{}\"\n#define DIM {}{}", library_file, model.bounds.size(),
+                     constants);
+}
+
+std::string prelude_for(const Model& model, const OwnNames& own) {
+  std::string text =
+      fmt::format("#line 1 \"{}\"\n{}{}", job_file, sample_type(model), constants_for(model));
+  const auto declare = [&](std::string_view name, std::string_view signature) {
+    if (own.functions.contains(name) || own.others.contains(name)) return;
+    text += fmt::format("static {};\n", signature);
+  };
+  const auto define = [&](const Offer& macro) {
+    if (own.functions.contains(macro.name)) return;
+    text += fmt::format("#define {}{}\n", macro.name, macro.text);
+  };
+
   for (const std::string_view name : one_argument) {
-    text +=
-        fmt::format("static double {0}(double);\n#define {0}f(a) ((float){0}((float)(a)))\n", name);
+    declare(name, fmt::format("double {}(double)", name));
+    define({fmt::format("{}f", name), fmt::format("(a) ((float){}((float)(a)))", name)});
   }
   for (const std::string_view name : two_arguments) {
-    text += fmt::format(
-        "static double {0}(double, double);\n"
-        "#define {0}f(a, b) ((float){0}((float)(a), (float)(b)))\n",
-        name);
+    declare(name, fmt::format("double {}(double, double)", name));
+    define({fmt::format("{}f", name),
+            fmt::format("(a, b) ((float){}((float)(a), (float)(b)))", name)});
   }
-  text += other_functions;
-  if (!model.tables.empty()) text += table_macros;
-  if (!model.histograms.empty()) text += tally_macro;
-  for (const Function& function : accessors(model)) text += function.signature + ";\n";
+  for (const auto& [name, signature] : other_functions) declare(name, signature);
+  for (const std::string_view type : abs_types) {
+    declare("abs", fmt::format("__attribute__((overloadable)) {0} abs({0})", type));
+  }
+  std::ranges::for_each(macros, define);
+  if (!model.tables.empty()) std::ranges::for_each(table_macros, define);
+  if (!model.histograms.empty()) define(tally_macro);
+
+  text += "double __dm_uniform(struct __dm_state*), __dm_normal(struct __dm_state*);\n";
+  const std::regex our_name(R"(\bdm_)");
+  for (const Function& function : accessors(model)) {
+    text += std::regex_replace(function.signature, our_name, "__dm_") + ";\n";
+  }
   return text;
 }
 

@@ -3,12 +3,17 @@
 #include <string>
 #include <string_view>
 
+#include "kernels/compiler/own_names.hpp"
 #include "kernels/model.hpp"
 
 namespace dicemill {
 
-/// What a model is preprocessed and checked with: its `Sample`, and what it may call.
-std::string prelude_for(const Model& model);
+/// DIM, M_PI and their kin: all that an #if in a model may need.
+std::string constants_for(const Model& model);
+
+/// What a model is preprocessed and checked with: those, its `Sample`, and what it may call, except
+/// for the names that it defines itself.
+std::string prelude_for(const Model& model, const OwnNames& own);
 
 /// The C file of a model that is an expression.
 std::string source_for_expression(const Model& model);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <regex>
 
 #include "kernels/compiler/syntax_tree.hpp"
 #include "kernels/compiler/traps.hpp"
@@ -32,14 +33,26 @@ bool is_large_array(const std::string& type) {
   return elements > large_array_elements;
 }
 
+bool is_model_type(const std::string& type) {
+  return std::regex_match(type, std::regex(R"(void \((struct )?Sample \*[a-z_ ]*\))"));
+}
+
+std::string keeps_state(const std::string& name) {
+  return fmt::format(
+      "'{}' could keep state between samples, which would make the result depend on who runs "
+      "them; make it const, or a local variable",
+      name);
+}
+
 class Inspector {
  public:
-  explicit Inspector(const FlatSource& source) : source_(source) {}
+  Inspector(const FlatSource& source, std::size_t dimensions)
+      : source_(source), dimensions_(dimensions) {}
 
   void add_declaration(const Node& node) {
     const std::string file = source_.origin(node.position.line).file;
     if (node.position.column == 0) return;  // one of the compiler's own
-    if (node.kind == "FunctionDecl" && file == library_file) {
+    if (node.kind == "FunctionDecl" && file == library_file && !node.name.starts_with("__dm_")) {
       result_.edits.library_names.insert(node.name);
     }
     if (file == library_file || (file == job_file && node.kind != "FunctionDecl")) return;
@@ -49,11 +62,17 @@ class Inspector {
     if (std::any_of(node.children.begin(), node.children.end(), is_body)) {
       defined_.insert(node.name);
       result_.edits.library_names.erase(node.name);
-      if (node.name == "model" && node.type != "void (Sample *)") {
+      if (node.name == "model" && !is_model_type(node.type)) {
         mistake(node, "the model must be declared as void model(Sample *s)");
+      }
+      if (const Node* read = find_index_past_x(node, dimensions_)) {
+        mistake(*read,
+                fmt::format("this index is outside x, which has {} elements; indices start at 0",
+                            dimensions_));
       }
     }
     walk(node);
+    plain_read_ = nullptr;
   }
 
   Inspection finish() {
@@ -62,7 +81,7 @@ class Inspector {
     }
     for (const auto& [name, line] : first_uses_) {
       if (defined_.contains(name) || result_.edits.library_names.contains(name) ||
-          name.starts_with("dm_") || is_exact_builtin(name)) {
+          name.starts_with("__dm_") || is_exact_builtin(name)) {
         continue;
       }
       note(result_.mistake, {line, fmt::format("'{}' is not defined; a model is linked with no "
@@ -95,7 +114,8 @@ class Inspector {
   }
 
   void look_at(const Node& node) {
-    if (auto trap = find_trap(node, function_.empty())) mistake(node, std::move(*trap));
+    if (auto trap = find_trap(node)) mistake(node, std::move(*trap));
+    if (const Node* variable = variable_read_by(node)) plain_read_ = variable;
     if (node.kind == "VarDecl") look_at_variable(node);
     if (node.kind == "DeclRefExpr") look_at_reference(node);
     if (node.kind == "VarDecl" || node.kind == "FieldDecl") {
@@ -110,7 +130,18 @@ class Inspector {
   }
 
   void look_at_variable(const Node& node) {
+    const bool outlives_sample = function_.empty() || node.says(" static") || node.says(" extern");
+    if (outlives_sample && can_keep_state(node)) {
+      // Hardly anyone writes the second const in `const char *const names[]`.
+      if (node.type.starts_with("const ")) {
+        pointers_to_constants_.insert(node.name);
+      } else {
+        mistake(node, keeps_state(node.name));
+      }
+    }
     if (function_.empty()) {
+      if (!node.is_used && !node.says(" cinit") && !node.says(" extern"))
+        result_.edits.unused.insert(node.position);
       result_.edits.constants.insert(node.position);
     } else if (node.says(" static")) {
       result_.edits.local_statics.insert(node.position);
@@ -123,6 +154,10 @@ class Inspector {
   }
 
   void look_at_reference(const Node& node) {
+    if (pointers_to_constants_.contains(node.name) && node.type.starts_with("const ") &&
+        &node != plain_read_) {
+      mistake(node, keeps_state(node.name));
+    }
     const bool is_function = node.says(" Function ");
     if (is_function || declared_only_.contains(node.name)) {
       first_uses_.try_emplace(node.name, node.position.line);
@@ -147,10 +182,15 @@ class Inspector {
   }
 
   const FlatSource& source_;
+  std::size_t dimensions_;
   Inspection result_;
   /// The function whose body is being read; empty at file scope.
   std::string function_;
   std::set<std::string> defined_, declared_only_;
+  /// Global or static, and not const themselves: they may only be read.
+  std::set<std::string> pointers_to_constants_;
+  /// The next reference in the walk that does no more than read.
+  const Node* plain_read_ = nullptr;
   std::map<std::string, int> first_uses_;
   std::map<std::string, std::map<std::string, int>> calls_;
   std::set<std::string> searched_, callers_;
@@ -158,8 +198,8 @@ class Inspector {
 
 }  // namespace
 
-Inspection inspect(const FlatSource& source, std::istream& syntax_dump) {
-  Inspector inspector(source);
+Inspection inspect(const FlatSource& source, std::size_t dimensions, std::istream& syntax_dump) {
+  Inspector inspector(source, dimensions);
   read_declarations(syntax_dump, [&](const Node& node) { inspector.add_declaration(node); });
   return inspector.finish();
 }

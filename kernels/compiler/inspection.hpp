@@ -30,6 +30,6 @@ struct Inspection {
   bool has_open_loops = false;
 };
 
-Inspection inspect(const FlatSource& source, std::istream& syntax_dump);
+Inspection inspect(const FlatSource& source, std::size_t dimensions, std::istream& syntax_dump);
 
 }  // namespace dicemill

@@ -49,6 +49,7 @@ Node parse_node(std::string_view text, int& line) {
 
   const std::string_view words = head.substr(0, head.find_last_not_of(' ') + 1);
   node.name = words.substr(words.rfind(' ') + 1);
+  node.is_used = words.find(" used ") != npos;
   text.remove_prefix(head.size());
   node.type = take_quoted(text);
   if (text.starts_with(':')) node.type = take_quoted(text);

@@ -22,6 +22,8 @@ struct Node {
   std::string type;
   /// All that follows the type.
   std::string details;
+  /// For a declaration: some code that is evaluated refers to it.
+  bool is_used = false;
   std::vector<Node> children;
 
   [[nodiscard]] bool says(std::string_view word) const {

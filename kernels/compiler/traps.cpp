@@ -3,6 +3,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <map>
+#include <set>
+#include <span>
+#include <vector>
 
 namespace dicemill {
 namespace {
@@ -49,8 +53,10 @@ std::optional<std::string> find_lost_fraction(const Node& node) {
       return "1 divided by a whole number is a whole number, mostly 0; write 1.0 instead";
     }
   }
-  if (!is_transparent(node) && !is_operator(node, {"+", "-", "*", "/"})) return std::nullopt;
-  for (const Node& child : node.children) {
+  const bool is_choice = node.kind == "ConditionalOperator";
+  if (!is_choice && !is_transparent(node) && !is_operator(node, {"+", "-", "*", "/"}))
+    return std::nullopt;
+  for (const Node& child : std::span(node.children).subspan(is_choice ? 1 : 0)) {
     if (auto found = find_lost_fraction(child)) return found;
   }
   return std::nullopt;
@@ -58,6 +64,9 @@ std::optional<std::string> find_lost_fraction(const Node& node) {
 
 /// Whether a variable of this type cannot be written: `const char *` can, `char *const` cannot.
 bool is_constant_type(std::string_view type) {
+  // A pointer to a function reads `double (*const)(Sample *)`.
+  const std::size_t pointer = type.find("(*");
+  if (pointer != std::string_view::npos) type = type.substr(0, type.find(')', pointer));
   const std::size_t star = type.rfind('*');
   if (star == std::string_view::npos) return type.starts_with("const ");
   return type.substr(star + 1).starts_with("const");
@@ -81,18 +90,75 @@ bool starts_with_whole_number(const Node& node) {
          starts_with_whole_number(node.children.front());
 }
 
+/// Whether `if (DIM > 2)` or the like may keep part of this from ever running.
+bool is_guarded_by_constant(const Node& node) {
+  const bool chooses = node.kind == "IfStmt" || node.kind == "SwitchStmt" ||
+                       node.kind == "ConditionalOperator" || is_operator(node, {"&&", "||"});
+  if (!chooses) return false;
+  const Node* first = &node;
+  while (!first->children.empty()) first = &first->children.front();
+  return first->kind == "IntegerLiteral";
+}
+
+bool is_coordinates(const Node& node) {
+  return node.kind == "MemberExpr" && node.says("->x ") &&
+         node.children.front().type.find("Sample *") != std::string::npos;
+}
+
 }  // namespace
 
-std::optional<std::string> find_trap(const Node& node, bool at_file_scope) {
+bool can_keep_state(const Node& variable) {
+  return variable.is_used && !is_constant_type(variable.type);
+}
+
+const Node* variable_read_by(const Node& node) {
+  if (node.kind != "ImplicitCastExpr" || !node.says("<LValueToRValue>")) return nullptr;
+  const Node* inner = &node.children.front();
+  while (inner->kind == "ArraySubscriptExpr" || inner->kind == "ParenExpr" ||
+         inner->says("<ArrayToPointerDecay>")) {
+    inner = &inner->children.front();
+  }
+  return inner->kind == "DeclRefExpr" ? inner : nullptr;
+}
+
+const Node* find_index_past_x(const Node& function, std::size_t dimensions) {
+  std::map<std::string, int> declarations;
+  std::set<std::string> aliases, changed;
+  std::set<const Node*> reads;
+  std::vector<const Node*> subscripts;
+  std::vector<std::pair<const Node*, bool>> waiting = {{&function, false}};
+  while (!waiting.empty()) {
+    const Node& node = *waiting.back().first;
+    const bool is_guarded = waiting.back().second || is_guarded_by_constant(node);
+    waiting.pop_back();
+    if (node.kind.ends_with("VarDecl")) {
+      ++declarations[node.name];
+      if (!node.children.empty() && is_coordinates(without_casts(node.children.front())))
+        aliases.insert(node.name);
+    }
+    if (node.kind == "DeclRefExpr" && reads.erase(&node) == 0) changed.insert(node.name);
+    if (const Node* variable = variable_read_by(node)) reads.insert(variable);
+    if (node.says("<LValueToRValue>") && node.children.front().kind == "ArraySubscriptExpr" &&
+        !is_guarded) {
+      subscripts.push_back(&node.children.front());
+    }
+    for (const Node& child : node.children) waiting.emplace_back(&child, is_guarded);
+  }
+  for (const Node* subscript : subscripts) {
+    const Node& base = without_casts(subscript->children.front());
+    if (base.kind != "DeclRefExpr" || !aliases.contains(base.name) || changed.contains(base.name) ||
+        declarations[base.name] > 1) {
+      continue;
+    }
+    const auto index = constant(subscript->children.back());
+    if (index && (*index < 0 || *index >= static_cast<double>(dimensions))) return subscript;
+  }
+  return nullptr;
+}
+
+std::optional<std::string> find_trap(const Node& node) {
   if (node.kind.ends_with("CastExpr") && node.says("<IntegralToFloating>")) {
     return find_lost_fraction(node.children.front());
-  }
-  const bool outlives_sample = at_file_scope || node.says(" static") || node.says(" extern");
-  if (node.kind == "VarDecl" && outlives_sample && !is_constant_type(node.type)) {
-    return fmt::format(
-        "'{}' could keep state between samples, which would make the result depend on who runs "
-        "them; make it const, or a local variable",
-        node.name);
   }
   if (is_ordering(node) && is_ordering(without_casts(node.children.front()))) {
     return "a < b < c compares c with 0 or 1 in C; write a < b && b < c";

@@ -1,0 +1,2 @@
+// The compiler's own needs the C library's.
+#include <stdint.h>
