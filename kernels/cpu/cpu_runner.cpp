@@ -51,7 +51,7 @@ class CpuRunner final : public Runner {
     Reply reply = attempt(range, is_slow ? Pace::by_sample : Pace::by_block);
     const auto ended_by = [&](int kind) { return reply.fault && reply.fault->cause.kind == kind; };
     const bool crashed = ended_by(DM_CRASH);
-    if (!is_slow && (crashed || ended_by(DM_TIMEOUT))) reply = attempt(range, Pace::by_sample);
+    if (!is_slow && reply.fault) reply = attempt(range, Pace::by_sample);
     return {encode(reply), crashed || ended_by(DM_CRASH)};
   }
 

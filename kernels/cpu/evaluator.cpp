@@ -69,7 +69,13 @@ void Evaluator::run_block(int begin, int end, Pace pace, double* values) {
     lane_ = lane;
     note_progress();
     object_.evaluate(&block_, lane, lane + step);
+    collect(lane, lane + step,
+            values == nullptr ? nullptr
+                              : values + static_cast<std::size_t>(lane - begin) * shape_.outputs);
   }
+}
+
+void Evaluator::collect(int begin, int end, double* values) {
   object_.sum_outputs(&block_, begin, end, block_sums_.data());
   for (int output = 0; output < block_.outputs; ++output) {
     const dm_block_sum& sum = block_sums_[output];

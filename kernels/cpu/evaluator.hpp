@@ -10,7 +10,7 @@
 
 namespace dicemill {
 
-/// A block at a time is fast, but a crash or a hang can only be traced to its sample, and a timeout
+/// A block at a time is fast, but the first fault can only be traced to its sample, and a timeout
 /// only be judged, a sample at a time.
 enum class Pace { by_block, by_sample };
 
@@ -35,6 +35,7 @@ class alignas(128) Evaluator {
   };
 
   void run_block(int begin, int end, Pace pace, double* values);
+  void collect(int begin, int end, double* values);
   void add(std::uint32_t slot, const BinnedSum& sum);
   void close_strand();
   [[noreturn]] void fail(int lane, dm_fault fault);
