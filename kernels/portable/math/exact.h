@@ -23,7 +23,6 @@ DM_INLINE double dm_nearbyint(double x) { return dm_rint(x); }
 DM_INLINE double dm_sqrt(double x) { return DM_BUILTIN(sqrt)(x); }
 DM_INLINE double dm_fma(double x, double y, double z) { return DM_BUILTIN(fma)(x, y, z); }
 DM_INLINE double dm_fmod(double x, double y) { return DM_BUILTIN(fmod)(x, y); }
-DM_INLINE double dm_remainder(double x, double y) { return DM_BUILTIN(remainder)(x, y); }
 
 DM_INLINE int dm_isnan(double x) { return x != x; }
 DM_INLINE int dm_isinf(double x) { return dm_fabs(x) == DM_INFINITY; }
@@ -39,6 +38,12 @@ DM_INLINE double dm_times_sign(double x, double y) {
 
 DM_INLINE double dm_copysign(double x, double y) {
   return dm_times_sign(dm_fabs(x), dm_isnan(y) ? 0.0 : y);
+}
+
+// A zero has the sign of x, on which glibc and PoCL do not always agree.
+DM_INLINE double dm_remainder(double x, double y) {
+  double rest = DM_BUILTIN(remainder)(x, y);
+  return rest == 0 ? dm_times_sign(0.0, x) : rest;
 }
 
 // C leaves the order of the two zeros open; here -0 is the smaller.
