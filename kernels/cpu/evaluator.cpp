@@ -34,6 +34,7 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
 }
 
 void Evaluator::set_round(const Round& round) {
+  points_address_.reset();
   block_.seed = round.seed;
   block_.parameters = round.parameters.data();
   block_.map_bins = static_cast<int>(round.map.bins);
@@ -62,8 +63,12 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const Piece& piece, Pace
 
 void Evaluator::run_block(int begin, int end, Pace pace, double* values) {
   lane_ = begin;
-  object_.choose_points(&block_);
-  object_.place_points(&block_);
+  // Slow samples come one at a time, and must not each pay for a whole block's points.
+  if (std::exchange(points_address_, std::nullopt) != block_.address) {
+    object_.choose_points(&block_);
+    object_.place_points(&block_);
+  }
+  points_address_ = block_.address;
   const int step = pace == Pace::by_sample ? 1 : end - begin;
   for (int lane = begin; lane < end; lane += step) {
     lane_ = lane;

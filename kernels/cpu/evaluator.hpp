@@ -47,6 +47,8 @@ class alignas(128) Evaluator {
   Lanes weights_{};
   std::vector<dm_block_sum> block_sums_;
   dm_block block_{};
+  /// The block whose points and weights are at hand.
+  std::optional<std::uint64_t> points_address_;
   /// The lane that is running, or that failed.
   volatile int lane_ = 0;
 
