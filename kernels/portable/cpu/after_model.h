@@ -46,7 +46,14 @@ static __attribute__((noinline)) void dm_evaluate_lanes(
 #include "../start_sample.h"
     u_model(&sample);
 #define DM_STORE_OUTPUT(index, name) values[index * DM_LANES + lane] = sample.u_out.name;
+#if DM_MANY_OUTPUTS
+#pragma clang loop unroll(disable)
+    for (int output = 0; output < DM_OUTPUTS; output++) {
+      values[output * DM_LANES + lane] = ((double*)&sample.u_out)[output];
+    }
+#else
     DM_EACH_OUTPUT(DM_STORE_OUTPUT)
+#endif
     for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++) {
       tally_slots[histogram * DM_LANES + lane] = state.waiting_slot[histogram];
       tally_values[histogram * DM_LANES + lane] = state.waiting_value[histogram];

@@ -55,7 +55,7 @@ __kernel void dm_run(dm_u64 seed, dm_u64 first_address, dm_u32 count, __global c
 
   for (dm_u32 index = get_global_id(0); index < count; index += get_global_size(0)) {
     dm_state state = {data, cells, report, seed, first_address + index, 0, 0, 1, index, 0};
-    double point[DM_AXES + 1], results[DM_OUTPUTS];
+    double point[DM_AXES + 1];
     state.weight = dm_choose_point(point, seed, state.address, map, map_bins);
 #define DM_PLACE(kind, begin, end) dm_place_axes(&state, point, kind, begin, end);
     DM_EACH_AXIS_RUN(DM_PLACE)
@@ -64,9 +64,8 @@ __kernel void dm_run(dm_u64 seed, dm_u64 first_address, dm_u32 count, __global c
 #define DM_POINT(axis) point[axis]
 #include "../start_sample.h"
     u_model(&sample);
-#define DM_STORE_OUTPUT(output, name) results[output] = sample.u_out.name;
-    DM_EACH_OUTPUT(DM_STORE_OUTPUT)
 
+    const double* results = (const double*)&sample.u_out;
     for (int output = 0; output < DM_OUTPUTS; output++) {
       const double term = dm_weighted(results[output], state.weight);
       if (dm_magnitude(term) >= DM_INFINITE_MAGNITUDE) {
