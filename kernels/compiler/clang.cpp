@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <regex>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -98,6 +99,10 @@ void Clang::finish_or_throw() {
   if (!messages) return;
   if (messages->find("invalid linker name") != std::string::npos) {
     throw Error("clang cannot find lld, which links models: sudo apt install lld");
+  }
+  if (std::regex_search(messages->substr(0, 2000), std::regex(R"(undefined symbol: __\w+ti)"))) {
+    throw InputError(
+        "models cannot divide an __int128, or mix it with doubles; use 64-bit integers");
   }
   throw Error("clang failed on the model:\n{:.2000}", *messages);
 }

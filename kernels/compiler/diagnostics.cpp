@@ -135,7 +135,8 @@ std::string in_users_terms(const Model& model, std::string_view clang_text) {
     advice = "; check the left of -> or . (uniform, normal, tally and table take s first)";
   }
   if (is("variable length arrays")) advice = "; give the length with #define or an enum";
-  if (is("address space")) advice = "; index a constant table by its name, not through a pointer";
+  if (is("changes address space"))
+    advice = "; index a constant table by its name, not through a pointer";
   return std::regex_replace(text, std::regex(R"(\b__dm_| at <stdin>:\d+:\d+)"), "") + advice;
 }
 

@@ -116,6 +116,12 @@ class Inspector {
   void look_at(const Node& node) {
     if (auto trap = find_trap(node)) mistake(node, std::move(*trap));
     if (const Node* variable = variable_read_by(node)) plain_read_ = variable;
+    if (node.kind == "TypedefDecl" && is_constant_type(node.type))
+      constant_types_.insert(node.name);
+    if (node.kind == "CompoundLiteralExpr" && function_.empty() && node.type.ends_with(']') &&
+        !is_constant_type(node.type)) {
+      mistake(node, keeps_state(fmt::format("({}){{...}}", node.type)));
+    }
     if (node.kind == "VarDecl") look_at_variable(node);
     if (node.kind == "DeclRefExpr") look_at_reference(node);
     if (node.kind == "VarDecl" || node.kind == "FieldDecl") {
@@ -131,7 +137,9 @@ class Inspector {
 
   void look_at_variable(const Node& node) {
     const bool outlives_sample = function_.empty() || node.says(" static") || node.says(" extern");
-    if (outlives_sample && can_keep_state(node)) {
+    const bool has_constant_elements =
+        constant_types_.contains(node.type.substr(0, node.type.find('[')));
+    if (outlives_sample && node.is_used && !is_constant_type(node.type) && !has_constant_elements) {
       // Hardly anyone writes the second const in `const char *const names[]`.
       if (node.type.starts_with("const ")) {
         pointers_to_constants_.insert(node.name);
@@ -187,6 +195,8 @@ class Inspector {
   /// The function whose body is being read; empty at file scope.
   std::string function_;
   std::set<std::string> defined_, declared_only_;
+  /// Typedefs. Clang does not resolve them in the type of an array.
+  std::set<std::string> constant_types_;
   /// Global or static, and not const themselves: they may only be read.
   std::set<std::string> pointers_to_constants_;
   /// The next reference in the walk that does no more than read.

@@ -62,16 +62,6 @@ std::optional<std::string> find_lost_fraction(const Node& node) {
   return std::nullopt;
 }
 
-/// Whether a variable of this type cannot be written: `const char *` can, `char *const` cannot.
-bool is_constant_type(std::string_view type) {
-  // A pointer to a function reads `double (*const)(Sample *)`.
-  const std::size_t pointer = type.find("(*");
-  if (pointer != std::string_view::npos) type = type.substr(0, type.find(')', pointer));
-  const std::size_t star = type.rfind('*');
-  if (star == std::string_view::npos) return type.starts_with("const ");
-  return type.substr(star + 1).starts_with("const");
-}
-
 const Node& without_casts(const Node& node) {
   return node.kind == "ImplicitCastExpr" ? without_casts(node.children.front()) : node;
 }
@@ -107,8 +97,13 @@ bool is_coordinates(const Node& node) {
 
 }  // namespace
 
-bool can_keep_state(const Node& variable) {
-  return variable.is_used && !is_constant_type(variable.type);
+bool is_constant_type(std::string_view type) {
+  // A pointer to a function reads `double (*const)(Sample *)`.
+  const std::size_t pointer = type.find("(*");
+  if (pointer != std::string_view::npos) type = type.substr(0, type.find(')', pointer));
+  const std::size_t star = type.rfind('*');
+  if (star == std::string_view::npos) return type.starts_with("const ");
+  return type.substr(star + 1).starts_with("const");
 }
 
 const Node* variable_read_by(const Node& node) {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "kernels/compiler/syntax_tree.hpp"
 
@@ -11,8 +12,8 @@ namespace dicemill {
 /// not the same on every device.
 std::optional<std::string> find_trap(const Node& node);
 
-/// Whether this global or static variable is in use, and not const.
-bool can_keep_state(const Node& variable);
+/// Whether a variable of this type cannot be written: `const char *` can, `char *const` cannot.
+bool is_constant_type(std::string_view type);
 
 /// The reference to a variable, if this only reads that variable or an element of it.
 const Node* variable_read_by(const Node& node);
