@@ -8,7 +8,7 @@ for (int axis = 0; axis < DM_DIMENSIONS; axis++) sample.u_x[axis] = DM_POINT(axi
 #define DM_CLEAR_OUTPUT(index, name) sample.u_out.name = 0;
 DM_EACH_INPUT(DM_SET_INPUT)
 DM_EACH_PARAMETER(DM_SET_PARAMETER)
-// Past this many, a statement for each output would take clang minutes.
+// Past this many, a statement for each output is slow to compile.
 #define DM_MANY_OUTPUTS (DM_OUTPUTS > 64)
 #if DM_MANY_OUTPUTS
 for (int output = 0; output < DM_OUTPUTS; output++) ((double*)&sample.u_out)[output] = 0;
