@@ -24,7 +24,7 @@ void BinnedSum::merge(const BinnedSum& other) {
 }
 
 Quad BinnedSum::value() const {
-  const auto unit = static_cast<std::uint64_t>(1023 - 1074 + 32 * dm_top_place(magnitude_));
+  const std::uint64_t unit = 1023 - 1074 + 32 * dm_top_place(magnitude_);
   const Quad lower = Quad(digits_[1]) + Quad(digits_[2]) * 0x1p-32;
   return (Quad(digits_[0]) + lower * 0x1p-32) * dm_from_bits(unit << 52U);
 }

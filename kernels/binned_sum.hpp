@@ -32,7 +32,7 @@ class BinnedSum {
 
  private:
   // Packed to 8 bytes' alignment, so that no padding travels with it.
-  using Digits = __int128 __attribute__((aligned(8)));
+  using Digits [[gnu::aligned(8)]] = __int128;
   Digits digits_[3] = {};
   std::int64_t magnitude_ = 0;
 };

@@ -35,7 +35,8 @@ class Runner {
 /// A variant's files, by the names that the submitter gave them.
 using VariantFiles = std::map<std::string, fs::path>;
 
-/// Loads a variant on a device, which may take seconds. Throws an Error if the device cannot run it.
+/// Loads a variant on a device, which may take seconds. Throws an Error if the device cannot run
+/// it.
 std::unique_ptr<Runner> load_runner(const std::string& device_id, unsigned threads,
                                     const VariantFiles& files);
 

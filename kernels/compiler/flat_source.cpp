@@ -25,9 +25,7 @@ const std::set<std::string_view> keywords = {
 std::string unescaped(std::string_view quoted) {
   std::string name;
   for (std::size_t i = 1; i < quoted.size() && quoted[i] != '"'; ++i) {
-    if (quoted[i] != '\\') {
-      name += quoted[i];
-    } else if (std::isdigit(static_cast<unsigned char>(quoted[++i])) != 0) {
+    if (quoted[i] == '\\' && std::isdigit(static_cast<unsigned char>(quoted[++i])) != 0) {
       name += static_cast<char>(std::stoi(std::string(quoted.substr(i, 3)), nullptr, 8));
       i += 2;
     } else {

@@ -107,9 +107,7 @@ class Inspector {
       const Node& node = *waiting.back();
       waiting.pop_back();
       look_at(node);
-      for (auto child = node.children.rbegin(); child != node.children.rend(); ++child) {
-        waiting.push_back(&*child);
-      }
+      for (std::size_t i = node.children.size(); i-- > 0;) waiting.push_back(&node.children[i]);
     }
   }
 

@@ -56,7 +56,8 @@ TEST_CASE("a bad value names the first sample that has it, on every device") {
   const std::pair<Device, unsigned> ways[] = {
       {find_cpu(), 1}, {find_cpu(), 2}, {opencl_device(), 1}};
   for (const auto& [device, threads] : ways) {
-    CAPTURE(device.id);
+    const std::string id = device.id;
+    CAPTURE(id);
     const auto runner = model.load(device, threads);
     const auto check = [&](int trouble, int kind, int which) {
       const dm_fault cause = cause_of(*runner, trouble);
