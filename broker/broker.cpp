@@ -90,10 +90,9 @@ void Broker::step(Scheduler::Event event) {
 
 void Broker::perform(action::Any& action, std::vector<PeerId>& unreachable) {
   if (auto* send = std::get_if<action::Send>(&action)) {
-    const auto frames = wire::to_frames(std::exchange(send->message, {}));
-    const bool sent = std::all_of(frames.begin(), frames.end(), [&](const std::string& frame) {
-      return listener_.send(Port::control, send->peer, frame);
-    });
+    const bool sent = wire::send_in_frames(
+        std::exchange(send->message, {}),
+        [&](std::string_view frame) { return listener_.send(Port::control, send->peer, frame); });
     if (!sent) unreachable.push_back(send->peer);
   } else if (auto* publish = std::get_if<action::Publish>(&action)) {
     wire::Happening& news = publish->happening;

@@ -32,7 +32,7 @@ double share_of(const JobState& job, const Pace& pace) {
   double total_rate = 0;
   std::size_t devices = 0;
   for (const auto& [key, assignment] : job.assignments) {
-    if (assignment.stage != Stage::ready) continue;
+    if (assignment.stage == Stage::refused) continue;
     total_rate += assignment.pace.rate();
     ++devices;
   }

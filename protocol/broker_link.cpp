@@ -158,12 +158,11 @@ std::optional<BrokerLink::Event> BrokerLink::report(std::string cause) {
 
 void BrokerLink::send(const wire::Message& message) {
   if (!joined_ || !dialer_) return;
-  for (const std::string& frame : wire::to_frames(message)) {
-    if (dialer_->send(frame)) continue;
-    // The session cannot go on with a gap in it. The Welcome of the next one tells our caller.
-    hang_up(where_ + " has stopped reading", Clock::now());
+  Dialer& dialer = *dialer_;
+  if (wire::send_in_frames(message, [&](std::string_view frame) { return dialer.send(frame); }))
     return;
-  }
+  // The session cannot go on with a gap in it. The Welcome of the next one tells our caller.
+  hang_up(where_ + " has stopped reading", Clock::now());
 }
 
 TimePoint BrokerLink::deadline() const { return dialer_ ? next_heartbeat_ : redial_at_; }

@@ -231,17 +231,14 @@ bool is_safe_name(std::string_view name) {
   }
 }
 
-std::vector<std::string> to_frames(const Message& message) {
-  std::vector<std::string> frames;
-  std::string whole = encode(message);
-  if (whole.size() <= largest_frame) {
-    frames.push_back(std::move(whole));
-    return frames;
-  }
+bool send_in_frames(const Message& message, const std::function<bool(std::string_view)>& send) {
+  const std::string whole = encode(message);
+  if (whole.size() <= largest_frame) return send(whole);
   for (std::size_t at = 0; at < whole.size(); at += chunk_size) {
-    frames.push_back(encode(Part{whole.substr(at, chunk_size), at + chunk_size >= whole.size()}));
+    const bool last = at + chunk_size >= whole.size();
+    if (!send(encode(Part{whole.substr(at, chunk_size), last}))) return false;
   }
-  return frames;
+  return true;
 }
 
 std::optional<Message> Assembler::add(const Part& part) {

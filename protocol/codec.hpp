@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/error.hpp"
 #include "protocol/messages.hpp"
@@ -40,8 +40,9 @@ std::string_view type_name(const Message& message);
 /// Whether this is a relative path with no way out of its folder.
 bool is_safe_name(std::string_view name);
 
-/// The encoded message, or its Parts if it is too large for one frame.
-std::vector<std::string> to_frames(const Message& message);
+/// Hands `send` the encoded message, or its Parts if it is too large for one frame. Stops and
+/// returns false as soon as `send` does.
+bool send_in_frames(const Message& message, const std::function<bool(std::string_view)>& send);
 
 /// Puts one connection's Parts together again.
 class Assembler {

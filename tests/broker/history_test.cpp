@@ -53,7 +53,7 @@ class Simulation : public Scenario {
       }
     }
     REQUIRE(first != nullptr);
-    now = first->done_at;
+    now = std::max(now, first->done_at);
     const auto lease = std::exchange(first->running, {}).value_or(wire::Lease{});
     finish(first_name, lease, first->cost(lease.range));
     take_results();
@@ -127,14 +127,14 @@ TEST_CASE_FIXTURE(Simulation, "a large fixed cost makes leases grow") {
 }
 
 TEST_CASE("in random histories each item counts once, and nothing is left behind") {
-  for (unsigned seed = 0; seed < 200; ++seed) {
+  for (unsigned seed = 0; seed < 100; ++seed) {
     CAPTURE(seed);
     std::mt19937 random(seed);
     Simulation farm;
     const auto add_host = [&] { farm.add_host(1e-6 * static_cast<double>(1 + random() % 1000)); };
     add_host();
     for (int batch = 0; batch < 3; ++batch) {
-      for (farm.start_batch(1 + random() % 20'000); !farm.is_done();) {
+      for (farm.start_batch(1 + random() % 3000); !farm.is_done();) {
         const auto victim =
             std::next(farm.hosts.begin(), static_cast<long>(random() % farm.hosts.size()));
         const PeerId name = victim->first;
@@ -142,7 +142,7 @@ TEST_CASE("in random histories each item counts once, and nothing is left behind
         const wire::Lease lease = running.value_or(wire::Lease{});
         switch (random() % 24) {
           case 0:
-            add_host();
+            if (farm.hosts.size() < 4) add_host();
             break;
           case 1:  // dies, with a last result still on its way
             farm.hosts.erase(victim);

@@ -33,6 +33,7 @@ TEST_CASE_FIXTURE(Scenario,
   CHECK_FALSE(take<Lease>("ada"));
   CHECK(why_waiting() == "devices are loading it");
   load("ada");
+  finish("ada", expect<Lease>("ada"));
   expect<Lease>("ada");
   expect<Lease>("ada");
   CHECK_FALSE(take<Lease>("ada"));

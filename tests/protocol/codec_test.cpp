@@ -109,10 +109,11 @@ TEST_CASE("a large message travels in parts that each fit a frame") {
   const std::string payload(5 * chunk_size + 1, 'p');
   Assembler assembler;
   std::vector<Message> whole;
-  for (const std::string& frame : to_frames(OpenBatch{1, 2, payload})) {
+  send_in_frames(OpenBatch{1, 2, payload}, [&](std::string_view frame) {
     CHECK(frame.size() <= largest_frame);
     if (auto message = assembler.add(std::get<Part>(decode(frame)))) whole.push_back(*message);
-  }
+    return true;
+  });
   REQUIRE(whole.size() == 1);
   CHECK((std::get<OpenBatch>(whole[0]).payload == payload));
 }
