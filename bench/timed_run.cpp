@@ -13,11 +13,12 @@
 namespace dicemill {
 namespace {
 
-/// Among a process and its descendants.
+/// Among a process and those of its descendants that are ours.
 double peak_megabytes(pid_t process) {
   double peak = 0;
   std::ifstream status(fmt::format("/proc/{}/status", process));
   for (std::string word; status >> word;) {
+    if (word == "Name:" && status >> word && word != "dicemill") return 0;
     if (word == "VmHWM:" && status >> peak) peak *= 1024e-6;
   }
   std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", process));

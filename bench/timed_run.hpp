@@ -11,7 +11,7 @@ struct TimedRun {
   double samples = 0;
   /// From starting the command to its exit.
   double seconds = 0;
-  /// The peak resident size of the largest of its processes, the compiler's included.
+  /// The peak resident size of the largest of its processes, the compiler aside.
   double peak_megabytes = 0;
 };
 

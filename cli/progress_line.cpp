@@ -38,6 +38,7 @@ ProgressLine::ProgressLine(std::string name)
       next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
 
 void ProgressLine::update(const Progress& progress) {
+  remember(progress);
   if (progress.seconds < next_seconds_) return;
   // A log gets fewer lines as the run goes on.
   next_seconds_ = progress.seconds +
@@ -45,19 +46,27 @@ void ProgressLine::update(const Progress& progress) {
   const std::string text = describe(progress);
   print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text, terminal_columns() - 1) : text + "\n");
   is_drawn_ = is_terminal_;
+}
 
+void ProgressLine::remember(const Progress& progress) {
   const auto samples = static_cast<double>(progress.samples);
-  if (history_.back().second == 0 || samples > history_.back().second) {
+  if (samples == 0) history_ = {{progress.seconds, 0}};  // compiling is no part of the rate
+  if (samples > history_.back().second &&
+      progress.seconds > history_.back().first + redraw_seconds) {
     history_.emplace_back(progress.seconds, samples);
   }
-  if (history_.size() > history_length || history_.back().second == 0) history_.pop_front();
+  // Nor are the first, tiny rounds.
+  while (history_.size() > history_length ||
+         (history_.size() > 2 && history_.front().first < progress.seconds / 2)) {
+    history_.pop_front();
+  }
 }
 
 std::string ProgressLine::describe(const Progress& progress) const {
-  if (progress.samples == 0) return "waiting for the first samples";
+  if (progress.samples == 0) return "loading the model and running its first samples";
   const auto samples = static_cast<double>(progress.samples);
   const auto [then, samples_then] = history_.front();
-  const double rate = (samples - samples_then) / (progress.seconds - then);
+  const double rate = (samples - samples_then) / std::max(progress.seconds - then, 1e-3);
   std::string text =
       progress.outputs.empty() ? "" : fmt::format("{} {}  ", name_, readable(progress.outputs[0]));
   text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));

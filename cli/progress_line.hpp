@@ -24,6 +24,7 @@ class ProgressLine {
   void erase();
 
  private:
+  void remember(const Progress& progress);
   [[nodiscard]] std::string describe(const Progress& progress) const;
 
   std::string name_;

@@ -78,9 +78,10 @@ void write_table(std::ostream& out, const Model& model, const Result& result) {
       bins += histogram.bins() + 1;
     }
   }
-  out << fmt::format("\n{}: {} samples in {}, method {}, seed {}\n", ending(result.status),
+  out << fmt::format("\n{}: {} sample{} in {}, method {}, seed {}\n", ending(result.status),
                      readable_count(static_cast<double>(result.samples)),
-                     readable_seconds(result.seconds), printable(result.method), result.seed);
+                     result.samples == 1 ? "" : "s", readable_seconds(result.seconds),
+                     printable(result.method), result.seed);
   if (!result.reason.empty()) out << printable(result.reason) << "\n";
 }
 

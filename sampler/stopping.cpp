@@ -93,6 +93,9 @@ std::vector<std::string> StoppingRule::warnings(const std::vector<std::string>& 
   warn([](const OutputEstimate& output) { return output.was_always_zero; },
        "{}: zero in every sample, so the error is unknown; what makes it non-zero may be too rare "
        "to have been seen");
+  warn([](const OutputEstimate& output) { return output.error == 0.0; },
+       "{}: did not vary, so the error is given as 0; if it is no constant, what changes it is too "
+       "rare to have been seen");
   warn([](const OutputEstimate& output) { return output.is_carried_by_few; },
        "{}: a few samples carry the result, so the true error may be much larger than stated; the "
        "model may have a singularity or a rare event");
@@ -118,7 +121,9 @@ std::vector<std::string> StoppingRule::warnings(const std::vector<std::string>& 
         has_own_budget_ ? "" : "default ", static_cast<double>(budget_)));
   }
   if (result.status == Status::time_limit) {
-    warnings.emplace_back("the target was not reached in time; to go on, raise --time-limit");
+    warnings.push_back(fmt::format(
+        "{}; to go on, raise --time-limit",
+        has_target() ? "the target was not reached in time" : "the time was too short"));
   }
   return warnings;
 }
