@@ -3,6 +3,10 @@ dicemill_part(kernels USES base
 target_compile_definitions(dicemill_kernels PRIVATE CL_HPP_TARGET_OPENCL_VERSION=120
   CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_ENABLE_EXCEPTIONS)
 
+# Below this level gcc hardly vectorises.
+set_source_files_properties(points.cpp PROPERTIES COMPILE_OPTIONS
+  "-O3;-fno-math-errno;-fno-trapping-math")
+
 # The program carries the portable C, which it compiles around each model.
 file(GLOB_RECURSE portable CONFIGURE_DEPENDS portable/*.h portable/*.c)
 add_custom_command(OUTPUT portable_files.cpp

@@ -2,15 +2,9 @@
 
 #include <cstdint>
 
-namespace dicemill {
+#include "dicemill/round.hpp"
 
-/// IEEE binary128, done in software and so the same everywhere. No sum or square of doubles
-/// overflows it.
-#ifdef __x86_64__
-using Quad = __float128;
-#else
-using Quad = long double;
-#endif
+namespace dicemill {
 
 /// A sum of finite doubles that does not depend on their order or grouping. It keeps at least 64
 /// bits below the largest term's first; kernels/portable/digits.h says how.

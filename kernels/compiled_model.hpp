@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "dicemill/model.hpp"
 #include "kernels/compiler/flat_source.hpp"
 #include "kernels/compiler/inspection.hpp"
-#include "kernels/model.hpp"
 #include "kernels/runner.hpp"
 
 namespace dicemill {

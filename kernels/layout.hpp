@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 #include "kernels/portable/domain.h"
 #include "kernels/round.hpp"
 

@@ -1,25 +1,72 @@
 #include "kernels/points.hpp"
 
-#include "kernels/portable/philox.h"
+#include <algorithm>
+
+#include "kernels/sobol_table.hpp"
+#include "kernels/wide.hpp"
 
 namespace dicemill {
+namespace {
 
-double choose_point(const Round& round, std::uint64_t address, std::span<double> point) {
-  for (std::size_t axis = 0; axis < point.size(); axis += 2) {
-    const dm_block128 bits = dm_philox(round.seed, address, DM_FIRST_AXIS_BLOCK + axis / 2);
-    point[axis] = dm_open_unit(bits.low);
-    if (axis + 1 < point.size()) point[axis + 1] = dm_open_unit(bits.high);
+dm_scramble scramble_of(std::uint64_t seed, std::uint64_t number, std::uint64_t axis) {
+  const dm_block128 bits = dm_philox(seed, number, DM_FIRST_SCRAMBLE_BLOCK + 2 * axis);
+  const dm_block128 more = dm_philox(seed, number, DM_FIRST_SCRAMBLE_BLOCK + 2 * axis + 1);
+  const auto word = [](dm_u64 value) { return static_cast<dm_u32>(value); };
+  return {.factors = {word(bits.low) | 1U, word(bits.high) | 1U},
+          .shifts = {word(bits.low >> 32U), word(bits.high >> 32U)},
+          .filler = word(more.low)};
+}
+
+}  // namespace
+
+dm_mixture view_of(const Mixture& mixture, std::size_t axes) {
+  return {mixture.numbers.data(), static_cast<int>(mixture.components), static_cast<int>(axes),
+          static_cast<int>(mixture.band)};
+}
+
+void Planner::set_round(const Round& round) {
+  const bool is_sobol = round.sequence == Sequence::sobol;
+  while (is_sobol && tables_.size() <= axes_) tables_.push_back(sobol_table(tables_.size()));
+  scrambles_.resize(tables_.size());
+  scrambled_for_.reset();
+  round_ = &round;
+  plan_ = {.seed = round.seed,
+           .axes = static_cast<int>(axes_),
+           .sobol = is_sobol ? tables_.data() : nullptr,
+           .scrambles = scrambles_.data(),
+           .map = round.map.lines.data(),
+           .map_bins = static_cast<int>(round.map.bins),
+           .mixture = view_of(round.mixture, axes_),
+           .pinned_axes = static_cast<int>(round.pinned_axes)};
+}
+
+const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
+  const std::uint64_t number = address >> 32U;
+  if (plan_.sobol != nullptr && scrambled_for_ != number) {
+    for (std::size_t axis = 0; axis < scrambles_.size(); ++axis) {
+      scrambles_[axis] = scramble_of(plan_.seed, number, axis);
+    }
+    scrambled_for_ = number;
   }
-  double weight = 1;
-  if (round.map.bins == 0) return weight;
-  const auto bins = static_cast<double>(round.map.bins);
-  for (std::size_t axis = 0; axis < point.size(); ++axis) {
-    const auto index = static_cast<std::size_t>(point[axis] * bins);
-    const dm_map_bin bin = round.map.cells[axis * round.map.bins + index];
-    point[axis] = dm_through_bin(bin.intercept, bin.slope, point[axis]);
-    weight *= bin.slope;
+  plan_.box = round_->boxes.empty() ? nullptr : &round_->boxes[box * 2 * axes_];
+  return plan_;
+}
+
+PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand) {
+  Planner planner(axes);
+  planner.set_round(round);
+  // Each block's spare axes land in the next block, which then overwrites them.
+  PointBlocks points{axes, std::vector<double>(strand.samples * axes + DM_SPARE_AXES * DM_LANES),
+                     std::vector<double>(strand.samples)};
+  for (std::uint64_t first = 0; first < strand.samples; first += DM_LANES) {
+    const std::uint64_t address = strand.first_address + first;
+    const dm_plan& plan = planner.plan_for(address, strand.box);
+    run_wide([&] {
+      dm_make_points(&plan, address, &points.coordinates[first * axes], &points.weights[first]);
+    });
   }
-  return weight;
+  points.coordinates.resize(strand.samples * axes);
+  return points;
 }
 
 }  // namespace dicemill

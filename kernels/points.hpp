@@ -1,14 +1,58 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <vector>
 
-#include "kernels/round.hpp"
+#include "dicemill/round.hpp"
+#include "kernels/portable/cpu/block.h"
 
 namespace dicemill {
 
-/// Recomputes the point in the unit cube that every device chooses for an address, and returns the
-/// weight that the round's proposal gives it.
-double choose_point(const Round& round, std::uint64_t address, std::span<double> point);
+/// A round in the form that devices take, with the tables that its sequence needs.
+class Planner {
+ public:
+  explicit Planner(std::size_t axes) : axes_(axes) {}
+
+  /// The round must outlive its use here.
+  void set_round(const Round& round);
+
+  /// For the samples of a strand in this box whose addresses have this one's high half. It stays
+  /// good until the next call, and allocates nothing.
+  const dm_plan& plan_for(std::uint64_t address, std::uint64_t box);
+
+  [[nodiscard]] const std::vector<dm_sobol_axis>& sobol_tables() const { return tables_; }
+  [[nodiscard]] const std::vector<dm_scramble>& scrambles() const { return scrambles_; }
+
+ private:
+  std::size_t axes_;
+  const Round* round_ = nullptr;
+  dm_plan plan_{};
+  std::vector<dm_sobol_axis> tables_;
+  std::vector<dm_scramble> scrambles_;
+  std::optional<std::uint64_t> scrambled_for_;
+};
+
+dm_mixture view_of(const Mixture& mixture, std::size_t axes);
+
+/// Points of the unit cube in blocks of DM_LANES, each block as [axis][lane].
+struct PointBlocks {
+  std::size_t axes = 0;
+  std::vector<double> coordinates;
+  /// What the proposal weights each by: one over its density there.
+  std::vector<double> weights;
+
+  [[nodiscard]] const double* block(std::size_t first_sample) const {
+    return &coordinates[first_sample * axes];
+  }
+  [[nodiscard]] double at(std::size_t sample, std::size_t axis) const {
+    return block(sample - sample % DM_LANES)[axis * DM_LANES + sample % DM_LANES];
+  }
+};
+
+/// Recomputes the points that every device chooses for a strand, which starts and ends with a
+/// block.
+PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand);
 
 }  // namespace dicemill

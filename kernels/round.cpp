@@ -4,13 +4,31 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "kernels/portable/cpu/block.h"
 
 namespace dicemill {
 
-std::uint64_t Round::samples() const {
-  std::uint64_t total = 0;
-  for (const Strand& strand : strands) total += strand.samples;
-  return total;
+void check_round(const Round& round, const Shape& shape) {
+  const auto require = [](bool holds, const char* what) {
+    if (!holds) throw Error("a round does not fit its model: {}", what);
+  };
+  require(round.parameters.size() == shape.parameters, "it has other parameters");
+  const std::size_t bins = round.map.bins;
+  require(round.map.lines.size() == 2 * bins * shape.axes && (bins & (bins - 1)) == 0,
+          "its map needs a power of two of bins, and two numbers for each bin of each axis");
+  const Mixture& mixture = round.mixture;
+  const std::size_t component_size = std::size_t{2} * DM_SIZES + shape.axes * (1 + mixture.band);
+  require(mixture.components == 0 ||
+              (mixture.band > 0 &&
+               mixture.numbers.size() == DM_SIZES + mixture.components * component_size),
+          "its mixture has the wrong count of numbers");
+  require(round.pinned_axes <= (round.boxes.empty() ? 0 : shape.axes),
+          "it pins more axes than its boxes have");
+  const std::size_t boxes = round.boxes.size() / std::max<std::size_t>(2 * shape.axes, 1);
+  for (const Strand& strand : round.strands) {
+    require(strand.samples > 0, "a strand has no samples");
+    require(round.boxes.empty() || strand.box < boxes, "a strand lies in a box that it lacks");
+  }
 }
 
 StrandIndex::StrandIndex(const std::vector<Strand>& strands) : strands_(strands) {
@@ -23,10 +41,13 @@ Piece StrandIndex::first_piece(Range range) const {
   if (end == ends_.end()) throw Error("item {} lies beyond its round", range.begin);
   const auto index = static_cast<std::uint32_t>(end - ends_.begin());
   const Strand& strand = strands_[index];
+  const std::uint64_t address = strand.first_address + strand.samples - (*end - range.begin);
+  constexpr std::uint64_t half = std::uint64_t{1} << 32U;
   return {.strand = index,
           .first_item = range.begin,
-          .first_address = strand.first_address + strand.samples - (*end - range.begin),
-          .samples = std::min(range.end, *end) - range.begin};
+          .first_address = address,
+          .samples = std::min(std::min(range.end, *end) - range.begin, half - address % half),
+          .box = strand.box};
 }
 
 void merge_sums(std::vector<SlotSum>& sums, std::span<const SlotSum> more) {

@@ -9,38 +9,13 @@
 #include <vector>
 
 #include "base/range.hpp"
+#include "dicemill/round.hpp"
 #include "kernels/binned_sum.hpp"
 #include "kernels/portable/fault.h"
-#include "kernels/portable/proposal.h"
 
 namespace dicemill {
 
-/// Samples at consecutive addresses, summed together. With the seed, an address fixes all of a
-/// sample's randomness.
-struct Strand {
-  std::uint64_t first_address = 0;
-  std::uint64_t samples = 0;
-};
-
-/// A piecewise linear map of each axis onto itself. With no bins, it leaves points as they are.
-struct SeparableMap {
-  /// A power of two.
-  std::size_t bins = 0;
-  /// Axis after axis.
-  std::vector<dm_map_bin> cells;
-};
-
-/// What a sampler asks of the devices. As a batch, its items are its strands' samples, in order.
-struct Round {
-  std::uint64_t seed = 0;
-  std::vector<double> parameters;
-  SeparableMap map;
-  std::vector<Strand> strands;
-  /// Each sample's weighted outputs, instead of sums.
-  bool wants_values = false;
-
-  [[nodiscard]] std::uint64_t samples() const;
-};
+// As a batch, a round's items are its strands' samples, in order.
 
 /// The part of a range that lies in one strand.
 struct Piece {
@@ -48,13 +23,14 @@ struct Piece {
   std::uint64_t first_item = 0;
   std::uint64_t first_address = 0;
   std::uint64_t samples = 0;
+  std::uint64_t box = 0;
 };
 
 /// Finds where items lie among a round's strands.
 class StrandIndex {
  public:
   explicit StrandIndex(const std::vector<Strand>& strands = {});
-  /// The piece that starts the range.
+  /// The piece that starts the range. Its addresses all have the same high half.
   [[nodiscard]] Piece first_piece(Range range) const;
 
  private:
@@ -86,14 +62,8 @@ struct Reply {
   std::vector<double> values;
 };
 
-/// What an executor must know of a model, besides its code and data.
-struct Shape {
-  std::size_t axes = 0;
-  std::size_t parameters = 0;
-  std::size_t outputs = 0;
-  std::size_t slots = 0;
-  double timeout_seconds = 0;
-};
+/// Throws an Error that names what does not fit.
+void check_round(const Round& round, const Shape& shape);
 
 std::string encode(const Round& round);
 std::string encode(const Reply& reply);

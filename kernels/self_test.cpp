@@ -33,16 +33,28 @@ Model self_test_model() {
 }
 
 std::string self_test_fingerprint(Runner& runner) {
-  Round round{
-      .seed = 1, .map = {.bins = 2}, .strands = {{0, 3000}, {std::uint64_t{1} << 40U, 5000}}};
+  const Round random{.seed = 1, .strands = {{0, 1000}, {std::uint64_t{1} << 40U, 3000}}};
+  Round mapped = random;
+  mapped.sequence = Sequence::sobol;
+  mapped.map.bins = 2;
+  Round mixed = random;
+  mixed.mixture = {2, 1, {0.5, 1, 1.5, 2}};
+  // The standard normal, then a component off to one side.
+  std::vector<double>& numbers = mixed.mixture.numbers;
+  numbers.insert(numbers.end(), {0, 0.2, 0.2, 0.2, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1});
+  numbers.insert(numbers.end(), {0.4, 0.6, 0.8, 1, 2, 0, -1, -2, 0.5, -0.3, 1, 2, 2, 1});
   for (std::size_t axis = 0; axis < self_test_model().axes(); ++axis) {
-    round.map.cells.insert(round.map.cells.end(), {{0, 0.6}, {-0.4, 1.4}});
+    mapped.map.lines.insert(mapped.map.lines.end(), {0, 0.6, -0.4, 1.4});
+    mixed.boxes.insert(mixed.boxes.end(), {0.1, 0.8});
   }
+
   std::string replies;
-  for (const bool wants_values : {false, true}) {
-    round.wants_values = wants_values;
-    runner.set_batch(encode(round));
-    replies += runner.run({0, round.samples()}).result;
+  for (Round round : {random, mapped, mixed}) {
+    for (const bool wants_values : {false, true}) {
+      round.wants_values = wants_values;
+      runner.set_batch(encode(round));
+      replies += runner.run({0, round.samples()}).result;
+    }
   }
   return content_hash(replies).substr(0, 16);
 }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 #include "kernels/runner.hpp"
 
 namespace dicemill {

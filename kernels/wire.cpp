@@ -60,21 +60,28 @@ std::tuple<Fields...> unpack(std::string_view bytes) {
 }  // namespace
 
 std::string encode(const Round& round) {
-  return pack(round.seed, bytes_of(round.parameters), round.map.bins, bytes_of(round.map.cells),
-              bytes_of(round.strands), round.wants_values);
+  return pack(round.seed, bytes_of(round.parameters), round.sequence == Sequence::sobol,
+              round.map.bins, bytes_of(round.map.lines), round.mixture.components,
+              round.mixture.band, bytes_of(round.mixture.numbers), bytes_of(round.boxes),
+              round.pinned_axes, bytes_of(round.strands), round.wants_values);
 }
 
 Round decode_round(std::string_view bytes, const Shape& shape) {
-  const auto [seed, parameters, bins, cells, strands, wants_values] =
-      unpack<std::uint64_t, Bytes, std::uint16_t, Bytes, Bytes, bool>(bytes);
+  using Small = std::uint16_t;
+  const auto [seed, parameters, is_sobol, bins, lines, components, band, numbers, boxes,
+              pinned_axes, strands, wants_values] =
+      unpack<std::uint64_t, Bytes, bool, Small, Bytes, Small, Small, Bytes, Bytes, Small, Bytes,
+             bool>(bytes);
   Round round{.seed = seed,
               .parameters = values_of<double>(parameters),
-              .map = {bins, values_of<dm_map_bin>(cells)},
+              .sequence = is_sobol ? Sequence::sobol : Sequence::random,
+              .map = {bins, values_of<double>(lines)},
+              .mixture = {components, band, values_of<double>(numbers)},
+              .boxes = values_of<double>(boxes),
+              .pinned_axes = pinned_axes,
               .strands = values_of<Strand>(strands),
               .wants_values = wants_values};
-  if (round.parameters.size() != shape.parameters || round.map.cells.size() != bins * shape.axes) {
-    throw Error("a round does not fit its model");
-  }
+  check_round(round, shape);
   return round;
 }
 

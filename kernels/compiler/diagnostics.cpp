@@ -5,6 +5,7 @@
 #include <regex>
 #include <sstream>
 
+#include "base/files.hpp"
 #include "base/suggest.hpp"
 
 namespace dicemill {

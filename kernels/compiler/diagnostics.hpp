@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "dicemill/model.hpp"
 #include "kernels/compiler/flat_source.hpp"
-#include "kernels/model.hpp"
 
 namespace dicemill {
 

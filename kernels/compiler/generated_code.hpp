@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "dicemill/model.hpp"
 #include "kernels/compiler/own_names.hpp"
-#include "kernels/model.hpp"
 
 namespace dicemill {
 

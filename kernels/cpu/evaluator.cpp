@@ -11,12 +11,12 @@ namespace dicemill {
 Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double* data)
     : object_(object),
       shape_(shape),
-      points_(shape.axes + 1),
+      planner_(shape.axes),
+      points_(shape.axes + DM_SPARE_AXES),
       values_(shape.outputs),
       block_sums_(shape.outputs),
       sums_(shape.slots) {
   touched_.reserve(shape.slots);  // guarded code must not allocate
-  block_.axes = static_cast<int>(shape.axes);
   block_.outputs = static_cast<int>(shape.outputs);
   block_.data = data;
   block_.points = reinterpret_cast<double*>(points_.data());
@@ -35,15 +35,16 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
 
 void Evaluator::set_round(const Round& round) {
   points_address_.reset();
-  block_.seed = round.seed;
+  planner_.set_round(round);
   block_.parameters = round.parameters.data();
-  block_.map_bins = static_cast<int>(round.map.bins);
-  block_.map = round.map.cells.data();
 }
 
 std::optional<Fault> Evaluator::run(const Guard& guard, const Piece& piece, Pace pace,
                                     double* values) {
   if (piece.strand != strand_) close_strand();
+  const dm_plan& plan = planner_.plan_for(piece.first_address, piece.box);
+  if (plan.box != block_.plan.box) points_address_.reset();
+  block_.plan = plan;
   strand_ = piece.strand;
   const dm_fault cause = guard.run([&] {
     for (std::uint64_t done = 0; done < piece.samples;) {

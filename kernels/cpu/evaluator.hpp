@@ -6,6 +6,7 @@
 
 #include "kernels/cpu/guard.hpp"
 #include "kernels/cpu/model_object.hpp"
+#include "kernels/points.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {
@@ -43,6 +44,7 @@ class alignas(128) Evaluator {
 
   const ModelObject& object_;
   Shape shape_;
+  Planner planner_;
   std::vector<Lanes> points_, values_;
   Lanes weights_{};
   std::vector<dm_block_sum> block_sums_;

@@ -6,11 +6,13 @@
 #include <chrono>
 #include <cstdio>
 #include <limits>
+#include <map>
 #include <thread>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "kernels/opencl/opencl_devices.hpp"
+#include "kernels/points.hpp"
 #include "kernels/portable/digits.h"
 #include "kernels/portable/opencl/launch.h"
 
@@ -28,17 +30,16 @@ constexpr dm_u32 nobody = std::numeric_limits<dm_u32>::max();
 
 // The kernel's parameters, in order.
 enum Argument : cl_uint {
-  seed_argument,
-  first_address_argument,
-  count_argument,
+  launch_argument,
   data_argument,
   parameters_argument,
+  sobol_argument,
+  scrambles_argument,
   map_argument,
-  map_bins_argument,
+  mixture_argument,
+  boxes_argument,
   cells_argument,
-  copies_argument,
   values_argument,
-  wants_values_argument,
   report_argument,
 };
 
@@ -93,17 +94,16 @@ class OpenclRunner final : public Runner {
     group_size_ = is_cpu ? 1 : std::min<std::size_t>(64, largest_group);
     most_groups_ = std::size_t{32} * device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>();
 
-    data_buffer_ = upload(read_file(data));
-    values_buffer_ = upload(std::string());
-    kernel_.setArg(data_argument, data_buffer_);
+    upload(data_argument, read_file(data));
+    for (const Argument later : {sobol_argument, scrambles_argument, values_argument}) {
+      upload(later, std::string());
+    }
     kernel_.setArg(cells_argument, cells_buffer_);
-    kernel_.setArg(copies_argument, static_cast<cl_uint>(copies_));
-    kernel_.setArg(values_argument, values_buffer_);
     kernel_.setArg(report_argument, report_buffer_);
 
     // Some drivers finish compiling at the first launch, which must not count as a sample's time.
     use_round({});
-    launch(0, 0, std::numeric_limits<double>::infinity());
+    launch({}, std::numeric_limits<double>::infinity());
   }
 
   void set_batch(std::string_view payload) override {
@@ -123,50 +123,74 @@ class OpenclRunner final : public Runner {
   }
 
  private:
-  template <typename Values>
-  cl::Buffer upload(const Values& values) {
-    const std::size_t bytes = values.size() * sizeof values.front();
-    cl::Buffer buffer(context_, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 1));
-    if (bytes > 0) queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes, values.data());
+  /// Makes an argument's buffer at least this large.
+  const cl::Buffer& reserve(Argument argument, std::size_t bytes) {
+    cl::Buffer& buffer = buffers_[argument];
+    if (buffer() == nullptr || buffer.getInfo<CL_MEM_SIZE>() < bytes) {
+      buffer = cl::Buffer(context_, CL_MEM_READ_WRITE, std::max<std::size_t>(bytes, 1));
+      kernel_.setArg(argument, buffer);
+    }
     return buffer;
   }
 
-  void use_round(const Round& round) {
-    strands_ = StrandIndex(round.strands);
-    wants_values_ = round.wants_values;
-    parameters_buffer_ = upload(round.parameters);
-    map_buffer_ = upload(round.map.cells);
-    kernel_.setArg(seed_argument, static_cast<cl_ulong>(round.seed));
-    kernel_.setArg(parameters_argument, parameters_buffer_);
-    kernel_.setArg(map_argument, map_buffer_);
-    kernel_.setArg(map_bins_argument, static_cast<cl_int>(round.map.bins));
-    kernel_.setArg(wants_values_argument, static_cast<cl_int>(wants_values_));
+  template <typename Values>
+  void upload(Argument argument, const Values& values) {
+    const std::size_t bytes = values.size() * sizeof values.front();
+    const cl::Buffer& buffer = reserve(argument, bytes);
+    if (bytes > 0) queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes, values.data());
+  }
+
+  void use_round(Round round) {
+    round_ = std::move(round);
+    strands_ = StrandIndex(round_.strands);
+    const bool had_tables = !planner_.sobol_tables().empty();
+    planner_.set_round(round_);
+    if (!had_tables) upload(sobol_argument, planner_.sobol_tables());
+    upload(parameters_argument, round_.parameters);
+    upload(map_argument, round_.map.lines);
+    upload(mixture_argument, round_.mixture.numbers);
+    upload(boxes_argument, round_.boxes);
+  }
+
+  void set_arguments(const Piece& piece) {
+    const dm_plan& plan = planner_.plan_for(piece.first_address, piece.box);
+    if (plan.sobol != nullptr) upload(scrambles_argument, planner_.scrambles());
+    kernel_.setArg(launch_argument,
+                   dm_launch{.seed = plan.seed,
+                             .first_address = piece.first_address,
+                             .count = static_cast<dm_u32>(piece.samples),
+                             .copies = static_cast<dm_u32>(copies_),
+                             .is_sobol = plan.sobol != nullptr,
+                             .map_bins = plan.map_bins,
+                             .components = plan.mixture.components,
+                             .band = plan.mixture.band,
+                             .box = plan.box == nullptr ? -1 : static_cast<int>(piece.box),
+                             .pinned_axes = plan.pinned_axes,
+                             .wants_values = round_.wants_values});
   }
 
   /// Adds the piece to the reply, or returns false if it must be tried in smaller launches.
   bool try_piece(const Piece& piece, Reply& reply) {
     const std::size_t value_bytes = piece.samples * shape_.outputs * sizeof(double);
-    if (wants_values_ && value_bytes > values_buffer_.getInfo<CL_MEM_SIZE>()) {
-      values_buffer_ = cl::Buffer(context_, CL_MEM_READ_WRITE, value_bytes);
-      kernel_.setArg(values_argument, values_buffer_);
-    }
+    if (round_.wants_values) reserve(values_argument, value_bytes);
 
     const auto start = Clock::now();
-    const dm_launch_report report = launch(piece.first_address, piece.samples, patience(piece));
+    const dm_launch_report report = launch(piece, patience(piece));
     resize_launches(piece.samples, in_seconds(Clock::now() - start));
 
     if (report.first_faulty != nobody) {
-      const dm_launch_report alone =
-          launch(piece.first_address + report.first_faulty, 1, shape_.timeout_seconds);
-      reply.fault = {piece.first_item + report.first_faulty, alone.fault};
+      const std::uint64_t item = piece.first_item + report.first_faulty;
+      const Piece alone = strands_.first_piece({item, item + 1});
+      reply.fault = {item, launch(alone, shape_.timeout_seconds).fault};
     } else if (report.overflowed != 0) {
       if (piece.samples == 1) throw Error("one sample makes too many tallies for OpenCL");
       launch_size_ = launch_limit_ = piece.samples / 2;
       return false;
-    } else if (wants_values_) {
+    } else if (round_.wants_values) {
       const std::size_t earlier = reply.values.size();
       reply.values.resize(earlier + piece.samples * shape_.outputs);
-      queue_.enqueueReadBuffer(values_buffer_, CL_TRUE, 0, value_bytes, &reply.values[earlier]);
+      queue_.enqueueReadBuffer(buffers_[values_argument], CL_TRUE, 0, value_bytes,
+                               &reply.values[earlier]);
     } else {
       merge_sums(reply.sums, read_sums(piece.strand));
     }
@@ -178,12 +202,12 @@ class OpenclRunner final : public Runner {
     return std::max(least_patience_seconds, 20 * slowest_launch_seconds_);
   }
 
-  dm_launch_report launch(std::uint64_t first_address, std::uint64_t samples, double patience) {
+  dm_launch_report launch(const Piece& piece, double patience) {
     dm_launch_report report{.first_faulty = nobody};
     queue_.enqueueWriteBuffer(report_buffer_, CL_TRUE, 0, sizeof report, &report);
     queue_.enqueueFillBuffer(cells_buffer_, cl_ulong{0}, 0, cells_.size() * sizeof(dm_cell));
-    kernel_.setArg(first_address_argument, static_cast<cl_ulong>(first_address));
-    kernel_.setArg(count_argument, static_cast<cl_uint>(samples));
+    set_arguments(piece);
+    const std::uint64_t samples = piece.samples;
     const auto groups =
         std::clamp<std::size_t>((samples + group_size_ - 1) / group_size_, 1, most_groups_);
     cl::Event done;
@@ -255,10 +279,11 @@ class OpenclRunner final : public Runner {
   std::size_t copies_;
   std::vector<dm_cell> cells_;
   cl::Buffer cells_buffer_, report_buffer_;
-  cl::Buffer data_buffer_, parameters_buffer_, map_buffer_, values_buffer_;
+  std::map<Argument, cl::Buffer> buffers_;
 
+  Round round_;
   StrandIndex strands_;
-  bool wants_values_ = false;
+  Planner planner_{shape_.axes};
 
   std::uint64_t launch_size_ = 1;
   std::uint64_t launch_limit_ = most_samples;

@@ -117,7 +117,7 @@ TEST_CASE("every math function gives the same bits on every device") {
 SeparableMap skewed_map(std::size_t axes) {
   SeparableMap map{.bins = 2};
   for (std::size_t axis = 0; axis < axes; ++axis)
-    map.cells.insert(map.cells.end(), {{0, 0.5}, {-0.5, 1.5}});
+    map.lines.insert(map.lines.end(), {0, 0.5, -0.5, 1.5});
   return map;
 }
 
@@ -168,11 +168,12 @@ TEST_CASE("the host knows the point that a model sees, and it is never on a boun
   Round round = values_round(300);
   round.map = skewed_map(3);
   round.strands[0].first_address = 5'000'000'001;
+  const PointBlocks points = points_of(round, 3, {5'000'000'000, 320});
   std::vector<double> expected;
-  for (std::uint64_t item = 0; item < round.samples(); ++item) {
-    double point[3];
-    const double weight = choose_point(round, round.strands[0].first_address + item, point);
-    expected.insert(expected.end(), {point[0] * weight, point[1] * weight, weight});
+  for (std::uint64_t item = 1; item <= round.samples(); ++item) {
+    const double weight = points.weights[item];
+    expected.insert(expected.end(),
+                    {points.at(item, 0) * weight, points.at(item, 1) * weight, weight});
   }
   CHECK(run_round(*model.load(find_cpu()), round).values == expected);
 

@@ -77,7 +77,7 @@ TEST_CASE("merging lists of sums keeps their order and adds their twins") {
 const Shape shape = {.axes = 1, .parameters = 2, .outputs = 3, .slots = 4, .timeout_seconds = 0.5};
 const Round a_round = {.seed = ~0ULL,
                        .parameters = {-0.0, 2},
-                       .map = {2, {{0, 0.5}, {-0.5, 1.5}}},
+                       .map = {2, {0, 0.5, -0.5, 1.5}},
                        .strands = {{1ULL << 60U, 5'000'000'000}, {3, 4}},
                        .wants_values = true};
 
@@ -85,7 +85,7 @@ TEST_CASE("rounds, replies and shapes survive the wire") {
   const Round round = decode_round(encode(a_round), shape);
   CHECK(round.seed == ~0ULL);
   CHECK(std::signbit(round.parameters.at(0)));
-  CHECK(round.map.cells.at(1).slope == 1.5);
+  CHECK(round.map.lines.at(3) == 1.5);
   CHECK(round.strands.at(0).first_address == 1ULL << 60U);
   CHECK(round.samples() == 5'000'000'004);
   CHECK(round.wants_values);

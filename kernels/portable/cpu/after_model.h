@@ -5,6 +5,7 @@
 
 DM_ALWAYS_INLINE void dm_place_axes(const dm_block* block, int kind, int begin, int end) {
   if (kind == DM_UNIT) return;
+  if (begin < block->plan.pinned_axes) begin = block->plan.pinned_axes;
   double* restrict weights = block->weights;
 #pragma clang loop unroll(disable)
   for (int index = begin; index < end; index++) {
@@ -30,7 +31,7 @@ static __attribute__((noinline)) void dm_evaluate_lanes(
     const double* restrict weights, double* restrict values, int* restrict tally_slots,
     double* restrict tally_values) {
   double uniforms[DM_DRAWS_AHEAD] DM_UNINITIALISED, normals[DM_DRAWS_AHEAD] DM_UNINITIALISED;
-  const dm_u64 seed = block->seed, address = block->address;
+  const dm_u64 seed = block->plan.seed, address = block->address;
 #pragma clang loop unroll(disable)
   for (dm_i64 lane = begin; lane < end; lane++) {
     dm_state state = {.block = block,

@@ -7,8 +7,6 @@
 // The exact functions that the object may import; the link fails on any other.
 __asm__(".weak fma, fmod, remainder, memcpy, memmove, memset");
 
-#define DM_GLOBAL
-
 typedef struct dm_state {
   const dm_block* block;
   const double* data;

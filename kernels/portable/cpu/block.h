@@ -3,20 +3,21 @@
 #ifndef DM_CPU_BLOCK_H
 #define DM_CPU_BLOCK_H
 
-#include "../fault.h"
-#include "../proposal.h"
-
 // A block's address is a multiple of this.
 #define DM_LANES 64
+#define DM_GLOBAL
+
+#include "../fault.h"
+#include "../points.h"
+
 // A sample whose draws cannot be counted while compiling gets them this many at a time.
 #define DM_DRAWS_AHEAD 16
 
 typedef struct dm_block dm_block;
 struct dm_block {
-  dm_u64 seed, address;
-  int axes, outputs;
-  int map_bins;  // 0 for no map
-  const dm_map_bin* map;
+  dm_plan plan;
+  dm_u64 address;
+  int outputs;
   const double *data, *parameters;
 
   double* points;   // [axis][lane]

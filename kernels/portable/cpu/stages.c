@@ -6,51 +6,9 @@
 
 #define DM_EXPORT __attribute__((visibility("default")))
 
-static void dm_random_pair(double* restrict first, double* restrict second, dm_u64 seed,
-                           dm_u64 address, dm_u64 number) {
-#pragma clang loop vectorize(enable) interleave_count(4) unroll(disable)
-  for (dm_u64 lane = 0; lane < DM_LANES; lane++) {
-    const dm_block128 bits = dm_philox(seed, address | lane, number);
-    first[lane] = dm_open_unit(bits.low);
-    second[lane] = dm_open_unit(bits.high);
-  }
-}
-
-typedef double dm_two __attribute__((vector_size(16), aligned(8)));
-typedef double dm_four __attribute__((vector_size(32), aligned(8)));
-
-static void dm_map_axis(double* restrict points, double* restrict weights,
-                        const dm_map_bin* restrict map, double bins) {
-  dm_u32 index[DM_LANES];
-  for (int lane = 0; lane < DM_LANES; lane++) index[lane] = (dm_u32)(int)(points[lane] * bins);
-    // Loading each bin whole and shuffling beats a gather of each half, which is slow on many CPUs.
-#pragma clang loop vectorize(disable) unroll_count(2)
-  for (int lane = 0; lane < DM_LANES; lane += 4) {
-    const dm_two* pairs = (const dm_two*)map;
-    const dm_u32* at = index + lane;
-    const dm_four even = __builtin_shufflevector(pairs[at[0]], pairs[at[2]], 0, 1, 2, 3);
-    const dm_four odd = __builtin_shufflevector(pairs[at[1]], pairs[at[3]], 0, 1, 2, 3);
-    const dm_four intercepts = __builtin_shufflevector(even, odd, 0, 4, 2, 6);
-    const dm_four slopes = __builtin_shufflevector(even, odd, 1, 5, 3, 7);
-    *(dm_four*)(points + lane) = intercepts + slopes * *(dm_four*)(points + lane);
-    *(dm_four*)(weights + lane) *= slopes;
-  }
-  for (int lane = 0; lane < DM_LANES; lane++) points[lane] = dm_inside_unit(points[lane]);
-}
-
 DM_EXPORT void dm_choose_points(const dm_block* block) {
-  for (int lane = 0; lane < DM_LANES; lane++) block->weights[lane] = 1;
-  // `points` has room for an even number of axes.
-  for (int axis = 0; axis < block->axes; axis += 2) {
-    double* points = block->points + axis * DM_LANES;
-    dm_random_pair(points, points + DM_LANES, block->seed, block->address,
-                   DM_FIRST_AXIS_BLOCK + (dm_u64)axis / 2);
-  }
-  if (block->map_bins == 0) return;
-  for (int axis = 0; axis < block->axes; axis++) {
-    dm_map_axis(block->points + axis * DM_LANES, block->weights,
-                block->map + axis * block->map_bins, block->map_bins);
-  }
+  const dm_plan plan = block->plan;  // a copy, which no store can change
+  dm_make_points(&plan, block->address, block->points, block->weights);
 }
 
 void dm_draw_ahead(double* restrict draws, dm_u64 seed, dm_u64 address, dm_u64 first) {

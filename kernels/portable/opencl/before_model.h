@@ -1,14 +1,14 @@
 // What a model calls on an OpenCL device. The generated sizes come before this file, and the model
 // after it.
+#define DM_LANES 1
+#define DM_GLOBAL __global
+
 #include "../digits.h"
-#include "../philox.h"
-#include "../proposal.h"
+#include "../points.h"
 #include "../standard.h"
 #include "launch.h"
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-
-#define DM_GLOBAL __global
 
 typedef struct dm_state {
   __global const double* data;

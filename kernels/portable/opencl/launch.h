@@ -5,6 +5,13 @@
 #include "../fault.h"
 #include "../port.h"
 
+// The kernel's first argument. Its buffers follow.
+typedef struct {
+  dm_u64 seed, first_address;
+  dm_u32 count, copies;
+  int is_sobol, map_bins, components, band, box, pinned_axes, wants_values, unused;
+} dm_launch;
+
 // A binned sum that work items add to without a lock. The digits of place k go to `places[k % 3]`,
 // which holds k in its top bits and their sum, plus a bias, in the rest. A higher place simply
 // takes the word over: the place that it evicts is one that the sum would drop anyway.

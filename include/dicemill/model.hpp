@@ -1,10 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 #include <vector>
-
-#include "base/files.hpp"
 
 namespace dicemill {
 
@@ -54,7 +53,7 @@ struct Histogram {
 /// A user's model and all that it may refer to. Names are valid C identifiers.
 struct Model {
   /// The C file, as messages should name it. Empty if the model is an expression.
-  fs::path source;
+  std::filesystem::path source;
   std::string expression;
   /// Where the expression was written, for messages: "job.toml:3", or "the expression".
   std::string expression_origin;

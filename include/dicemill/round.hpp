@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+// What a sampler asks of the devices, and what it gets back. A sampler works in the unit cube,
+// which has an axis for each coordinate and then for each input.
+
+namespace dicemill {
+
+/// IEEE binary128, done in software and so the same everywhere. No sum or square of doubles
+/// overflows it.
+#ifdef __x86_64__
+using Quad = __float128;
+#else
+using Quad = long double;
+#endif
+
+enum class Sequence {
+  random,
+  /// Scrambled. An address's low 32 bits are the point's index, and the rest pick the scramble.
+  sobol,
+};
+
+/// Samples at consecutive addresses, summed together. With the seed, an address fixes all of a
+/// sample's randomness.
+struct Strand {
+  std::uint64_t first_address = 0;
+  std::uint64_t samples = 0;
+  /// Which of the round's boxes its points lie in, if there are any.
+  std::uint64_t box = 0;
+};
+
+/// A piecewise linear map of each axis onto itself. With no bins, it leaves points as they are.
+struct SeparableMap {
+  /// A power of two. They cut each axis into equal parts, before the map.
+  std::size_t bins = 0;
+  /// For each bin of each axis, an intercept and a slope.
+  std::vector<double> lines;
+};
+
+/// A mixture of Gaussians, laid out as kernels/portable/mixture.h says.
+struct Mixture {
+  std::size_t components = 0;
+  std::size_t band = 0;
+  std::vector<double> numbers;
+};
+
+/// A round's points come from its sequence, go through its mixture or its map, which weight them,
+/// and are then scaled into their strand's box, which does not.
+struct Round {
+  /// The run fills these two in.
+  std::uint64_t seed = 0;
+  std::vector<double> parameters;
+
+  Sequence sequence = Sequence::random;
+  SeparableMap map;
+  Mixture mixture;
+  /// For each axis of each box, a start and a width.
+  std::vector<double> boxes;
+  /// On this many first axes, a box's start is the very value that the model gets.
+  std::size_t pinned_axes = 0;
+
+  std::vector<Strand> strands;
+  /// Each sample's weighted outputs, instead of sums.
+  bool wants_values = false;
+
+  [[nodiscard]] std::uint64_t samples() const {
+    std::uint64_t total = 0;
+    for (const Strand& strand : strands) total += strand.samples;
+    return total;
+  }
+};
+
+struct BinMean {
+  /// Counted over all histograms, each with one more for what falls outside it.
+  std::uint32_t bin = 0;
+  double mean = 0;
+};
+
+/// What a strand's samples came to.
+struct StrandResult {
+  /// For each output, the sum of its weighted values.
+  std::vector<Quad> sums;
+  /// The largest absolute term of each sum.
+  std::vector<double> largest;
+  /// In rising order, and only the bins in which something was tallied.
+  std::vector<BinMean> bins;
+};
+
+/// A whole round: its strands' results or, if it wanted values, each sample's weighted outputs.
+struct RoundResult {
+  std::vector<StrandResult> strands;
+  std::vector<double> values;
+};
+
+/// A model's sizes.
+struct Shape {
+  std::size_t axes = 0;
+  std::size_t parameters = 0;
+  std::size_t outputs = 0;
+  /// The outputs and all bins.
+  std::size_t slots = 0;
+  double timeout_seconds = 0;
+};
+
+}  // namespace dicemill

@@ -1,0 +1,130 @@
+// From addresses to weighted points in the unit cube: a sequence, then a proposal, then a box. A
+// CPU and the sampler do this for 64 lanes at once, and an OpenCL work item for one.
+//
+// DM_LANES and DM_GLOBAL must be defined. Arrays of points are [axis][lane].
+#ifndef DM_POINTS_H
+#define DM_POINTS_H
+
+#include "domain.h"
+#include "mixture.h"
+#include "sobol.h"
+
+// Room for a mixture's choice, and for the other half of a pair.
+#define DM_SPARE_AXES 2
+
+// A round, and one of its strands, as a device needs them. What is not in use is null or zero.
+typedef struct {
+  dm_u64 seed;
+  int axes;
+  // For each axis, and then for a mixture's choice.
+  DM_GLOBAL const dm_sobol_axis* sobol;
+  DM_GLOBAL const dm_scramble* scrambles;
+  // For each bin of each axis, an intercept and a slope.
+  DM_GLOBAL const double* map;
+  int map_bins;
+  dm_mixture mixture;
+  // For each axis, a start and a width. On the first `pinned_axes` the start is the coordinate that
+  // the model gets, whatever its bounds.
+  DM_GLOBAL const double* box;
+  int pinned_axes;
+} dm_plan;
+
+#ifdef __clang__
+#define DM_LOOP(hints) _Pragma(#hints)
+#else
+#define DM_LOOP(hints)
+#endif
+
+DM_INLINE double dm_inside_unit(double u) { return dm_clamp(u, 0x1p-1022, 1 - 0x1p-53); }
+
+DM_INLINE void dm_random_pair(double* __restrict points, dm_u64 seed, dm_u64 address,
+                              dm_u64 block) {
+  DM_LOOP(clang loop interleave_count(4) unroll(disable))
+  DM_EACH_LANE {
+    const dm_block128 bits = dm_philox(seed, address | (dm_u64)lane, block);
+    points[lane] = dm_open_unit(bits.low);
+    points[DM_LANES + lane] = dm_open_unit(bits.high);
+  }
+}
+
+DM_INLINE void dm_sobol_points(double* __restrict points,
+                               DM_GLOBAL const dm_sobol_axis* __restrict axis, dm_scramble keys,
+                               dm_u32 index) {
+  dm_u32 shared = 0;
+  for (int part = 1; part < 6; part++) shared ^= axis->parts[part][index >> 6 * part & 63];
+  DM_GLOBAL const dm_u32* own = axis->parts[0] + (index & 63);
+  DM_LOOP(clang loop interleave_count(2) unroll(disable))
+  DM_EACH_LANE points[lane] = dm_sobol_unit(shared ^ own[lane], keys);
+}
+
+DM_INLINE void dm_through_map(double* __restrict points, double* __restrict weights,
+                              DM_GLOBAL const double* __restrict lines, double bins) {
+  dm_u32 index[DM_LANES];
+  DM_EACH_LANE index[lane] = 2 * (dm_u32)(int)(points[lane] * bins);
+#if DM_LANES == 1
+  points[0] = lines[index[0]] + lines[index[0] + 1] * points[0];
+  weights[0] *= lines[index[0] + 1];
+#else
+  // Loading each line whole and shuffling beats a gather of each half, which is slow on many CPUs.
+  typedef double dm_two __attribute__((vector_size(16), aligned(8), may_alias));
+  typedef double dm_four __attribute__((vector_size(32), aligned(8), may_alias));
+  DM_LOOP(clang loop vectorize(disable) unroll_count(2))
+  for (int lane = 0; lane < DM_LANES; lane += 4) {
+#define DM_LINE(offset) *(const dm_two*)(lines + index[lane + (offset)])
+    const dm_four even = __builtin_shufflevector(DM_LINE(0), DM_LINE(2), 0, 1, 2, 3);
+    const dm_four odd = __builtin_shufflevector(DM_LINE(1), DM_LINE(3), 0, 1, 2, 3);
+    const dm_four intercepts = __builtin_shufflevector(even, odd, 0, 4, 2, 6);
+    const dm_four slopes = __builtin_shufflevector(even, odd, 1, 5, 3, 7);
+    *(dm_four*)(points + lane) = intercepts + slopes * *(dm_four*)(points + lane);
+    *(dm_four*)(weights + lane) *= slopes;
+  }
+#endif
+  DM_EACH_LANE points[lane] = dm_inside_unit(points[lane]);
+}
+
+DM_INLINE void dm_through_mixture(dm_mixture mixture, double* __restrict points,
+                                  double* __restrict weights) {
+  const int count = mixture.axes * DM_LANES;
+  DM_LOOP(clang loop unroll(disable))
+  for (int i = 0; i < count; i++) points[i] = dm_normal_quantile(points[i]);
+  dm_draw_from_mixture(mixture, points, points + count);
+  dm_mixture_density(mixture, points, weights);
+  DM_EACH_LANE weights[lane] = 1 / weights[lane];
+  DM_LOOP(clang loop unroll(disable))
+  for (int i = 0; i < count; i++) {
+    points[i] = dm_inside_unit(0.5 * dm_erfc(points[i] * -0.70710678118654752440));
+  }
+}
+
+// Lane l gets the point of `address` + l, and `address` is a multiple of DM_LANES. A box's volume
+// is not part of the weight.
+DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __restrict points,
+                              double* __restrict weights) {
+  const int needed = plan->axes + (plan->mixture.components > 0);
+  if (plan->sobol) {
+    for (int axis = 0; axis < needed; axis++) {
+      dm_sobol_points(points + axis * DM_LANES, plan->sobol + axis, plan->scrambles[axis],
+                      (dm_u32)address);
+    }
+  } else {
+    for (int axis = 0; axis < needed; axis += 2) {
+      dm_random_pair(points + axis * DM_LANES, plan->seed, address,
+                     DM_FIRST_AXIS_BLOCK + (dm_u64)axis / 2);
+    }
+  }
+
+  DM_EACH_LANE weights[lane] = 1;
+  if (plan->mixture.components > 0) dm_through_mixture(plan->mixture, points, weights);
+  for (int axis = 0; axis < plan->axes && plan->map_bins > 0; axis++) {
+    dm_through_map(points + axis * DM_LANES, weights, plan->map + 2 * axis * plan->map_bins,
+                   plan->map_bins);
+  }
+  for (int axis = 0; axis < plan->axes && plan->box; axis++) {
+    const double start = plan->box[2 * axis], width = plan->box[2 * axis + 1];
+    double* along = points + axis * DM_LANES;
+    const int is_pinned = axis < plan->pinned_axes;
+    DM_EACH_LANE along[lane] = is_pinned ? start : dm_inside_unit(start + width * along[lane]);
+  }
+}
+
+#endif
