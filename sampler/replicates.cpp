@@ -1,8 +1,9 @@
 #include "sampler/replicates.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "sampler/quad.hpp"
+#include "sampler/deviations.hpp"
 
 namespace dicemill {
 
@@ -28,27 +29,21 @@ void Replicates::add(std::size_t replicate, std::uint64_t samples, const StrandR
   }
 }
 
-Estimate Replicates::pool(const std::vector<Quad>& sums) const {
-  Quad total = 0;
-  for (const Quad sum : sums) total += sum;
-  const Quad all = samples_;
-  const Quad mean = total / all;
-
-  // A replicate's distance from the mean is smaller for its own share in that mean.
-  Quad squares = 0;
-  double used = 0;
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    const std::uint64_t own = replicates_[i].samples;
-    if (own == 0 || own == samples_) continue;
-    const Quad distance = sums[i] - mean * own;
-    squares += distance * distance / (samples_ - own);
-    ++used;
-  }
-  const bool all_zero = total == 0 && squares == 0;
-  if (used < 2 || all_zero) return {static_cast<double>(mean), std::nullopt};
+std::vector<double> Replicates::deviation_scales() const {
+  const auto used = static_cast<double>(std::count_if(
+      replicates_.begin(), replicates_.end(), [](const auto& own) { return own.samples > 0; }));
+  if (used < 2) return {};
   // The spread is itself estimated, which widens the truth's distribution as Student's t does.
   const double widening = used > 3 ? (used - 1) / (used - 3) : 4;
-  return {static_cast<double>(mean), root_of(squares / all * widening)};
+  const auto all = static_cast<double>(samples_);
+  std::vector<double> scales;
+  scales.reserve(count());
+  for (const Replicate& replicate : replicates_) {
+    // A replicate's distance from the mean is smaller for its own share in that mean.
+    const auto own = static_cast<double>(replicate.samples);
+    scales.push_back(own * std::sqrt(widening / all / (all - own)));
+  }
+  return scales;
 }
 
 bool Replicates::is_carried_by_few(std::size_t output, double error) const {
@@ -61,31 +56,49 @@ bool Replicates::is_carried_by_few(std::size_t output, double error) const {
   return excess / static_cast<double>(samples_) > error / 4;
 }
 
-std::vector<OutputEstimate> Replicates::outputs() const {
-  std::vector<OutputEstimate> estimates(shape_.outputs);
-  std::vector<Quad> sums(count());
+Findings Replicates::findings() const {
+  Findings found{.samples = samples_,
+                 .bins = [self = weak_from_this().lock()] { return self->bins(); }};
+  const std::vector<double> scales = deviation_scales();
   for (std::size_t output = 0; output < shape_.outputs; ++output) {
+    Quad total = 0;
     double largest = 0;
-    for (std::size_t i = 0; i < count(); ++i) {
-      sums[i] = replicates_[i].sums[output];
-      largest = std::max(largest, replicates_[i].largest[output]);
+    for (const Replicate& own : replicates_) {
+      total += own.sums[output];
+      largest = std::max(largest, own.largest[output]);
     }
-    const Estimate pooled = pool(sums);
-    estimates[output] = {pooled, largest == 0,
-                         pooled.error && is_carried_by_few(output, *pooled.error)};
+    const Quad mean = total / samples_;
+    std::vector<double>& deviations = found.deviations.emplace_back(scales.size());
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+      if (length(i) == 0) continue;
+      deviations[i] =
+          static_cast<double>((replicates_[i].sums[output] / length(i) - mean) * scales[i]);
+    }
+    const Estimate pooled = estimate_from(static_cast<double>(mean), deviations);
+    found.outputs.push_back(
+        {pooled, largest == 0, pooled.error && is_carried_by_few(output, *pooled.error)});
   }
-  return estimates;
+  return found;
 }
 
 std::vector<Estimate> Replicates::bins() const {
   std::vector<Estimate> estimates(shape_.slots - shape_.outputs);
-  std::vector<Quad> sums(count());
+  const std::vector<double> scales = deviation_scales();
+  std::vector<double> deviations(scales.size());
   for (std::size_t bin = 0; bin < estimates.size(); ++bin) {
-    for (std::size_t i = 0; i < count(); ++i) {
-      const Replicate& own = replicates_[i];
-      sums[i] = own.samples == 0 ? 0 : Quad(own.bin_means[bin]) * own.samples;
+    // Measured from the first replicate, so that equal ones give just their value.
+    const double first = replicates_.front().bin_means[bin];
+    double shift = 0;
+    for (const Replicate& own : replicates_) {
+      if (own.samples == 0) continue;
+      const double share = static_cast<double>(own.samples) / static_cast<double>(samples_);
+      shift += (own.bin_means[bin] - first) * share;
     }
-    estimates[bin] = pool(sums);
+    for (std::size_t i = 0; i < scales.size(); ++i) {
+      if (length(i) > 0)
+        deviations[i] = (replicates_[i].bin_means[bin] - first - shift) * scales[i];
+    }
+    estimates[bin] = estimate_from(first + shift, deviations);
   }
   return estimates;
 }

@@ -2,15 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
-#include "sampler/sampler.hpp"
+#include "dicemill/sampler.hpp"
 
 namespace dicemill {
 
 /// Independent estimates of the same thing. Their pooled mean is the result, and their spread gives
 /// its error.
-class Replicates final : public Findings {
+class Replicates : public std::enable_shared_from_this<Replicates> {
  public:
   Replicates(const Shape& shape, std::size_t count);
 
@@ -22,9 +23,10 @@ class Replicates final : public Findings {
     return replicates_[replicate].samples;
   }
 
-  [[nodiscard]] std::uint64_t samples() const override { return samples_; }
-  [[nodiscard]] std::vector<OutputEstimate> outputs() const override;
-  [[nodiscard]] std::vector<Estimate> bins() const override;
+  [[nodiscard]] std::uint64_t samples() const { return samples_; }
+  [[nodiscard]] std::vector<Estimate> bins() const;
+  /// Their bins follow these replicates as they grow, which a shared_ptr must own.
+  [[nodiscard]] Findings findings() const;
 
  private:
   struct Replicate {
@@ -34,8 +36,9 @@ class Replicates final : public Findings {
     std::vector<double> bin_means;
   };
 
-  /// From each replicate's sum.
-  [[nodiscard]] Estimate pool(const std::vector<Quad>& sums) const;
+  /// What turns each replicate's distance from the mean into its deviation; empty if only one has
+  /// samples.
+  [[nodiscard]] std::vector<double> deviation_scales() const;
   [[nodiscard]] bool is_carried_by_few(std::size_t output, double error) const;
 
   Shape shape_;

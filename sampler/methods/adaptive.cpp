@@ -1,11 +1,10 @@
 #include "sampler/methods/adaptive.hpp"
 
 #include <algorithm>
-#include <bit>
+#include <memory>
 
 #include "sampler/methods/contest.hpp"
 #include "sampler/methods/measurement.hpp"
-#include "sampler/methods/weights.hpp"
 
 namespace dicemill {
 namespace {
@@ -13,63 +12,82 @@ namespace {
 /// The first stage only measures, so that a slow model has an estimate early.
 constexpr std::uint64_t first_stage_end = 512;
 constexpr std::uint64_t stage_growth = 8;
-constexpr std::uint64_t smallest_lesson = 128;
+constexpr std::uint64_t least_training = 256;
+/// Where uniform samples miss most of a model, less than this may well have missed a part of it.
+constexpr std::uint64_t thorough_training = 1 << 15;
 /// More than this teaches a good proposal nothing, and a poor one little.
 constexpr std::uint64_t enough_training = 1 << 18;
 constexpr std::uint64_t most_training = 1 << 21;
 
-/// Takes many small steps while the goal is far off, and then few large ones.
-void train(Session& session, Trainer& trainer, std::uint64_t budget) {
-  const std::uint64_t largest = largest_lesson(session.shape());
-  std::uint64_t samples = std::max(std::bit_floor(budget / 16), smallest_lesson);
-  while (budget >= smallest_lesson) {
-    samples = std::min({samples, std::bit_floor(budget), largest});
-    if (samples * 4 <= trainer.last_lesson().size()) return;  // it would only add noise
-    trainer.step(session, samples);
-    budget -= samples;
-    if (!trainer.is_far_off()) samples *= 2;
-  }
-}
+class Stages {
+ public:
+  Stages(Session& session, const std::vector<Trainer*>& trainers)
+      : session_(session),
+        trainers_(trainers),
+        measurement_(std::make_unique<Measurement>(session, uniform_proposal())) {}
 
-bool is_good(const Trainer& trainer) {
-  const Lesson& lesson = trainer.last_lesson();
-  return effective_count(lesson.weights) > static_cast<double>(lesson.size()) / 4;
-}
+  void run() {
+    session_.explain("sobol", "the run ended before any training");
+    std::uint64_t scale = first_stage_end;
+    while (measure_until(scale)) {
+      // A next stage that the budget would cut short is not worth its training: merge it into this.
+      const std::uint64_t left = session_.samples_left();
+      const bool is_last = left < scale * stage_growth * stage_growth;
+      const std::uint64_t training = std::min(is_last ? left / 10 : scale, most_training);
+      const bool is_worthwhile =
+          training >= std::max(least_training, scale / 2) || training == most_training;
+      if (is_worthwhile && !is_trained_) adapt(training, is_last);
+      scale = std::max(scale, training) * stage_growth;
+    }
+  }
+
+ private:
+  /// Returns false once the budget is spent.
+  bool measure_until(std::uint64_t spent) {
+    while (session_.samples_spent() < spent || measurement_->samples() == 0) {
+      if (!measurement_->extend()) return false;
+      Findings findings = measurement_->findings();
+      findings.is_provisional = is_provisional_;
+      session_.report(std::move(findings));
+    }
+    return true;
+  }
+
+  void adapt(std::uint64_t training, bool is_last) {
+    for (Trainer* trainer : trainers_) trainer->train(session_, training / trainers_.size());
+    const Choice choice =
+        hold_contest(session_, trainers_, std::min(training / 4, enough_training));
+    session_.explain(choice.winner == nullptr ? "sobol" : choice.winner->name(), choice.reason);
+
+    // Uniform samples so far are worth keeping, unless a fresh start fits the budget better.
+    const bool starts_anew = choice.winner != nullptr || !is_uniform_ ||
+                             (is_last && measurement_->samples() < session_.samples_left() / 16);
+    is_uniform_ = choice.winner == nullptr;
+    if (starts_anew) {
+      measurement_ = std::make_unique<Measurement>(
+          session_, is_uniform_ ? uniform_proposal() : *choice.winner->proposal(),
+          session_.samples_spent() / 4);
+    }
+    is_provisional_ = !is_last && training < thorough_training &&
+                      share_out_of_reach(nullptr, trainers_, training / 16) > 0.1;
+    const auto is_good = [](const Trainer* trainer) { return trainer->efficiency() > 0.25; };
+    is_trained_ =
+        training == most_training ||
+        (training >= enough_training && std::any_of(trainers_.begin(), trainers_.end(), is_good));
+  }
+
+  Session& session_;
+  const std::vector<Trainer*>& trainers_;
+  std::unique_ptr<Measurement> measurement_;
+  bool is_uniform_ = true;
+  bool is_provisional_ = false;
+  bool is_trained_ = false;
+};
 
 }  // namespace
 
-void sample_adaptively(Session& session, const std::vector<std::unique_ptr<Trainer>>& trainers) {
-  auto measurement = std::make_unique<Measurement>(session, Round{});
-  const auto measure_until = [&](std::uint64_t spent) {
-    while (session.samples_spent() < spent && measurement->extend()) {
-      session.report(measurement->findings());
-    }
-  };
-  session.explain("vegas", "the run ended before any training");
-  measure_until(first_stage_end);
-
-  bool is_uniform = true;
-  for (std::uint64_t scale = first_stage_end;; scale *= stage_growth) {
-    // A stage that the budget would cut short is not worth its training: merge it into this one.
-    const std::uint64_t left = session.samples_left();
-    const bool is_last = left < scale * stage_growth * stage_growth;
-    const std::uint64_t training = std::min(is_last ? left / 10 : scale, most_training);
-    if (training < 2 * smallest_lesson) break;
-    for (const auto& trainer : trainers) train(session, *trainer, training / trainers.size());
-
-    const Choice choice = hold_contest(session, trainers, std::min(training / 4, enough_training));
-    session.explain("vegas", choice.reason);
-    if (choice.winner != nullptr || !is_uniform) {
-      is_uniform = choice.winner == nullptr;
-      measurement.reset();
-      measurement = std::make_unique<Measurement>(
-          session, is_uniform ? Round{} : *choice.winner->proposal(), session.samples_spent() / 4);
-    }
-    const bool is_trained = training >= enough_training && is_good(*trainers.front());
-    if (is_last || is_trained || training == most_training) break;
-    measure_until(scale * stage_growth);
-  }
-  measure_until(session.samples_spent() + session.samples_left());
+void sample_adaptively(Session& session, const std::vector<Trainer*>& trainers) {
+  Stages(session, trainers).run();
 }
 
 }  // namespace dicemill

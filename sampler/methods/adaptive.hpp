@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "sampler/methods/trainer.hpp"
@@ -9,6 +8,6 @@ namespace dicemill {
 
 /// Trains, freezes the best proposal, and measures; then does so again on a larger scale, until
 /// the run ends. Only the last measurement gives the result.
-void sample_adaptively(Session& session, const std::vector<std::unique_ptr<Trainer>>& trainers);
+void sample_adaptively(Session& session, const std::vector<Trainer*>& trainers);
 
 }  // namespace dicemill

@@ -145,9 +145,4 @@ void AxisMap::refine(const Values& demand, double noise, double uniform_share) {
   }
 }
 
-dm_map_bin AxisMap::bin(std::size_t index) const {
-  const double width = edges_[index + 1] - edges_[index];
-  return {.intercept = edges_[index] - width * static_cast<double>(index), .slope = width * bins};
-}
-
 }  // namespace dicemill

@@ -3,8 +3,6 @@
 #include <cstddef>
 #include <vector>
 
-#include "kernels/portable/proposal.h"
-
 namespace dicemill {
 
 /// One axis of a VEGAS map: bins of (0, 1) that are sampled equally often, and so densely where
@@ -22,7 +20,7 @@ class AxisMap {
 
   [[nodiscard]] bool is_uniform() const { return is_uniform_; }
   [[nodiscard]] const std::vector<double>& edges() const { return edges_; }
-  [[nodiscard]] dm_map_bin bin(std::size_t index) const;
+  [[nodiscard]] double width(std::size_t bin) const { return edges_[bin + 1] - edges_[bin]; }
 
  private:
   std::vector<double> edges_;

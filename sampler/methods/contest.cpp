@@ -5,50 +5,49 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
+#include "sampler/methods/weights.hpp"
 #include "sampler/replicates.hpp"
 
 namespace dicemill {
 namespace {
 
 constexpr std::size_t pilot_replicates = 16;
-/// A pilot that is worth fewer samples than this may miss what matters, and boast a small error.
-constexpr double fewest_effective_samples = 32;
-/// Pilots are noisy, and uniform sampling is the fastest and safest.
-constexpr double handicap = 1.2;
+/// A proposal that misses this much more than the best one is not worth a pilot.
+constexpr double hopeless_share = 0.1;
 
 struct Entry {
   const Trainer* trainer = nullptr;
+  Round proposal;
+  /// A pilot that misses a peak boasts a small error, so this counts as error too.
+  double missed = 0;
   std::vector<OutputEstimate> pilot;
   /// The largest relative error among the outputs.
-  double score = 0;
+  double error = 0;
+
+  [[nodiscard]] std::string name() const { return trainer == nullptr ? "sobol" : trainer->name(); }
+
+  /// Pilots are noisy, so a proposal that costs more time must win clearly.
+  [[nodiscard]] double score() const {
+    if (proposal.mixture.components > 0) return 1.3 * error;
+    return proposal.map.bins > 0 ? 1.1 * error : error;
+  }
 };
 
-/// What one uniform sample is worth, judged by samples that went where the model matters.
-double uniform_efficiency(const Lesson& lesson) {
-  double sum = 0;
-  double squares = 0;
-  for (std::size_t i = 0; i < lesson.size(); ++i) {
-    sum += lesson.weights[i];
-    squares += lesson.weights[i] * lesson.weights[i] / lesson.spacings[i];
-  }
-  return sum == 0 ? 1 : sum * sum / (squares * static_cast<double>(lesson.size()));
-}
-
-std::vector<OutputEstimate> run_pilot(Session& session, Round round, std::uint64_t samples) {
-  const std::uint64_t length = std::bit_floor(samples / pilot_replicates);
+std::vector<OutputEstimate> run_pilot(Session& session, Round round, std::uint64_t length) {
   for (std::size_t i = 0; i < pilot_replicates; ++i) {
-    round.strands.push_back({session.fresh_addresses(length), length});
+    round.strands.push_back({session.fresh_addresses(std::uint64_t{1} << 32U), length});
   }
-  RoundResult result = session.evaluate(round);
+  const RoundResult result = session.evaluate(round);
   Shape outputs_only = session.shape();
   outputs_only.slots = outputs_only.outputs;
   Replicates replicates(outputs_only, pilot_replicates);
   for (std::size_t i = 0; i < pilot_replicates; ++i) replicates.add(i, length, result.strands[i]);
-  return replicates.outputs();
+  return replicates.findings().outputs;
 }
 
-void score(std::vector<Entry>& entries) {
+void find_errors(std::vector<Entry>& entries) {
   for (std::size_t output = 0; output < entries.front().pilot.size(); ++output) {
     double size = 0;
     for (const Entry& entry : entries) {
@@ -57,39 +56,66 @@ void score(std::vector<Entry>& entries) {
     }
     if (size == 0) continue;
     for (Entry& entry : entries) {
-      entry.score = std::max(entry.score, entry.pilot[output].error.value_or(size) / size);
+      entry.error =
+          std::max({entry.error, entry.missed, entry.pilot[output].error.value_or(size) / size});
     }
   }
 }
 
 }  // namespace
 
-Choice hold_contest(Session& session, const std::vector<std::unique_ptr<Trainer>>& trainers,
-                    std::uint64_t samples) {
-  std::vector<Entry> entries;
-  double efficiency = 1;
-  for (const auto& trainer : trainers) {
-    if (!trainer->proposal()) continue;
-    entries.push_back({trainer.get()});
-    efficiency = std::min(efficiency, uniform_efficiency(trainer->last_lesson()));
+double share_out_of_reach(const Trainer* trainer, const std::vector<Trainer*>& trainers,
+                          std::uint64_t samples) {
+  double worst = 0;
+  for (const Trainer* witness : trainers) {
+    const Lesson& lesson = witness->last_lesson();
+    const double total = std::accumulate(lesson.weights.begin(), lesson.weights.end(), 0.0);
+    if (witness == trainer || total == 0) continue;
+    const auto own = trainer == nullptr ? std::vector<double>(lesson.size(), 1)
+                                        : trainer->weights_at(lesson.points);
+    // A point is out of reach if, as one of the samples, it would outweigh all the others.
+    const double limit = total / static_cast<double>(lesson.size()) * static_cast<double>(samples);
+    double missed = 0;
+    for (std::size_t i = 0; i < lesson.size(); ++i) {
+      if (lesson.weights[i] * own[i] > limit * lesson.points.weights[i])
+        missed += lesson.weights[i];
+    }
+    worst = std::max(worst, missed / total);
   }
-  if (entries.empty()) return {nullptr, "training found nothing to adapt to"};
-  if (efficiency * static_cast<double>(samples) < fewest_effective_samples) {
-    return {entries.front().trainer, "uniform samples would seldom reach what matters"};
+  return worst;
+}
+
+Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers,
+                    std::uint64_t samples) {
+  const std::uint64_t length = std::bit_floor(samples / pilot_replicates);
+  std::vector<Entry> entries = {{nullptr, uniform_proposal()}};
+  for (const Trainer* trainer : trainers) {
+    if (auto proposal = trainer->proposal()) entries.push_back({trainer, std::move(*proposal)});
+  }
+  if (entries.size() == 1) return {nullptr, "training found nothing to adapt to"};
+
+  double least_missed = 1;
+  for (Entry& entry : entries) {
+    entry.missed = share_out_of_reach(entry.trainer, trainers, length * pilot_replicates);
+    least_missed = std::min(least_missed, entry.missed);
+  }
+  std::erase_if(entries,
+                [&](const Entry& entry) { return entry.missed > least_missed + hopeless_share; });
+  if (entries.size() == 1) {
+    return {entries.front().trainer, "no other proposal reaches all that training found"};
   }
 
-  entries.emplace_back();
-  for (Entry& entry : entries) {
-    entry.pilot = run_pilot(
-        session, entry.trainer == nullptr ? Round{} : *entry.trainer->proposal(), samples);
-  }
-  score(entries);
-  const Entry& adapted = entries.front();
-  const Entry& uniform = entries.back();
-  if (adapted.score * handicap >= uniform.score)
-    return {nullptr, "in a pilot, adapting did not help"};
-  return {adapted.trainer, fmt::format("in a pilot, adapting made the error {:.2g} times smaller",
-                                       uniform.score / adapted.score)};
+  for (Entry& entry : entries) entry.pilot = run_pilot(session, entry.proposal, length);
+  find_errors(entries);
+  std::stable_sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
+    return left.score() < right.score();
+  });
+  std::vector<std::string> errors;
+  errors.reserve(entries.size());
+  for (const Entry& entry : entries)
+    errors.push_back(fmt::format("{} {:.2g}", entry.name(), entry.error));
+  return {entries.front().trainer, fmt::format("pilots of {} samples had the relative errors {}",
+                                               length * pilot_replicates, fmt::join(errors, ", "))};
 }
 
 }  // namespace dicemill

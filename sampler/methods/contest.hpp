@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -14,9 +13,13 @@ struct Choice {
   std::string reason;
 };
 
-/// Finds which of the trainers' proposals, or none, gives the smallest errors, with pilots of about
-/// `samples` each.
-Choice hold_contest(Session& session, const std::vector<std::unique_ptr<Trainer>>& trainers,
-                    std::uint64_t samples);
+/// Finds which of the trainers' proposals, or none, gives the smallest errors, with pilots of at
+/// most `samples` each.
+Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers, std::uint64_t samples);
+
+/// The share of what matters that this many samples of a trainer's proposal (null: uniform ones)
+/// would hardly ever reach, as the trainers' last lessons tell.
+double share_out_of_reach(const Trainer* trainer, const std::vector<Trainer*>& trainers,
+                          std::uint64_t samples);
 
 }  // namespace dicemill

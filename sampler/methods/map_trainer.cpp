@@ -1,6 +1,7 @@
 #include "sampler/methods/map_trainer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "sampler/methods/weights.hpp"
@@ -12,23 +13,34 @@ constexpr double tempered_share = 0.15;
 /// Over all axes together, since each costs that much of the samples.
 constexpr double uniform_share = 0.05;
 
-std::size_t bin_at(const std::vector<double>& edges, double place) {
-  std::size_t found = 0;
-  for (std::size_t half = AxisMap::bins / 2; half > 0; half /= 2) {
-    found += edges[found + half] <= place ? half : 0;
+/// Calls `visit(sample, bin)` for each point's place along one axis.
+template <typename Visit>
+void each_bin(const AxisMap& map, const PointBlocks& points, std::size_t axis, const Visit& visit) {
+  const double* edges = map.edges().data();
+  for (std::size_t first = 0; first < points.weights.size(); first += DM_LANES) {
+    // A block's searches go side by side, since each alone would wait for its loads.
+    const double* places = points.block(first) + axis * DM_LANES;
+    std::array<std::size_t, DM_LANES> found{};
+    for (std::size_t half = AxisMap::bins / 2; half > 0; half /= 2) {
+      DM_EACH_LANE found[lane] += half * (edges[found[lane] + half] <= places[lane]);
+    }
+    DM_EACH_LANE visit(first + lane, found[lane]);
   }
-  return found;
 }
 
 }  // namespace
 
-void MapTrainer::step(Session& session, std::uint64_t samples) {
-  lesson_ = {};  // two at once would double the memory
-  lesson_ = take_lesson(session, proposal().value_or(Round{}), samples);
-  std::vector<double> weights = lesson_.weights;
-  is_far_off_ = temper(weights, tempered_share) < 1;
+void MapTrainer::train(Session& session, std::uint64_t budget) {
+  take_steps(session.shape(), budget, budget / 16,
+             [&](std::uint64_t samples) { return step(session, samples); });
+}
+
+bool MapTrainer::step(Session& session, std::uint64_t samples) {
+  take_lesson(session, proposal().value_or(uniform_proposal()), samples);
+  std::vector<double> weights = last_lesson().weights;
+  const bool is_near = temper(weights, tempered_share) == 1;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
-  if (total == 0) return;
+  if (total == 0) return true;
 
   // Each bin expects the mean weight. Counting only the excess removes the noise of how many
   // samples it happened to get, so that the fit gets sharper as the weights even out.
@@ -38,27 +50,39 @@ void MapTrainer::step(Session& session, std::uint64_t samples) {
     weight = (weight - mean) * AxisMap::bins / total;
     noise += weight * weight / AxisMap::bins;
   }
-  std::vector<std::vector<double>> demands(axes_.size(), std::vector<double>(AxisMap::bins, 1));
-  for (std::size_t sample = 0; sample < samples; ++sample) {
-    const double* point = lesson_.point(sample);
-    for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-      demands[axis][bin_at(axes_[axis].edges(), point[axis])] += weights[sample];
-    }
-  }
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-    axes_[axis].refine(demands[axis], noise, uniform_share / static_cast<double>(axes_.size()));
+    std::vector<double> demand(AxisMap::bins, 1);
+    each_bin(axes_[axis], last_lesson().points, axis,
+             [&](std::size_t sample, std::size_t bin) { demand[bin] += weights[sample]; });
+    axes_[axis].refine(demand, noise, uniform_share / static_cast<double>(axes_.size()));
   }
+  return is_near;
 }
 
 std::optional<Round> MapTrainer::proposal() const {
   const auto is_uniform = [](const AxisMap& axis) { return axis.is_uniform(); };
   if (std::all_of(axes_.begin(), axes_.end(), is_uniform)) return std::nullopt;
-  Round round{.map = {.bins = AxisMap::bins}};
-  round.map.cells.reserve(axes_.size() * AxisMap::bins);
+  Round round = uniform_proposal();
+  round.map.bins = AxisMap::bins;
+  round.map.lines.reserve(axes_.size() * AxisMap::bins * 2);
   for (const AxisMap& axis : axes_) {
-    for (std::size_t bin = 0; bin < AxisMap::bins; ++bin) round.map.cells.push_back(axis.bin(bin));
+    for (std::size_t bin = 0; bin < AxisMap::bins; ++bin) {
+      const double width = axis.width(bin);
+      round.map.lines.push_back(axis.edges()[bin] - width * static_cast<double>(bin));
+      round.map.lines.push_back(width * AxisMap::bins);
+    }
   }
   return round;
+}
+
+std::vector<double> MapTrainer::weights_at(const PointBlocks& points) const {
+  std::vector<double> weights(points.weights.size(), 1);
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    each_bin(axes_[axis], points, axis, [&](std::size_t sample, std::size_t bin) {
+      weights[sample] *= axes_[axis].width(bin) * AxisMap::bins;
+    });
+  }
+  return weights;
 }
 
 }  // namespace dicemill

@@ -11,10 +11,13 @@ class MapTrainer final : public Trainer {
   explicit MapTrainer(std::size_t axes) : axes_(axes) {}
 
   [[nodiscard]] std::string name() const override { return "vegas"; }
-  void step(Session& session, std::uint64_t samples) override;
+  void train(Session& session, std::uint64_t budget) override;
   [[nodiscard]] std::optional<Round> proposal() const override;
+  [[nodiscard]] std::vector<double> weights_at(const PointBlocks& points) const override;
 
  private:
+  bool step(Session& session, std::uint64_t samples);
+
   std::vector<AxisMap> axes_;
 };
 

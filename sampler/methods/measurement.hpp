@@ -8,7 +8,7 @@
 
 namespace dicemill {
 
-/// Samples from one frozen proposal, in replicates that grow round by round.
+/// Samples from one frozen proposal, in replicates that double in length, a few at a time.
 class Measurement {
  public:
   /// `proposal` is a round without strands. The first round has about `first_samples`.
@@ -17,12 +17,14 @@ class Measurement {
   /// Runs one more round, or returns false if the budget allows none.
   bool extend();
 
-  [[nodiscard]] const std::shared_ptr<Replicates>& findings() const { return replicates_; }
+  [[nodiscard]] std::uint64_t samples() const { return replicates_->samples(); }
+  [[nodiscard]] Findings findings() const { return replicates_->findings(); }
 
  private:
   Session& session_;
   Round round_;
   std::shared_ptr<Replicates> replicates_;
+  std::vector<std::uint64_t> first_addresses_;
   std::uint64_t first_length_;
   /// The replicate that grows next.
   std::size_t next_ = 0;

@@ -3,30 +3,45 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernels/points.hpp"
 #include "sampler/methods/weights.hpp"
 
 namespace dicemill {
+namespace {
 
-Lesson take_lesson(Session& session, Round proposal, std::uint64_t samples) {
-  const Shape& shape = session.shape();
-  const std::uint64_t first = session.fresh_addresses(samples);
-  proposal.strands = {{first, samples}};
-  proposal.wants_values = true;
-  Lesson lesson{.axes = shape.axes,
-                .points = std::vector<double>(samples * shape.axes),
-                .spacings = std::vector<double>(samples),
-                .weights = importance_of(session.evaluate(proposal).values, shape.outputs)};
-  for (std::uint64_t i = 0; i < samples; ++i) {
-    lesson.spacings[i] =
-        choose_point(proposal, first + i, {&lesson.points[i * shape.axes], shape.axes});
-  }
-  return lesson;
-}
+constexpr std::uint64_t smallest_lesson = 128;
 
+/// For the sake of memory.
 std::uint64_t largest_lesson(const Shape& shape) {
   constexpr std::uint64_t doubles = 1 << 20;
   return std::bit_floor(std::max<std::uint64_t>(doubles / (shape.axes + shape.outputs + 4), 256));
+}
+
+}  // namespace
+
+double Trainer::efficiency() const {
+  return effective_count(lesson_.weights) /
+         static_cast<double>(std::max<std::size_t>(lesson_.size(), 1));
+}
+
+void Trainer::take_steps(const Shape& shape, std::uint64_t budget, std::uint64_t first,
+                         const std::function<bool(std::uint64_t)>& step) {
+  std::uint64_t wanted = std::bit_floor(std::max(first, smallest_lesson));
+  std::uint64_t last = 0;
+  while (budget >= smallest_lesson) {
+    const std::uint64_t samples = std::min({wanted, std::bit_floor(budget), largest_lesson(shape)});
+    if (samples < last) return;  // a smaller lesson would add more noise than it takes away
+    if (step(samples)) wanted = 2 * samples;
+    budget -= samples;
+    last = samples;
+  }
+}
+
+void Trainer::take_lesson(Session& session, Round proposal, std::uint64_t samples) {
+  lesson_ = {};  // two at once would double the memory
+  proposal.strands = {{session.fresh_addresses(std::uint64_t{1} << 32U), samples}};
+  proposal.wants_values = true;
+  lesson_.weights = importance_of(session.evaluate(proposal).values, session.shape().outputs);
+  lesson_.points = points_of(proposal, session.shape().axes, proposal.strands.front());
 }
 
 }  // namespace dicemill

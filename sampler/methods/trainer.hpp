@@ -5,29 +5,22 @@
 #include <string>
 #include <vector>
 
-#include "sampler/sampler.hpp"
+#include "dicemill/sampler.hpp"
+#include "kernels/points.hpp"
 
 namespace dicemill {
 
 /// Samples that were drawn to learn from.
 struct Lesson {
-  std::size_t axes = 0;
-  /// In the unit cube, sample after sample.
-  std::vector<double> points;
-  /// One over the density from which each point was drawn.
-  std::vector<double> spacings;
+  PointBlocks points;
   /// From importance_of.
   std::vector<double> weights;
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
-  [[nodiscard]] const double* point(std::size_t sample) const { return &points[sample * axes]; }
 };
 
-/// Draws a lesson from a proposal, which is a round without strands.
-Lesson take_lesson(Session& session, Round proposal, std::uint64_t samples);
-
-/// The most samples that a lesson may have, for the sake of memory.
-std::uint64_t largest_lesson(const Shape& shape);
+/// Uniform Sobol points, as a proposal: a round without strands.
+inline Round uniform_proposal() { return {.sequence = Sequence::sobol}; }
 
 /// Fits one kind of proposal, step by step.
 class Trainer {
@@ -37,19 +30,30 @@ class Trainer {
   /// The method that it stands for.
   [[nodiscard]] virtual std::string name() const = 0;
 
-  /// Draws about this many samples from the proposal so far, and improves it.
-  virtual void step(Session& session, std::uint64_t samples) = 0;
+  /// Improves the proposal with at most this many samples.
+  virtual void train(Session& session, std::uint64_t budget) = 0;
 
-  /// Nothing while it is no different from sampling uniformly.
+  /// Nothing while it has found no better than to sample uniformly.
   [[nodiscard]] virtual std::optional<Round> proposal() const = 0;
 
-  /// Whether the last step had to temper its weights, and so stopped short of the goal.
-  [[nodiscard]] bool is_far_off() const { return is_far_off_; }
+  /// The weight that the proposal would give each of these points.
+  [[nodiscard]] virtual std::vector<double> weights_at(const PointBlocks& points) const = 0;
+
   [[nodiscard]] const Lesson& last_lesson() const { return lesson_; }
+  /// What each sample of the last lesson was worth: 1 from a perfect proposal.
+  [[nodiscard]] double efficiency() const;
 
  protected:
+  /// Calls `step(samples)` until the budget is spent: with lessons of about `first` samples for as
+  /// long as it returns false, to say that the goal is far off, and then with ever larger ones.
+  void take_steps(const Shape& shape, std::uint64_t budget, std::uint64_t first,
+                  const std::function<bool(std::uint64_t)>& step);
+
+  /// Replaces the last lesson.
+  void take_lesson(Session& session, Round proposal, std::uint64_t samples);
+
+ private:
   Lesson lesson_;
-  bool is_far_off_ = true;
 };
 
 }  // namespace dicemill

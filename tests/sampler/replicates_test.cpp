@@ -23,7 +23,7 @@ TEST_CASE("replicates of unequal length give errors that match the truth") {
       const double sum = 5 * count + std::sqrt(count) * normal(random);
       replicates.add(i, samples, {{sum}, {9}, {{0, sum / count}}});
     }
-    const OutputEstimate estimate = replicates.outputs().front();
+    const OutputEstimate estimate = replicates.findings().outputs.front();
     squares += std::pow((estimate.mean - 5) / estimate.error.value_or(0), 2);
     if (run > 0) continue;
     CHECK(replicates.bins().front().mean == doctest::Approx(estimate.mean));
@@ -36,11 +36,11 @@ TEST_CASE("replicates of unequal length give errors that match the truth") {
 TEST_CASE("one replicate has no error, and one large sample is noticed") {
   Replicates replicates({.outputs = 1, .slots = 1}, 32);
   replicates.add(0, 100, {{100}, {2}});
-  CHECK_FALSE(replicates.outputs().front().error);
+  CHECK_FALSE(replicates.findings().outputs.front().error);
   for (std::size_t i = 1; i < 32; ++i) replicates.add(i, 100, {{Quad(100 + i % 7)}, {2}});
-  CHECK_FALSE(replicates.outputs().front().is_carried_by_few);
+  CHECK_FALSE(replicates.findings().outputs.front().is_carried_by_few);
   replicates.add(3, 1, {{500}, {500}});
-  CHECK(replicates.outputs().front().is_carried_by_few);
+  CHECK(replicates.findings().outputs.front().is_carried_by_few);
 }
 
 TEST_CASE("a round is put together from ranges in any order, and a misfit is refused") {

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+
+#include "dicemill/sampler.hpp"
+
+namespace dicemill {
+
+/// The root of the sum of squares, which neither overflows nor underflows on the way.
+inline double length_of(std::span<const double> values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::fabs(value));
+  if (largest == 0) return 0;
+  double squares = 0;
+  for (const double value : values) squares += (value / largest) * (value / largest);
+  return largest * std::sqrt(squares);
+}
+
+/// A mean with the error that its deviations give. Where all are zero, so is a constant's error,
+/// but a mean of zero may only have seen nothing yet.
+inline Estimate estimate_from(double mean, std::span<const double> deviations) {
+  if (deviations.empty()) return {mean, std::nullopt};
+  const double error = length_of(deviations);
+  if (error == 0) return {mean, mean == 0 ? std::nullopt : std::optional(0.0)};
+  // No mean is better than its own rounding.
+  return {mean, std::max(error, std::fabs(mean) * 0x1p-53)};
+}
+
+}  // namespace dicemill
