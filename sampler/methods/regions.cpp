@@ -1,0 +1,113 @@
+#include "sampler/methods/regions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "sampler/methods/measurement.hpp"
+#include "sampler/methods/regions_partition.hpp"
+#include "sampler/methods/regions_totals.hpp"
+
+namespace dicemill {
+namespace regions {
+namespace {
+
+constexpr std::uint64_t first_round_samples = 32;
+constexpr std::uint64_t most_calls = 4096;
+/// A call costs a number for each axis and each output.
+constexpr std::uint64_t most_numbers_per_round = 1U << 19U;
+/// How many sums may be on their way at once, which matters for large histograms only.
+constexpr std::uint64_t most_sums_at_once = 1U << 22U;
+
+/// Calls are dear, so their number grows far more slowly than the samples'.
+std::uint64_t calls_for(std::uint64_t samples, const Shape& shape) {
+  const double wanted = 192 * std::sqrt(std::sqrt(static_cast<double>(samples)));
+  return std::min<std::uint64_t>({static_cast<std::uint64_t>(wanted), most_calls,
+                                  most_numbers_per_round / (shape.axes + shape.outputs)});
+}
+
+class Regions {
+ public:
+  explicit Regions(Session& session)
+      : session_(session), shape_(session.shape()), partition_(shape_), totals_(shape_) {}
+
+  /// Runs one more round, or returns false if the budget allows none that is worth it.
+  bool extend() {
+    const std::uint64_t left = session_.samples_left();
+    if (left < std::max(partition_.fewest_samples(), spent_ / 64)) return false;
+    const std::uint64_t wanted =
+        std::max({first_round_samples, spent_ / 4, partition_.fewest_samples()});
+    const std::uint64_t samples = left < wanted + wanted / 2 ? left : wanted;
+    spent_ += samples;
+
+    // Later rounds have better boxes, so they count for more than their size. The weights follow
+    // the schedule alone: any that followed the results would bias the mean.
+    totals_.begin_round(static_cast<Quad>(samples) * spent_);
+    const std::vector<Visit> visits = partition_.plan(samples, calls_for(samples, shape_));
+    for (std::span<const Visit> rest = visits; !rest.empty();) {
+      const std::size_t count = fitting_at_once(rest);
+      evaluate(rest.first(count));
+      rest = rest.subspan(count);
+    }
+    session_.report(totals_.end_round());
+    return true;
+  }
+
+ private:
+  /// A call's tallies are taken to be no more than its samples.
+  [[nodiscard]] std::size_t fitting_at_once(std::span<const Visit> visits) const {
+    std::size_t count = 0;
+    for (std::uint64_t sums = 0; count < visits.size() && sums < most_sums_at_once; ++count) {
+      const Visit& visit = visits[count];
+      sums += visit.calls() *
+              std::min<std::uint64_t>(shape_.slots, shape_.outputs + visit.samples_per_call);
+    }
+    return count;
+  }
+
+  void evaluate(std::span<const Visit> visits) {
+    Round round;
+    for (const Visit& visit : visits) {
+      partition_.add_halves(visit, round.boxes);
+      const std::uint64_t first = session_.fresh_addresses(visit.samples());
+      for (std::size_t call = 0; call < visit.calls(); ++call) {
+        round.strands.push_back(
+            {first + call * visit.samples_per_call, visit.samples_per_call, round.strands.size()});
+      }
+    }
+    const RoundResult result = session_.evaluate(round);
+
+    std::span<const StrandResult> rest = result.strands;
+    for (const Visit& visit : visits) {
+      const auto calls = rest.first(visit.calls());
+      rest = rest.subspan(visit.calls());
+      std::vector<Reading> readings;
+      readings.reserve(shape_.outputs);
+      for (std::size_t i = 0; i < shape_.outputs; ++i) readings.emplace_back(visit, calls, i);
+      totals_.add(visit, readings, calls);
+      partition_.learn(visit, readings);
+    }
+  }
+
+  Session& session_;
+  Shape shape_;
+  Partition partition_;
+  Totals totals_;
+  /// By the schedule. Rounding leaves a few of them unused, by an amount that results decide.
+  std::uint64_t spent_ = 0;
+};
+
+}  // namespace
+}  // namespace regions
+
+void sample_regions(Session& session) {
+  const auto is_too_small = [&] { return session.samples_left() < regions::first_round_samples; };
+  if (is_too_small()) {
+    Measurement plain(session, {});
+    while (is_too_small() && plain.extend()) session.report(plain.findings());
+  }
+  regions::Regions regions(session);
+  while (regions.extend()) {
+  }
+}
+
+}  // namespace dicemill
