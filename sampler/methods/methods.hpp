@@ -1,13 +1,14 @@
 #pragma once
 
 #include <memory>
-#include <string>
 
-#include "sampler/sampler.hpp"
+#include "base/log.hpp"
+#include "dicemill/sampler.hpp"
+#include "sampler/job.hpp"
 
 namespace dicemill {
 
-/// The built-in method of this name, which is one of method_names().
-std::unique_ptr<Sampler> make_sampler(const std::string& method);
+/// The job's command, or else its method, which is one of method_names(). Notes go to `tell`.
+std::unique_ptr<Sampler> make_sampler(const Job& job, const Log& tell = log_to_stderr);
 
 }  // namespace dicemill
