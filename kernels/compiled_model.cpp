@@ -67,9 +67,10 @@ fs::path cached_bytes(std::string_view bytes) {
 
 }  // namespace
 
-CompiledModel::CompiledModel(const Model& model)
+CompiledModel::CompiledModel(const Model& model, const SourceFiles& stored)
     : model_(model),
-      source_(preprocess(model)),
+      source_(preprocess(model, stored)),
+      sources_(stored.empty() ? read_sources(source_) : stored),
       inspection_(check(model, source_)),
       common_files_{{"shape", cached_bytes(encode(Layout(model).shape))},
                     {"data", cached_bytes(data_of(model))}} {

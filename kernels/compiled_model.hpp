@@ -7,6 +7,7 @@
 #include "dicemill/model.hpp"
 #include "kernels/compiler/flat_source.hpp"
 #include "kernels/compiler/inspection.hpp"
+#include "kernels/compiler/source_files.hpp"
 #include "kernels/runner.hpp"
 
 namespace dicemill {
@@ -21,7 +22,11 @@ struct ModelVariant {
 class CompiledModel {
  public:
   /// Throws an InputError that names the file and line of a mistake. The model must outlive this.
-  explicit CompiledModel(const Model& model);
+  /// Given `stored` files, it reads those instead of the disk.
+  explicit CompiledModel(const Model& model, const SourceFiles& stored = {});
+
+  /// The user's files that it was compiled from.
+  [[nodiscard]] const SourceFiles& sources() const { return sources_; }
 
   /// Why OpenCL cannot run it, with the line; nothing if it can.
   [[nodiscard]] const std::optional<std::string>& cpu_only() const { return cpu_only_; }
@@ -41,6 +46,7 @@ class CompiledModel {
 
   const Model& model_;
   FlatSource source_;
+  SourceFiles sources_;
   Inspection inspection_;
   std::optional<std::string> cpu_only_;
   VariantFiles common_files_;

@@ -105,6 +105,11 @@ FlatSource::FlatSource(std::string_view preprocessed) : files_{""} {
     if (text.starts_with("# ")) {
       number = std::stoi(text.substr(2));
       files_.push_back(unescaped(std::string_view(text).substr(text.find('"'))));
+      // The first marker names the main file; flag 1 opens another, and 3 is for system headers.
+      const std::string flags = text.substr(text.rfind('"') + 1);
+      if (included_.empty() || flags.starts_with(" 1")) {
+        included_.emplace(files_.back(), flags.find('3') != std::string::npos);
+      }
       continue;
     }
     const std::size_t start = text.find_first_not_of(" \t");

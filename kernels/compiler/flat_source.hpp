@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <set>
 #include <string>
 #include <string_view>
@@ -48,6 +49,8 @@ class FlatSource {
 
   [[nodiscard]] std::string text() const;
   [[nodiscard]] Origin origin(int line) const;
+  /// The files that the preprocessor opened, and whether each is a system header.
+  [[nodiscard]] const std::map<std::string, bool>& included() const { return included_; }
 
   /// The same lines, as C that can stand beside ours or in OpenCL: our functions and each
   /// __dm_NAME become dm_NAME, and the model's names u_NAME, so that none can clash with anything.
@@ -60,6 +63,7 @@ class FlatSource {
     int number = 0;
   };
   std::vector<std::string> files_;
+  std::map<std::string, bool> included_;
   std::vector<Line> lines_;
 };
 

@@ -83,8 +83,9 @@ void check_interpolated_tables(const Model& model, const Inspection& inspection)
 
 }  // namespace
 
-FlatSource preprocess(const Model& model) {
-  std::vector<std::string> arguments = language;
+FlatSource preprocess(const Model& model, const SourceFiles& stored) {
+  std::vector<std::string> arguments = overlay_flags(stored);
+  arguments.insert(arguments.end(), language.begin(), language.end());
   arguments.insert(arguments.end(),
                    {"-E", "-w", "-nostdlibinc", "-isystem", portable_folder() / "include",
                     "-include", Clang::side_file, "-x", "c"});
@@ -94,8 +95,13 @@ FlatSource preprocess(const Model& model) {
     expression = source_for_expression(model);
     arguments.emplace_back("-");
   } else {
-    read_file(model.source, largest_source_bytes);      // for its clear errors
-    arguments.push_back(fs::path(".") / model.source);  // a name may start with a dash
+    if (stored.empty()) {
+      read_file(model.source, largest_source_bytes);      // for its clear errors
+      arguments.push_back(fs::path(".") / model.source);  // a name may start with a dash
+    } else {
+      // Clang looks for its main file on the disk, and only for includes in the overlay.
+      arguments.insert(arguments.end(), {"-include", model.source, "-"});
+    }
     // Without our macros first, which would garble a function that the model names `normal`.
     Clang bare(arguments, {}, constants_for(model));
     if (!bare.finish()) own_names = find_own_names(output_of(model, bare).text());

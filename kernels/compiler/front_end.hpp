@@ -3,13 +3,15 @@
 #include "dicemill/model.hpp"
 #include "kernels/compiler/flat_source.hpp"
 #include "kernels/compiler/inspection.hpp"
+#include "kernels/compiler/source_files.hpp"
 
 namespace dicemill {
 
 // Both throw an InputError that names the file and line of a mistake.
 
 /// The model's source with its includes and macros expanded, the same for every device.
-FlatSource preprocess(const Model& model);
+/// Any `stored` files stand in for those on the disk.
+FlatSource preprocess(const Model& model, const SourceFiles& stored = {});
 
 Inspection check(const Model& model, const FlatSource& source);
 
