@@ -11,7 +11,8 @@ CommandAction declare_integrate(Flags& flags) {
       flags.option("--bounds", "LOW:HIGH,...", "Or over these, such as 0:1,-inf:inf");
   const JobFlags job_flags(flags);
   return [&, job_flags] {
-    return job_flags.run(expression_job(expression, dimensions, bounds, job_flags.overrides()));
+    return job_flags.start(expression_job(expression, dimensions, bounds, job_flags.overrides()),
+                           false);
   };
 }
 

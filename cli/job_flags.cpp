@@ -5,25 +5,30 @@
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "cli/progress_line.hpp"
-#include "sampler/farm_runner.hpp"
-#include "sampler/methods/methods.hpp"
 #include "sampler/result_formats.hpp"
 
 namespace dicemill {
 namespace {
 
-std::function<JobOverrides()> declare_overrides(Flags& flags) {
+/// An option with no help is hidden.
+std::string unless_resuming(JobFlags::Use use, const std::string& help) {
+  return use == JobFlags::Use::resume ? "" : help;
+}
+
+std::function<JobOverrides()> declare_overrides(Flags& flags, JobFlags::Use use) {
   const auto& rel_error =
       flags.option("--rel-error", "X", "Stop when each error is at most X times its mean");
   const auto& abs_error = flags.option("--abs-error", "X", "Stop when each error is at most X");
   const auto& samples = flags.option("--samples", "N", "Spend at most N samples, such as 1e9");
   const auto& time_limit =
       flags.option("--time-limit", "TIME", "Stop after TIME, such as 90s or 8h");
-  const auto& seed = flags.option("--seed", "N", "The seed of all randomness (default 1)");
-  const auto& method =
-      flags.option("--method", "NAME", fmt::format("{}", fmt::join(method_names(), ", ")));
-  const auto& name = flags.option("--name", "NAME", "The job's name");
-  const auto& set = flags.repeatable("--set", "TABLE.KEY=VALUE", "Change one key of the job");
+  const auto& seed =
+      flags.option("--seed", "N", unless_resuming(use, "The seed of all randomness (default 1)"));
+  const auto& method = flags.option(
+      "--method", "NAME", unless_resuming(use, fmt::format("{}", fmt::join(method_names(), ", "))));
+  const auto& name = flags.option("--name", "NAME", unless_resuming(use, "The job's name"));
+  const auto& set = flags.repeatable("--set", "TABLE.KEY=VALUE",
+                                     unless_resuming(use, "Change one key of the job"));
   return [&] {
     return JobOverrides{rel_error, abs_error, samples, time_limit, seed, method, name, set};
   };
@@ -31,9 +36,12 @@ std::function<JobOverrides()> declare_overrides(Flags& flags) {
 
 }  // namespace
 
-JobFlags::JobFlags(Flags& flags)
-    : overrides_(declare_overrides(flags)),
+JobFlags::JobFlags(Flags& flags, Use use)
+    : overrides_(declare_overrides(flags, use)),
+      run_file_(&flags.option("--run-file", "FILE",
+                              unless_resuming(use, "Keep the run in this new file"))),
       json_(&flags.flag("--json", "Print the result as JSON")),
+      csv_(&flags.flag("--csv", "Print the result as CSV")),
       farm_(flags),
       local_(&flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
       devices_(flags) {}
@@ -49,40 +57,53 @@ std::optional<Token> JobFlags::farm() const {
   return token;
 }
 
-int JobFlags::run(const Job& job) const {
-  RunHooks hooks;
-  const std::optional<Token> token = farm();
-  const DeviceOptions devices = devices_.options();
-  ProgressLine line(job.model.outputs.front());
+int JobFlags::start(const Job& job, bool always_keeps_run_file) const {
+  if (*run_file_ == "")
+    throw InputError("--run-file is empty; name a file that does not exist yet");
+  const RunFileChoice run_file{run_file_->value_or(""), always_keeps_run_file};
+  return launch([&](const LaunchOptions& options) { return start_job(job, run_file, options); });
+}
 
-  const CompiledModel compiled(job.model);
-  if (const auto& obstacle = compiled.cpu_only()) {
-    if (devices.device == "opencl") {
-      throw InputError("{}; OpenCL cannot run this model, so change that or drop --device opencl",
-                       *obstacle);
-    }
-    line.say(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
+int JobFlags::resume(const fs::path& run_file) const {
+  const JobOverrides given = overrides();
+  for (const auto& [flag, is_given] : {std::pair{"--seed", given.seed.has_value()},
+                                       {"--method", given.method.has_value()},
+                                       {"--name", given.name.has_value()},
+                                       {"--set", !given.set.empty()},
+                                       {"--run-file", run_file_->has_value()}}) {
+    if (!is_given) continue;
+    throw InputError(
+        "{} would change the run, and resume takes only a tighter --rel-error or --abs-error, more "
+        "--samples, and a --time-limit; drop it, or start a new run",
+        flag);
   }
+  Goal changes;
+  override_goal(changes, given);
+  return launch(
+      [&](const LaunchOptions& options) { return resume_job(run_file, changes, options); });
+}
 
+int JobFlags::launch(const std::function<JobResult(const LaunchOptions&)>& run) const {
+  if (*json_ && *csv_) throw InputError("--json and --csv contradict; drop one");
+  LaunchOptions options{.farm = farm(), .devices = devices_.options()};
+  ProgressLine line;
   StopSignals signals;
-  hooks.on_progress = [&](const Progress& progress) {
+  options.on_progress = [&](const Progress& progress) {
     line.update(progress);
     return signals.take() == 0;
   };
-  std::optional<PrivateFarm> own_farm;
-  if (!token) own_farm.emplace(devices);
-  const Result result = [&] {
-    FarmRunner runner(job, compiled, token ? *token : own_farm->token(),
-                      own_farm ? &*own_farm : nullptr, signals.descriptor(),
-                      [&](const std::string& text) { line.say(text); });
-    return run_job(job, *make_sampler(job.method), runner, hooks);
-  }();
+  options.tell = [&](const std::string& text) { line.say(text); };
+  options.wake = signals.descriptor();
+  const JobResult all = run(options);
 
   line.erase();
-  (*json_ ? write_json : write_table)(std::cout, job.model, result);
+  (*json_ ? write_json : *csv_ ? write_csv : write_table)(std::cout, all);
   if (!std::cout.flush()) throw_errno("write the result");
-  for (const std::string& warning : result.warnings) line.say("warning: " + warning);
-  return exit_status_of(result.status);
+  for (const std::string& warning : warnings_of(all)) line.say("warning: " + warning);
+  if (*csv_ && !all.job.model.histograms.empty()) {
+    line.say("note: CSV leaves out the histograms; --json has them");
+  }
+  return exit_status_of(all.status());
 }
 
 }  // namespace dicemill

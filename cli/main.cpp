@@ -21,6 +21,7 @@ struct Subcommand {
 constexpr std::array subcommands = {
     Subcommand{"run", declare_run, "Run a job file"},
     Subcommand{"integrate", declare_integrate, "Integrate a C expression in x[i]"},
+    Subcommand{"resume", declare_resume, "Go on with a run, also to a tighter target"},
     Subcommand{"broker", declare_broker, "Start a farm"},
     Subcommand{"token", declare_token, "Print a token that admits a worker, submitter or watcher"},
     Subcommand{"worker", declare_worker, "Lend this machine's devices to a farm"},
@@ -91,6 +92,7 @@ void report(const std::exception& error, bool as_json) {
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
   using namespace dicemill;
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is reported like a full disk
   std::optional<Flags> flags;
   try {
     const int status = dispatch({argv + 1, argv + argc}, flags);

@@ -32,10 +32,8 @@ void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
 }  // namespace
 
-ProgressLine::ProgressLine(std::string name)
-    : name_(std::move(name)),
-      is_terminal_(can_redraw()),
-      next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
+ProgressLine::ProgressLine()
+    : is_terminal_(can_redraw()), next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
 
 void ProgressLine::update(const Progress& progress) {
   remember(progress);
@@ -43,14 +41,19 @@ void ProgressLine::update(const Progress& progress) {
   // A log gets fewer lines as the run goes on.
   next_seconds_ = progress.seconds +
                   (is_terminal_ ? redraw_seconds : std::clamp(progress.seconds / 2, 2.0, 300.0));
-  const std::string text = describe(progress);
+  std::string text = describe(progress);
+  if (progress.points > 1) {
+    text = fmt::format("point {}/{}  {}", progress.point + 1, progress.points, text);
+  }
   print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text, terminal_columns() - 1) : text + "\n");
   is_drawn_ = is_terminal_;
 }
 
 void ProgressLine::remember(const Progress& progress) {
   const auto samples = static_cast<double>(progress.samples);
-  if (samples == 0) history_ = {{progress.seconds, 0}};  // compiling is no part of the rate
+  // Compiling and replaying are no part of the rate.
+  const bool was_replaying = std::exchange(is_replaying_, progress.is_replaying);
+  if (samples == 0 || was_replaying) history_ = {{progress.seconds, samples}};
   if (samples > history_.back().second &&
       progress.seconds > history_.back().first + redraw_seconds) {
     history_.emplace_back(progress.seconds, samples);
@@ -63,12 +66,14 @@ void ProgressLine::remember(const Progress& progress) {
 }
 
 std::string ProgressLine::describe(const Progress& progress) const {
+  if (progress.is_replaying) return "reading the stored rounds";
   if (progress.samples == 0) return "loading the model and running its first samples";
   const auto samples = static_cast<double>(progress.samples);
   const auto [then, samples_then] = history_.front();
   const double rate = (samples - samples_then) / std::max(progress.seconds - then, 1e-3);
-  std::string text =
-      progress.outputs.empty() ? "" : fmt::format("{} {}  ", name_, readable(progress.outputs[0]));
+  std::string text = progress.outputs.empty() ? ""
+                                              : fmt::format("{} {}  ", printable(progress.names[0]),
+                                                            readable(progress.outputs[0]));
   text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));
   if (rate <= 0) return text;
   double left = (progress.expected_samples - samples) / rate;

@@ -12,8 +12,7 @@ namespace dicemill {
 /// otherwise.
 class ProgressLine {
  public:
-  /// `name` is the first output's.
-  explicit ProgressLine(std::string name);
+  ProgressLine();
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine() { erase(); }
@@ -27,9 +26,9 @@ class ProgressLine {
   void remember(const Progress& progress);
   [[nodiscard]] std::string describe(const Progress& progress) const;
 
-  std::string name_;
   bool is_terminal_;
   bool is_drawn_ = false;
+  bool is_replaying_ = false;
   double next_seconds_;
   /// Recent seconds and samples, so that the rate follows the pool as it changes.
   std::deque<std::pair<double, double>> history_ = {{0, 0}};

@@ -6,7 +6,9 @@ namespace dicemill {
 CommandAction declare_run(Flags& flags) {
   const auto& file = flags.positional("JOB.toml", "The job file");
   const JobFlags job_flags(flags);
-  return [&file, job_flags] { return job_flags.run(read_job_file(file, job_flags.overrides())); };
+  return [&file, job_flags] {
+    return job_flags.start(read_job_file(file, job_flags.overrides()), true);
+  };
 }
 
 }  // namespace dicemill

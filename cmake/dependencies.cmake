@@ -6,8 +6,11 @@ find_package(TBB REQUIRED)
 find_package(OpenCL REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
+find_package(SQLite3 REQUIRED)
+find_path(BOOST_SOBOL_DIR boost/random/detail/sobol_table.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 
 # Debian's CMake package for msgpack insists on Boost, which the headers do not need.

@@ -1,1 +1,6 @@
-dicemill_part(sampler USES client kernels LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${CSV_LIBRARY})
+dicemill_part(sampler USES client kernels LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${CSV_LIBRARY}
+  SQLite::SQLite3 PkgConfig::zstd)
+
+# Below this level gcc hardly vectorises.
+set_source_files_properties(methods/cluster_fit.cpp methods/clusters.cpp methods/weights.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")

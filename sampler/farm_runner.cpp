@@ -32,7 +32,8 @@ std::uint64_t largest_range(const Shape& shape, const Round& round) {
 
 FarmRunner::FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
                        PrivateFarm* own_farm, int wake, Log tell)
-    : model_(job.model),
+    : name_(job.name),
+      model_(job.model),
       compiled_(compiled),
       shape_(Layout(job.model).shape),
       own_farm_(own_farm),
@@ -41,11 +42,21 @@ FarmRunner::FarmRunner(const Job& job, const CompiledModel& compiled, const Toke
       client_(token),
       job_(client_.open_job(job.name)) {}
 
-void FarmRunner::start(const Round& round) {
+void FarmRunner::start(const Round& round, const std::vector<Range>& done) {
+  // The farm would finish an abandoned round first; only closing its job drops it.
+  if (items_left_ > 0) {
+    client_.close_job(job_);
+    job_ = client_.open_job(name_);
+    for (const auto& needs : built_)
+      client_.add_variant(job_, {needs, compiled_.build(needs).files});
+  }
   round_ = &round;
+  items_left_ = round.samples();
+  for (const Range range : done) items_left_ -= range.size();
   batch_ = client_.submit(job_, {.payload = encode(round),
                                  .items = round.samples(),
-                                 .largest_range = largest_range(shape_, round)});
+                                 .largest_range = largest_range(shape_, round),
+                                 .done = done});
 }
 
 std::optional<Delivery> FarmRunner::next(std::chrono::milliseconds timeout) {
@@ -55,8 +66,10 @@ std::optional<Delivery> FarmRunner::next(std::chrono::milliseconds timeout) {
     return std::nullopt;
   }
   auto* done = std::get_if<RangeResult>(&*event);
-  if (done != nullptr && done->batch == batch_) {
-    return Delivery{done->range, std::move(done->result), done->worker, done->device};
+  if (done != nullptr && done->job == job_ && done->batch == batch_) {
+    items_left_ -= done->range.size();
+    return Delivery{done->range, std::move(done->result), done->worker, done->device,
+                    done->compute_seconds};
   }
   std::visit([this](const auto& other) { handle(other); }, *event);
   return std::nullopt;

@@ -22,7 +22,7 @@ class FarmRunner final : public RoundRunner {
   FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
              PrivateFarm* own_farm, int wake, Log tell);
 
-  void start(const Round& round) override;
+  void start(const Round& round, const std::vector<Range>& done) override;
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
 
  private:
@@ -32,6 +32,7 @@ class FarmRunner final : public RoundRunner {
   void handle(const Notice& notice) const { tell_(notice.text); }
   void handle(const RangeResult& /*stale*/) const {}
 
+  std::string name_;
   const Model& model_;
   const CompiledModel& compiled_;
   Shape shape_;
@@ -43,6 +44,7 @@ class FarmRunner final : public RoundRunner {
   JobId job_;
   BatchId batch_ = 0;
   const Round* round_ = nullptr;
+  std::uint64_t items_left_ = 0;
   std::set<std::vector<std::string>> built_;
   bool has_cpu_ = false;
   bool is_waiting_ = false;

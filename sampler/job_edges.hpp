@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 
 // The `bins + 1` edges of a histogram's axis. They have the same bits on every machine, and the
 // first and last are the ends of the range. If the range is too narrow, neighbours are equal.

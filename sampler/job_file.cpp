@@ -1,9 +1,11 @@
 #include "sampler/job_file.hpp"
 
 #include "base/text.hpp"
+#include "sampler/job_derived.hpp"
 #include "sampler/job_keys.hpp"
 #include "sampler/job_model.hpp"
 #include "sampler/job_overrides.hpp"
+#include "sampler/job_sweep.hpp"
 #include "sampler/job_toml.hpp"
 #include "sampler/limits.hpp"
 
@@ -54,22 +56,48 @@ std::string read_name(const Setting& setting) {
   return name;
 }
 
+std::vector<std::string> read_command(const Setting& list) {
+  list.expect(Setting::Kind::list, R"(["python3", "choose.py"])");
+  if (list.items.empty()) list.fail("is empty; name a program, or leave it out");
+  std::vector<std::string> words;
+  words.reserve(list.items.size());
+  for (const Setting& word : list.items) {
+    word.expect(Setting::Kind::string, "\"this\", in quotes");
+    words.push_back(word.text);
+  }
+  return words;
+}
+
+void read_method(Job& job, const Setting& sampler) {
+  const Setting* method = sampler.find("method");
+  if (method != nullptr) job.method = method->one_of(method_names());
+  if (const Setting* command = sampler.find("command")) {
+    if (method != nullptr) method->fail("cannot stand beside a command; keep one of the two");
+    job.command = read_command(*command);
+    job.method = "command";
+  }
+}
+
 Job read_job(const Setting& settings, std::string default_name, const fs::path& folder) {
   check_layout(settings);
-  Job job{.name = std::move(default_name)};
+  Job job{.name = std::move(default_name), .folder = fs::current_path() / folder};
   if (const auto* name = settings.find("name")) job.name = read_name(*name);
   if (const auto* sampler = settings.find("sampler")) {
     read_goal(job.goal, *sampler);
     if (const auto* seed = sampler->find("seed")) job.seed = seed->count();
-    if (const auto* method = sampler->find("method")) job.method = method->one_of(method_names());
+    read_method(job, *sampler);
   }
   job.model = read_model(settings, folder);
+  read_sweep(job, settings);
+  read_derived_and_targets(job, settings);
   return job;
 }
 
 }  // namespace
 
-std::vector<std::string> method_names() { return {"auto", "plain", "vegas"}; }
+std::vector<std::string> method_names() {
+  return {"auto", "plain", "sobol", "vegas", "mixture", "regions"};
+}
 
 Job read_job_file(const fs::path& path, const JobOverrides& overrides) {
   const std::string file = printable(path.string());
@@ -77,11 +105,14 @@ Job read_job_file(const fs::path& path, const JobOverrides& overrides) {
     throw InputError("{} is a model, not a job file; run a TOML file that names it as its source",
                      file);
   }
-  Setting settings = parse_toml(read_file(path, limits::job_file_bytes), file);
+  std::string text = read_file(path, limits::job_file_bytes);
+  Setting settings = parse_toml(text, file);
   // Checked first as it stands, so that a typo in the file is not blamed on a --set.
   check_layout(settings);
   apply_overrides(settings, overrides, NewNames::refused);
-  return read_job(settings, path.stem().string(), path.parent_path());
+  Job job = read_job(settings, path.stem().string(), path.parent_path());
+  job.text = std::move(text);
+  return job;
 }
 
 Job expression_job(std::string_view expression, const std::optional<std::string>& dimensions,

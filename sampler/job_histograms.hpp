@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 #include "sampler/job_setting.hpp"
 
 namespace dicemill {

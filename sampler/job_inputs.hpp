@@ -1,6 +1,6 @@
 #pragma once
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 #include "sampler/job_setting.hpp"
 
 namespace dicemill {

@@ -27,7 +27,10 @@ const std::vector<Section>& sections() {
       {"parameters", {}, Kind::number},
       {"tables", {}, Kind::string},
       {"histograms", {}, Kind::table},
-      {"sampler", {"method", "rel_error", "abs_error", "samples", "time_limit", "seed"}},
+      {"derived", {}, Kind::string},
+      {"sweep", {}, Kind::list},
+      {"sampler",
+       {"method", "command", "targets", "rel_error", "abs_error", "samples", "time_limit", "seed"}},
   };
   return all;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "kernels/model.hpp"
+#include "base/files.hpp"
+#include "dicemill/model.hpp"
 #include "sampler/job_setting.hpp"
 
 namespace dicemill {

@@ -45,9 +45,16 @@ std::vector<std::string> split_at_dots(std::string_view path) {
 }
 
 void check_defined(const Setting& job, const std::string& table, const std::string& key) {
-  if (table != "parameters" && table != "inputs" && table != "tables") return;
+  const auto has = [&](std::string_view name) {
+    const Setting* other = job.find(name);
+    return other != nullptr && other->find(key) != nullptr;
+  };
+  if (table == "parameters" || table == "sweep") {
+    if (has("parameters") || has("sweep")) return;
+  } else if ((table != "inputs" && table != "tables") || has(table)) {
+    return;
+  }
   const Setting* defined = job.find(table);
-  if (defined != nullptr && defined->find(key) != nullptr) return;
   const bool has_others = defined != nullptr && !defined->items.empty();
   throw InputError("--set {0}.{1}: the job file has no {2} under [{0}]; {3}", table, printable(key),
                    in_quotes(key),

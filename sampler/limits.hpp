@@ -10,6 +10,8 @@ namespace dicemill::limits {
 constexpr std::size_t axes = 4096;
 constexpr std::size_t outputs = 4096;
 constexpr std::size_t parameters = 4096;
+constexpr std::size_t derived = 1024;
+constexpr std::size_t sweep_points = 10'000;
 
 constexpr std::size_t histograms = 64;
 constexpr std::size_t histogram_axes = 3;
@@ -24,6 +26,12 @@ constexpr std::size_t table_line_bytes = std::size_t{1} << 20U;
 
 /// Below 2^53, so that a count is exact as a double too.
 constexpr std::uint64_t samples = 1'000'000'000'000'000;
+/// An error from fewer samples than this ends no run.
+constexpr std::uint64_t fewest_samples = 256;
+
+constexpr std::size_t round_strands = std::size_t{1} << 20U;
+/// In one round's boxes, and in its results: the outputs times its strands or, for values, samples.
+constexpr std::size_t round_numbers = std::size_t{1} << 26U;
 
 constexpr std::size_t job_file_bytes = std::size_t{1} << 20U;
 /// A value takes a hundred times more room in memory than in the file.

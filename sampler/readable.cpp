@@ -18,6 +18,7 @@ int decade_of(double value, int digits) {
 
 std::string readable(const Estimate& estimate) {
   const double mean = estimate.mean;
+  if (std::isnan(mean)) return "unknown";
   if (!estimate.error) return fmt::format("{:.6g} ± unknown", mean);
   const double error = *estimate.error;
   if (error == 0 || !std::isfinite(error)) return fmt::format("{} ± {}", mean, error);

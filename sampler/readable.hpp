@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sampler/estimate.hpp"
+#include "dicemill/sampler.hpp"
 
 // Numbers as people like to read them.
 

@@ -1,22 +1,25 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "sampler/estimate.hpp"
+#include "dicemill/sampler.hpp"
+#include "sampler/job.hpp"
 
 namespace dicemill {
 
+/// From the best to the worst.
 enum class Status {
   converged,
   completed,
+  inconclusive,
   sample_limit,
   time_limit,
-  inconclusive,
   interrupted,
 };
 
@@ -35,11 +38,30 @@ struct Result {
   std::uint64_t seed = 0;
   std::uint64_t samples = 0;
   double seconds = 0;
-  /// In the model's order. Both are empty if the run ended before its first round did.
+  /// The outputs as the sampler calls them, then the derived values.
+  std::vector<std::string> names;
+  /// One for each name; a mean that is not known is NaN. Both lists are empty if the run ended
+  /// before it had an estimate.
   std::vector<OutputEstimate> outputs;
   std::vector<Estimate> bins;
   SamplesByDevice workers;
   std::vector<std::string> warnings;
+  /// The values that a sweep gave to this point.
+  std::vector<Parameter> parameters;
+  /// False if the clock or an interruption ended it, so that it can go on under the same goal.
+  bool is_final = false;
+};
+
+/// How a whole job ended.
+struct JobResult {
+  Job job;
+  /// One for each point of the sweep, or just one.
+  std::vector<Result> points;
+  /// Empty if there is none.
+  std::filesystem::path run_file;
+
+  /// The worst of the points'.
+  [[nodiscard]] Status status() const;
 };
 
 }  // namespace dicemill

@@ -31,9 +31,19 @@ Json json_of(const Histogram& histogram, std::span<const Estimate> bins) {
   return json;
 }
 
-}  // namespace
+Json json_of(const SamplesByDevice& workers) {
+  Json json = Json::array();
+  for (const auto& [device, samples] : workers) {
+    json.push_back({{"name", device.first}, {"device", device.second}, {"samples", samples}});
+  }
+  return json;
+}
 
-void write_json(std::ostream& out, const Model& model, const Result& result) {
+Json run_file_of(const JobResult& all) {
+  return all.run_file.empty() ? Json() : Json(all.run_file.string());
+}
+
+Json json_of(const Result& result, const JobResult& all) {
   Json json = {{"format", 1},
                {"status", name_of(result.status)},
                {"method", result.method},
@@ -43,24 +53,49 @@ void write_json(std::ostream& out, const Model& model, const Result& result) {
                {"seconds", result.seconds},
                {"outputs", Json::object()},
                {"histograms", Json::object()},
-               {"workers", Json::array()},
+               {"workers", json_of(result.workers)},
                {"warnings", result.warnings},
-               {"run_file", nullptr}};
-  for (std::size_t i = 0; i < model.outputs.size(); ++i) {
-    json["outputs"][model.outputs[i]] = result.outputs.empty()
-                                            ? Json{{"mean", nullptr}, {"error", nullptr}}
-                                            : json_of(result.outputs[i]);
+               {"run_file", run_file_of(all)}};
+  for (std::size_t i = 0; i < result.names.size(); ++i) {
+    json["outputs"][result.names[i]] = result.outputs.empty()
+                                           ? Json{{"mean", nullptr}, {"error", nullptr}}
+                                           : json_of(result.outputs[i]);
   }
   std::span<const Estimate> bins = result.bins;
-  for (const Histogram& histogram : model.histograms) {
+  for (const Histogram& histogram : all.job.model.histograms) {
     if (bins.empty()) break;
     json["histograms"][histogram.name] = json_of(histogram, bins.first(histogram.bins() + 1));
     bins = bins.subspan(histogram.bins() + 1);
   }
-  for (const auto& [device, samples] : result.workers) {
-    json["workers"].push_back(
-        {{"name", device.first}, {"device", device.second}, {"samples", samples}});
+  for (const auto& [name, value] : result.parameters) json["parameters"][name] = value;
+  return json;
+}
+
+Json json_of_sweep(const JobResult& all) {
+  Result total;
+  Json points = Json::array();
+  for (const Result& point : all.points) {
+    points.push_back(json_of(point, all));
+    total.samples += point.samples;
+    total.seconds += point.seconds;
+    for (const auto& [device, samples] : point.workers) total.workers[device] += samples;
   }
+  return {{"format", 1},
+          {"status", name_of(all.status())},
+          {"method", all.job.method},
+          {"seed", all.job.seed},
+          {"samples", total.samples},
+          {"seconds", total.seconds},
+          {"points", std::move(points)},
+          {"workers", json_of(total.workers)},
+          {"warnings", warnings_of(all)},
+          {"run_file", run_file_of(all)}};
+}
+
+}  // namespace
+
+void write_json(std::ostream& out, const JobResult& all) {
+  const Json json = all.job.sweep.empty() ? json_of(all.points.front(), all) : json_of_sweep(all);
   out << json.dump(-1, ' ', false, Json::error_handler_t::replace) << "\n";
 }
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/text.hpp"
 #include "sampler/readable.hpp"
@@ -63,12 +64,19 @@ std::string_view ending(Status status) {
   }
 }
 
-}  // namespace
+/// "albedo = 0.5, depth = 2".
+std::string label_of(const Result& point) {
+  std::vector<std::string> parts;
+  parts.reserve(point.parameters.size());
+  for (const auto& [name, value] : point.parameters)
+    parts.push_back(fmt::format("{} = {}", name, value));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
 
-void write_table(std::ostream& out, const Model& model, const Result& result) {
+void write_point(std::ostream& out, const Model& model, const Result& result) {
   std::vector<Row> rows;
   for (std::size_t i = 0; i < result.outputs.size(); ++i) {
-    rows.emplace_back(model.outputs[i], readable(result.outputs[i]));
+    rows.emplace_back(printable(result.names[i]), readable(result.outputs[i]));
   }
   write_rows(out, rows, "");
   if (!result.bins.empty()) {
@@ -83,6 +91,36 @@ void write_table(std::ostream& out, const Model& model, const Result& result) {
                      result.samples == 1 ? "" : "s", readable_seconds(result.seconds),
                      printable(result.method), result.seed);
   if (!result.reason.empty()) out << printable(result.reason) << "\n";
+}
+
+}  // namespace
+
+void write_table(std::ostream& out, const JobResult& all) {
+  for (const Result& point : all.points) {
+    if (&point != &all.points.front()) out << "\n";
+    if (!point.parameters.empty()) out << "== " << label_of(point) << "\n";
+    write_point(out, all.job.model, point);
+  }
+  if (!all.run_file.empty()) out << "run file: " << printable(all.run_file.string()) << "\n";
+}
+
+std::vector<std::string> warnings_of(const JobResult& all) {
+  if (all.job.sweep.empty()) return all.points.front().warnings;
+  std::vector<std::string> texts;
+  std::map<std::string, std::vector<const Result*>> points_by_text;
+  for (const Result& point : all.points) {
+    for (const std::string& text : point.warnings) {
+      if (!points_by_text.contains(text)) texts.push_back(text);
+      points_by_text[text].push_back(&point);
+    }
+  }
+  for (std::string& text : texts) {
+    const auto& points = points_by_text.at(text);
+    const std::size_t more = points.size() - 1;
+    text = fmt::format("at {}{}: {}", label_of(*points.front()),
+                       more == 0 ? "" : fmt::format(" and {} more", more), text);
+  }
+  return texts;
 }
 
 }  // namespace dicemill

@@ -18,9 +18,9 @@ RoundCollector::RoundCollector(const Shape& shape, const Round& round)
     : shape_(shape),
       index_(round.strands),
       wants_values_(round.wants_values),
-      items_left_(round.samples()) {
+      items_(round.samples()) {
   if (wants_values_) {
-    result_.values.resize(items_left_ * shape.outputs);
+    result_.values.resize(items_ * shape.outputs);
     return;
   }
   result_.strands.resize(round.strands.size());
@@ -33,7 +33,28 @@ void RoundCollector::add(Range range, const Reply& reply) {
   } else {
     add_sums(range, reply.sums);
   }
-  items_left_ -= range.size();
+  done_.add(range);
+}
+
+std::vector<SlotSum> RoundCollector::open_sums() const {
+  std::vector<SlotSum> sums;
+  for (const OpenStrand& strand : open_) {
+    sums.insert(sums.end(), strand.sums.begin(), strand.sums.end());
+  }
+  return sums;
+}
+
+void RoundCollector::restore(RoundState state) {
+  result_ = std::move(state.result);
+  for (const SlotSum& sum : state.open_sums) open_.at(sum.strand).sums.push_back(sum);
+  for (Range range : state.done) {
+    done_.add(range);
+    while (!wants_values_ && range.size() > 0) {
+      const Piece piece = index_.first_piece(range);
+      open_[piece.strand].samples_left -= piece.samples;
+      range.begin += piece.samples;
+    }
+  }
 }
 
 void RoundCollector::add_values(Range range, const std::vector<double>& values) {

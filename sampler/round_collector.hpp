@@ -2,19 +2,35 @@
 
 #include <vector>
 
-#include "sampler/sampler.hpp"
+#include "base/range_set.hpp"
+#include "kernels/round.hpp"
 
 namespace dicemill {
+
+/// What has come in of a round.
+struct RoundState {
+  /// Of the strands that are whole, or the values so far.
+  RoundResult result;
+  /// Of the strands that are not, in order of strand and slot.
+  std::vector<SlotSum> open_sums;
+  std::vector<Range> done;
+};
 
 /// Puts a round's result together from the replies for its ranges, which may come in any order.
 class RoundCollector {
  public:
   RoundCollector(const Shape& shape, const Round& round);
 
+  /// Goes on from an earlier collector of the same round. Nothing must have been added yet.
+  void restore(RoundState state);
+
   /// Each item must be added once. Throws an Error if the reply does not fit its range.
   void add(Range range, const Reply& reply);
 
-  [[nodiscard]] bool is_whole() const { return items_left_ == 0; }
+  [[nodiscard]] const RangeSet& done() const { return done_; }
+  [[nodiscard]] bool is_whole() const { return done_.size() == items_; }
+  [[nodiscard]] const RoundResult& result() const { return result_; }
+  [[nodiscard]] std::vector<SlotSum> open_sums() const;
   RoundResult take() { return std::move(result_); }
 
  private:
@@ -31,7 +47,8 @@ class RoundCollector {
   Shape shape_;
   StrandIndex index_;
   bool wants_values_;
-  std::uint64_t items_left_;
+  std::uint64_t items_;
+  RangeSet done_;
   std::vector<OpenStrand> open_;
   RoundResult result_;
 };

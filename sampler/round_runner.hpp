@@ -3,6 +3,7 @@
 #include <chrono>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "kernels/round.hpp"
 
@@ -15,6 +16,8 @@ struct Delivery {
   std::string reply;
   std::string worker;
   std::string device;
+  /// How long the device computed.
+  double seconds = 0;
 };
 
 /// Gets a model's rounds run somewhere.
@@ -22,8 +25,9 @@ class RoundRunner {
  public:
   virtual ~RoundRunner() = default;
 
-  /// The round must live until all of it is delivered.
-  virtual void start(const Round& round) = 0;
+  /// The round must live until all of it is delivered. The ranges in `done`, which rise, are not
+  /// wanted, and neither is what is left of the round before.
+  virtual void start(const Round& round, const std::vector<Range>& done) = 0;
 
   /// Delivers each item once. Returns nothing after about `timeout`, or on a signal. Throws an
   /// Error if the round cannot be done.

@@ -1,45 +1,81 @@
 #include "sampler/run.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <limits>
 #include <utility>
 
 #include "base/error.hpp"
 #include "kernels/layout.hpp"
-#include "kernels/portable/cpu/block.h"
+#include "sampler/advice.hpp"
 #include "sampler/fault_message.hpp"
+#include "sampler/goal.hpp"
+#include "sampler/limits.hpp"
 #include "sampler/round_collector.hpp"
-#include "sampler/stopping.hpp"
+#include "sampler/standing.hpp"
+#include "sampler/store/run_file.hpp"
+#include "sampler/sweep.hpp"
 
 namespace dicemill {
 namespace {
 
 constexpr std::chrono::milliseconds poll_interval{50};
 
+enum class Ending { target, budget, clock, interruption, sampler };
+
 /// Unwinds a sampler. It is no std::exception, so that a sampler's own handlers let it pass.
-struct RunOver {
-  Status status;
-};
+struct RunOver {};
+
+void check_size(const Round& round, const Shape& shape) {
+  if (round.strands.empty()) throw Error("the sampler asked for a round with no samples");
+  const auto require = [](double count, std::uint64_t limit, const char* what) {
+    if (count <= static_cast<double>(limit)) return;
+    throw Error("the sampler asked for a round of {:.0f} {}, past the limit of {}; split it", count,
+                what, limit);
+  };
+  // As doubles, which cannot wrap around.
+  double samples = 0;
+  for (const Strand& strand : round.strands) samples += static_cast<double>(strand.samples);
+  const auto strands = static_cast<double>(round.strands.size());
+  const auto outputs = static_cast<double>(shape.outputs);
+  require(samples, limits::samples, "samples");
+  require(strands, limits::round_strands, "strands");
+  require(static_cast<double>(round.boxes.size()), limits::round_numbers, "numbers in boxes");
+  require((round.wants_values ? samples : strands) * outputs, limits::round_numbers, "results");
+}
 
 class Run final : public Session {
  public:
-  Run(const Job& job, RoundRunner& runner, const RunHooks& hooks)
+  Run(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks,
+      const PointPlan& plan)
       : job_(job),
         shape_(Layout(job.model).shape),
-        rule_(job.goal),
+        rule_(with_defaults(job.goal, sampler.ends_by_itself())),
+        standing_(job, plan.derived, rule_),
+        sampler_(sampler),
         runner_(runner),
         hooks_(hooks),
-        result_{.method = job.method, .seed = job.seed} {}
-
-  [[nodiscard]] const Shape& shape() const override { return shape_; }
-  [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples; }
-  [[nodiscard]] std::uint64_t samples_left() const override {
-    return rule_.budget() - result_.samples;
+        plan_(plan),
+        method_(job.method),
+        result_{.method = job.method, .seed = job.seed} {
+    load_next_round();
   }
 
+  [[nodiscard]] const Model& model() const override { return job_.model; }
+  [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
+  [[nodiscard]] const Shape& shape() const override { return shape_; }
+  [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples; }
+  [[nodiscard]] std::uint64_t samples_left() const override { return budget() - result_.samples; }
+
   std::uint64_t fresh_addresses(std::uint64_t count) override {
-    // Starting at a block's first lane is fastest.
-    return std::exchange(next_address_,
-                         next_address_ + (count + DM_LANES - 1) / DM_LANES * DM_LANES);
+    constexpr std::uint64_t last = std::numeric_limits<std::uint64_t>::max();
+    if (count > last / 4 || (last - next_address_) / 2 < std::bit_ceil(count)) {
+      throw Error("the sampler asked for more addresses than there are; ask for fewer at a time");
+    }
+    const std::uint64_t size = std::bit_ceil(count);
+    const std::uint64_t first = (next_address_ + size - 1) / size * size;
+    next_address_ = first + size;
+    return first;
   }
 
   RoundResult evaluate(Round& round) override {
@@ -48,88 +84,218 @@ class Run final : public Session {
     for (const Parameter& parameter : job_.model.parameters) {
       round.parameters.push_back(parameter.value);
     }
-    RoundCollector collector(shape_, round);
-    SamplesByDevice shares;
-    std::uint64_t delivered = 0;
-    runner_.start(round);
-    while (!collector.is_whole()) {
-      check_for_end(delivered);
-      const auto delivery = runner_.next(poll_interval);
-      if (!delivery) continue;
-      const Reply reply = decode_reply(delivery->reply);
-      if (reply.fault) throw Error("{}", describe_fault(job_.model, round, *reply.fault));
-      collector.add(delivery->range, reply);
-      shares[{delivery->worker, delivery->device}] += delivery->range.size();
-      delivered += delivery->range.size();
-    }
+    check_size(round, shape_);
+    check_round(round, shape_);
+    RoundRecord record{.budget = budget()};
+    if (plan_.run_file != nullptr) record.request = request_of(round);
+    if (stored_ && stored_->record.request != record.request) refuse_replay();
+    if (round.samples() > samples_left()) end(Ending::budget);
+    check_for_end(0);
+
+    if (stored_) record = stored_->record;
+    RoundResult result = is_replaying() ? std::move(stored_->state.result) : collect(round, record);
     // Only a whole round counts: the samples that finish first are not a fair choice.
-    result_.samples += delivered;
-    for (const auto& [device, samples] : shares) result_.workers[device] += samples;
-    return collector.take();
+    result_.samples += round.samples();
+    for (const auto& [device, share] : record.shares) result_.workers[device] += share.samples;
+    ++rounds_;
+    if (stored_) load_next_round();
+    return result;
   }
 
-  void report(std::shared_ptr<const Findings> findings) override {
-    findings_ = std::move(findings);
-    result_.outputs = findings_->outputs();
-    if (const auto status = rule_.judge(result_.outputs, findings_->samples())) {
-      throw RunOver{*status};
+  void report(Findings findings) override {
+    if (ending_) throw RunOver{};
+    standing_.take(std::move(findings), result_.samples);
+    result_.method = method_;
+    result_.reason = reason_;
+    // Work that was done is not thrown away, even if the target is met without it.
+    if (is_replaying()) return;
+    if (plan_.run_file != nullptr && rounds_ > 0) {
+      plan_.run_file->save_estimates({plan_.index, rounds_ - 1}, standing_.names(),
+                                     standing_.estimates());
     }
+    verdict_ = standing_.verdict();
+    if (verdict_) end(Ending::target);
   }
 
   void explain(const std::string& method, const std::string& reason) override {
-    result_.method = method;
-    result_.reason = reason;
+    method_ = method;
+    reason_ = reason;
   }
 
-  Result finish(Sampler& sampler) {
+  void keep_alive() override { check_for_end(0); }
+
+  Result finish() {
     try {
-      sampler.run(*this);
-      result_.status = rule_.has_target() ? Status::sample_limit : Status::completed;
-    } catch (const RunOver& over) {
-      result_.status = over.status;
+      sampler_.run(*this);
+    } catch (const RunOver&) {  // `ending_` says why
     }
-    if (findings_) result_.bins = findings_->bins();
-    result_.warnings = rule_.warnings(job_.model.outputs, result_);
-    result_.seconds = seconds();
+    const Ending ending = ending_.value_or(Ending::sampler);
+    if (stored_ && ending == Ending::sampler) refuse_replay();
+    result_.status = status_after(ending);
+    result_.is_final = ending != Ending::clock && ending != Ending::interruption;
+    result_.names = standing_.names();
+    result_.outputs = standing_.estimates();
+    result_.bins = standing_.bins();
+    result_.warnings = standing_.warnings(result_.status);
+    warn_of_sampler(ending);
+    result_.parameters = values_at(job_.sweep, plan_.index);
+    result_.seconds = own_seconds();
+    if (plan_.run_file != nullptr && !is_replaying()) {
+      plan_.run_file->save_result(plan_.index, result_);
+    }
     return std::move(result_);
   }
 
  private:
-  [[nodiscard]] double seconds() const { return in_seconds(Clock::now() - hooks_.start); }
+  [[nodiscard]] bool is_replaying() const { return stored_ && stored_->record.is_whole; }
 
-  [[nodiscard]] double expected_samples() const {
-    const auto budget = static_cast<double>(rule_.budget());
-    if (!rule_.has_target() || !findings_) return budget;
-    const double shortfall = rule_.shortfall(result_.outputs);
-    if (shortfall == 0) return budget;
-    const auto measured = static_cast<double>(findings_->samples());
-    return std::min(budget,
-                    static_cast<double>(result_.samples) + measured * (shortfall * shortfall - 1));
+  /// A stored round must be chosen again under the budget that it was chosen under.
+  [[nodiscard]] std::uint64_t budget() const {
+    return stored_ ? stored_->record.budget : rule_.budget();
   }
 
-  void check_for_end(std::uint64_t delivered) const {
-    const Progress progress{result_.outputs, result_.samples + delivered, seconds(),
-                            expected_samples(), rule_.time_limit()};
-    if (!hooks_.on_progress(progress)) throw RunOver{Status::interrupted};
-    if (progress.time_limit && progress.seconds >= *progress.time_limit) {
-      throw RunOver{rule_.has_target() || !findings_ ? Status::time_limit : Status::completed};
+  [[nodiscard]] double seconds() const { return in_seconds(Clock::now() - hooks_.start); }
+  [[nodiscard]] double own_seconds() const { return earlier_seconds_ + seconds() - plan_.begins; }
+
+  void load_next_round() {
+    stored_.reset();
+    if (plan_.run_file != nullptr) stored_ = plan_.run_file->load_round({plan_.index, rounds_});
+    if (stored_) earlier_seconds_ = stored_->record.seconds;
+  }
+
+  [[noreturn]] void refuse_replay() const {
+    throw Error(
+        "{}: the sampler did not ask for round {} as it is stored, so the run cannot go on; resume "
+        "with the version of dicemill and the sampler that began it, which must choose the same "
+        "rounds whenever it gets the same results",
+        plan_.run_file->path().string(), rounds_);
+  }
+
+  RoundResult collect(const Round& round, RoundRecord& record) {
+    RoundCollector collector(shape_, round);
+    if (stored_) collector.restore(std::move(stored_->state));
+    stored_.reset();
+    std::optional<std::uint64_t> saved;
+    const auto save = [&] {
+      if (plan_.run_file == nullptr || saved == collector.done().size()) return;
+      saved = collector.done().size();
+      record.is_whole = collector.is_whole();
+      record.seconds = own_seconds();
+      plan_.run_file->save_round({plan_.index, rounds_}, round, record, collector);
+    };
+    runner_.start(round, collector.done().ranges());
+    try {
+      while (!collector.is_whole()) {
+        if (plan_.run_file != nullptr && plan_.run_file->is_commit_due()) {
+          save();
+          plan_.run_file->commit();
+        }
+        check_for_end(collector.done().size());
+        if (const auto delivery = runner_.next(poll_interval)) {
+          add(*delivery, round, collector, record);
+        }
+      }
+    } catch (const RunOver&) {
+      save();
+      throw;
+    }
+    save();
+    return collector.take();
+  }
+
+  void add(const Delivery& delivery, const Round& round, RoundCollector& collector,
+           RoundRecord& record) const {
+    const Reply reply = decode_reply(delivery.reply);
+    if (reply.fault) throw Error("{}", describe_fault(job_.model, round, *reply.fault));
+    collector.add(delivery.range, reply);
+    Share& share = record.shares[{delivery.worker, delivery.device}];
+    share.samples += delivery.range.size();
+    share.seconds += delivery.seconds;
+  }
+
+  [[noreturn]] void end(Ending ending) {
+    if (!ending_) ending_ = ending;
+    throw RunOver{};
+  }
+
+  void check_for_end(std::uint64_t delivered) {
+    if (ending_) throw RunOver{};
+    const auto budget = static_cast<double>(rule_.budget());
+    const auto wanted = standing_.samples_wanted().value_or(budget);
+    const Progress progress{
+        .names = standing_.names(),
+        .outputs = standing_.estimates(),
+        .samples = result_.samples + delivered,
+        .seconds = seconds(),
+        .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
+        .time_limit =
+            plan_.share_ends && standing_.has_estimate() ? plan_.share_ends : rule_.time_limit(),
+        .point = plan_.index,
+        .points = count_points(job_.sweep),
+        .is_replaying = is_replaying()};
+    if (!hooks_.on_progress(progress)) end(Ending::interruption);
+    if (is_replaying()) return;
+    if (progress.time_limit && progress.seconds >= *progress.time_limit) end(Ending::clock);
+    if (plan_.run_file != nullptr && !stored_ && rounds_ > 0 && plan_.run_file->is_commit_due()) {
+      plan_.run_file->commit();
+    }
+  }
+
+  [[nodiscard]] Status status_after(Ending ending) const {
+    if (verdict_) return *verdict_;
+    if (ending == Ending::interruption) return Status::interrupted;
+    if (!rule_.has_target() && standing_.has_estimate()) return Status::completed;
+    if (ending == Ending::clock) return Status::time_limit;
+    const bool gave_up =
+        ending == Ending::sampler && sampler_.ends_by_itself() && result_.samples < rule_.budget();
+    return gave_up ? Status::inconclusive : Status::sample_limit;
+  }
+
+  void warn_of_sampler(Ending ending) {
+    if (!sampler_.ends_by_itself()) return;
+    if (ending == Ending::sampler && result_.status == Status::inconclusive && rule_.has_target()) {
+      result_.warnings.emplace_back("the sampler came to its end before the target was reached");
+    }
+    if (ending != Ending::sampler && result_.status == Status::completed) {
+      result_.warnings.push_back(fmt::format("the {} ran out before the sampler came to its end",
+                                             ending == Ending::clock ? "time" : "budget"));
     }
   }
 
   const Job& job_;
   Shape shape_;
   StoppingRule rule_;
+  Standing standing_;
+  Sampler& sampler_;
   RoundRunner& runner_;
   const RunHooks& hooks_;
+  const PointPlan& plan_;
+
   std::uint64_t next_address_ = 0;
-  std::shared_ptr<const Findings> findings_;
+  std::size_t rounds_ = 0;
+  /// The run file's next round.
+  std::optional<StoredRound> stored_;
+  double earlier_seconds_ = 0;
+  /// They wait for the next findings.
+  std::string method_;
+  std::string reason_;
+  std::optional<Status> verdict_;
+  std::optional<Ending> ending_;
   Result result_;
 };
 
 }  // namespace
 
+Result run_point(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks,
+                 const PointPlan& plan) {
+  return Run(job, sampler, runner, hooks, plan).finish();
+}
+
 Result run_job(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks) {
-  return Run(job, runner, hooks).finish(sampler);
+  const DerivedValues derived(job);
+  Result result = run_point(job, sampler, runner, hooks, {derived});
+  advise(result, with_defaults(job.goal, sampler.ends_by_itself()), {});
+  return result;
 }
 
 }  // namespace dicemill

@@ -19,25 +19,22 @@ class StoppingRule {
   [[nodiscard]] std::uint64_t budget() const { return budget_; }
   [[nodiscard]] const std::optional<double>& time_limit() const { return time_limit_; }
 
-  /// `converged` or `inconclusive` if estimates from this many samples end the run.
-  [[nodiscard]] std::optional<Status> judge(const std::vector<OutputEstimate>& outputs,
+  /// `converged` or `inconclusive` if these estimates, from this many samples, end the run.
+  [[nodiscard]] std::optional<Status> judge(const std::vector<OutputEstimate>& targets,
                                             std::uint64_t samples) const;
 
-  /// The factor by which the error that is furthest from its target must still shrink.
-  [[nodiscard]] double shortfall(const std::vector<OutputEstimate>& outputs) const;
+  /// Whether this one keeps the run going.
+  [[nodiscard]] bool falls_short(const OutputEstimate& target, std::uint64_t samples) const;
 
-  /// What the user should know of a run that ended so.
-  [[nodiscard]] std::vector<std::string> warnings(const std::vector<std::string>& names,
-                                                  const Result& result) const;
+  /// The factor by which the error that is furthest from its target must still shrink.
+  [[nodiscard]] double shortfall(const std::vector<OutputEstimate>& targets) const;
 
  private:
   [[nodiscard]] double tolerance(const Estimate& estimate) const;
-  [[nodiscard]] bool is_done(const OutputEstimate& output, std::uint64_t samples) const;
 
   double rel_error_ = 0;
   double abs_error_ = 0;
   std::uint64_t budget_ = 0;
-  bool has_own_budget_ = false;
   std::optional<double> time_limit_;
 };
 

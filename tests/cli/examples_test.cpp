@@ -54,7 +54,8 @@ TEST_CASE("a farm gives the same bits, though a worker dies and another has no c
 
   const TestBroker broker;
   TestWorker doomed(broker, "doomed", {"--device", "opencl", "--threads", "1"});
-  Background run(job + Words{"--json", "--farm", broker.token("submit")});
+  Background run(job + Words{"--json", "--farm", broker.token("submit"), "--run-file",
+                             here.path() / "farm.run"});
   // Far enough in for some of its rounds to have counted, and nobody else can finish the job.
   REQUIRE(eventually([&] {
     const Json jobs = Json::parse(broker.status())["jobs"];

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <memory>
 
+#include "base/range_set.hpp"
 #include "kernels/runner.hpp"
 #include "sampler/round_runner.hpp"
 
@@ -10,20 +12,27 @@ namespace dicemill {
 /// Runs rounds in this very process, with no farm: for tests and studies that make many runs.
 class LocalRunner final : public RoundRunner {
  public:
-  explicit LocalRunner(std::unique_ptr<Runner> runner) : runner_(std::move(runner)) {}
+  explicit LocalRunner(std::unique_ptr<Runner> runner, std::uint64_t largest_range = UINT64_MAX)
+      : runner_(std::move(runner)), largest_range_(largest_range) {}
 
-  void start(const Round& round) override {
+  void start(const Round& round, const std::vector<Range>& done) override {
     runner_->set_batch(encode(round));
-    rest_ = {0, round.samples()};
+    rest_ = {};
+    rest_.add({0, round.samples()});
+    for (const Range range : done) rest_.remove(range);
   }
 
   std::optional<Delivery> next(std::chrono::milliseconds /*timeout*/) override {
-    return Delivery{rest_, runner_->run(rest_).result, "local", "cpu"};
+    Range range = rest_.ranges().front();
+    range.end = range.begin + std::min(range.size(), largest_range_);
+    rest_.remove(range);
+    return Delivery{range, runner_->run(range).result, "local", "cpu"};
   }
 
  private:
   std::unique_ptr<Runner> runner_;
-  Range rest_;
+  std::uint64_t largest_range_;
+  RangeSet rest_;
 };
 
 }  // namespace dicemill

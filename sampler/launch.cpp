@@ -1,0 +1,168 @@
+#include "sampler/launch.hpp"
+
+#include <algorithm>
+#include <memory>
+
+#include "base/error.hpp"
+#include "sampler/advice.hpp"
+#include "sampler/derived.hpp"
+#include "sampler/farm_runner.hpp"
+#include "sampler/goal.hpp"
+#include "sampler/methods/methods.hpp"
+#include "sampler/store/run_file.hpp"
+#include "sampler/sweep.hpp"
+
+namespace dicemill {
+namespace {
+
+/// The method of a job whose sampler is a class in the caller's program.
+constexpr const char* callers_method = "custom";
+
+/// All that must work before a job's first sample: its code compiled, and a farm to run it.
+class Workshop {
+ public:
+  Workshop(const Job& job, const SourceFiles& stored, const LaunchOptions& options)
+      : compiled(job.model, stored), derived(job) {
+    if (const auto& obstacle = compiled.cpu_only()) {
+      if (options.devices.device == "opencl") {
+        throw InputError("{}; OpenCL cannot run this model, so change that or drop --device opencl",
+                         *obstacle);
+      }
+      options.tell(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
+    }
+    if (!options.farm) {
+      own_farm_ = std::make_unique<PrivateFarm>(
+          options.devices, options.program.empty() ? own_program() : options.program);
+    }
+    runner_ = std::make_unique<FarmRunner>(job, compiled,
+                                           options.farm ? *options.farm : own_farm_->token(),
+                                           own_farm_.get(), options.wake, options.tell);
+  }
+
+  RoundRunner& runner() { return *runner_; }
+
+  const CompiledModel compiled;
+  const DerivedValues derived;
+
+ private:
+  std::unique_ptr<PrivateFarm> own_farm_;
+  std::unique_ptr<FarmRunner> runner_;
+};
+
+/// A point as it stands before it runs.
+Result unstarted(const Job& job, std::size_t point) {
+  Result result{.status = Status::interrupted,
+                .method = job.method,
+                .seed = job.seed,
+                .names = job.model.outputs,
+                .parameters = values_at(job.sweep, point)};
+  for (const Derived& derived : job.derived) result.names.push_back(derived.name);
+  return result;
+}
+
+std::size_t count_open(const std::vector<Result>& points) {
+  return static_cast<std::size_t>(std::count_if(
+      points.begin(), points.end(), [](const Result& point) { return !point.is_final; }));
+}
+
+void run_open_points(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile* run_file,
+                     const RunHooks& hooks) {
+  Job& job = all.job;
+  const std::vector<Parameter> written = job.model.parameters;
+  std::size_t open = count_open(all.points);
+  double now = 0;
+  for (std::size_t i = 0; i < all.points.size(); ++i) {
+    if (all.points[i].is_final) continue;
+    PointPlan plan{.derived = workshop.derived, .run_file = run_file, .index = i, .begins = now};
+    if (const auto limit = job.goal.time_limit_seconds) {
+      plan.share_ends = now + (*limit - now) / static_cast<double>(open--);
+    }
+    set_parameters(job.model, values_at(job.sweep, i));
+    all.points[i] = run_point(job, sampler, workshop.runner(), hooks, plan);
+    if (all.points[i].status == Status::interrupted) break;
+    now = in_seconds(Clock::now() - hooks.start);
+  }
+  job.model.parameters = written;
+}
+
+/// Whatever ends the run, the work so far goes to the run file.
+void run_and_keep(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile& run_file,
+                  const RunHooks& hooks, const Log& tell) {
+  try {
+    run_open_points(all, sampler, workshop, &run_file, hooks);
+  } catch (const std::exception&) {
+    try {
+      if (run_file.has_new_rounds()) run_file.flush(tell);
+    } catch (const Error&) {  // the first failure is the one to report
+    }
+    throw;
+  }
+  run_file.flush(tell);
+}
+
+JobResult with_advice(JobResult all) {
+  for (Result& point : all.points) advise(point, all.job.goal, all.run_file);
+  return all;
+}
+
+}  // namespace
+
+JobResult start_job(const Job& job, const RunFileChoice& run_file, const LaunchOptions& options) {
+  const RunHooks hooks{options.on_progress};
+  const std::unique_ptr<Sampler> made =
+      options.sampler == nullptr ? make_sampler(job, options.tell) : nullptr;
+  Sampler& sampler = made ? *made : *options.sampler;
+  JobResult all{.job = job};
+  if (!made) all.job.method = callers_method;
+  all.job.goal = with_defaults(job.goal, sampler.ends_by_itself());
+  for (std::size_t i = 0; i < count_points(job.sweep); ++i) {
+    all.points.push_back(unstarted(all.job, i));
+  }
+
+  Workshop workshop(all.job, {}, options);
+  if (run_file.path.empty() && !run_file.picks_name) {
+    run_open_points(all, sampler, workshop, nullptr, hooks);
+    return with_advice(std::move(all));
+  }
+  RunFile file(run_file.path, all.job, workshop.compiled.sources());
+  all.run_file = file.path();
+  try {
+    run_and_keep(all, sampler, workshop, file, hooks, options.tell);
+  } catch (const InputError&) {
+    if (!file.has_new_rounds()) fs::remove(file.path());
+    throw;
+  }
+  return with_advice(std::move(all));
+}
+
+JobResult resume_job(const fs::path& run_file, const Goal& changes, const LaunchOptions& options) {
+  const RunHooks hooks{options.on_progress};
+  RunFile file(run_file);
+  auto [stored_job, sources] = file.load_job();
+  JobResult all{.job = std::move(stored_job), .run_file = run_file};
+  Job& job = all.job;
+  job.goal = raised(job.goal, changes);
+  file.save_goal(job);
+  if (changes.time_limit_seconds) job.goal.time_limit_seconds = changes.time_limit_seconds;
+
+  for (std::size_t i = 0; i < count_points(job.sweep); ++i) {
+    Result& point = all.points.emplace_back(file.load_result(i).value_or(unstarted(job, i)));
+    point.parameters = values_at(job.sweep, i);
+    if (!point.is_final) point.status = Status::interrupted;
+  }
+  if (count_open(all.points) == 0) return with_advice(std::move(all));
+
+  if (job.method == callers_method && options.sampler == nullptr) {
+    throw InputError("{} was begun by a program with a sampler of its own; resume it with that one",
+                     run_file.string());
+  }
+  const std::unique_ptr<Sampler> made =
+      options.sampler == nullptr ? make_sampler(job, options.tell) : nullptr;
+  {
+    Workshop workshop(job, sources, options);
+    run_and_keep(all, made ? *made : *options.sampler, workshop, file, hooks, options.tell);
+  }
+  return with_advice(std::move(all));
+}
+
+}  // namespace dicemill

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/files.hpp"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+// The only door to SQLite.
+
+namespace dicemill {
+
+struct Blob {
+  std::string bytes;
+};
+
+/// One cell. A NaN is stored as NULL.
+using Cell = std::variant<std::int64_t, double, std::string, Blob>;
+
+/// Throws an InputError that says so.
+[[noreturn]] void refuse_damaged(const fs::path& run_file, std::string_view detail);
+
+/// A run file's database. What fails throws an Error that names the file and the next step.
+class Database {
+ public:
+  /// Opens a file that exists or, with no path, an empty database in memory.
+  explicit Database(fs::path path = {});
+
+  /// Statements with no values.
+  void script(const char* sql);
+  /// One statement. Returns its rows, with each cell as its bytes or its text.
+  std::vector<std::vector<std::string>> run(const char* sql, const std::vector<Cell>& values = {});
+
+  /// Starts a transaction, unless another program keeps the file locked for this long.
+  bool begin(std::chrono::milliseconds patience);
+  /// Drops what is not committed.
+  void abandon();
+
+  /// The bytes of a file that holds this database.
+  std::string image();
+
+ private:
+  [[noreturn]] void fail() const;
+
+  fs::path path_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
+  /// By the address of their text, which is a literal.
+  std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;
+};
+
+}  // namespace dicemill

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "sampler/result.hpp"
+#include "sampler/round_collector.hpp"
+
+// Rounds and results as the run file's blobs. Any change here needs a new format version.
+
+namespace dicemill {
+
+/// What tells one round from another, as hashes.
+struct Request {
+  /// Of the sequence, map, mixture and boxes, which many rounds may share.
+  std::string proposal;
+  /// Of all else.
+  std::string rest;
+
+  bool operator==(const Request&) const = default;
+};
+
+Request request_of(const Round& round);
+
+/// What one device did in one round.
+struct Share {
+  std::uint64_t samples = 0;
+  double seconds = 0;
+};
+
+struct RoundRecord {
+  Request request;
+  /// The run's, when the sampler chose this round.
+  std::uint64_t budget = 0;
+  bool is_whole = false;
+  /// How long the point had run when this was stored.
+  double seconds = 0;
+  /// By worker and device.
+  std::map<std::pair<std::string, std::string>, Share> shares;
+};
+
+struct StoredRound {
+  RoundRecord record;
+  RoundState state;
+};
+
+std::string pack_round(const RoundRecord& record, const RoundCollector& collector);
+/// The result is final only under this goal.
+std::string pack_result(const Result& result, const Goal& goal);
+
+// These throw an Error if the bytes are damaged.
+StoredRound unpack_round(std::string_view bytes);
+Result unpack_result(std::string_view bytes, const Goal& goal);
+
+}  // namespace dicemill

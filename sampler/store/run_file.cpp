@@ -1,0 +1,171 @@
+#include "sampler/store/run_file.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "sampler/advice.hpp"
+#include "sampler/store/job_json.hpp"
+#include "sampler/store/packing.hpp"
+
+namespace dicemill {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Where commits are slow they come less often, within these bounds.
+constexpr Duration shortest_interval = 2s;
+constexpr Duration longest_interval = 6s;
+constexpr auto patience_with_reader = 50ms;
+constexpr auto last_patience_with_reader = 60s;
+
+Cell whole(std::uint64_t count) { return static_cast<std::int64_t>(count); }
+
+Cell error_of(const Estimate& estimate) {
+  return estimate.error.value_or(std::numeric_limits<double>::quiet_NaN());
+}
+
+template <typename T>
+Cell blob_of(const std::vector<T>& values) {
+  return Blob{std::string(bytes_of(values))};
+}
+
+}  // namespace
+
+RunFile::RunFile(const fs::path& path, const Job& job, const SourceFiles& sources)
+    : claim_(claim_new(path, job.name, new_run_file(job, sources))),
+      database_(claim_.path),
+      goal_(job.goal),
+      is_new_(true),
+      next_commit_(Clock::now() + shortest_interval) {}
+
+// The first commit is due at once, so that a new goal is kept as soon as the replay has worked.
+RunFile::RunFile(const fs::path& path) : claim_(claim_existing(path)), database_(path) {
+  check_run_file(database_, path);
+}
+
+StoredJob RunFile::load_job() {
+  StoredJob stored = read_stored_job(database_, path());
+  goal_ = stored.job.goal;
+  return stored;
+}
+
+std::optional<StoredRound> RunFile::load_round(RoundKey key) {
+  if (is_new_) return std::nullopt;
+  const auto rows = database_.run("SELECT data FROM rounds WHERE point = ? AND round = ?",
+                                  {whole(key.point), whole(key.round)});
+  if (rows.empty()) return std::nullopt;
+  try {
+    return unpack_round(rows[0][0]);
+  } catch (const Error& error) {
+    refuse_damaged(path(), fmt::format("round {} {}", key.round, error.what()));
+  }
+}
+
+std::optional<Result> RunFile::load_result(std::size_t point) {
+  const auto rows = database_.run("SELECT data FROM results WHERE point = ?", {whole(point)});
+  if (rows.empty()) return std::nullopt;
+  try {
+    return unpack_result(rows[0][0], goal_);
+  } catch (const Error& error) {
+    refuse_damaged(path(), fmt::format("a result {}", error.what()));
+  }
+}
+
+void RunFile::save_goal(const Job& job) {
+  goal_ = job.goal;
+  const std::string json = job_to_json(job);
+  writes_.push_back({"UPDATE job SET json = ?, hash = ?", {json, content_hash(json)}});
+}
+
+void RunFile::save_proposal(const std::string& hash, const Round& round) {
+  if (!proposals_.insert(hash).second) return;
+  writes_.push_back({"INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                     {hash, std::string(round.sequence == Sequence::sobol ? "sobol" : "random"),
+                      whole(round.map.bins), whole(round.mixture.components),
+                      whole(round.mixture.band), whole(round.pinned_axes), blob_of(round.map.lines),
+                      blob_of(round.mixture.numbers), blob_of(round.boxes)}});
+}
+
+void RunFile::save_round(RoundKey key, const Round& round, const RoundRecord& record,
+                         const RoundCollector& collector) {
+  // Snapshots must not pile up while a reader puts off their commit.
+  if (snapshot_start_) writes_.resize(*snapshot_start_);
+  save_proposal(record.request.proposal, round);
+  snapshot_start_ = record.is_whole ? std::nullopt : std::optional(writes_.size());
+  has_new_rounds_ |= !collector.done().empty();
+  writes_.push_back(
+      {"REPLACE INTO rounds VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+       {whole(key.point), whole(key.round), record.request.proposal, whole(round.samples()),
+        whole(collector.done().size()), whole(round.wants_values ? 1 : 0), whole(record.budget),
+        record.seconds, blob_of(round.strands)}});
+  writes_.back().values.emplace_back(Blob{pack_round(record, collector)});
+  for (const auto& [device, share] : record.shares) {
+    writes_.push_back({"REPLACE INTO shares VALUES (?, ?, ?, ?, ?, ?)",
+                       {whole(key.point), whole(key.round), device.first, device.second,
+                        whole(share.samples), share.seconds}});
+  }
+}
+
+void RunFile::save_estimates(RoundKey key, const std::vector<std::string>& names,
+                             const std::vector<OutputEstimate>& estimates) {
+  snapshot_start_.reset();
+  for (std::size_t i = 0; i < estimates.size(); ++i) {
+    writes_.push_back({"REPLACE INTO estimates VALUES (?, ?, ?, ?, ?)",
+                       {whole(key.point), whole(key.round), names[i], estimates[i].mean,
+                        error_of(estimates[i])}});
+  }
+}
+
+void RunFile::save_result(std::size_t point, const Result& result) {
+  snapshot_start_.reset();
+  writes_.push_back(
+      {"REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+       {whole(point), std::string(name_of(result.status)), result.method, result.reason,
+        whole(result.samples), result.seconds, fmt::format("{}", fmt::join(result.warnings, "\n")),
+        Blob{pack_result(result, goal_)}}});
+  writes_.push_back({"DELETE FROM outputs WHERE point = ?", {whole(point)}});
+  for (std::size_t i = 0; i < result.outputs.size(); ++i) {
+    const OutputEstimate& output = result.outputs[i];
+    writes_.push_back({"INSERT INTO outputs VALUES (?, ?, ?, ?)",
+                       {whole(point), result.names[i], output.mean, error_of(output)}});
+  }
+}
+
+bool RunFile::commit() {
+  const TimePoint start = Clock::now();
+  next_commit_ = start + shortest_interval;
+  if (writes_.empty()) return true;
+  if (!database_.begin(patience_with_reader)) return false;
+  try {
+    for (const Write& write : writes_) database_.run(write.sql, write.values);
+    database_.script("COMMIT");
+  } catch (const Error&) {
+    database_.abandon();
+    throw;
+  }
+  writes_.clear();
+  snapshot_start_.reset();
+  const TimePoint now = Clock::now();
+  next_commit_ = now + std::clamp(20 * (now - start), shortest_interval, longest_interval);
+  return true;
+}
+
+void RunFile::flush(const Log& tell) {
+  const TimePoint start = Clock::now();
+  bool has_told = false;
+  while (!commit()) {
+    const Duration waited = Clock::now() - start;
+    if (waited > last_patience_with_reader) {
+      return tell(
+          fmt::format("warning: {} stayed locked, and lacks the last rounds; `{}` adds them",
+                      path().string(), resume_command(path())));
+    }
+    if (waited > 1s && !std::exchange(has_told, true)) {
+      tell(fmt::format("waiting for another program to finish reading {}", path().string()));
+    }
+  }
+}
+
+}  // namespace dicemill

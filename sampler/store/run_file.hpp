@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/log.hpp"
+#include "sampler/store/claim.hpp"
+#include "sampler/store/database.hpp"
+#include "sampler/store/records.hpp"
+#include "sampler/store/stored_job.hpp"
+
+namespace dicemill {
+
+struct RoundKey {
+  std::size_t point = 0;
+  std::size_t round = 0;
+};
+
+/// A run's file. What is saved waits in memory for the next commit, so that short rounds share one
+/// write to the disk, and a reader holds up nothing.
+class RunFile {
+ public:
+  /// Makes a new one, at `path` or else under a free name. The job's goal has its defaults.
+  RunFile(const fs::path& path, const Job& job, const SourceFiles& sources);
+  /// Throws an InputError if it is missing, in use, no run file, too new, or damaged.
+  explicit RunFile(const fs::path& path);
+
+  [[nodiscard]] const fs::path& path() const { return claim_.path; }
+
+  // These see only what is committed, and throw an InputError if it is damaged.
+  StoredJob load_job();
+  std::optional<StoredRound> load_round(RoundKey key);
+  /// It is final only if it ended under the goal that the run has now.
+  std::optional<Result> load_result(std::size_t point);
+
+  void save_goal(const Job& job);
+  /// Whole or not, it replaces what was saved of that round.
+  void save_round(RoundKey key, const Round& round, const RoundRecord& record,
+                  const RoundCollector& collector);
+  void save_estimates(RoundKey key, const std::vector<std::string>& names,
+                      const std::vector<OutputEstimate>& estimates);
+  void save_result(std::size_t point, const Result& result);
+
+  [[nodiscard]] bool has_new_rounds() const { return has_new_rounds_; }
+  [[nodiscard]] bool is_commit_due() const { return Clock::now() >= next_commit_; }
+  /// Puts it off, and returns false, while a reader has the file locked. Throws an Error if the
+  /// disk is full.
+  bool commit();
+  /// Commits, and waits a good while for any reader.
+  void flush(const Log& tell);
+
+ private:
+  struct Write {
+    const char* sql;
+    std::vector<Cell> values;
+  };
+
+  void save_proposal(const std::string& hash, const Round& round);
+
+  // Closing the claim's descriptor would drop SQLite's locks, so it outlives the database.
+  Claim claim_;
+  Database database_;
+  Goal goal_;
+  /// A new file has nothing to load, and is spared the queries.
+  bool is_new_ = false;
+  bool has_new_rounds_ = false;
+  std::set<std::string> proposals_;
+  std::vector<Write> writes_;
+  /// Where the writes of a round that is not whole begin, while they are the last.
+  std::optional<std::size_t> snapshot_start_;
+  TimePoint next_commit_;
+};
+
+}  // namespace dicemill

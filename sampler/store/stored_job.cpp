@@ -1,0 +1,133 @@
+#include "sampler/store/stored_job.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "sampler/store/job_json.hpp"
+#include "sampler/store/packing.hpp"
+#include "sampler/sweep.hpp"
+
+namespace dicemill {
+namespace {
+
+/// "Dice".
+constexpr int application_id = 0x44696365;
+constexpr int format_version = 1;
+
+// docs/run-file.md describes these.
+constexpr const char* schema = R"(
+CREATE TABLE job (name TEXT, created TEXT, json TEXT, hash TEXT);
+CREATE TABLE sources (role TEXT, path TEXT, text TEXT, hash TEXT);
+CREATE TABLE tables (name TEXT, columns INTEGER, cells BLOB, hash TEXT);
+CREATE TABLE points (point INTEGER, parameter TEXT, value REAL);
+CREATE TABLE proposals (
+  hash TEXT PRIMARY KEY, sequence TEXT, map_bins INTEGER, mixture_components INTEGER,
+  mixture_band INTEGER, pinned_axes INTEGER, map BLOB, mixture BLOB, boxes BLOB);
+CREATE TABLE rounds (
+  point INTEGER, round INTEGER, proposal TEXT, samples INTEGER, samples_done INTEGER,
+  wants_values INTEGER, budget INTEGER, seconds REAL, strands BLOB, data BLOB,
+  PRIMARY KEY (point, round));
+CREATE TABLE shares (
+  point INTEGER, round INTEGER, worker TEXT, device TEXT, samples INTEGER, seconds REAL,
+  PRIMARY KEY (point, round, worker, device)) WITHOUT ROWID;
+CREATE TABLE estimates (
+  point INTEGER, round INTEGER, name TEXT, mean REAL, error REAL,
+  PRIMARY KEY (point, round, name)) WITHOUT ROWID;
+CREATE TABLE results (
+  point INTEGER PRIMARY KEY, status TEXT, method TEXT, reason TEXT, samples INTEGER, seconds REAL,
+  warnings TEXT, data BLOB);
+CREATE TABLE outputs (
+  point INTEGER, name TEXT, mean REAL, error REAL, PRIMARY KEY (point, name)) WITHOUT ROWID;
+)";
+
+/// Of a row's cells as SQLite gives them back.
+std::string hash_of(std::string_view first, std::string_view second, std::string_view bytes) {
+  return content_hash(fmt::format("{}\n{}\n{}", first, second, content_hash(bytes)));
+}
+
+void add_source(Database& database, const std::string& role, const std::string& path,
+                const std::string& text) {
+  database.run("INSERT INTO sources VALUES (?, ?, ?, ?)",
+               {role, path, text, hash_of(role, path, text)});
+}
+
+Table table_from(const std::vector<std::string>& row) {
+  Table table{row[0], std::stoul(row[1]), std::vector<double>(row[2].size() / sizeof(double))};
+  std::memcpy(table.cells.data(), row[2].data(), table.cells.size() * sizeof(double));
+  return table;
+}
+
+}  // namespace
+
+std::string new_run_file(const Job& job, const SourceFiles& sources) {
+  Database database;
+  database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
+                              application_id, format_version, schema)
+                      .c_str());
+  const std::string json = job_to_json(job);
+  database.run("INSERT INTO job VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?)",
+               {job.name, json, content_hash(json)});
+  if (!job.text.empty()) add_source(database, "job", "", job.text);
+  for (const auto& [path, text] : sources) {
+    add_source(database, path == source_key(job.model.source) ? "model" : "header", path, text);
+  }
+  for (const Table& table : job.model.tables) {
+    const std::string_view cells = bytes_of(table.cells);
+    database.run("INSERT INTO tables VALUES (?, ?, ?, ?)",
+                 {table.name, static_cast<std::int64_t>(table.columns), Blob{std::string(cells)},
+                  hash_of(table.name, std::to_string(table.columns), cells)});
+  }
+  for (std::size_t point = 0; point < count_points(job.sweep); ++point) {
+    for (const auto& [name, value] : values_at(job.sweep, point)) {
+      database.run("INSERT INTO points VALUES (?, ?, ?)",
+                   {static_cast<std::int64_t>(point), name, value});
+    }
+  }
+  return database.image();
+}
+
+void check_run_file(Database& database, const fs::path& path) {
+  if (database.run("PRAGMA application_id").at(0).at(0) != std::to_string(application_id)) {
+    throw InputError("{} is not a run file; name the file that `dicemill run` wrote",
+                     path.string());
+  }
+  const int version = std::stoi(database.run("PRAGMA user_version").at(0).at(0));
+  if (version > format_version) {
+    throw InputError("{} has format {}, and this dicemill reads up to {}; use a newer dicemill",
+                     path.string(), version, format_version);
+  }
+  if (database.run("PRAGMA integrity_check(1)").at(0).at(0) != "ok") {
+    refuse_damaged(path, "its pages do not fit together");
+  }
+}
+
+StoredJob read_stored_job(Database& database, const fs::path& path) {
+  const auto jobs = database.run("SELECT json, hash FROM job");
+  if (jobs.size() != 1 || content_hash(jobs[0][0]) != jobs[0][1]) {
+    refuse_damaged(path, "the job fails its checksum");
+  }
+  StoredJob stored{job_from_json(jobs[0][0])};
+  const auto checked_rows = [&](const char* query) {
+    auto rows = database.run(query);
+    for (const auto& row : rows) {
+      if (hash_of(row[0], row[1], row[2]) != row[3]) {
+        refuse_damaged(path, "a source or a table fails its checksum");
+      }
+    }
+    return rows;
+  };
+  Model& model = stored.job.model;
+  for (const auto& row : checked_rows("SELECT role, path, text, hash FROM sources")) {
+    (row[0] == "job" ? stored.job.text : stored.sources[row[1]]) = row[2];
+    if (row[0] == "model") model.source = row[1];
+  }
+  if (model.source.empty() && model.expression.empty()) refuse_damaged(path, "it has no model");
+  for (const auto& row :
+       checked_rows("SELECT name, columns, cells, hash FROM tables ORDER BY rowid")) {
+    model.tables.push_back(table_from(row));
+  }
+  return stored;
+}
+
+}  // namespace dicemill

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "kernels/compiler/source_files.hpp"
+#include "sampler/job.hpp"
+#include "sampler/store/database.hpp"
+
+// The run file's tables, and the part of them that a run starts with.
+
+namespace dicemill {
+
+struct StoredJob {
+  Job job;
+  SourceFiles sources;
+};
+
+/// The bytes of a run file that has no rounds yet.
+std::string new_run_file(const Job& job, const SourceFiles& sources);
+
+// These throw an InputError if the file is no run file, is of a newer format, or is damaged.
+void check_run_file(Database& database, const fs::path& path);
+StoredJob read_stored_job(Database& database, const fs::path& path);
+
+}  // namespace dicemill
