@@ -15,9 +15,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
-foreach(part base protocol kernels broker worker client sampler cli)
+foreach(part base protocol kernels broker worker client sampler library cli)
   add_subdirectory(${part})
 endforeach()
+include(cmake/install.cmake)
 
 if(DICEMILL_TESTS)
   enable_testing()

@@ -5,7 +5,7 @@ function(dicemill_part name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   add_library(dicemill_${name} STATIC ${sources})
   list(TRANSFORM PART_USES PREPEND dicemill_)
-  target_include_directories(dicemill_${name} PUBLIC ${PROJECT_SOURCE_DIR}
-    ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(dicemill_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(dicemill_${name} PUBLIC ${PART_USES} ${PART_LIBRARIES})
 endfunction()

@@ -34,3 +34,15 @@ set_target_properties(fake_executor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_
 dicemill_test(farm dicemill_broker dicemill_worker dicemill_client)
 target_compile_definitions(test_farm PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
 add_dependencies(test_farm fake_executor)
+
+# The library as users see it: installed, with the example built against it by the same compiler.
+dicemill_test(library dicemill::dicemill)
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+target_compile_definitions(test_library PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}"
+  BUILD_DIR="${PROJECT_BINARY_DIR}" COMPILER="${CMAKE_CXX_COMPILER}"
+  COMPILER_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
+add_dependencies(test_library dicemill)
+
+# Here the example gets the project's warnings, and a compile command for clang-tidy.
+add_library(example_median OBJECT ${PROJECT_SOURCE_DIR}/examples/median/median.cpp)
+target_link_libraries(example_median PRIVATE dicemill::dicemill)
