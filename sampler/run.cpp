@@ -93,7 +93,7 @@ class Run final : public Session {
     check_for_end(0);
 
     if (stored_) record = stored_->record;
-    RoundResult result = is_replaying() ? std::move(stored_->state.result) : collect(round, record);
+    RoundResult result = is_replaying() ? replay(round, stored_->state) : collect(round, record);
     // Only a whole round counts: the samples that finish first are not a fair choice.
     result_.samples += round.samples();
     for (const auto& [device, share] : record.shares) result_.workers[device] += share.samples;
@@ -169,6 +169,21 @@ class Run final : public Session {
         "with the version of dicemill and the sampler that began it, which must choose the same "
         "rounds whenever it gets the same results",
         plan_.run_file->path().string(), rounds_);
+  }
+
+  RoundResult replay(const Round& round, RoundState& state) {
+    if (!round.wants_values || !state.result.values.empty()) return std::move(state.result);
+    // The file leaves out values that are quick to work out again.
+    RoundCollector collector(shape_, round);
+    RoundRecord uncounted;
+    runner_.start(round, {});
+    while (!collector.is_whole()) {
+      check_for_end(0);
+      if (const auto delivery = runner_.next(poll_interval)) {
+        add(*delivery, round, collector, uncounted);
+      }
+    }
+    return collector.take();
   }
 
   RoundResult collect(const Round& round, RoundRecord& record) {

@@ -60,6 +60,17 @@ std::vector<StrandResult> unpack_strands(Unpacker& in) {
   return strands;
 }
 
+/// Values that devices make about as fast as a file gives them back are not worth their room: with
+/// a thousand outputs they would fill gigabytes.
+bool is_cheaper_to_redo(const RoundRecord& record, const std::vector<double>& values) {
+  constexpr double small_bytes = 1 << 20;
+  constexpr double read_bytes_per_second = 1e8;
+  double seconds = 0;
+  for (const auto& [device, share] : record.shares) seconds += share.seconds;
+  const auto bytes = static_cast<double>(bytes_of(values).size());
+  return record.is_whole && bytes > small_bytes && bytes > seconds * read_bytes_per_second;
+}
+
 void pack_texts(Packer& out, const std::vector<std::string>& texts) {
   out.number<Count>(texts.size());
   for (const std::string& text : texts) out.text(text);
@@ -140,7 +151,9 @@ std::string pack_round(const RoundRecord& record, const RoundCollector& collecto
     out.number(share.seconds);
   }
   pack_strands(out, collector.result().strands);
-  out.list(collector.result().values);
+  const std::vector<double>& values = collector.result().values;
+  const std::vector<double> none;
+  out.list(is_cheaper_to_redo(record, values) ? none : values);
   out.list(collector.open_sums());
   out.list(collector.done().ranges());
   return out.finish();
