@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "kernels/layout.hpp"
+#include "protocol/messages.hpp"
 #include "sampler/fault_message.hpp"
 
 namespace dicemill {
@@ -13,7 +14,28 @@ namespace {
 
 constexpr std::uint64_t comfortable_reply_bytes = 4 << 20;
 
-/// The largest range whose reply stays small, or at least holds no more than one strand's sums.
+/// A range that is short enough whatever the strands' lengths, as those of boxes are uneven.
+std::uint64_t range_over_any_strands(const Shape& shape, const Round& round) {
+  // Few samples fill few bins. The reply would pass the protocol's limit only if each tallied in
+  // sixty times as many as this.
+  constexpr std::uint64_t tallies_per_sample = 255;
+  const std::uint64_t few =
+      comfortable_reply_bytes / ((shape.outputs + tallies_per_sample) * sizeof(SlotSum));
+  const std::uint64_t strand_bytes = shape.slots * sizeof(SlotSum);
+  if (3 * strand_bytes > wire::largest_blob) return few;
+
+  // No longer than any run of this many strands, it touches at most one more.
+  const std::size_t run = std::max<std::size_t>(comfortable_reply_bytes / strand_bytes, 1);
+  std::uint64_t shortest = round.samples();
+  std::uint64_t length = 0;
+  for (std::size_t i = 0; i < round.strands.size(); ++i) {
+    length += round.strands[i].samples - (i >= run ? round.strands[i - run].samples : 0);
+    if (i + 1 >= run) shortest = std::min(shortest, length);
+  }
+  return std::max(shortest, few);
+}
+
+/// The largest range whose reply stays small, or at least holds no more than two strands' sums.
 std::uint64_t largest_range(const Shape& shape, const Round& round) {
   if (round.wants_values) {
     return std::max<std::uint64_t>(comfortable_reply_bytes / (shape.outputs * sizeof(double)), 1);
@@ -25,7 +47,9 @@ std::uint64_t largest_range(const Shape& shape, const Round& round) {
   std::uint64_t start = 0;
   for (const Strand& strand : round.strands) starts |= std::exchange(start, start + strand.samples);
   if (starts == 0) return round.samples();
-  return (std::uint64_t{1} << std::countr_zero(starts)) * std::max<std::uint64_t>(strands, 1);
+  return std::max(
+      (std::uint64_t{1} << std::countr_zero(starts)) * std::max<std::uint64_t>(strands, 1),
+      range_over_any_strands(shape, round));
 }
 
 }  // namespace
