@@ -12,17 +12,19 @@ namespace regions {
 namespace {
 
 constexpr std::uint64_t first_round_samples = 32;
+constexpr std::uint64_t fewest_calls = 128;
 constexpr std::uint64_t most_calls = 4096;
 /// A call costs a number for each axis and each output.
-constexpr std::uint64_t most_numbers_per_round = 1U << 19U;
+constexpr std::uint64_t most_numbers_per_round = 1U << 17U;
 /// How many sums may be on their way at once, which matters for large histograms only.
 constexpr std::uint64_t most_sums_at_once = 1U << 22U;
 
 /// Calls are dear, so their number grows far more slowly than the samples'.
 std::uint64_t calls_for(std::uint64_t samples, const Shape& shape) {
-  const double wanted = 192 * std::sqrt(std::sqrt(static_cast<double>(samples)));
-  return std::min<std::uint64_t>({static_cast<std::uint64_t>(wanted), most_calls,
-                                  most_numbers_per_round / (shape.axes + shape.outputs)});
+  const double wanted = 128 * std::sqrt(std::sqrt(static_cast<double>(samples)));
+  const std::uint64_t affordable = most_numbers_per_round / (shape.axes + shape.outputs);
+  return std::clamp(std::min(static_cast<std::uint64_t>(wanted), affordable), fewest_calls,
+                    most_calls);
 }
 
 class Regions {

@@ -166,14 +166,16 @@ std::vector<Visit> Partition::plan(std::uint64_t samples, std::uint64_t calls) {
   refine(parts, replicates);
 
   Dealer spare_replicates(replicates - 2 * boxes_.size());
-  Dealer spare_samples(samples - 2 * replicates);
+  // No call is far shorter than the average, which would make the farm's leases as short.
+  const std::uint64_t shortest = std::max<std::uint64_t>(samples / (2 * replicates) / 4, 1);
+  Dealer spare_samples(samples - 2 * replicates * shortest);
   std::vector<Visit> visits;
   for (std::size_t i = 0; i < boxes_.size(); ++i) {
     Box& box = boxes_[i];
     Visit& visit = visits.emplace_back(Visit{.box = i, .volume = box.volume});
     visit.probes.resize(2 + spare_replicates.portions(parts[i], 1));
     for (std::size_t& probe : visit.probes) probe = box.next_probe++ % box.sides.size();
-    visit.samples_per_call = 1 + spare_samples.portions(parts[i], visit.calls());
+    visit.samples_per_call = shortest + spare_samples.portions(parts[i], visit.calls());
   }
   return visits;
 }

@@ -1,5 +1,6 @@
 #include "sampler/methods/regions_totals.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "sampler/deviations.hpp"
@@ -50,6 +51,9 @@ void Totals::add(const Visit& visit, std::span<const Reading> readings,
   const auto count = static_cast<double>(visit.replicates());
   const Quad weight = round_weight_ * visit.volume;
   const Quad scale = weight / std::sqrt(count * (count - 1));
+  // One outlier moves all of its box's residuals. This makes them count as one.
+  const double others = count - 1;
+  const Quad echo = count * count * others / (others * others * others + 1);
   for (std::size_t i = 0; i < outputs_.size(); ++i) {
     Output& output = outputs_[i];
     output.sum += weight * readings[i].mean;
@@ -60,7 +64,7 @@ void Totals::add(const Visit& visit, std::span<const Reading> readings,
       const Quad square = term * term;
       output.deviations[replicate % folds] += is_heads(replicate) ? term : -term;
       output.squares += square;
-      output.fourths += square * square;
+      output.fourths += square * square * echo;
       ++replicate;
     }
   }
@@ -114,7 +118,9 @@ Findings Totals::end_round() {
     // which widens the truth's distribution as Student's t does.
     const bool varies = output.fourths > 0;
     const double residuals =
-        varies ? static_cast<double>(output.squares * output.squares / output.fourths) : 1;
+        varies
+            ? std::max(static_cast<double>(output.squares * output.squares / output.fourths), 1.0)
+            : 1;
     const Quad scale = std::sqrt((2 * residuals + 1) / (2 * residuals - 1)) / bins_->weight;
     std::vector<double>& deviations = found.deviations.emplace_back();
     for (const Quad fold : output.deviations) {
