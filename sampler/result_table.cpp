@@ -25,10 +25,11 @@ void write_rows(std::ostream& out, const std::vector<Row>& rows, std::string_vie
 /// "[0, 0.5) [2, 4)"; the last axis runs fastest.
 std::string bin_label(const Histogram& histogram, std::size_t bin) {
   std::string label;
-  for (auto axis = histogram.edges.rbegin(); axis != histogram.edges.rend(); ++axis) {
-    const std::size_t index = bin % (axis->size() - 1);
-    bin /= axis->size() - 1;
-    label = fmt::format("[{:.10g}, {:.10g}){}{}", (*axis)[index], (*axis)[index + 1],
+  for (std::size_t axis = histogram.edges.size(); axis-- > 0;) {
+    const std::vector<double>& edges = histogram.edges[axis];
+    const std::size_t index = bin % (edges.size() - 1);
+    bin /= edges.size() - 1;
+    label = fmt::format("[{:.10g}, {:.10g}){}{}", edges[index], edges[index + 1],
                         label.empty() ? "" : " ", label);
   }
   return label;
