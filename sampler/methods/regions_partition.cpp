@@ -32,7 +32,7 @@ class Dealer {
 
   std::uint64_t portions(double share, std::uint64_t portion) {
     shared_ += share;
-    const auto due = static_cast<std::uint64_t>(shared_ * static_cast<double>(total_) + 0.5);
+    const auto due = static_cast<std::uint64_t>(std::round(shared_ * static_cast<double>(total_)));
     const std::uint64_t count = (std::min(due, total_) - dealt_) / portion;
     dealt_ += count * portion;
     return count;
