@@ -133,7 +133,9 @@ fs::path CompiledModel::build_for_cpu(const std::string& level) const {
     const Words files = {"-x", "c", "-", "-fno-temp-file", "-o", "/proc/self/fd/1"};
     Clang model(own + Words{"-I", portable_folder()} + files, text);
     const fs::path stages = cached_file(cache_name(common, "", ".o"), [&](const fs::path& object) {
-      Clang(common + Words{portable_folder() / "cpu/stages.c", "-o", object}).finish_or_throw();
+      // Unrolling their loops would triple the time to compile them, and gain little.
+      Clang(common + Words{"-fno-unroll-loops", portable_folder() / "cpu/stages.c", "-o", object})
+          .finish_or_throw();
     });
     model.finish_or_throw();
     Clang(Words{common.front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs", stages,

@@ -55,8 +55,9 @@ const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
 PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand) {
   Planner planner(axes);
   planner.set_round(round);
-  // Each block's spare axes land in the next block, which then overwrites them.
-  PointBlocks points{axes, std::vector<double>(strand.samples * axes + DM_SPARE_AXES * DM_LANES),
+  // The room that each block works in lies in the next ones, which then overwrite it.
+  PointBlocks points{axes,
+                     std::vector<double>(strand.samples * axes + DM_ROOM_FOR(axes) * DM_LANES),
                      std::vector<double>(strand.samples)};
   for (std::uint64_t first = 0; first < strand.samples; first += DM_LANES) {
     const std::uint64_t address = strand.first_address + first;

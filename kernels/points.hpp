@@ -40,7 +40,7 @@ dm_mixture view_of(const Mixture& mixture, std::size_t axes);
 struct PointBlocks {
   std::size_t axes = 0;
   std::vector<double> coordinates;
-  /// What the proposal weights each by: one over its density there.
+  /// What the proposal weights each by: one over its density there, or 0 for a point that is lost.
   std::vector<double> weights;
 
   [[nodiscard]] const double* block(std::size_t first_sample) const {

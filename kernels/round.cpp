@@ -18,10 +18,11 @@ void check_round(const Round& round, const Shape& shape) {
           "its map needs a power of two of bins, and two numbers for each bin of each axis");
   const Mixture& mixture = round.mixture;
   const std::size_t component_size = std::size_t{2} * DM_SIZES + shape.axes * (1 + mixture.band);
-  require(mixture.components == 0 ||
-              (mixture.band > 0 &&
-               mixture.numbers.size() == DM_SIZES + mixture.components * component_size),
-          "its mixture has the wrong count of numbers");
+  require(
+      mixture.components == 0 ||
+          (mixture.band > 0 && mixture.numbers.size() ==
+                                   1 + DM_SIZES + shape.axes + mixture.components * component_size),
+      "its mixture has the wrong count of numbers");
   require(round.pinned_axes <= (round.boxes.empty() ? 0 : shape.axes),
           "it pins more axes than its boxes have");
   const std::size_t boxes = round.boxes.size() / std::max<std::size_t>(2 * shape.axes, 1);

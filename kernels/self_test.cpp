@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/hash.hpp"
+#include "kernels/portable/links.h"
 #include "kernels/round.hpp"
 
 namespace dicemill {
@@ -38,11 +39,10 @@ std::string self_test_fingerprint(Runner& runner) {
   mapped.sequence = Sequence::sobol;
   mapped.map.bins = 2;
   Round mixed = random;
-  mixed.mixture = {2, 1, {0.5, 1, 1.5, 2}};
-  // The standard normal, then a component off to one side.
+  mixed.mixture = {
+      1, 1, {0.2, 0.5, 1, 1.5, 2, DM_STRAIGHT_LINK, DM_WHOLE_LINE_LINK, DM_NORMAL_LINK}};
   std::vector<double>& numbers = mixed.mixture.numbers;
-  numbers.insert(numbers.end(), {0, 0.2, 0.2, 0.2, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1});
-  numbers.insert(numbers.end(), {0.4, 0.6, 0.8, 1, 2, 0, -1, -2, 0.5, -0.3, 1, 2, 2, 1});
+  numbers.insert(numbers.end(), {0.2, 0.4, 0.6, 0.8, 2, 0, -1, -2, 0.5, -0.3, 1, 4, 2, 1});
   for (std::size_t axis = 0; axis < self_test_model().axes(); ++axis) {
     mapped.map.lines.insert(mapped.map.lines.end(), {0, 0.6, -0.4, 1.4});
     mixed.boxes.insert(mixed.boxes.end(), {0.1, 0.8});

@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-#include "kernels/model.hpp"
+#include "base/files.hpp"
+#include "dicemill/model.hpp"
 
 namespace dicemill {
 

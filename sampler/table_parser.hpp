@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 #include "sampler/table_marks.hpp"
 
 namespace dicemill {

@@ -12,7 +12,7 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
     : object_(object),
       shape_(shape),
       planner_(shape.axes),
-      points_(shape.axes + DM_SPARE_AXES),
+      points_(DM_ROOM_FOR(shape.axes)),
       values_(shape.outputs),
       block_sums_(shape.outputs),
       sums_(shape.slots) {

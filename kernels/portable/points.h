@@ -9,8 +9,8 @@
 #include "mixture.h"
 #include "sobol.h"
 
-// Room for a mixture's choice, and for the other half of a pair.
-#define DM_SPARE_AXES 2
+// Room for the points, a mixture's choice, the other half of a pair, and a mixture's own points.
+#define DM_ROOM_FOR(axes) (2 * (axes) + 2)
 
 // A round, and one of its strands, as a device needs them. What is not in use is null or zero.
 typedef struct {
@@ -28,12 +28,6 @@ typedef struct {
   DM_GLOBAL const double* box;
   int pinned_axes;
 } dm_plan;
-
-#ifdef __clang__
-#define DM_LOOP(hints) _Pragma(#hints)
-#else
-#define DM_LOOP(hints)
-#endif
 
 DM_INLINE double dm_inside_unit(double u) { return dm_clamp(u, 0x1p-1022, 1 - 0x1p-53); }
 
@@ -53,7 +47,7 @@ DM_INLINE void dm_sobol_points(double* __restrict points,
   dm_u32 shared = 0;
   for (int part = 1; part < 6; part++) shared ^= axis->parts[part][index >> 6 * part & 63];
   DM_GLOBAL const dm_u32* own = axis->parts[0] + (index & 63);
-  DM_LOOP(clang loop interleave_count(2) unroll(disable))
+  DM_LOOP(clang loop vectorize_width(16) unroll(disable))
   DM_EACH_LANE points[lane] = dm_sobol_unit(shared ^ own[lane], keys);
 }
 
@@ -82,20 +76,6 @@ DM_INLINE void dm_through_map(double* __restrict points, double* __restrict weig
   DM_EACH_LANE points[lane] = dm_inside_unit(points[lane]);
 }
 
-DM_INLINE void dm_through_mixture(dm_mixture mixture, double* __restrict points,
-                                  double* __restrict weights) {
-  const int count = mixture.axes * DM_LANES;
-  DM_LOOP(clang loop unroll(disable))
-  for (int i = 0; i < count; i++) points[i] = dm_normal_quantile(points[i]);
-  dm_draw_from_mixture(mixture, points, points + count);
-  dm_mixture_density(mixture, points, weights);
-  DM_EACH_LANE weights[lane] = 1 / weights[lane];
-  DM_LOOP(clang loop unroll(disable))
-  for (int i = 0; i < count; i++) {
-    points[i] = dm_inside_unit(0.5 * dm_erfc(points[i] * -0.70710678118654752440));
-  }
-}
-
 // Lane l gets the point of `address` + l, and `address` is a multiple of DM_LANES. A box's volume
 // is not part of the weight.
 DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __restrict points,
@@ -114,7 +94,9 @@ DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __res
   }
 
   DM_EACH_LANE weights[lane] = 1;
-  if (plan->mixture.components > 0) dm_through_mixture(plan->mixture, points, weights);
+  if (plan->mixture.components > 0) {
+    dm_through_mixture(plan->mixture, points, points + (plan->axes + 2) * DM_LANES, weights);
+  }
   for (int axis = 0; axis < plan->axes && plan->map_bins > 0; axis++) {
     dm_through_map(points + axis * DM_LANES, weights, plan->map + 2 * axis * plan->map_bins,
                    plan->map_bins);

@@ -9,15 +9,15 @@ namespace dicemill {
 /// they are narrow.
 class AxisMap {
  public:
-  static constexpr std::size_t bins = 256;
-
-  AxisMap();
+  /// A power of two.
+  explicit AxisMap(std::size_t bins);
 
   /// Moves the edges so that each bin holds an equal share of what is wanted. `demand` is each
   /// bin's share now, 1 on average, and `noise` the variance that chance gives to each of them.
   /// Only what stands out from that noise counts. `uniform_share` is spread over all of (0, 1).
   void refine(const std::vector<double>& demand, double noise, double uniform_share);
 
+  [[nodiscard]] std::size_t bins() const { return edges_.size() - 1; }
   [[nodiscard]] bool is_uniform() const { return is_uniform_; }
   [[nodiscard]] const std::vector<double>& edges() const { return edges_; }
   [[nodiscard]] double width(std::size_t bin) const { return edges_[bin + 1] - edges_[bin]; }

@@ -13,11 +13,22 @@ namespace {
 using Values = std::vector<double>;
 using Lanes = std::array<double, DM_LANES>;
 
-constexpr std::size_t most_clusters = 12;
-constexpr int passes = 4;
+/// By splitting, and besides that by seeding.
+constexpr std::size_t most_clusters = 10;
+constexpr std::size_t spare_clusters = 6;
+constexpr int passes = 2;
+/// Of the largest cluster; one with less is dropped.
+constexpr double least_share = 1e-5;
 /// Of its own cluster. Wide sizes bound the weights where the model's tails are heavier than a
 /// Gaussian's, which too few samples show.
 constexpr Sizes least_shares = {0.01, 0.01, 0.03, 0.02};
+
+/// Both halves should have a point or more for each of their numbers.
+double points_to_split(const ClusterSpace& space) {
+  return static_cast<double>(16 + space.axes() * (space.band() + 3));
+}
+
+bool is_smaller(const Cluster& left, const Cluster& right) { return left.share() < right.share(); }
 
 /// In a fixed order that vectorises.
 double dot(const double* left, const double* right) {
@@ -34,7 +45,14 @@ struct Moments {
   Sizes counts{};
   /// The same, each divided by the square of its size, as are the sums below.
   double pull = 0;
+  double pull_squares = 0;
+  /// The count, with each point counting only by the share of it that this cluster answers for.
+  double unshared = 0;
   Values offsets, products;
+
+  [[nodiscard]] double count() const { return std::accumulate(counts.begin(), counts.end(), 0.0); }
+  /// As equal points.
+  [[nodiscard]] double worth() const { return pull * pull / pull_squares; }
 };
 
 /// For one block, how much of each point's weight each size of each cluster answers for.
@@ -42,13 +60,13 @@ void share_out(dm_mixture mixture, const double* block, const double* weights,
                std::vector<Lanes>& claims) {
   Lanes highest;
   highest.fill(-1e300);
-  for (int cluster = 1; cluster < mixture.components; ++cluster) {
+  for (int cluster = 0; cluster < mixture.components; ++cluster) {
     Lanes half_squares;
     dm_half_squares(mixture, cluster, block, half_squares.data());
     for (int size = 0; size < DM_SIZES; ++size) {
       const double peak = mixture.numbers[dm_component_start(mixture, cluster) + DM_SIZES + size];
-      const double sharpness = 1 / (mixture.numbers[size] * mixture.numbers[size]);
-      Lanes& claim = claims[(cluster - 1) * DM_SIZES + size];
+      const double sharpness = 1 / (dm_size(mixture, size) * dm_size(mixture, size));
+      Lanes& claim = claims[cluster * DM_SIZES + size];
       DM_EACH_LANE claim[lane] = peak - half_squares[lane] * sharpness;
       DM_EACH_LANE highest[lane] = claim[lane] > highest[lane] ? claim[lane] : highest[lane];
     }
@@ -66,16 +84,23 @@ void share_out(dm_mixture mixture, const double* block, const double* weights,
 }
 
 void add_moments(const ClusterSpace& space, const Cluster& cluster, const double* block,
-                 const Lanes* claims, std::vector<Lanes>& offsets, Moments& moments) {
+                 const double* weights, const Lanes* claims, std::vector<Lanes>& offsets,
+                 Moments& moments) {
   Lanes ones;
   ones.fill(1);
   Lanes pulls{};
+  Lanes claimed{};
   for (std::size_t size = 0; size < DM_SIZES; ++size) {
     moments.counts[size] += dot(claims[size].data(), ones.data());
     const double sharpness = 1 / (space.sizes()[size] * space.sizes()[size]);
+    DM_EACH_LANE claimed[lane] += claims[size][lane];
     DM_EACH_LANE pulls[lane] += claims[size][lane] * sharpness;
   }
+  Lanes shares;
+  DM_EACH_LANE shares[lane] = weights[lane] > 0 ? claimed[lane] / weights[lane] : 0;
+  moments.unshared += dot(claimed.data(), shares.data());
   moments.pull += dot(pulls.data(), ones.data());
+  moments.pull_squares += dot(pulls.data(), pulls.data());
   for (std::size_t row = 0; row < space.axes(); ++row) {
     Lanes pulled;
     DM_EACH_LANE offsets[row][lane] = block[row * DM_LANES + lane] - cluster.centre[row];
@@ -99,8 +124,8 @@ std::vector<Moments> moments_of(const ClusterSpace& space, const PointBlocks& po
     for (std::size_t first = 0; first < points.weights.size(); first += DM_LANES) {
       share_out(view, points.block(first), &points.weights[first], claims);
       for (std::size_t i = 0; i < clusters.size(); ++i) {
-        add_moments(space, clusters[i], points.block(first), &claims[i * DM_SIZES], offsets,
-                    moments[i]);
+        add_moments(space, clusters[i], points.block(first), &points.weights[first],
+                    &claims[i * DM_SIZES], offsets, moments[i]);
       }
     }
   });
@@ -111,8 +136,9 @@ std::vector<Moments> moments_of(const ClusterSpace& space, const PointBlocks& po
 /// alone would flatten.
 Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluster& before,
                  const Moments& moments) {
-  const double count = std::accumulate(moments.counts.begin(), moments.counts.end(), 0.0);
-  const double prior = static_cast<double>(space.band()) + 2;
+  const double count = moments.count();
+  // By its own points' worth, so that a cluster on a faint peak learns as fast as any.
+  const double prior = (static_cast<double>(space.band()) + 2) * count / moments.worth();
   Cluster fitted = cluster;
   for (std::size_t size = 0; size < DM_SIZES; ++size) {
     fitted.shares[size] = std::max(moments.counts[size], least_shares[size] * count);
@@ -173,15 +199,18 @@ Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
   return other;
 }
 
-void improve(const ClusterSpace& space, const PointBlocks& points, std::vector<Cluster>& clusters,
-             int times) {
+void improve(const ClusterSpace& space, const PointBlocks& points, std::vector<Cluster>& clusters) {
   std::vector<Cluster> before = clusters;
-  for (int pass = 0; pass < times; ++pass) {
+  for (int pass = 0; pass < passes; ++pass) {
     const std::vector<Moments> moments = moments_of(space, points, clusters);
     double most = 0;
-    for (const Moments& own : moments) most = std::max(most, own.pull);
+    for (const Moments& own : moments) most = std::max(most, own.count());
     for (std::size_t i = clusters.size(); i-- > 0;) {
-      if (moments[i].pull >= std::min(0.5, most)) {
+      // A small cluster on top of others only adds noise; one on its own may be a peak.
+      const double count = moments[i].count();
+      const bool is_spare =
+          count < std::min(most, points_to_split(space) / 4) && moments[i].unshared < count / 2;
+      if (count >= least_share * most && !(is_spare && pass == 0)) {
         clusters[i] = refitted(space, clusters[i], before[i], moments[i]);
         continue;
       }
@@ -212,26 +241,52 @@ PointBlocks thinned(const PointBlocks& points, const Values& weights, std::size_
                        std::accumulate(kept.weights.begin(), kept.weights.end(), 0.0);
   for (double& weight : kept.weights) weight *= scale;
   kept.weights.resize(kept.coordinates.size() / points.axes);
-  run_wide([&] {
-    for (double& coordinate : kept.coordinates) coordinate = dm_normal_quantile(coordinate);
-  });
   return kept;
 }
 
 void fit_clusters(const ClusterSpace& space, const PointBlocks& points,
                   std::vector<Cluster>& clusters) {
-  improve(space, points, clusters, 2);
-  // A cluster may split when both halves would have several points for each of their numbers.
-  const double enough = static_cast<double>(16 + space.axes() * (space.band() + 3));
-  const std::size_t most = std::min(most_clusters, 2 * clusters.size());
-  while (clusters.size() < most) {
-    Cluster& largest = *std::max_element(
-        clusters.begin(), clusters.end(),
-        [](const Cluster& left, const Cluster& right) { return left.share() < right.share(); });
-    if (largest.share() < enough) break;
-    clusters.push_back(split_off(space, largest));
+  improve(space, points, clusters);
+  // Several peaks must each get a cluster before the next lesson, or the faint ones go unsampled.
+  for (std::size_t before = 0; clusters.size() > before;) {
+    before = clusters.size();
+    while (clusters.size() < std::min(most_clusters, 2 * before)) {
+      Cluster& largest = *std::max_element(clusters.begin(), clusters.end(), is_smaller);
+      if (largest.share() < points_to_split(space)) break;
+      clusters.push_back(split_off(space, largest));
+    }
+    improve(space, points, clusters);
   }
-  improve(space, points, clusters, passes);
+}
+
+void seed_cluster(const ClusterSpace& space, const PointBlocks& points, std::size_t sample,
+                  std::vector<Cluster>& clusters) {
+  std::vector<Lanes> claims(clusters.size() * DM_SIZES);
+  Lanes ones;
+  ones.fill(1);
+  const std::size_t lane = sample % DM_LANES;
+  const Mixture mixture = space.pack(clusters, 0);
+  share_out(view_of(mixture, space.axes()), points.block(sample - lane), ones.data(), claims);
+  const auto owner = std::max_element(
+      claims.begin(), claims.end(),
+      [&](const auto& left, const auto& right) { return left[lane] < right[lane]; });
+
+  // Its shape is that of the cluster that it was nearest to, with about a fiftieth of the volume.
+  Cluster seed = clusters[static_cast<std::size_t>(owner - claims.begin()) / DM_SIZES];
+  const double shrinking = std::min(dm_pow(0.02, 2 / static_cast<double>(space.axes())), 0.7);
+  for (double& entry : seed.covariance) entry *= shrinking;
+  for (std::size_t axis = 0; axis < space.axes(); ++axis)
+    seed.centre[axis] = points.at(sample, axis);
+  seed.shares = space.ball(1).shares;
+  for (double& share : seed.shares) share *= points.weights[sample];
+  add_cluster(std::move(seed), clusters);
+}
+
+void add_cluster(Cluster cluster, std::vector<Cluster>& clusters) {
+  if (clusters.size() >= most_clusters + spare_clusters) {
+    clusters.erase(std::min_element(clusters.begin(), clusters.end(), is_smaller));
+  }
+  clusters.push_back(std::move(cluster));
 }
 
 }  // namespace dicemill

@@ -4,10 +4,9 @@
 #include <cstddef>
 #include <vector>
 
-#include "dicemill/round.hpp"
-#include "kernels/portable/cpu/block.h"
+#include "kernels/points.hpp"
 
-// A mixture as it is being fitted. All of this is in normal space: see kernels/portable/mixture.h.
+// A mixture as it is being fitted. Clusters live along the links: see kernels/portable/mixture.h.
 
 namespace dicemill {
 
@@ -23,10 +22,11 @@ struct Cluster {
   [[nodiscard]] double share() const;
 };
 
-/// The dimensions of a mixture's clusters.
+/// The space of a mixture's clusters.
 class ClusterSpace {
  public:
-  explicit ClusterSpace(std::size_t axes);
+  /// One link for each axis.
+  explicit ClusterSpace(std::vector<int> links);
 
   [[nodiscard]] std::size_t axes() const { return axes_; }
   /// All of the axes where there are few, and else 1: no correlations.
@@ -41,15 +41,27 @@ class ClusterSpace {
     return (row + 1) * band_ - 1 - row + column;
   }
 
-  /// A round cluster at the origin, with all of the probability.
-  [[nodiscard]] Cluster ball(double radius) const;
+  /// A cluster that covers the cube about evenly, made this many times as wide.
+  [[nodiscard]] Cluster ball(double widening) const;
+
+  /// The cube's points, moved along the links.
+  [[nodiscard]] PointBlocks linked(PointBlocks points) const;
+
+  /// Along normal links, a wide Gaussian gets within rounding of a corner, where a singular model
+  /// overflows. This takes away the sizes that reach much further out than uniform points do.
+  void rein_in(Cluster& cluster) const;
 
   /// The proposal that gives `uniform_share` to uniform sampling, and the rest to the clusters.
   [[nodiscard]] Mixture pack(const std::vector<Cluster>& clusters, double uniform_share) const;
 
+  /// In the cube, at points that have been linked.
+  [[nodiscard]] std::vector<double> densities(const Mixture& mixture,
+                                              const PointBlocks& linked) const;
+
  private:
   [[nodiscard]] std::vector<double> whitening(const std::vector<double>& covariance) const;
 
+  std::vector<int> links_;
   std::size_t axes_;
   std::size_t band_;
   Sizes sizes_{};

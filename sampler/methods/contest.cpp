@@ -56,8 +56,7 @@ void find_errors(std::vector<Entry>& entries) {
     }
     if (size == 0) continue;
     for (Entry& entry : entries) {
-      entry.error =
-          std::max({entry.error, entry.missed, entry.pilot[output].error.value_or(size) / size});
+      entry.error = std::max(entry.error, entry.pilot[output].error.value_or(size) / size);
     }
   }
 }
@@ -96,7 +95,8 @@ Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers,
 
   double least_missed = 1;
   for (Entry& entry : entries) {
-    entry.missed = share_out_of_reach(entry.trainer, trainers, length * pilot_replicates);
+    entry.error = entry.missed =
+        share_out_of_reach(entry.trainer, trainers, length * pilot_replicates);
     least_missed = std::min(least_missed, entry.missed);
   }
   std::erase_if(entries,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <numeric>
 
 #include "sampler/methods/weights.hpp"
@@ -13,6 +14,13 @@ constexpr double tempered_share = 0.15;
 /// Over all axes together, since each costs that much of the samples.
 constexpr double uniform_share = 0.05;
 
+/// More bins follow a model more closely, until the map falls out of a CPU's caches, or grows too
+/// large to send with every round.
+std::size_t bins_for(std::size_t axes) {
+  if (axes <= 256) return std::clamp<std::size_t>(std::bit_floor(4096 / axes), 256, 1024);
+  return std::max<std::size_t>(std::bit_floor(65536 / axes), 32);
+}
+
 /// Calls `visit(sample, bin)` for each point's place along one axis.
 template <typename Visit>
 void each_bin(const AxisMap& map, const PointBlocks& points, std::size_t axis, const Visit& visit) {
@@ -21,7 +29,7 @@ void each_bin(const AxisMap& map, const PointBlocks& points, std::size_t axis, c
     // A block's searches go side by side, since each alone would wait for its loads.
     const double* places = points.block(first) + axis * DM_LANES;
     std::array<std::size_t, DM_LANES> found{};
-    for (std::size_t half = AxisMap::bins / 2; half > 0; half /= 2) {
+    for (std::size_t half = map.bins() / 2; half > 0; half /= 2) {
       DM_EACH_LANE found[lane] += half * (edges[found[lane] + half] <= places[lane]);
     }
     DM_EACH_LANE visit(first + lane, found[lane]);
@@ -29,6 +37,8 @@ void each_bin(const AxisMap& map, const PointBlocks& points, std::size_t axis, c
 }
 
 }  // namespace
+
+MapTrainer::MapTrainer(std::size_t axes) : bins_(bins_for(axes)), axes_(axes, AxisMap(bins_)) {}
 
 void MapTrainer::train(Session& session, std::uint64_t budget) {
   take_steps(session.shape(), budget, budget / 16,
@@ -45,13 +55,14 @@ bool MapTrainer::step(Session& session, std::uint64_t samples) {
   // Each bin expects the mean weight. Counting only the excess removes the noise of how many
   // samples it happened to get, so that the fit gets sharper as the weights even out.
   const double mean = total / static_cast<double>(samples);
+  const auto bins = static_cast<double>(bins_);
   double noise = 0;
   for (double& weight : weights) {
-    weight = (weight - mean) * AxisMap::bins / total;
-    noise += weight * weight / AxisMap::bins;
+    weight = (weight - mean) * bins / total;
+    noise += weight * weight / bins;
   }
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-    std::vector<double> demand(AxisMap::bins, 1);
+    std::vector<double> demand(bins_, 1);
     each_bin(axes_[axis], last_lesson().points, axis,
              [&](std::size_t sample, std::size_t bin) { demand[bin] += weights[sample]; });
     axes_[axis].refine(demand, noise, uniform_share / static_cast<double>(axes_.size()));
@@ -63,13 +74,13 @@ std::optional<Round> MapTrainer::proposal() const {
   const auto is_uniform = [](const AxisMap& axis) { return axis.is_uniform(); };
   if (std::all_of(axes_.begin(), axes_.end(), is_uniform)) return std::nullopt;
   Round round = uniform_proposal();
-  round.map.bins = AxisMap::bins;
-  round.map.lines.reserve(axes_.size() * AxisMap::bins * 2);
+  round.map.bins = bins_;
+  round.map.lines.reserve(axes_.size() * bins_ * 2);
   for (const AxisMap& axis : axes_) {
-    for (std::size_t bin = 0; bin < AxisMap::bins; ++bin) {
+    for (std::size_t bin = 0; bin < bins_; ++bin) {
       const double width = axis.width(bin);
       round.map.lines.push_back(axis.edges()[bin] - width * static_cast<double>(bin));
-      round.map.lines.push_back(width * AxisMap::bins);
+      round.map.lines.push_back(width * static_cast<double>(bins_));
     }
   }
   return round;
@@ -79,7 +90,7 @@ std::vector<double> MapTrainer::weights_at(const PointBlocks& points) const {
   std::vector<double> weights(points.weights.size(), 1);
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
     each_bin(axes_[axis], points, axis, [&](std::size_t sample, std::size_t bin) {
-      weights[sample] *= axes_[axis].width(bin) * AxisMap::bins;
+      weights[sample] *= axes_[axis].width(bin) * static_cast<double>(bins_);
     });
   }
   return weights;

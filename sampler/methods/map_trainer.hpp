@@ -8,7 +8,7 @@ namespace dicemill {
 /// VEGAS: a map for each axis, as if the model were a product of one factor for each.
 class MapTrainer final : public Trainer {
  public:
-  explicit MapTrainer(std::size_t axes) : axes_(axes) {}
+  explicit MapTrainer(std::size_t axes);
 
   [[nodiscard]] std::string name() const override { return "vegas"; }
   void train(Session& session, std::uint64_t budget) override;
@@ -18,6 +18,7 @@ class MapTrainer final : public Trainer {
  private:
   bool step(Session& session, std::uint64_t samples);
 
+  std::size_t bins_;
   std::vector<AxisMap> axes_;
 };
 

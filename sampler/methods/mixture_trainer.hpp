@@ -8,21 +8,41 @@ namespace dicemill {
 /// Gaussians that gather on several peaks, along ridges in any direction, or at a rare event.
 class MixtureTrainer final : public Trainer {
  public:
-  explicit MixtureTrainer(std::size_t axes) : space_(axes) {}
+  explicit MixtureTrainer(const Model& model);
 
   [[nodiscard]] std::string name() const override { return "mixture"; }
+  /// Without correlations it can do little that a map cannot.
+  [[nodiscard]] std::uint64_t appetite() const override {
+    return own_space_.band() < own_space_.axes() ? 1 : 4;
+  }
   void train(Session& session, std::uint64_t budget) override;
   [[nodiscard]] std::optional<Round> proposal() const override;
   [[nodiscard]] std::vector<double> weights_at(const PointBlocks& points) const override;
 
  private:
-  bool step(Session& session, std::uint64_t samples);
-  [[nodiscard]] Round round_of(const std::vector<Cluster>& clusters) const;
+  /// Clusters in one space. Peaks and ridges are Gaussian in the model's own coordinates, and rare
+  /// events and singular corners along normal links, so both are fitted and the better is used.
+  struct Fit {
+    const ClusterSpace* space = nullptr;
+    std::vector<Cluster> clusters;
+    /// How unlikely it made the last lesson, before it had seen it.
+    double surprise = 0;
+  };
 
-  ClusterSpace space_;
-  std::vector<Cluster> clusters_;
-  /// Lessons in a row in which every sample was zero.
+  bool step(Session& session, std::uint64_t samples);
+  void learn(const PointBlocks& points, bool is_near);
+  void recall();
+  [[nodiscard]] Round round_of(const Fit& fit, double even_share) const;
+
+  ClusterSpace normal_space_, own_space_;
+  /// The better first; empty until a sample has been other than zero.
+  std::vector<Fit> fits_;
+  /// What the last training ended with.
+  std::optional<Fit> earlier_;
+  /// Lessons in which too few samples were other than zero.
   int blanks_ = 0;
+  /// Of the look that first saw something.
+  double widening_ = 1;
 };
 
 }  // namespace dicemill

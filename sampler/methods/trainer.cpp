@@ -40,7 +40,8 @@ void Trainer::take_lesson(Session& session, Round proposal, std::uint64_t sample
   lesson_ = {};  // two at once would double the memory
   proposal.strands = {{session.fresh_addresses(std::uint64_t{1} << 32U), samples}};
   proposal.wants_values = true;
-  lesson_.weights = importance_of(session.evaluate(proposal).values, session.shape().outputs);
+  lesson_.values = session.evaluate(proposal).values;
+  lesson_.weights = importance_of(lesson_.values, session.shape().outputs);
   lesson_.points = points_of(proposal, session.shape().axes, proposal.strands.front());
 }
 

@@ -13,6 +13,8 @@ namespace dicemill {
 /// Samples that were drawn to learn from.
 struct Lesson {
   PointBlocks points;
+  /// Each sample's weighted outputs.
+  std::vector<double> values;
   /// From importance_of.
   std::vector<double> weights;
 
@@ -29,6 +31,9 @@ class Trainer {
 
   /// The method that it stands for.
   [[nodiscard]] virtual std::string name() const = 0;
+
+  /// Trainers share a budget in these proportions.
+  [[nodiscard]] virtual std::uint64_t appetite() const { return 4; }
 
   /// Improves the proposal with at most this many samples.
   virtual void train(Session& session, std::uint64_t budget) = 0;

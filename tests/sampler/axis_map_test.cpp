@@ -11,14 +11,15 @@
 namespace dicemill {
 namespace {
 
+constexpr std::size_t bins = 256;
+
 /// Refines a map towards the distribution with this cumulative function, without noise.
 AxisMap fitted_to(double (*cumulative)(double)) {
-  AxisMap map;
+  AxisMap map(bins);
   for (int step = 0; step < 12; ++step) {
     std::vector<double> demand;
-    for (std::size_t i = 0; i < AxisMap::bins; ++i) {
-      demand.push_back(AxisMap::bins *
-                       (cumulative(map.edges()[i + 1]) - cumulative(map.edges()[i])));
+    for (std::size_t i = 0; i < bins; ++i) {
+      demand.push_back(bins * (cumulative(map.edges()[i + 1]) - cumulative(map.edges()[i])));
     }
     map.refine(demand, 0, 0.01);
   }
@@ -29,9 +30,9 @@ AxisMap fitted_to(double (*cumulative)(double)) {
 
 TEST_CASE("a map's edges move to the quantiles of what is wanted") {
   const AxisMap map = fitted_to([](double x) { return (x + x * x) / 2; });
-  for (std::size_t i = 0; i <= AxisMap::bins; i += 16) {
+  for (std::size_t i = 0; i <= bins; i += 16) {
     const double x = map.edges()[i];
-    CHECK((x + x * x) / 2 == doctest::Approx(static_cast<double>(i) / AxisMap::bins).epsilon(1e-3));
+    CHECK((x + x * x) / 2 == doctest::Approx(static_cast<double>(i) / bins).epsilon(1e-3));
   }
 }
 
@@ -40,8 +41,8 @@ TEST_CASE("a map widens slowly beside a cliff, and still covers all of its axis"
   const auto& edges = map.edges();
   CHECK(edges.front() == 0);
   CHECK(edges.back() == 1);
-  CHECK(edges[AxisMap::bins / 2] == doctest::Approx(0.3005).epsilon(2e-4));
-  for (std::size_t i = 1; i < AxisMap::bins; ++i) {
+  CHECK(edges[bins / 2] == doctest::Approx(0.3005).epsilon(2e-4));
+  for (std::size_t i = 1; i < bins; ++i) {
     const double ratio = (edges[i + 1] - edges[i]) / (edges[i] - edges[i - 1]);
     CHECK(std::max(ratio, 1 / ratio) < 1.4);
   }
@@ -52,9 +53,9 @@ TEST_CASE("noise alone seldom moves a map") {
   std::normal_distribution<double> noisy(1, 0.2);
   int moved = 0;
   for (int trial = 0; trial < 200; ++trial) {
-    std::vector<double> demand(AxisMap::bins);
+    std::vector<double> demand(bins);
     for (double& value : demand) value = noisy(random);
-    AxisMap map;
+    AxisMap map(bins);
     map.refine(demand, 0.04, 0.01);
     moved += map.is_uniform() ? 0 : 1;
   }

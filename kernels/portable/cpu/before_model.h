@@ -4,9 +4,6 @@
 #include "../standard.h"
 #include "block.h"
 
-// The exact functions that the object may import; the link fails on any other.
-__asm__(".weak fma, fmod, remainder, memcpy, memmove, memset");
-
 typedef struct dm_state {
   const dm_block* block;
   const double* data;

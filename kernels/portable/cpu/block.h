@@ -13,6 +13,11 @@
 // A sample whose draws cannot be counted while compiling gets them this many at a time.
 #define DM_DRAWS_AHEAD 16
 
+#ifndef __cplusplus
+// The exact functions that the object may import; the link fails on any other.
+__asm__(".weak fma, fmod, remainder, memcpy, memmove, memset");
+#endif
+
 typedef struct dm_block dm_block;
 struct dm_block {
   dm_plan plan;

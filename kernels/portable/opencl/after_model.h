@@ -47,7 +47,7 @@ __kernel void dm_run(dm_launch launch, __global const double* data,
   for (int output = 0; output < DM_OUTPUTS; output++) sums[output] = (dm_own_sum){0, {0, 0, 0}};
 
   for (dm_u32 index = get_global_id(0); index < launch.count; index += get_global_size(0)) {
-    double point[DM_AXES + DM_SPARE_AXES], weight;
+    double point[DM_ROOM_FOR(DM_AXES)], weight;
     const dm_u64 address = launch.first_address + index;
     dm_make_points(&plan, address, point, &weight);
     dm_state state = {data, cells, report, launch.seed, address, 0, 0, weight, index, 0};
