@@ -5,6 +5,7 @@
 
 #include "sampler/methods/contest.hpp"
 #include "sampler/methods/measurement.hpp"
+#include "sampler/methods/singularity.hpp"
 
 namespace dicemill {
 namespace {
@@ -48,13 +49,26 @@ class Stages {
       if (!measurement_->extend()) return false;
       Findings findings = measurement_->findings();
       findings.is_provisional = is_provisional_;
+      for (const std::size_t output : singular_) findings.outputs[output].is_carried_by_few = true;
       session_.report(std::move(findings));
     }
     return true;
   }
 
+  /// What one trainer leaves, the next may spend.
+  void train(std::uint64_t samples) {
+    const std::uint64_t end = session_.samples_spent() + samples;
+    std::uint64_t appetites = 0;
+    for (const Trainer* trainer : trainers_) appetites += trainer->appetite();
+    for (auto next = trainers_.rbegin(); next != trainers_.rend(); ++next) {
+      Trainer& trainer = **next;
+      trainer.train(session_, (end - session_.samples_spent()) * trainer.appetite() / appetites);
+      appetites -= trainer.appetite();
+    }
+  }
+
   void adapt(std::uint64_t training, bool is_last) {
-    for (Trainer* trainer : trainers_) trainer->train(session_, training / trainers_.size());
+    train(training);
     const Choice choice =
         hold_contest(session_, trainers_, std::min(training / 4, enough_training));
     session_.explain(choice.winner == nullptr ? "sobol" : choice.winner->name(), choice.reason);
@@ -70,15 +84,22 @@ class Stages {
     }
     is_provisional_ = !is_last && training < thorough_training &&
                       share_out_of_reach(nullptr, trainers_, training / 16) > 0.1;
-    const auto is_good = [](const Trainer* trainer) { return trainer->efficiency() > 0.25; };
+    const auto is_worse = [](const Trainer* left, const Trainer* right) {
+      return left->efficiency() < right->efficiency();
+    };
+    const Trainer& best = **std::max_element(trainers_.begin(), trainers_.end(), is_worse);
+    singular_.clear();
+    for (std::size_t output = 0; output < session_.shape().outputs; ++output) {
+      if (looks_singular(best.last_lesson(), output)) singular_.push_back(output);
+    }
     is_trained_ =
-        training == most_training ||
-        (training >= enough_training && std::any_of(trainers_.begin(), trainers_.end(), is_good));
+        training == most_training || (training >= enough_training && best.efficiency() > 0.25);
   }
 
   Session& session_;
   const std::vector<Trainer*>& trainers_;
   std::unique_ptr<Measurement> measurement_;
+  std::vector<std::size_t> singular_;
   bool is_uniform_ = true;
   bool is_provisional_ = false;
   bool is_trained_ = false;
