@@ -1,9 +1,13 @@
 # The peers get the best that the compiler can do for this CPU.
-add_library(bench_peers STATIC gsl_peers.cpp)
+add_library(bench_peers STATIC gsl_peers.cpp cuba_peer.cpp)
 target_compile_options(bench_peers PRIVATE -O3 -march=native -ffp-contract=fast)
 target_include_directories(bench_peers PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(bench_peers PRIVATE GSL::gsl)
+target_link_libraries(bench_peers PRIVATE GSL::gsl ${CMAKE_DL_LIBS})
 
 add_executable(bench_speed speed.cpp timed_run.cpp)
 target_link_libraries(bench_speed PRIVATE bench_peers dicemill_kernels nlohmann_json::nlohmann_json)
 target_compile_definitions(bench_speed PRIVATE DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_executable(bench_accuracy accuracy.cpp)
+target_link_libraries(bench_accuracy PRIVATE bench_peers dicemill_sampler)
+target_compile_definitions(bench_accuracy PRIVATE DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -2,20 +2,32 @@
 
 #include <cstddef>
 
-// The examples' models for GSL, as its users would write them, with its default generator.
+// GSL's integrators with its default generator, and the examples' models as its users would write
+// them.
 
 namespace dicemill {
 
+/// On the unit cube.
+struct Integrand {
+  std::size_t dimensions = 0;
+  double (*at)(const double* x, void* data) = nullptr;
+  void* data = nullptr;
+};
+
+Integrand gaussian_example();
+Integrand asian_example();
+
 struct PeerRun {
   double mean = 0;
+  double error = 0;
   double samples = 0;
   double seconds = 0;
 };
 
-/// examples/gaussian.c under gsl_monte_vegas.
-PeerRun gsl_vegas_gaussian(std::size_t samples);
+PeerRun gsl_plain(const Integrand& integrand, std::size_t samples);
 
-/// examples/asian.c under gsl_monte_plain.
-PeerRun gsl_plain_asian(std::size_t samples);
+/// Warms its map up on an eighth of the samples, as GSL's manual advises, and measures with the
+/// rest.
+PeerRun gsl_vegas(const Integrand& integrand, std::size_t samples, unsigned seed = 0);
 
 }  // namespace dicemill
