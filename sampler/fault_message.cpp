@@ -44,13 +44,15 @@ std::string describe_crash(int signal, const std::string& sample) {
 }  // namespace
 
 std::string describe_sample(const Model& model, const Round& round, std::uint64_t item) {
-  const std::uint64_t address =
-      StrandIndex(round.strands).first_piece({item, item + 1}).first_address;
+  const Piece piece = StrandIndex(round.strands).first_piece({item, item + 1});
+  const std::uint64_t address = piece.first_address;
+  const std::uint64_t lane = address % DM_LANES;
   const std::vector<Axis> axes = axes_of(model);
+  const PointBlocks block = points_of(round, axes.size(), {address - lane, DM_LANES, piece.box});
   std::vector<double> point(axes.size());
-  choose_point(round, address, point);
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    point[i] = dm_place(axes[i].kind, axes[i].placement, point[i]).value;
+    const int kind = i < round.pinned_axes ? DM_UNIT : axes[i].kind;
+    point[i] = dm_place(kind, axes[i].placement, block.at(lane, i)).value;
   }
 
   std::vector<std::string> parts;

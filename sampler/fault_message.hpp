@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "kernels/model.hpp"
+#include "dicemill/model.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {

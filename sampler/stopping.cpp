@@ -12,7 +12,7 @@ namespace {
 /// An output that has not varied in this many samples is taken for constant, whatever the target.
 constexpr std::uint64_t samples_for_a_constant = 1 << 20;
 /// An error that rests on a few samples must beat its target by this much.
-constexpr double margin_for_few = 10;
+constexpr double margin_for_few = 3;
 
 }  // namespace
 
