@@ -74,6 +74,11 @@ Findings Replicates::findings() const {
       deviations[i] =
           static_cast<double>((replicates_[i].sums[output] / length(i) - mean) * scales[i]);
     }
+    // Sobol replicates of a step can all agree, and all be off by a sample or so.
+    const bool varied = largest != std::fabs(static_cast<double>(mean));
+    if (varied && !deviations.empty() && length_of(deviations) == 0) {
+      deviations.front() = largest / static_cast<double>(samples_);
+    }
     const Estimate pooled = estimate_from(static_cast<double>(mean), deviations);
     found.outputs.push_back(
         {pooled, largest == 0, pooled.error && is_carried_by_few(output, *pooled.error)});

@@ -129,6 +129,20 @@ TEST_CASE("an infinite variance is warned of, and a model never seen does not co
   CHECK_FALSE(unseen.outputs[0].error);
 }
 
+TEST_CASE("a jump just beside the edge of a Sobol slice does not hide its error") {
+  const Problem step = problem_of("x[0] < 0.0157", 1, 0.0157);
+  const Problem ramp = problem_of("x[0] < 0.0157 ? exp(x[0]) : 0", 1, std::expm1(0.0157));
+  for (const Problem* problem : {&step, &ramp}) {
+    Study study(*problem);
+    for (const std::string method : {"auto", "sobol"}) {
+      const Tally tally = study.tally(method, {.rel_error = 1e-3}, 20);
+      CHECK(tally.converged == 20);
+      CHECK(tally.confidently_wrong == 0);
+      CHECK(tally.relative_error() < 2e-3);
+    }
+  }
+}
+
 TEST_CASE("adapting does not spoil a constant or a large offset") {
   const Problem offset = problem_of("1e9 + x[0]", 2, 1e9 + 0.5);
   const Result result = Study(offset).run("auto", {.samples = 1 << 18}, 1);
