@@ -17,6 +17,9 @@ namespace dicemill {
 namespace {
 
 constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
+/// Steps of this many deviations reach a few errors from the means, and so feel a kink or a jump
+/// that the truth may lie beyond.
+constexpr double reach = 8;
 constexpr const char* source_name = "/dicemill/derived.c";
 
 std::set<std::string> tokens_of(std::string_view text) {
@@ -79,7 +82,8 @@ Known known_output(const std::string& name, const Findings& findings,
   if (known.estimate.error && !findings.deviations.empty() && !findings.deviations[index].empty()) {
     known.deviations = &findings.deviations[index];
   }
-  known.has_spread = known.deviations != nullptr;
+  // One that was always zero has a warning of its own, and leaves the others' errors standing.
+  known.has_spread = known.deviations != nullptr || known.estimate.was_always_zero;
   return known;
 }
 
@@ -102,8 +106,8 @@ std::vector<double> points_around(const std::vector<Known>& operands, std::size_
   };
   add(0, 0);
   for (std::size_t i = 0; i < count; ++i) {
-    add(i, 1);
-    add(i, -1);
+    add(i, reach);
+    add(i, -reach);
   }
   return points;
 }
@@ -234,10 +238,12 @@ std::vector<OutputEstimate> DerivedValues::estimate(
       estimate.is_carried_by_few |= used.is_carried_by_few;
     }
     for (std::size_t i = 0; i < count; ++i) {
-      deviations[i] = value_at(2 * i + 1) / 2 - value_at(2 * i + 2) / 2;
+      deviations[i] = value_at(2 * i + 1) / (2 * reach) - value_at(2 * i + 2) / (2 * reach);
       has_error &= std::isfinite(deviations[i]);
     }
-    if (has_error && std::isfinite(estimate.mean)) {
+    // Where nothing else moves it, it is no better known than the output that was always zero.
+    if (has_error && length_of(deviations) > 0) estimate.was_always_zero = false;
+    if (has_error && std::isfinite(estimate.mean) && !estimate.was_always_zero) {
       estimate.error = estimate_from(estimate.mean, deviations).error.value_or(0);
     }
   }
