@@ -47,11 +47,11 @@ Goal raised(Goal goal, const Goal& changes) {
     goal.has_default_target = false;
   }
   if (changes.samples) {
-    if (changes.samples < goal.samples) {
+    if (changes.samples < goal.samples && !goal.has_default_budget) {
       throw InputError(
-          "--samples {} is below the run's {}budget of {}, which counts all its samples; ask for "
+          "--samples {} is below the run's budget of {}, which counts all its samples; ask for "
           "more, or use --time-limit",
-          *changes.samples, goal.has_default_budget ? "default " : "", goal.samples.value_or(0));
+          *changes.samples, goal.samples.value_or(0));
     }
     goal.samples = changes.samples;
     goal.has_default_budget = false;

@@ -144,10 +144,14 @@ JobResult resume_job(const fs::path& run_file, const Goal& changes, const Launch
   job.goal = raised(job.goal, changes);
   file.save_goal(job);
   if (changes.time_limit_seconds) job.goal.time_limit_seconds = changes.time_limit_seconds;
+  const bool asks_for_more =
+      changes.rel_error || changes.abs_error || changes.samples || changes.time_limit_seconds;
 
   for (std::size_t i = 0; i < count_points(job.sweep); ++i) {
     Result& point = all.points.emplace_back(file.load_result(i).value_or(unstarted(job, i)));
     point.parameters = values_at(job.sweep, i);
+    // One that has used up its time goes on only if it is asked to.
+    point.is_final |= point.status == Status::completed && !asks_for_more;
     if (!point.is_final) point.status = Status::interrupted;
   }
   if (count_open(all.points) == 0) return with_advice(std::move(all));

@@ -65,7 +65,9 @@ class Run final : public Session {
   [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
   [[nodiscard]] const Shape& shape() const override { return shape_; }
   [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples; }
-  [[nodiscard]] std::uint64_t samples_left() const override { return budget() - result_.samples; }
+  [[nodiscard]] std::uint64_t samples_left() const override {
+    return budget() - std::min(budget(), result_.samples);
+  }
 
   std::uint64_t fresh_addresses(std::uint64_t count) override {
     constexpr std::uint64_t last = std::numeric_limits<std::uint64_t>::max();

@@ -164,7 +164,8 @@ TEST_CASE("a goal can only be raised") {
   CHECK(raised(usual, {.samples = 1ULL << 40U}).rel_error == 1e-3);
   CHECK_FALSE(raised(usual, {.abs_error = 1e-9}).rel_error);
   CHECK_THROWS_WITH(raised(usual, {.rel_error = 0.1}), Contains("looser"));
-  CHECK_THROWS_WITH(raised(usual, {.samples = 10}), Contains("below"));
+  CHECK(raised(usual, {.samples = 10}).samples == 10);  // the user never chose the default
+  CHECK_THROWS_WITH(raised({.samples = 11}, {.samples = 10}), Contains("below"));
   CHECK_THROWS_WITH(raised({.rel_error = 0.1}, {.abs_error = 1e-9}), Contains("loosen"));
   CHECK(raised({.rel_error = 0.1, .abs_error = 1}, {.abs_error = 0.5}).rel_error == 0.1);
 }
