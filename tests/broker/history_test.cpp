@@ -54,7 +54,8 @@ class Simulation : public Scenario {
     }
     REQUIRE(first != nullptr);
     now = std::max(now, first->done_at);
-    const auto lease = std::exchange(first->running, {}).value_or(wire::Lease{});
+    const auto lease = first->running.value_or(wire::Lease{});
+    first->running.reset();
     finish(first_name, lease, first->cost(lease.range));
     take_results();
   }

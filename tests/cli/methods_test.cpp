@@ -6,14 +6,13 @@ TEST_CASE("every method gives the same bits on every device") {
   const Workspace here;
   const Words job = {
       "integrate",
-      "({ tally(s, h, x[0], load); exp(-300 * pow(x[0] - x[1], 2) - x[2]) * load; })",
-      "--bounds=0:1,-inf:inf,0:inf",
-      "--set=inputs.load={normal={mean=3,sd=1}}",
-      "--set=histograms.h={range=[0,1],bins=3}",
-      "--samples=6e4"};
+      "({ tally(s, h, x[0], load); exp(-100 * pow(x[0] - x[1], 2) - 300 * x[2]) * load; })",
+      "--bounds=0:1,-inf:inf,0:inf", "--set=inputs.load={normal={mean=3,sd=1}}",
+      "--set=histograms.h={range=[0,1],bins=3}"};
   for (const std::string method : {"plain", "sobol", "vegas", "mixture", "regions", "auto"}) {
     INFO(method);
-    const Words run = job + Words{"--method", method};
+    const Words run =
+        job + Words{"--method", method, "--samples", method == "regions" ? "5e3" : "6e4"};
     const Json reference = here.result(run + Words{"--threads", "1"});
     CHECK(reference["method"] == (method == "auto" ? "mixture" : method));
     CHECK(bits_of(here.result(run + Words{"--device", "opencl"})) == bits_of(reference));

@@ -83,7 +83,9 @@ TEST_CASE("functions of two numbers match the C library") {
       }
       CHECK(same(dm_fdim(x, y), std::fdim(x, y)));
       CHECK(same(dm_fmod(x, y), std::fmod(x, y)));
-      CHECK(same(dm_remainder(x, y), std::remainder(x, y)));
+      // C gives a zero the sign of x, which glibc sometimes does not.
+      const double rest = std::remainder(x, y);
+      CHECK(same(dm_remainder(x, y), rest == 0 ? std::copysign(0.0, x) : rest));
       CHECK(same(dm_nextafter(x, y), std::nextafter(x, y)));
       CHECK(same(dm_fma(x, y, -x * y), std::fma(x, y, -x * y)));
       if (!std::isnan(y)) CHECK(same(dm_copysign(x, y), std::copysign(x, y)));
