@@ -61,6 +61,31 @@ void find_errors(std::vector<Entry>& entries) {
   }
 }
 
+/// Each output's mean size, as a lesson estimates it.
+std::vector<double> sizes_in(const Lesson& lesson) {
+  std::vector<double> sizes(lesson.values.size() / lesson.size());
+  for (std::size_t i = 0; i < lesson.values.size(); ++i) {
+    sizes[i % sizes.size()] += std::fabs(lesson.values[i]) / static_cast<double>(lesson.size());
+  }
+  return sizes;
+}
+
+/// How much a lesson found, beside the one that found most, of the output that it did best on.
+double share_found(const Lesson& lesson, const std::vector<Trainer*>& trainers) {
+  const std::vector<double> own = sizes_in(lesson);
+  std::vector<double> most = own;
+  for (const Trainer* trainer : trainers) {
+    if (trainer->last_lesson().size() == 0) continue;
+    const std::vector<double> other = sizes_in(trainer->last_lesson());
+    for (std::size_t i = 0; i < most.size(); ++i) most[i] = std::max(most[i], other[i]);
+  }
+  double share = 0;
+  for (std::size_t i = 0; i < most.size(); ++i) {
+    if (own[i] > 0) share = std::max(share, own[i] / most[i]);
+  }
+  return share;
+}
+
 }  // namespace
 
 double share_out_of_reach(const Trainer* trainer, const std::vector<Trainer*>& trainers,
@@ -68,8 +93,9 @@ double share_out_of_reach(const Trainer* trainer, const std::vector<Trainer*>& t
   double worst = 0;
   for (const Trainer* witness : trainers) {
     const Lesson& lesson = witness->last_lesson();
-    const double total = std::accumulate(lesson.weights.begin(), lesson.weights.end(), 0.0);
+    double total = std::accumulate(lesson.weights.begin(), lesson.weights.end(), 0.0);
     if (witness == trainer || total == 0) continue;
+    total /= share_found(lesson, trainers);
     const auto own = trainer == nullptr ? std::vector<double>(lesson.size(), 1)
                                         : trainer->weights_at(lesson.points);
     // A point is out of reach if, as one of the samples, it would outweigh all the others.
