@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 /// Where commits are slow they come less often, within these bounds.
 constexpr Duration shortest_interval = 2s;
 constexpr Duration longest_interval = 6s;
+/// Large maps and values come faster than that, and must not fill the memory meanwhile.
+constexpr std::size_t most_waiting_bytes = 8 << 20;
 constexpr auto patience_with_reader = 50ms;
 constexpr auto last_patience_with_reader = 60s;
 
@@ -81,6 +83,8 @@ void RunFile::save_goal(const Job& job) {
 
 void RunFile::save_proposal(const std::string& hash, const Round& round) {
   if (!proposals_.insert(hash).second) return;
+  waiting_bytes_ +=
+      sizeof(double) * (round.map.lines.size() + round.mixture.numbers.size() + round.boxes.size());
   writes_.push_back({"INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                      {hash, std::string(round.sequence == Sequence::sobol ? "sobol" : "random"),
                       whole(round.map.bins), whole(round.mixture.components),
@@ -100,7 +104,10 @@ void RunFile::save_round(RoundKey key, const Round& round, const RoundRecord& re
        {whole(key.point), whole(key.round), record.request.proposal, whole(round.samples()),
         whole(collector.done().size()), whole(round.wants_values ? 1 : 0), whole(record.budget),
         record.seconds, blob_of(round.strands)}});
-  writes_.back().values.emplace_back(Blob{pack_round(record, collector)});
+  std::string packed = pack_round(record, collector);
+  if (record.is_whole) waiting_bytes_ += packed.size();
+  if (waiting_bytes_ > most_waiting_bytes) next_commit_ = {};
+  writes_.back().values.emplace_back(Blob{std::move(packed)});
   for (const auto& [device, share] : record.shares) {
     writes_.push_back({"REPLACE INTO shares VALUES (?, ?, ?, ?, ?, ?)",
                        {whole(key.point), whole(key.round), device.first, device.second,
@@ -136,6 +143,7 @@ void RunFile::save_result(std::size_t point, const Result& result) {
 bool RunFile::commit() {
   const TimePoint start = Clock::now();
   next_commit_ = start + shortest_interval;
+  waiting_bytes_ = 0;
   if (writes_.empty()) return true;
   if (!database_.begin(patience_with_reader)) return false;
   try {

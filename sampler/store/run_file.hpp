@@ -70,6 +70,7 @@ class RunFile {
   bool has_new_rounds_ = false;
   std::set<std::string> proposals_;
   std::vector<Write> writes_;
+  std::size_t waiting_bytes_ = 0;
   /// Where the writes of a round that is not whole begin, while they are the last.
   std::optional<std::size_t> snapshot_start_;
   TimePoint next_commit_;
