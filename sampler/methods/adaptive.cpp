@@ -28,7 +28,7 @@ class Stages {
         measurement_(std::make_unique<Measurement>(session, uniform_proposal())) {}
 
   void run() {
-    session_.explain("sobol", "the run ended before any training");
+    explain({nullptr, "the run ended before any training"});
     std::uint64_t scale = first_stage_end;
     while (measure_until(scale)) {
       // A next stage that the budget would cut short is not worth its training: merge it into this.
@@ -55,6 +55,13 @@ class Stages {
     return true;
   }
 
+  /// A method that was asked for by name keeps it, even where its proposal is left uniform.
+  void explain(const Choice& choice) {
+    if (choice.winner != nullptr) return session_.explain(choice.winner->name(), choice.reason);
+    if (trainers_.size() > 1) return session_.explain("sobol", choice.reason);
+    session_.explain(trainers_.front()->name(), "the points were left uniform: " + choice.reason);
+  }
+
   /// What one trainer leaves, the next may spend.
   void train(std::uint64_t samples) {
     const std::uint64_t end = session_.samples_spent() + samples;
@@ -71,7 +78,7 @@ class Stages {
     train(training);
     const Choice choice =
         hold_contest(session_, trainers_, std::min(training / 4, enough_training));
-    session_.explain(choice.winner == nullptr ? "sobol" : choice.winner->name(), choice.reason);
+    explain(choice);
 
     // Uniform samples so far are worth keeping, unless a fresh start fits the budget better.
     const bool starts_anew = choice.winner != nullptr || !is_uniform_ ||

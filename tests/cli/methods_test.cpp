@@ -15,6 +15,7 @@ TEST_CASE("every method gives the same bits on every device") {
         job + Words{"--method", method, "--samples", method == "regions" ? "5e3" : "6e4"};
     const Json reference = here.result(run + Words{"--threads", "1"});
     CHECK(reference["method"] == (method == "auto" ? "mixture" : method));
+    CHECK_FALSE(contains(reference["reason"], "left uniform"));
     CHECK(bits_of(here.result(run + Words{"--device", "opencl"})) == bits_of(reference));
     CHECK(bits_of(here.result(run + Words{"--threads", "3"})) == bits_of(reference));
   }
