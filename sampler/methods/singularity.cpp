@@ -1,6 +1,7 @@
 #include "sampler/methods/singularity.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "sampler/methods/weights.hpp"
@@ -9,8 +10,8 @@ namespace dicemill {
 namespace {
 
 constexpr double fewest_effective_samples = 200;
-/// The part of the integral, from the highest values down, that is taken for their tail.
-constexpr double tail_share = 0.05;
+/// Parts of the integral, from the highest values down; each is a quarter of the next.
+constexpr std::array tail_shares = {0.0125, 0.05, 0.2};
 
 struct Sample {
   /// The logarithm of the model's size, and that size as the proposal weights it.
@@ -34,19 +35,20 @@ bool looks_singular(const Lesson& lesson, std::size_t output) {
     return left.height > right.height;
   });
 
-  // Hill's estimate: if the integral above a height t falls as t^-a, the mean of log(height / t) is
-  // 1 / a, and the variance is infinite when that reaches 1.
-  double tail = 0;
-  double heights = 0;
-  double weights = 0;
+  std::vector<double> heights;
+  double passed = 0;
   for (const Sample& sample : samples) {
-    const double share = sample.weight / mean / static_cast<double>(lesson.size());
-    if (tail >= tail_share) return heights / tail - sample.height > 1 && weights / tail > 2;
-    tail += share;
-    heights += share * sample.height;
-    weights += share * sample.weight / mean;
+    passed += sample.weight / mean / static_cast<double>(lesson.size());
+    while (heights.size() < tail_shares.size() && passed >= tail_shares[heights.size()]) {
+      heights.push_back(sample.height);
+    }
   }
-  return false;
+  // The variance is infinite if a quarter of the tail is always found at over four times the
+  // height. A bounded peak does that only once, or in many dimensions, where it has room to.
+  const double room = std::max(1.0, 0.45 * std::sqrt(static_cast<double>(lesson.points.axes)));
+  const double steep = room * dm_log(4);
+  return heights.size() == tail_shares.size() && heights[0] - heights[1] > steep &&
+         heights[1] - heights[2] > steep;
 }
 
 }  // namespace dicemill

@@ -4,8 +4,8 @@
 
 namespace dicemill {
 
-/// Whether an output seems to have an infinite variance, and to rise faster than the lesson's
-/// proposal could follow. A measurement then misses the highest values, and cannot know it.
+/// Whether an output seems to have an infinite variance. No proposal follows such a model all the
+/// way up, so a measurement misses its highest values, and cannot know it.
 bool looks_singular(const Lesson& lesson, std::size_t output);
 
 }  // namespace dicemill
