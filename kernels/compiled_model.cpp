@@ -8,6 +8,7 @@
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/front_end.hpp"
 #include "kernels/compiler/generated_code.hpp"
+#include "kernels/cpu/top_level.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/opencl/fitness.hpp"
 
@@ -104,12 +105,10 @@ std::optional<Words> CompiledModel::needs_for(const Words& device_tags) const {
     return std::find(device_tags.begin(), device_tags.end(), tag) != device_tags.end();
   };
   if (has("cpu")) {
-    // A higher level needs the lower ones too, and so is the better fit where both would do.
-    Words needs = {"cpu"};
-    for (const char* level : {"x86-64-v2", "x86-64-v3", "x86-64-v4", "aarch64"}) {
-      if (has(level)) needs.emplace_back(level);
+    for (const char* level : {"aarch64", "x86-64-v4", "x86-64-v3", "x86-64-v2"}) {
+      if (has(top_level_tag(level))) return Words{"cpu", top_level_tag(level), level};
+      if (has(level)) return Words{"cpu", level};
     }
-    if (needs.size() > 1) return needs;
   } else if (has("opencl") && !cpu_only_) {
     if (!inspection_.uses_float) return Words{"opencl"};
     if (has(exact_float_tag)) return Words{"opencl", exact_float_tag};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/cpu/top_level.hpp"
 #include "worker/environment.hpp"
 
 namespace dicemill {
@@ -76,6 +77,7 @@ void Worker::add_device(const Device& device) {
 
   wire::AddDevice description{device.id, device.name.substr(0, wire::longest_name), device.tags,
                               threads};
+  if (device.id == "cpu") description.tags.push_back(top_level_tag(device.tags.back()));
   description.tags.insert(description.tags.end(), options_.tags.begin(), options_.tags.end());
   link_.send(description);
   options_.log(fmt::format("using {} ({}){}", device.id, device.name,

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <set>
 
 #include "tests/cli/workspace.hpp"
 #include "tests/support/eventually.hpp"
@@ -74,6 +75,39 @@ TEST_CASE("a farm gives the same bits, though a worker dies and another has no c
   CHECK(result["workers"][0]["samples"].get<std::uint64_t>() +
             result["workers"][1]["samples"].get<std::uint64_t>() ==
         result["samples"]);
+}
+
+TEST_CASE("a new CPU that joins an old one gets code of its own") {
+  if (contains(Workspace().run({"integrate", "1", "--cpu-level", "x86-64-v3"}).err, "cannot run")) {
+    MESSAGE("skipped: this CPU has only one level");
+    return;
+  }
+  const Workspace here;
+  const auto home = [&](const char* name) {
+    return Words{"HOME=" + (here.path() / name).string()};
+  };
+  const auto files_of = [&](const char* name) {
+    std::set<fs::path> hashes;
+    for (const auto& file :
+         fs::recursive_directory_iterator(here.path() / name / ".cache/dicemill/files")) {
+      hashes.insert(file.path().filename());
+    }
+    return hashes;
+  };
+  const TestBroker broker;
+  const auto works = [&](std::size_t worker) {
+    return eventually([&] {
+      return Json::parse(broker.status())["workers"].at(worker)["devices"][0]["items_done"] > 0;
+    });
+  };
+  const TestWorker older(broker, "a", {"--device", "cpu", "--cpu-level", "x86-64-v2"}, home("a"));
+  const Background run(
+      {"integrate", "uniform(s)", "--samples", "1e15", "--farm", broker.token("submit")});
+  REQUIRE(works(0));
+  const TestWorker newer(broker, "b", {"--device", "cpu"}, home("b"));
+  REQUIRE(works(1));
+  CHECK(files_of("a").size() == files_of("b").size());
+  CHECK(files_of("a") != files_of("b"));
 }
 
 TEST_CASE("doctor compares every device, and says how to mend a missing compiler") {
