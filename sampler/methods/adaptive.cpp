@@ -67,8 +67,8 @@ class Stages {
     const std::uint64_t end = session_.samples_spent() + samples;
     std::uint64_t appetites = 0;
     for (const Trainer* trainer : trainers_) appetites += trainer->appetite();
-    for (auto next = trainers_.rbegin(); next != trainers_.rend(); ++next) {
-      Trainer& trainer = **next;
+    for (std::size_t i = trainers_.size(); i-- > 0;) {
+      Trainer& trainer = *trainers_[i];
       trainer.train(session_, (end - session_.samples_spent()) * trainer.appetite() / appetites);
       appetites -= trainer.appetite();
     }

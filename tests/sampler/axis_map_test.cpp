@@ -69,6 +69,7 @@ TEST_CASE("each output counts by its own size") {
 
 TEST_CASE("tempering evens weights out just enough") {
   std::vector<double> weights;
+  weights.reserve(1000);
   for (int i = 0; i < 1000; ++i) weights.push_back(std::exp(-0.5 * i));
   const double power = temper(weights, 0.1);
   CHECK(weights[10] == doctest::Approx(std::exp(-5 * power)));
