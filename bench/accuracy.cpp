@@ -173,7 +173,7 @@ void peers(std::vector<Problem> problems, int seeds) {
         const auto add = [&](Tally& tally, const std::optional<PeerRun>& run) {
           if (run) tally.add(problem.exact, Estimate{run->mean, run->error});
         };
-        const auto budget = static_cast<std::int64_t>(problem.budget);
+        const auto budget = static_cast<int>(problem.budget);
         for (int seed = 1; seed <= seeds; ++seed) {
           add(row[1], gsl_vegas(model.integrand(), problem.budget, seed));
           add(row[2], cuba_vegas(model.integrand(), 0, budget, seed));

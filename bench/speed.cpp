@@ -47,9 +47,11 @@ std::string example(const std::string& name) {
 }
 
 void measure_time_to_target(Report& report) {
-  const auto cuba = cuba_vegas(gaussian_example(), 1e-5, 10'000'000'000, 0);
+  // With its Sobol points Cuba ends in NaN before it gets there.
+  const auto cuba = cuba_vegas(gaussian_example(), 1e-5, 2'000'000'000, 1);
   if (!cuba) return fmt::print("Cuba is skipped: no libcuba.so on the library path\n");
   pace_of("gaussian to 1e-5, Cuba Vegas", *cuba);
+  fmt::print("  Cuba's stated relative error: {:.2e}\n", cuba->error / cuba->mean);
   const double ours = medians({[] {
     const TimedRun run =
         timed_run({"run", example("gaussian"), "--rel-error", "1e-5", "--threads", "1"});
@@ -73,6 +75,10 @@ bool measure(const std::string& samples) {
     return pace_of(fmt::format("{}, vegas, --threads {}", name, threads), run);
   };
 
+  measure_time_to_target(report);
+  report.below("seconds for integrate 'x[0]' --dim 1, nothing cached",
+               timed_run({"integrate", "x[0]", "--dim", "1"}).seconds, 1);
+
   const auto gaussian = medians(
       {[] { return pace_of("gaussian, GSL VEGAS", gsl_vegas(gaussian_example(), peer_samples)); },
        [&] { return ours("gaussian", "1"); }, [&] { return ours("gaussian", "2"); }});
@@ -87,9 +93,6 @@ bool measure(const std::string& samples) {
   report.at_least("asian: our rate over GSL plain's", gsl_asian / ours("asian", "1"),
                   is_wide ? 5 : 3);
 
-  measure_time_to_target(report);
-  report.below("seconds for integrate 'x[0]' --dim 1, nothing cached",
-               timed_run({"integrate", "x[0]", "--dim", "1"}).seconds, 1);
   report.below("megabytes in the largest process", peak_megabytes, 100);
   return report.all_met();
 }
