@@ -1,6 +1,7 @@
 #include "kernels/compiled_model.hpp"
 
 #include <algorithm>
+#include <mutex>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -8,6 +9,7 @@
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/front_end.hpp"
 #include "kernels/compiler/generated_code.hpp"
+#include "kernels/compiler/stages.hpp"
 #include "kernels/cpu/top_level.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/opencl/fitness.hpp"
@@ -67,6 +69,18 @@ fs::path cached_bytes(std::string_view bytes) {
 }
 
 }  // namespace
+
+fs::path build_stages(const std::string& level) {
+  static std::mutex building;  // a second caller waits for the first, rather than building too
+  const std::lock_guard lock(building);
+  const Words flags = compile_flags(level);
+  return cached_file(cache_name(flags, "", ".o"), [&](const fs::path& object) {
+    // Their loops need only be vectorised: the rest of -O2 would double the time to compile them.
+    Clang(flags + Words{"-O1", "-fvectorize", "-fno-unroll-loops",
+                        portable_folder() / "cpu/stages.c", "-o", object})
+        .finish_or_throw();
+  });
+}
 
 CompiledModel::CompiledModel(const Model& model, const SourceFiles& stored)
     : model_(model),
@@ -131,11 +145,7 @@ fs::path CompiledModel::build_for_cpu(const std::string& level) const {
     // Through its own name for the output, clang can seek in it.
     const Words files = {"-x", "c", "-", "-fno-temp-file", "-o", "/proc/self/fd/1"};
     Clang model(own + Words{"-I", portable_folder()} + files, text);
-    const fs::path stages = cached_file(cache_name(common, "", ".o"), [&](const fs::path& object) {
-      // Unrolling their loops would triple the time to compile them, and gain little.
-      Clang(common + Words{"-fno-unroll-loops", portable_folder() / "cpu/stages.c", "-o", object})
-          .finish_or_throw();
-    });
+    const fs::path stages = build_stages(level);
     model.finish_or_throw();
     Clang(Words{common.front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs", stages,
                 Clang::side_file, "-o", path},

@@ -1,9 +1,12 @@
 #include "sampler/launch.hpp"
 
 #include <algorithm>
+#include <future>
 #include <memory>
 
 #include "base/error.hpp"
+#include "kernels/compiler/stages.hpp"
+#include "kernels/device.hpp"
 #include "sampler/advice.hpp"
 #include "sampler/derived.hpp"
 #include "sampler/farm_runner.hpp"
@@ -18,11 +21,20 @@ namespace {
 /// The method of a job whose sampler is a class in the caller's program.
 constexpr const char* callers_method = "custom";
 
+/// With nothing cached, this is the slowest step of a local run. If it fails, so will the real
+/// build, which then says why.
+std::future<void> get_ahead(const LaunchOptions& options) {
+  if (options.farm || options.devices.device == "opencl") return {};
+  return std::async(std::launch::async, [level = options.devices.cpu_level] {
+    build_stages(find_cpu(level).tags.back());
+  });
+}
+
 /// All that must work before a job's first sample: its code compiled, and a farm to run it.
 class Workshop {
  public:
   Workshop(const Job& job, const SourceFiles& stored, const LaunchOptions& options)
-      : compiled(job.model, stored), derived(job) {
+      : head_start(get_ahead(options)), compiled(job.model, stored), derived(job) {
     if (const auto& obstacle = compiled.cpu_only()) {
       if (options.devices.device == "opencl") {
         throw InputError("{}; OpenCL cannot run this model, so change that or drop --device opencl",
@@ -41,6 +53,7 @@ class Workshop {
 
   RoundRunner& runner() { return *runner_; }
 
+  const std::future<void> head_start;
   const CompiledModel compiled;
   const DerivedValues derived;
 

@@ -25,6 +25,7 @@ class Stages {
   Stages(Session& session, const std::vector<Trainer*>& trainers)
       : session_(session),
         trainers_(trainers),
+        is_auto_(trainers.size() > 1),
         measurement_(std::make_unique<Measurement>(session, uniform_proposal())) {}
 
   void run() {
@@ -58,7 +59,7 @@ class Stages {
   /// A method that was asked for by name keeps it, even where its proposal is left uniform.
   void explain(const Choice& choice) {
     if (choice.winner != nullptr) return session_.explain(choice.winner->name(), choice.reason);
-    if (trainers_.size() > 1) return session_.explain("sobol", choice.reason);
+    if (is_auto_) return session_.explain("sobol", choice.reason);
     session_.explain(trainers_.front()->name(), "the points were left uniform: " + choice.reason);
   }
 
@@ -101,10 +102,14 @@ class Stages {
     }
     is_trained_ =
         training == most_training || (training >= enough_training && best.efficiency() > 0.25);
+    if (training >= thorough_training && choice.winner != nullptr) {
+      for (const Trainer* loser : choice.outclassed) std::erase(trainers_, loser);
+    }
   }
 
   Session& session_;
-  const std::vector<Trainer*>& trainers_;
+  std::vector<Trainer*> trainers_;
+  bool is_auto_;
   std::unique_ptr<Measurement> measurement_;
   std::vector<std::size_t> singular_;
   bool is_uniform_ = true;

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t pilot_replicates = 16;
 /// A proposal that misses this much more than the best one is not worth a pilot.
 constexpr double hopeless_share = 0.1;
+constexpr double outclassing = 5;
 
 struct Entry {
   const Trainer* trainer = nullptr;
@@ -140,8 +141,14 @@ Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers,
   errors.reserve(entries.size());
   for (const Entry& entry : entries)
     errors.push_back(fmt::format("{} {:.2g}", entry.name(), entry.error));
-  return {entries.front().trainer, fmt::format("pilots of {} samples had the relative errors {}",
-                                               length * pilot_replicates, fmt::join(errors, ", "))};
+  Choice choice{entries.front().trainer,
+                fmt::format("pilots of {} samples had the relative errors {}",
+                            length * pilot_replicates, fmt::join(errors, ", "))};
+  for (const Entry& entry : entries) {
+    if (entry.score() > outclassing * entries.front().score())
+      choice.outclassed.push_back(entry.trainer);
+  }
+  return choice;
 }
 
 }  // namespace dicemill

@@ -11,6 +11,8 @@ struct Choice {
   /// Null for uniform sampling.
   const Trainer* winner = nullptr;
   std::string reason;
+  /// Those whose pilots were so much worse that more training will not close the gap.
+  std::vector<const Trainer*> outclassed;
 };
 
 /// Finds which of the trainers' proposals, or none, gives the smallest errors, with pilots of at
