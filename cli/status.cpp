@@ -6,6 +6,7 @@
 #include "cli/farm_flag.hpp"
 #include "cli/telemetry_json.hpp"
 #include "client/watcher.hpp"
+#include "sampler/readable.hpp"
 
 namespace dicemill {
 namespace {
@@ -28,16 +29,7 @@ void print_table(std::vector<Row> rows) {
   fmt::print("\n");
 }
 
-// "31.4M"
-std::string rounded(double count) {
-  for (const char* unit : {"", "k", "M", "G", "T", "P"}) {
-    if (count < 999.5) return fmt::format("{:.3g}{}", count, unit);
-    count /= 1000;
-  }
-  return fmt::format("{:.3g}E", count);
-}
-
-std::string rate_text(double rate) { return rate > 0 ? rounded(rate) + "/s" : "-"; }
+std::string rate_text(double rate) { return rate > 0 ? readable_count(rate) + "/s" : "-"; }
 
 void print_workers(const std::vector<wire::WorkerStatus>& workers) {
   std::vector<Row> rows = {{"WORKER", "LOAD", "DEVICE", "THREADS", "STATE", "RATE", "JOB"}};
@@ -55,8 +47,8 @@ void print_jobs(const std::vector<wire::JobStatus>& jobs) {
   std::vector<Row> rows = {{"JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
   for (const auto& job : jobs) {
     rows.push_back({job.name, fmt::format("{:.0f}s", job.seconds),
-                    rounded(static_cast<double>(job.items_done)), std::to_string(job.devices),
-                    rate_text(job.rate),
+                    readable_count(static_cast<double>(job.items_done)),
+                    std::to_string(job.devices), rate_text(job.rate),
                     job.state + (job.reason.empty() ? "" : ": " + job.reason)});
   }
   print_table(std::move(rows));

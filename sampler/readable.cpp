@@ -33,11 +33,11 @@ std::string readable(const Estimate& estimate) {
 }
 
 std::string readable_count(double count) {
-  for (const char* suffix : {"", "k", "M", "G", "T"}) {
+  for (const char* suffix : {"", "k", "M", "G", "T", "P"}) {
     if (count < 999.5) return fmt::format("{:.3g}{}", count, suffix);
     count /= 1000;
   }
-  return fmt::format("{:.3g}P", count);
+  return fmt::format("{:.3g}E", count);
 }
 
 std::string readable_seconds(double seconds) {
