@@ -19,7 +19,7 @@ using JobId = std::uint64_t;
 using BatchId = std::uint64_t;
 using LeaseId = std::uint64_t;
 
-inline constexpr std::uint64_t version = 1;
+inline constexpr std::uint64_t version = 2;
 
 /// The limit on a batch's payload, and on a range's result.
 inline constexpr std::size_t largest_blob = std::size_t{250} << 20U;
@@ -37,6 +37,8 @@ struct Hello {
   std::uint64_t instance = 0;
   std::string name;
   bool dedicated = false;
+  /// The same for all workers under one running kernel, containers included; empty if unknown.
+  std::string host;
 };
 
 struct Welcome {
@@ -50,6 +52,8 @@ struct Welcome {
 struct Heartbeat {
   /// The sending host's load average over a minute.
   double load = 0;
+  /// The cores that a worker's host spends on what is not the farm's work.
+  double foreign_load = 0;
 };
 
 struct Goodbye {};
@@ -82,6 +86,8 @@ struct FileRef {
 struct OpenJob {
   JobId job = 0;
   std::string name;
+  /// A range gives the same bytes on every device, so a share of each device's work is checked.
+  bool audited = false;
 };
 
 struct AddVariant {
@@ -110,7 +116,35 @@ struct CloseJob {
   JobId job = 0;
 };
 
+/// The submitter has found a result of this device wrong.
+struct Distrust {
+  JobId job = 0;
+  std::string worker;
+  std::string device;
+};
+
+/// Pauses, unpauses or drains workers, or cancels jobs. The broker passes it on to those workers.
+struct Steer {
+  /// "pause", "unpause", "drain" or "cancel".
+  std::string action;
+  /// A worker's or a job's name, or a job's number in `status`.
+  std::string name;
+  /// How long a pause lasts; 0 for no end.
+  double seconds = 0;
+};
+
 // To a submitter.
+
+/// The answer to a Steer.
+struct Steered {
+  /// Why nothing was done; empty if it was.
+  std::string error;
+};
+
+/// Someone has cancelled the job, which is over.
+struct JobCancelled {
+  JobId job = 0;
+};
 
 struct Pool {
   std::vector<std::vector<std::string>> device_tags;
@@ -124,6 +158,10 @@ struct Result {
   std::string worker;
   std::string device;
   double seconds = 0;
+  /// The range is part of this device's audited share: the submitter sees to it that it is checked.
+  bool audit = false;
+  /// Another device has or will get exactly this range, and its result may follow.
+  bool twin = false;
 };
 
 /// What a result counts for against a job's credit: about the memory that it takes.
@@ -178,6 +216,13 @@ struct CloseBatch {
   BatchId batch = 0;
 };
 
+/// The lease's range is done elsewhere. Its answer is still due, but it may be a LeaseReturned.
+struct Revoke {
+  JobId job = 0;
+  LeaseId lease = 0;
+  std::string device;
+};
+
 // From a worker.
 
 struct AddDevice {
@@ -186,6 +231,33 @@ struct AddDevice {
   std::vector<std::string> tags;
   /// The fewest items that keep the device busy.
   std::uint64_t threads = 1;
+};
+
+/// How much of a device the farm may use now. Until it says otherwise, all of it.
+struct Availability {
+  std::string device;
+  /// With none, the device gets no new job or lease.
+  std::uint64_t threads = 0;
+  /// With no threads: "yielding", "paused" (from afar), "held" (paused by its owner) or "draining".
+  std::string state;
+  /// Why it has fewer threads than it could, for `status`.
+  std::string reason;
+};
+
+/// A worker's use of its host's CPUs. The broker passes it on to that host's other workers that
+/// yield, so that none takes a neighbour for the owner, even from another container.
+struct Usage {
+  /// That of its Hello.
+  std::uint64_t instance = 0;
+  /// When it was measured, in seconds on the host's CLOCK_MONOTONIC.
+  double clock = 0;
+  /// All that the worker and its descendants have used so far.
+  double cpu_seconds = 0;
+  /// The threads that it has work for.
+  std::uint64_t wanted = 0;
+  /// The CPUs that it computes on.
+  std::vector<std::uint64_t> cpus;
+  bool dedicated = false;
 };
 
 struct JobLoaded {
@@ -242,6 +314,7 @@ using Message = std::variant<Hello, Welcome, Heartbeat, Goodbye, Rejoin, Refusal
                              OpenJob, AddVariant, Submit, ResultsTaken, CloseJob, Pool, Result,
                              ItemFailed, DeviceRefused, Notice, LoadJob, OpenBatch, Lease,
                              CloseBatch, AddDevice, JobLoaded, JobRefused, LeaseDone, LeaseReturned,
-                             LeaseCrashed, FileWanted, FileChunk, Snapshot, Happening>;
+                             LeaseCrashed, FileWanted, FileChunk, Snapshot, Happening, Distrust,
+                             Steer, Steered, JobCancelled, Revoke, Availability, Usage>;
 
 }  // namespace dicemill::wire

@@ -27,6 +27,10 @@ template <> inline constexpr Heading heading<Part>{"part"};
 template <> inline constexpr Heading heading<StatusQuery>{"status_query"};
 template <> inline constexpr Heading heading<Pool>{"pool"};
 template <> inline constexpr Heading heading<AddDevice>{"add_device"};
+template <> inline constexpr Heading heading<Availability>{"availability"};
+template <> inline constexpr Heading heading<Usage>{"usage"};
+template <> inline constexpr Heading heading<Steer>{"steer"};
+template <> inline constexpr Heading heading<Steered>{"steered"};
 template <> inline constexpr Heading heading<Snapshot>{"snapshot"};
 template <> inline constexpr Heading heading<Happening>{"happening"};
 template <> inline constexpr Heading heading<OpenJob>{"open_job", "tasks"};
@@ -37,6 +41,9 @@ template <> inline constexpr Heading heading<LoadJob>{"load_job", "tasks"};
 template <> inline constexpr Heading heading<OpenBatch>{"open_batch", "tasks"};
 template <> inline constexpr Heading heading<Lease>{"lease", "tasks"};
 template <> inline constexpr Heading heading<CloseBatch>{"close_batch", "tasks"};
+template <> inline constexpr Heading heading<Revoke>{"revoke", "tasks"};
+template <> inline constexpr Heading heading<Distrust>{"distrust", "tasks"};
+template <> inline constexpr Heading heading<JobCancelled>{"job_cancelled", "results"};
 template <> inline constexpr Heading heading<JobLoaded>{"job_loaded", "results"};
 template <> inline constexpr Heading heading<JobRefused>{"job_refused", "results"};
 template <> inline constexpr Heading heading<LeaseDone>{"lease_done", "results"};
@@ -51,12 +58,13 @@ template <> inline constexpr Heading heading<FileWanted>{"file_wanted", "files"}
 template <> inline constexpr Heading heading<FileChunk>{"file_chunk", "files"};
 
 void fields(auto& f, Hello& m) {
-  f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated);
+  f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated)
+   .name("host", m.host);
 }
 void fields(auto& f, Welcome& m) {
   f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms);
 }
-void fields(auto& f, Heartbeat& m) { f("load", m.load); }
+void fields(auto& f, Heartbeat& m) { f("load", m.load)("foreign_load", m.foreign_load); }
 void fields(auto& /*f*/, Goodbye& /*m*/) {}
 void fields(auto& /*f*/, Rejoin& /*m*/) {}
 void fields(auto& f, Refusal& m) { f("reason", m.reason); }
@@ -64,7 +72,7 @@ void fields(auto& f, Part& m) { f.blob("bytes", m.bytes)("last", m.last); }
 void fields(auto& /*f*/, StatusQuery& /*m*/) {}
 
 void fields(auto& f, FileRef& m) { f.path("name", m.name).hash("hash", m.hash)("size", m.size); }
-void fields(auto& f, OpenJob& m) { f("job", m.job).name("name", m.name); }
+void fields(auto& f, OpenJob& m) { f("job", m.job).name("name", m.name)("audited", m.audited); }
 void fields(auto& f, AddVariant& m) { f("job", m.job)("needs", m.needs)("files", m.files); }
 void fields(auto& f, Submit& m) {
   f("job", m.job)("batch", m.batch).blob("payload", m.payload)("items", m.items)
@@ -72,11 +80,15 @@ void fields(auto& f, Submit& m) {
 }
 void fields(auto& f, ResultsTaken& m) { f("job", m.job)("weight", m.weight); }
 void fields(auto& f, CloseJob& m) { f("job", m.job); }
+void fields(auto& f, Distrust& m) { f("job", m.job)("worker", m.worker)("device", m.device); }
+void fields(auto& f, Steer& m) { f.name("action", m.action)("name", m.name)("seconds", m.seconds); }
 
+void fields(auto& f, Steered& m) { f("error", m.error); }
+void fields(auto& f, JobCancelled& m) { f("job", m.job); }
 void fields(auto& f, Pool& m) { f("device_tags", m.device_tags); }
 void fields(auto& f, Result& m) {
   f("job", m.job)("batch", m.batch)("range", m.range).blob("result", m.result)("worker", m.worker)
-   ("device", m.device)("seconds", m.seconds);
+   ("device", m.device)("seconds", m.seconds)("audit", m.audit)("twin", m.twin);
 }
 void fields(auto& f, ItemFailed& m) {
   f("job", m.job)("batch", m.batch)("item", m.item)("worker", m.worker)("device", m.device)
@@ -93,9 +105,17 @@ void fields(auto& f, Lease& m) {
   f("job", m.job)("batch", m.batch)("lease", m.lease)("device", m.device)("range", m.range);
 }
 void fields(auto& f, CloseBatch& m) { f("job", m.job)("batch", m.batch); }
+void fields(auto& f, Revoke& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
 
 void fields(auto& f, AddDevice& m) {
   f.name("device", m.device).name("name", m.name)("tags", m.tags)("threads", m.threads);
+}
+void fields(auto& f, Availability& m) {
+  f("device", m.device)("threads", m.threads).name("state", m.state).name("reason", m.reason);
+}
+void fields(auto& f, Usage& m) {
+  f("instance", m.instance)("clock", m.clock)("cpu_seconds", m.cpu_seconds)("wanted", m.wanted)
+   ("cpus", m.cpus)("dedicated", m.dedicated);
 }
 void fields(auto& f, JobLoaded& m) { f("job", m.job)("device", m.device); }
 void fields(auto& f, JobRefused& m) { f("job", m.job)("device", m.device)("reason", m.reason); }
@@ -115,11 +135,13 @@ void fields(auto& f, FileChunk& m) {
 
 void fields(auto& f, DeviceStatus& m) {
   f("id", m.id)("name", m.name)("tags", m.tags)("threads", m.threads)("state", m.state)
-   ("job", m.job)("rate", m.rate)("items_done", m.items_done);
+   ("job", m.job)("rate", m.rate)("items_done", m.items_done)("threads_lent", m.threads_lent)
+   ("reason", m.reason);
 }
 void fields(auto& f, WorkerStatus& m) {
   f("name", m.name)("state", m.state)("dedicated", m.dedicated)("load", m.load)
-   ("heartbeat_age", m.heartbeat_age)("devices", m.devices);
+   ("heartbeat_age", m.heartbeat_age)("devices", m.devices)("foreign_load", m.foreign_load)
+   ("reason", m.reason);
 }
 void fields(auto& f, JobStatus& m) {
   f("id", m.id)("name", m.name)("state", m.state)("reason", m.reason)("seconds", m.seconds)

@@ -14,12 +14,16 @@ struct DeviceStatus {
   std::string name;
   std::vector<std::string> tags;
   std::uint64_t threads = 0;
-  /// "working", "loading" or "idle".
+  /// "working", "loading", "idle", "yielding", "paused", "draining" or "set_aside".
   std::string state;
   /// The name of the job that it works on or loads.
   std::string job;
   double rate = 0;
   std::uint64_t items_done = 0;
+  /// Those of its threads that the farm may use now.
+  std::uint64_t threads_lent = 0;
+  /// Why it is not working, or not with all its threads.
+  std::string reason;
 };
 
 struct WorkerStatus {
@@ -31,6 +35,10 @@ struct WorkerStatus {
   /// Seconds since the broker last heard from it.
   double heartbeat_age = 0;
   std::vector<DeviceStatus> devices;
+  /// The cores that its host spends on what is not the farm's work.
+  double foreign_load = 0;
+  /// That of the device whose state it shows.
+  std::string reason;
 };
 
 struct JobStatus {
@@ -60,7 +68,8 @@ struct Snapshot {
 
 struct Happening {
   std::uint64_t sequence = 0;
-  /// "join", "leave" or "crash" of a worker; "open" or "close" of a job.
+  /// "join", "leave", "crash", "yield", "return" or "set_aside" of a worker; "open" or "close" of a
+  /// job.
   std::string event;
   std::string name;
   std::string detail;
