@@ -11,6 +11,8 @@ option(DICEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 # Contraction would let the compiler fuse a * b + c on some CPUs only, and so change the bits.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+# In a unity build gcc takes every .cpp file for a header, whose anonymous types could clash.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)

@@ -7,7 +7,7 @@
 namespace dicemill {
 namespace {
 
-constexpr int frames_per_turn = 8;
+constexpr int file_frames_per_turn = 8;
 constexpr std::size_t most_parked = 65536;
 
 }  // namespace
@@ -46,7 +46,7 @@ void FileDepot::release(wire::JobId job) {
 }
 
 std::vector<FileDepot::Failure> FileDepot::serve(TimePoint now) {
-  for (int count = 0; count < frames_per_turn; ++count) {
+  for (int count = 0; count < file_frames_per_turn; ++count) {
     const auto frame = listener_.receive(Port::files);
     if (!frame) break;
     try {

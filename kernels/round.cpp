@@ -37,7 +37,7 @@ StrandIndex::StrandIndex(const std::vector<Strand>& strands) : strands_(strands)
   for (const Strand& strand : strands) ends_.push_back(end += strand.samples);
 }
 
-Piece StrandIndex::first_piece(Range range) const {
+StrandPiece StrandIndex::first_piece(Range range) const {
   const auto end = std::upper_bound(ends_.begin(), ends_.end(), range.begin);
   if (end == ends_.end()) throw Error("item {} lies beyond its round", range.begin);
   const auto index = static_cast<std::uint32_t>(end - ends_.begin());

@@ -18,7 +18,7 @@ namespace dicemill {
 // As a batch, a round's items are its strands' samples, in order.
 
 /// The part of a range that lies in one strand.
-struct Piece {
+struct StrandPiece {
   std::uint32_t strand = 0;
   std::uint64_t first_item = 0;
   std::uint64_t first_address = 0;
@@ -31,7 +31,7 @@ class StrandIndex {
  public:
   explicit StrandIndex(const std::vector<Strand>& strands = {});
   /// The piece that starts the range. Its addresses all have the same high half.
-  [[nodiscard]] Piece first_piece(Range range) const;
+  [[nodiscard]] StrandPiece first_piece(Range range) const;
 
  private:
   std::vector<Strand> strands_;

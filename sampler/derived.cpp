@@ -19,7 +19,7 @@ namespace {
 constexpr double unknown = std::numeric_limits<double>::quiet_NaN();
 /// Steps of this many deviations reach a few errors from the means, and so feel a kink or a jump
 /// that the truth may lie beyond.
-constexpr double reach = 8;
+constexpr double long_step = 8;
 constexpr const char* source_name = "/dicemill/derived.c";
 
 std::set<std::string> tokens_of(std::string_view text) {
@@ -106,8 +106,8 @@ std::vector<double> points_around(const std::vector<Known>& operands, std::size_
   };
   add(0, 0);
   for (std::size_t i = 0; i < count; ++i) {
-    add(i, reach);
-    add(i, -reach);
+    add(i, long_step);
+    add(i, -long_step);
   }
   return points;
 }
@@ -238,7 +238,7 @@ std::vector<OutputEstimate> DerivedValues::estimate(
       estimate.is_carried_by_few |= used.is_carried_by_few;
     }
     for (std::size_t i = 0; i < count; ++i) {
-      deviations[i] = value_at(2 * i + 1) / (2 * reach) - value_at(2 * i + 2) / (2 * reach);
+      deviations[i] = value_at(2 * i + 1) / (2 * long_step) - value_at(2 * i + 2) / (2 * long_step);
       has_error &= std::isfinite(deviations[i]);
     }
     // Where nothing else moves it, it is no better known than the output that was always zero.

@@ -44,7 +44,7 @@ std::string describe_crash(int signal, const std::string& sample) {
 }  // namespace
 
 std::string describe_sample(const Model& model, const Round& round, std::uint64_t item) {
-  const Piece piece = StrandIndex(round.strands).first_piece({item, item + 1});
+  const StrandPiece piece = StrandIndex(round.strands).first_piece({item, item + 1});
   const std::uint64_t address = piece.first_address;
   const std::uint64_t lane = address % DM_LANES;
   const std::vector<Axis> axes = axes_of(model);

@@ -15,7 +15,8 @@ namespace {
 using Kind = Setting::Kind;
 using Edges = std::vector<double>;
 
-constexpr std::string_view example = "{ range = [0, 2], bins = 20 } or { edges = [0, 1, 10] }";
+constexpr std::string_view histogram_example =
+    "{ range = [0, 2], bins = 20 } or { edges = [0, 1, 10] }";
 
 // A list of lists has one for each axis; a plain list is the only axis.
 std::span<const Setting> axes_of(const Setting& list) {
@@ -71,7 +72,7 @@ Edges divide_range(const Setting& pair, std::size_t bins, bool logarithmic) {
 }
 
 Histogram read_histogram(const Setting& entry, std::size_t bins_left) {
-  entry.expect(Kind::table, example);
+  entry.expect(Kind::table, histogram_example);
   check_keys(entry, {"range", "bins", "edges", "scale"});
   const Setting* listed = entry.find("edges");
   if (listed != nullptr && (entry.find("range") != nullptr || entry.find("bins") != nullptr)) {
@@ -88,14 +89,14 @@ Histogram read_histogram(const Setting& entry, std::size_t bins_left) {
   };
 
   Histogram histogram{.name = c_name(entry.key, entry)};
-  const auto axes = axes_of(listed != nullptr ? *listed : entry.at("range", example));
+  const auto axes = axes_of(listed != nullptr ? *listed : entry.at("range", histogram_example));
   for (std::size_t axis = 0; axis < axes.size(); ++axis) {
     const bool logarithmic = is_logarithmic(entry, axis, axes.size());
     if (listed != nullptr) {
       histogram.edges.push_back(read_listed_edges(axes[axis]));
       claim(histogram.edges.back().size() - 1);
     } else {
-      const Setting& bins = for_axis(entry.at("bins", example), axis, axes.size());
+      const Setting& bins = for_axis(entry.at("bins", histogram_example), axis, axes.size());
       if (bins.count() == 0) bins.fail("must be positive, not 0; ask for at least one bin");
       claim(bins.count());
       histogram.edges.push_back(divide_range(axes[axis], bins.count(), logarithmic));

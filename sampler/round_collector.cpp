@@ -50,7 +50,7 @@ void RoundCollector::restore(RoundState state) {
   for (Range range : state.done) {
     done_.add(range);
     while (!wants_values_ && range.size() > 0) {
-      const Piece piece = index_.first_piece(range);
+      const StrandPiece piece = index_.first_piece(range);
       open_[piece.strand].samples_left -= piece.samples;
       range.begin += piece.samples;
     }
@@ -65,7 +65,7 @@ void RoundCollector::add_values(Range range, const std::vector<double>& values) 
 void RoundCollector::add_sums(Range range, const std::vector<SlotSum>& sums) {
   auto next = sums.begin();
   while (range.size() > 0) {
-    const Piece piece = index_.first_piece(range);
+    const StrandPiece piece = index_.first_piece(range);
     const auto first = next;
     for (; next != sums.end() && next->strand == piece.strand; ++next) {
       if (next->slot >= shape_.slots || (next != first && next->slot <= next[-1].slot)) {

@@ -3,12 +3,17 @@ find_library(MPFR_LIBRARY mpfr REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(test_support PUBLIC doctest::doctest dicemill_base)
 target_compile_definitions(test_support PUBLIC
   DICEMILL_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dicemill"
   DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-# One test program per folder; the arguments are what it links.
+# These start first, so that the short tests fill the gaps at the end.
+set(slow_folders cli farm kernels library)
+
+# One test program per folder; the arguments are what it links. Each *_test.cpp is a test of its
+# own to ctest, such as cli/resume, so that a long program is spread over the cores.
 function(dicemill_test name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
@@ -17,8 +22,15 @@ function(dicemill_test name)
   add_executable(test_${name} ${sources})
   target_link_libraries(test_${name} PRIVATE test_support ${ARGN})
   set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+  list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
+  foreach(source IN LISTS sources)
+    string(REGEX REPLACE ".*/(.*)_test\\.cpp$" "${name}/\\1" test ${source})
+    add_test(NAME ${test} COMMAND test_${name} --source-file=*/${test}_test.cpp)
+    set_tests_properties(${test} PROPERTIES TIMEOUT 900 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    if(name IN_LIST slow_folders)
+      set_tests_properties(${test} PROPERTIES COST 10)
+    endif()
+  endforeach()
 endfunction()
 
 foreach(part base protocol kernels broker worker client sampler)

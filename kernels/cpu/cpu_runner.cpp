@@ -93,7 +93,7 @@ class CpuRunner final : public Runner {
     const Range whole = attempt.range;
     for (std::uint64_t begin = 0; (begin = attempt.next.fetch_add(chunk)) < whole.end;) {
       for (Range rest{begin, std::min(begin + chunk, whole.end)}; rest.size() > 0;) {
-        const Piece piece = strands_.first_piece(rest);
+        const StrandPiece piece = strands_.first_piece(rest);
         double* values = round_.wants_values
                              ? &attempt.reply.values[(rest.begin - whole.begin) * shape_.outputs]
                              : nullptr;

@@ -39,7 +39,7 @@ void Evaluator::set_round(const Round& round) {
   block_.parameters = round.parameters.data();
 }
 
-std::optional<Fault> Evaluator::run(const Guard& guard, const Piece& piece, Pace pace,
+std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece, Pace pace,
                                     double* values) {
   if (piece.strand != strand_) close_strand();
   const dm_plan& plan = planner_.plan_for(piece.first_address, piece.box);

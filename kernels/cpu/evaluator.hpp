@@ -25,7 +25,7 @@ class alignas(128) Evaluator {
 
   /// Pieces must come in rising order. If the round wants values, they are written to `values`.
   /// After a fault the sums mean nothing.
-  std::optional<Fault> run(const Guard& guard, const Piece& piece, Pace pace, double* values);
+  std::optional<Fault> run(const Guard& guard, const StrandPiece& piece, Pace pace, double* values);
 
   /// The sums of all pieces since the last call.
   std::vector<SlotSum> take_sums();

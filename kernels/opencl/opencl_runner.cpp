@@ -114,7 +114,7 @@ class OpenclRunner final : public Runner {
     return with_driver([&] {
       Reply reply;
       while (range.size() > 0 && !reply.fault) {
-        Piece piece = strands_.first_piece(range);
+        StrandPiece piece = strands_.first_piece(range);
         piece.samples = std::min(piece.samples, launch_size_);
         if (try_piece(piece, reply)) range.begin += piece.samples;
       }
@@ -152,7 +152,7 @@ class OpenclRunner final : public Runner {
     upload(boxes_argument, round_.boxes);
   }
 
-  void set_arguments(const Piece& piece) {
+  void set_arguments(const StrandPiece& piece) {
     const dm_plan& plan = planner_.plan_for(piece.first_address, piece.box);
     if (plan.sobol != nullptr) upload(scrambles_argument, planner_.scrambles());
     kernel_.setArg(launch_argument,
@@ -170,7 +170,7 @@ class OpenclRunner final : public Runner {
   }
 
   /// Adds the piece to the reply, or returns false if it must be tried in smaller launches.
-  bool try_piece(const Piece& piece, Reply& reply) {
+  bool try_piece(const StrandPiece& piece, Reply& reply) {
     const std::size_t value_bytes = piece.samples * shape_.outputs * sizeof(double);
     if (round_.wants_values) reserve(values_argument, value_bytes);
 
@@ -180,7 +180,7 @@ class OpenclRunner final : public Runner {
 
     if (report.first_faulty != nobody) {
       const std::uint64_t item = piece.first_item + report.first_faulty;
-      const Piece alone = strands_.first_piece({item, item + 1});
+      const StrandPiece alone = strands_.first_piece({item, item + 1});
       reply.fault = {item, launch(alone, shape_.timeout_seconds).fault};
     } else if (report.overflowed != 0) {
       if (piece.samples == 1) throw Error("one sample makes too many tallies for OpenCL");
@@ -197,12 +197,12 @@ class OpenclRunner final : public Runner {
     return true;
   }
 
-  [[nodiscard]] double patience(const Piece& piece) const {
+  [[nodiscard]] double patience(const StrandPiece& piece) const {
     if (piece.samples == 1) return shape_.timeout_seconds;
     return std::max(least_patience_seconds, 20 * slowest_launch_seconds_);
   }
 
-  dm_launch_report launch(const Piece& piece, double patience) {
+  dm_launch_report launch(const StrandPiece& piece, double patience) {
     dm_launch_report report{.first_faulty = nobody};
     queue_.enqueueWriteBuffer(report_buffer_, CL_TRUE, 0, sizeof report, &report);
     queue_.enqueueFillBuffer(cells_buffer_, cl_ulong{0}, 0, cells_.size() * sizeof(dm_cell));

@@ -14,7 +14,7 @@ namespace {
 
 /// Every replicate is a strand, which has its cost; so a crowded round gives each box fewer.
 constexpr std::uint64_t most_replicates = 32;
-constexpr std::uint64_t fewest_replicates = 8;
+constexpr std::uint64_t fewest_box_replicates = 8;
 constexpr std::uint64_t strands_of_a_crowded_round = 4096;
 
 /// Names a box or a point in messages.
@@ -142,7 +142,7 @@ std::vector<std::uint64_t> sample_counts(const std::vector<Request>& requests, c
 /// Cuts each box's samples into as many strands as it can fill, of nearly equal length.
 void add_strands(Session& session, Round& round, const std::vector<std::uint64_t>& counts) {
   const std::uint64_t replicates = std::clamp<std::uint64_t>(
-      strands_of_a_crowded_round / counts.size(), fewest_replicates, most_replicates);
+      strands_of_a_crowded_round / counts.size(), fewest_box_replicates, most_replicates);
   for (std::size_t box = 0; box < counts.size(); ++box) {
     for (std::uint64_t i = 0; i < std::min(replicates, counts[box]); ++i) {
       round.strands.push_back({0, (counts[box] + replicates - 1 - i) / replicates, box});

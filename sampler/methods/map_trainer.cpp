@@ -10,9 +10,9 @@
 namespace dicemill {
 namespace {
 
-constexpr double tempered_share = 0.15;
+constexpr double map_tempered_share = 0.15;
 /// Over all axes together, since each costs that much of the samples.
-constexpr double uniform_share = 0.05;
+constexpr double map_uniform_share = 0.05;
 
 /// More bins follow a model more closely, until the map falls out of a CPU's caches, or grows too
 /// large to send with every round.
@@ -48,7 +48,7 @@ void MapTrainer::train(Session& session, std::uint64_t budget) {
 bool MapTrainer::step(Session& session, std::uint64_t samples) {
   take_lesson(session, proposal().value_or(uniform_proposal()), samples);
   std::vector<double> weights = last_lesson().weights;
-  const bool is_near = temper(weights, tempered_share) == 1;
+  const bool is_near = temper(weights, map_tempered_share) == 1;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (total == 0) return true;
 
@@ -65,7 +65,7 @@ bool MapTrainer::step(Session& session, std::uint64_t samples) {
     std::vector<double> demand(bins_, 1);
     each_bin(axes_[axis], last_lesson().points, axis,
              [&](std::size_t sample, std::size_t bin) { demand[bin] += weights[sample]; });
-    axes_[axis].refine(demand, noise, uniform_share / static_cast<double>(axes_.size()));
+    axes_[axis].refine(demand, noise, map_uniform_share / static_cast<double>(axes_.size()));
   }
   return is_near;
 }

@@ -12,9 +12,9 @@
 namespace dicemill {
 namespace {
 
-constexpr double tempered_share = 0.2;
+constexpr double mixture_tempered_share = 0.2;
 /// It bounds every weight by its inverse.
-constexpr double uniform_share = 0.05;
+constexpr double mixture_uniform_share = 0.05;
 /// What the clusters get in equal parts, whatever they have found: a faint peak may yet grow.
 constexpr double even_share_in_training = 0.25;
 constexpr double even_share_in_use = 0.05;
@@ -77,7 +77,7 @@ bool MixtureTrainer::step(Session& session, std::uint64_t samples) {
   Round round =
       fits_.empty() ? uniform_proposal() : round_of(fits_.front(), even_share_in_training);
   if (fits_.empty() && widening > 1)
-    round.mixture = normal_space_.pack(start.clusters, uniform_share);
+    round.mixture = normal_space_.pack(start.clusters, mixture_uniform_share);
   take_lesson(session, std::move(round), samples);
 
   std::vector<double> weights = last_lesson().weights;
@@ -87,8 +87,8 @@ bool MixtureTrainer::step(Session& session, std::uint64_t samples) {
     ++blanks_;
     return false;
   }
-  const double power = temper(weights, std::max(tempered_share, std::min(8 / hits, 0.9)));
-  const bool is_near = power == 1 && efficiency() > tempered_share;
+  const double power = temper(weights, std::max(mixture_tempered_share, std::min(8 / hits, 0.9)));
+  const bool is_near = power == 1 && efficiency() > mixture_tempered_share;
   if (fits_.empty()) {
     fits_ = {start, {&own_space_, {own_space_.ball(1)}}};
     widening_ = widening;
@@ -105,7 +105,7 @@ void MixtureTrainer::learn(const PointBlocks& points, bool is_near) {
   for (Fit& fit : fits_) {
     const PointBlocks linked = fit.space->linked(points);
     const auto densities =
-        fit.space->densities(fit.space->pack(fit.clusters, uniform_share), linked);
+        fit.space->densities(fit.space->pack(fit.clusters, mixture_uniform_share), linked);
     fit.surprise = fit.space == &normal_space_ ? normal_handicap : 0;
     for (std::size_t i = 0; i < weights.size(); ++i) {
       fit.surprise -= weights[i] / total * dm_log(densities[i]);
@@ -130,7 +130,7 @@ void MixtureTrainer::recall() {
   }
   // The earlier clusters' centres, as points of the cube.
   const std::size_t axes = own_space_.axes();
-  const Mixture before = earlier.space->pack(earlier.clusters, uniform_share);
+  const Mixture before = earlier.space->pack(earlier.clusters, mixture_uniform_share);
   PointBlocks centres{axes, std::vector<double>(axes * DM_LANES, 0.5),
                       std::vector<double>(DM_LANES)};
   for (std::size_t i = 0; i < earlier.clusters.size(); ++i) {
@@ -174,7 +174,7 @@ Round MixtureTrainer::round_of(const Fit& fit, double even_share) const {
     for (double& share : scout.shares) share *= even_share / 2 * total_share(fit.clusters);
   }
   Round round = uniform_proposal();
-  round.mixture = fit.space->pack(clusters, uniform_share);
+  round.mixture = fit.space->pack(clusters, mixture_uniform_share);
   return round;
 }
 

@@ -24,7 +24,7 @@ constexpr auto last_patience_with_reader = 60s;
 
 Cell whole(std::uint64_t count) { return static_cast<std::int64_t>(count); }
 
-Cell error_of(const Estimate& estimate) {
+Cell error_cell(const Estimate& estimate) {
   return estimate.error.value_or(std::numeric_limits<double>::quiet_NaN());
 }
 
@@ -121,7 +121,7 @@ void RunFile::save_estimates(RoundKey key, const std::vector<std::string>& names
   for (std::size_t i = 0; i < estimates.size(); ++i) {
     writes_.push_back({"REPLACE INTO estimates VALUES (?, ?, ?, ?, ?)",
                        {whole(key.point), whole(key.round), names[i], estimates[i].mean,
-                        error_of(estimates[i])}});
+                        error_cell(estimates[i])}});
   }
 }
 
@@ -136,7 +136,7 @@ void RunFile::save_result(std::size_t point, const Result& result) {
   for (std::size_t i = 0; i < result.outputs.size(); ++i) {
     const OutputEstimate& output = result.outputs[i];
     writes_.push_back({"INSERT INTO outputs VALUES (?, ?, ?, ?)",
-                       {whole(point), result.names[i], output.mean, error_of(output)}});
+                       {whole(point), result.names[i], output.mean, error_cell(output)}});
   }
 }
 

@@ -9,10 +9,10 @@
 namespace dicemill {
 namespace {
 
-const Model job = {.parameters = {{"trouble"}},
-                   .tables = {{"first", 1, {1}}, {"second", 2, {1, 2, 3, 4}}},
-                   .outputs = {"a", "b"},
-                   .histograms = {{"depth", {{0, 1, 2}}}}};
+const Model troubled_job = {.parameters = {{"trouble"}},
+                            .tables = {{"first", 1, {1}}, {"second", 2, {1, 2, 3, 4}}},
+                            .outputs = {"a", "b"},
+                            .histograms = {{"depth", {{0, 1, 2}}}}};
 
 /// The models below go wrong where their first draw is under this.
 constexpr double rare = 0.02;
@@ -52,7 +52,7 @@ TEST_CASE("a bad value names the first sample that has it, on every device") {
       if (trouble == 5) s->out.a = table(s, second, 2, 1);
       if (trouble == 6) s->out.a = interpolate(s, second, -1, 0);
     })",
-                  job);
+                  troubled_job);
   const std::pair<Device, unsigned> ways[] = {
       {find_cpu(), 1}, {find_cpu(), 2}, {opencl_device(), 1}};
   for (const auto& [device, threads] : ways) {
@@ -80,7 +80,7 @@ TEST_CASE("of several faults in one block, the first sample's is reported") {
       if (s->param.trouble == 0) return;
       if (uniform(s) < s->param.trouble) s->out.b = NAN; else s->out.a = table(s, first, 1, 0);
     })",
-                  job);
+                  troubled_job);
   const auto runner = model.load(find_cpu());
   CHECK_FALSE(run_round(*runner, round_with(0)).fault);
   const double just_above_first_draw = std::nextafter(draw_at(2, 0, 0), 1);
@@ -92,7 +92,7 @@ TEST_CASE("of several faults in one block, the first sample's is reported") {
 }
 
 TEST_CASE("a crash or a hang on the CPU is traced to its sample") {
-  Model impatient = job;
+  Model impatient = troubled_job;
   impatient.timeout_seconds = 0.1;
   TestModel model(R"(
     #include <assert.h>

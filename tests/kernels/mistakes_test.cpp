@@ -6,14 +6,14 @@
 namespace dicemill {
 namespace {
 
-const Model job = {.bounds = {{}, {}},
-                   .parameters = {{"albedo", 1}},
-                   .tables = {{"spectrum", 2, {0, 1, 1, 2}}},
-                   .histograms = {{"dose", {{0, 1}, {0, 1}}}}};
+const Model mistaken_job = {.bounds = {{}, {}},
+                            .parameters = {{"albedo", 1}},
+                            .tables = {{"spectrum", 2, {0, 1, 1, 2}}},
+                            .histograms = {{"dose", {{0, 1}, {0, 1}}}}};
 
 /// A model with `above` on line 1 and `body` on line 3.
 std::string verdict_on(std::string_view body, std::string_view above = "") {
-  return TestModel(fmt::format("{}\nvoid model(Sample *s) {{\n{}\n}}\n", above, body), job)
+  return TestModel(fmt::format("{}\nvoid model(Sample *s) {{\n{}\n}}\n", above, body), mistaken_job)
       .verdict();
 }
 
@@ -32,7 +32,7 @@ void check_refused(std::string_view body, std::string_view words, std::string_vi
 }
 
 std::string verdict_on_expression(const std::string& expression) {
-  Model model = job;
+  Model model = mistaken_job;
   model.expression = expression;
   model.expression_origin = "job.toml:4";
   return TestModel("", model).verdict();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "tests/sampler/in_process.hpp"
 #include "tests/support/problems.hpp"
 
 namespace dicemill {
@@ -22,10 +23,6 @@ bool warns_of(const Result& result, std::string_view words) {
   return std::any_of(result.warnings.begin(), result.warnings.end(), [&](const std::string& text) {
     return text.find(words) != std::string::npos;
   });
-}
-
-double errors_off(const Estimate& estimate, double exact) {
-  return std::fabs(estimate.mean - exact) / estimate.error.value_or(0);
 }
 
 }  // namespace
