@@ -51,6 +51,8 @@ class TestBroker {
   [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
   [[nodiscard]] const fs::path& state() const { return state_.path(); }
 
+  [[nodiscard]] Child& process() { return process_.value().process(); }
+
   /// As `kill -9` does.
   void kill() { process_.reset(); }
   /// Starts it again, with the same state and address.

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <sstream>
+#include <thread>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
@@ -31,6 +32,7 @@ class ScriptedRunner : public Runner {
  public:
   explicit ScriptedRunner(VariantFiles files) : files_(std::move(files)) {
     if (files_.contains("load")) misbehave(read_file(files_.at("load")));
+    if (files_.contains("slowness")) slowness_ = std::stoull(read_file(files_.at("slowness")));
   }
 
   void set_batch(std::string_view payload) override {
@@ -45,6 +47,9 @@ class ScriptedRunner : public Runner {
     const bool struck = range.begin <= last_ && first_ < range.end;
     if (struck) misbehave(verb_);
     if (verb_ == "print") write_all(STDOUT_FILENO, std::string(300'000, '!'));
+    if (verb_ == "sleep") {
+      std::this_thread::sleep_for(std::chrono::nanoseconds(first_ * slowness_ * range.size()));
+    }
     if (verb_ == "nanoseconds") {
       const TimePoint end = Clock::now() + std::chrono::nanoseconds(first_ * range.size());
       while (Clock::now() < end) {
@@ -67,6 +72,7 @@ class ScriptedRunner : public Runner {
   std::string verb_;
   std::uint64_t first_ = 0;
   std::uint64_t last_ = 0;
+  std::uint64_t slowness_ = 1;
 };
 
 }  // namespace
