@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <optional>
@@ -20,6 +21,8 @@ struct Unit {
 
 constexpr std::array<Unit, 6> units = {
     {{"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}, {"d", 86400e3}}};
+
+constexpr std::string_view size_units = "KMGT";
 
 bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
@@ -118,6 +121,34 @@ double parse_duration(std::string_view text, std::string_view what) {
                      what, printable(text));
   }
   return *seconds;
+}
+
+std::uint64_t parse_size(std::string_view text, std::string_view what) {
+  std::string number = bare(text);
+  for (char& letter : number) {
+    letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  }
+  if (number.ends_with('B')) number.resize(number.size() - (number.ends_with("IB") ? 2 : 1));
+  // No unit gives npos, and so the power 0.
+  const std::size_t power = number.empty() ? 0 : size_units.find(number.back()) + 1;
+  if (power > 0) number.pop_back();
+  const double bytes =
+      std::ldexp(read_all<double>(bare(number)).value_or(-1), 10 * static_cast<int>(power));
+  if (std::isnan(bytes) || bytes < 0 || bytes >= 0x1p63) {
+    throw InputError("{}: '{}' is not a size; write one such as 500M or 2G", what, printable(text));
+  }
+  return static_cast<std::uint64_t>(bytes);
+}
+
+std::string size_text(std::uint64_t bytes) {
+  auto amount = static_cast<double>(bytes);
+  std::string unit = "B";
+  for (const char larger : size_units) {
+    if (amount < 1024) break;
+    amount /= 1024;
+    unit = larger;
+  }
+  return fmt::format("{:.4g}{}", amount, unit);
 }
 
 }  // namespace dicemill

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 // Quantities as people type them. Each function throws an InputError that starts with `what`,
@@ -17,5 +18,12 @@ double parse_number(std::string_view text, std::string_view what);
 /// "250ms", "90s", "10m", "8h", "2d" or "1h30m", in seconds. A bare number is seconds. Zero is
 /// allowed.
 double parse_duration(std::string_view text, std::string_view what);
+
+/// "500M", "1.5G", "2 GiB" or "64kb", in bytes; each unit is 1024 of the last. A bare number is
+/// bytes.
+std::uint64_t parse_size(std::string_view text, std::string_view what);
+
+/// As `parse_size` reads it, to four digits: "1.5G".
+std::string size_text(std::uint64_t bytes);
 
 }  // namespace dicemill

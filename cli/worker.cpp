@@ -2,6 +2,7 @@
 
 #include "base/signals.hpp"
 #include "cli/commands.hpp"
+#include "cli/confinement_flags.hpp"
 #include "cli/device_flags.hpp"
 #include "cli/farm_flag.hpp"
 #include "client/private_farm.hpp"
@@ -24,12 +25,14 @@ CommandAction declare_worker(Flags& flags) {
   const auto& tags = flags.repeatable("--tag", "TAG", "Something that a job may need; repeatable");
   const DeviceFlags devices(flags);
   const auto& dedicated = flags.flag("--dedicated", "Compute at normal priority, not at idle");
-  return [&, farm, devices] {
+  const ConfinementFlags confinement(flags);
+  return [&, farm, devices, confinement] {
     const StopSignals signals;
     const WorkerOptions options{.name = name.value_or(host_name()),
                                 .tags = tags,
                                 .devices = devices.options(),
                                 .dedicated = dedicated,
+                                .confinement = confinement.options(),
                                 .log = log_to_stderr};
     check_name(options.name, "--name");
     for (const std::string& tag : tags) check_name(tag, "--tag");
@@ -44,7 +47,10 @@ CommandAction declare_private_worker(Flags& flags) {
   return [devices] {
     const StopSignals signals;
     Worker worker(parse_token(read_to_zero(STDIN_FILENO).value_or("")),
-                  {.name = host_name(), .devices = devices.options(), .dedicated = true},
+                  {.name = host_name(),
+                   .devices = devices.options(),
+                   .dedicated = true,
+                   .confinement = own_jobs_confinement()},
                   signals.descriptor());
     write_all(STDOUT_FILENO, std::string(1, '\0'));
     worker.run();

@@ -6,6 +6,7 @@
 #include <array>
 #include <csignal>
 
+#include "base/process_tree.hpp"
 #include "protocol/codec.hpp"
 
 namespace dicemill {
@@ -53,6 +54,18 @@ std::optional<wire::Message> ExecutorProcess::receive() {
     kill();
   }
   return std::nullopt;
+}
+
+std::vector<pid_t> ExecutorProcess::processes() const {
+  return killed_ ? std::vector<pid_t>{} : process_tree(pid());
+}
+
+void ExecutorProcess::stop() {
+  for (const pid_t process : processes()) ::kill(process, SIGSTOP);
+}
+
+void ExecutorProcess::resume() {
+  for (const pid_t process : processes()) ::kill(process, SIGCONT);
 }
 
 void ExecutorProcess::kill() {

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/process.hpp"
 #include "worker/message_stream.hpp"
@@ -16,6 +17,14 @@ class ExecutorProcess {
 
   void send(const wire::Message& message) { stream_.send(message); }
   std::optional<wire::Message> receive();
+
+  /// The root of `processes`.
+  [[nodiscard]] pid_t pid() const { return child_.id(); }
+  /// The executor and all that descend from it; none once it was killed.
+  [[nodiscard]] std::vector<pid_t> processes() const;
+  /// Freezes them all, within moments, until `resume`. They can still be killed.
+  void stop();
+  void resume();
 
   /// Nothing more is received from it.
   void kill();

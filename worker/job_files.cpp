@@ -6,8 +6,8 @@
 
 namespace dicemill {
 
-JobFiles::JobFiles(Network& network, Token token, const fs::path& cache)
-    : network_(network), token_(std::move(token)), fetcher_(cache) {}
+JobFiles::JobFiles(Network& network, Token token, const Confinement& confinement)
+    : network_(network), token_(std::move(token)), fetcher_(confinement.cache_folder()) {}
 
 void JobFiles::fetch(const wire::LoadJob& order) {
   Held& held = held_.emplace_back(Held{{order}});

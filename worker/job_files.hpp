@@ -7,6 +7,7 @@
 
 #include "protocol/dialer.hpp"
 #include "protocol/file_transfer.hpp"
+#include "worker/confinement.hpp"
 
 namespace dicemill {
 
@@ -19,7 +20,7 @@ class JobFiles {
     std::string error;
   };
 
-  JobFiles(Network& network, Token token, const fs::path& cache);
+  JobFiles(Network& network, Token token, const Confinement& confinement);
 
   void fetch(const wire::LoadJob& order);
   void close_job(wire::JobId job);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "kernels/cpu/top_level.hpp"
-#include "worker/environment.hpp"
+#include "worker/executor_settings.hpp"
 
 namespace dicemill {
 
@@ -11,10 +11,9 @@ Worker::Worker(const Token& token, WorkerOptions options, int stop)
     : options_(std::move(options)),
       stop_(stop),
       address_(token.address.text()),
-      cache_(cache_directory("files")),
       link_(network_, token,
             {.role = Role::worker, .name = options_.name, .dedicated = options_.dedicated}),
-      files_(network_, token, cache_) {
+      files_(network_, token, options_.confinement) {
   require_role(token, Role::worker);
   find_devices();
 }
@@ -66,14 +65,11 @@ void Worker::finish_search() {
 void Worker::add_device(const Device& device) {
   const unsigned wanted = options_.devices.threads;
   const unsigned threads = device.is_gpu ? 1 : (wanted != 0 ? wanted : available_cores());
-  Command command{.arguments = {options_.program.string(), "executor", "--files", cache_.string(),
-                                "--threads", std::to_string(threads)},
-                  .environment = driver_environment()};
-  if (!options_.dedicated) command.arguments.emplace_back("--idle");
-  // Of two entries of one name the first counts, and --threads must beat what we inherited.
-  auto& environment = *command.environment;
-  environment.insert(wanted != 0 ? environment.begin() : environment.end(),
-                     fmt::format("POCL_MAX_PTHREAD_COUNT={}", threads));
+  Command command = executor_command(options_.program, {.device = device.id,
+                                                        .threads = threads,
+                                                        .threads_chosen = wanted != 0,
+                                                        .idle_priority = !options_.dedicated,
+                                                        .confinement = options_.confinement});
 
   wire::AddDevice description{device.id, device.name.substr(0, wire::longest_name), device.tags,
                               threads};

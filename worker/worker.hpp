@@ -7,6 +7,7 @@
 
 #include "protocol/broker_link.hpp"
 #include "protocol/device_options.hpp"
+#include "worker/confinement.hpp"
 #include "worker/device_agent.hpp"
 #include "worker/devices.hpp"
 #include "worker/job_files.hpp"
@@ -20,6 +21,7 @@ struct WorkerOptions {
   DeviceOptions devices;
   /// Runs executors at normal priority.
   bool dedicated = false;
+  Confinement confinement;
   /// `dicemill`, which executors are started from.
   fs::path program = own_program();
   Log log = log_nothing;
@@ -48,7 +50,6 @@ class Worker {
   WorkerOptions options_;
   int stop_;
   std::string address_;
-  fs::path cache_;
   Network network_;
   // The agents end after the link, so that our goodbye does not wait for their executors.
   std::map<std::string, DeviceAgent> agents_;
