@@ -7,8 +7,6 @@ namespace dicemill {
 namespace {
 
 constexpr std::uint64_t parts_of_a_suspect = 16;
-// One death may be the host's fault.
-constexpr int crashes_to_convict = 2;
 
 // The longest range that may start where `free` does. Only the batch's end may clip it.
 Range leading_block(Range free, std::uint64_t wanted, std::uint64_t items) {
@@ -26,19 +24,19 @@ Backlog::Backlog(std::uint64_t items, const std::vector<Range>& done) : items_(i
   size_ = fresh_.size();
 }
 
-Piece Backlog::take(std::uint64_t wanted) {
+Range Backlog::take(std::uint64_t wanted) {
   wanted = std::max<std::uint64_t>(wanted, 1);
-  Piece piece;
+  Range range;
   if (urgent_.empty()) {
-    piece.range = take_fresh(wanted);
+    range = take_fresh(wanted);
   } else {
-    Piece& first = urgent_.front();
-    piece = {leading_block(first.range, wanted, items_), first.crashes};
-    first.range.begin = piece.range.end;
-    if (first.range.size() == 0) urgent_.pop_front();
+    Range& first = urgent_.front();
+    range = leading_block(first, wanted, items_);
+    first.begin = range.end;
+    if (first.size() == 0) urgent_.pop_front();
   }
-  size_ -= piece.range.size();
-  return piece;
+  size_ -= range.size();
+  return range;
 }
 
 // Skips ahead to a boundary of the wanted size, as a buddy allocator does. Otherwise a slow
@@ -57,29 +55,22 @@ Range Backlog::take_fresh(std::uint64_t wanted) {
   }
 }
 
-void Backlog::give_back(Piece piece) {
+void Backlog::give_back(Range range) {
   // Behind the smaller ones, so that a returned neighbour does not interrupt a search.
-  const auto place = std::find_if(urgent_.begin(), urgent_.end(), [&](const Piece& waiting) {
-    return waiting.range.size() > piece.range.size();
-  });
-  urgent_.insert(place, piece);
-  size_ += piece.range.size();
+  const auto place = std::find_if(urgent_.begin(), urgent_.end(),
+                                  [&](Range waiting) { return waiting.size() > range.size(); });
+  urgent_.insert(place, range);
+  size_ += range.size();
 }
 
-bool Backlog::suspect(Piece piece) {
-  const Range range = piece.range;
+void Backlog::give_back_in_parts(Range range) {
   size_ += range.size();
-  if (range.size() == 1) {
-    urgent_.push_front({range, piece.crashes + 1});
-    return piece.crashes + 1 < crashes_to_convict;
-  }
   const std::uint64_t part = std::bit_ceil((range.size() - 1) / parts_of_a_suspect + 1);
   for (std::uint64_t end = range.end; end > range.begin;) {
     const std::uint64_t begin = (end - 1) & -part;
-    urgent_.push_front({{begin, end}});
+    urgent_.push_front({begin, end});
     end = begin;
   }
-  return true;
 }
 
 }  // namespace dicemill

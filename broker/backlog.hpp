@@ -8,12 +8,6 @@
 
 namespace dicemill {
 
-/// A range, and the number of executors that died on exactly this range.
-struct Piece {
-  Range range;
-  int crashes = 0;
-};
-
 /// The items of one batch that nobody holds. It hands them out in aligned powers of two, clipped
 /// at the batch's end, so that any two of its ranges nest or are disjoint.
 class Backlog {
@@ -23,12 +17,12 @@ class Backlog {
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
   /// At most `wanted` items, and at least one. There must be some left.
-  Piece take(std::uint64_t wanted);
+  Range take(std::uint64_t wanted);
   /// It goes out again before any fresh work.
-  void give_back(Piece piece);
-  /// Takes back a piece that killed an executor, in parts that go out next: so the search for the
-  /// guilty item runs depth first. Returns false once a single item is found guilty.
-  bool suspect(Piece piece);
+  void give_back(Range range);
+  /// Takes back a range that killed an executor, in parts that go out next: so the search for the
+  /// guilty item runs depth first.
+  void give_back_in_parts(Range range);
 
  private:
   Range take_fresh(std::uint64_t wanted);
@@ -36,7 +30,7 @@ class Backlog {
   std::uint64_t items_;
   std::uint64_t size_ = 0;
   RangeSet fresh_;
-  std::deque<Piece> urgent_;
+  std::deque<Range> urgent_;
 };
 
 }  // namespace dicemill

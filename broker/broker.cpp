@@ -34,7 +34,7 @@ Broker::Broker(BrokerOptions options)
       descriptor_limit_(raise_descriptor_limit()),
       listener_(options_.address, options_.master),
       depot_(options_.files, listener_),
-      scheduler_(options_.patience) {}
+      scheduler_(options_.patience, options_.address.is_private()) {}
 
 void Broker::run(int stop) {
   while (!is_readable(stop)) {

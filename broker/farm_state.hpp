@@ -20,24 +20,40 @@ struct PeerState {
   Role token_role = Role::watch;
   wire::Hello hello;
   TimePoint heard;
-  double load = 0;
+  wire::Heartbeat heartbeat;
   /// A message to it was lost, so its session cannot go on.
   bool unreachable = false;
 };
 
 /// A worker, and the id of one of its devices.
 using DeviceKey = std::pair<PeerId, std::string>;
+/// The same by the worker's name, which outlasts its session.
+using DeviceName = std::pair<std::string, std::string>;
 
 struct LeaseState {
   wire::JobId job = 0;
   wire::BatchId batch = 0;
-  Piece piece;
+  Range range;
+  /// 0 if the device's speed is not known yet.
+  double expected_seconds = 0;
+  /// Its result is to be checked.
+  bool audit = false;
+  /// Its range has counted already, and its batch may be gone: the result serves to compare.
+  bool spare = false;
 };
 
 struct DeviceState {
+  [[nodiscard]] bool is_lent() const { return availability.threads > 0; }
+
   wire::AddDevice description;
+  DeviceName name;
+  wire::Availability availability;
   /// In the order in which the device runs them.
   std::map<wire::LeaseId, LeaseState> leases;
+  /// When the first of them began to run.
+  TimePoint running_since;
+  /// The `seconds_used` at which the last job got its turn here.
+  double turn_clock = 0;
   std::uint64_t items_done = 0;
 };
 
@@ -46,17 +62,44 @@ struct Assignment {
   enum class Stage { loading, ready, refused };
   Stage stage = Stage::loading;
   Pace pace;
-  wire::LeaseId last_lease = 0;
+  /// Of the device, with what its leases are expected to take. The job with the least goes next.
+  double seconds_used = 0;
+  TimePoint last_leased;
+
+  /// The device gets nothing of the job before then.
+  TimePoint aside_until;
+  std::string aside_because;
+  int times_aside = 0;
+  int crashes_in_a_row = 0;
+
+  /// The seconds that audits of its work may still cost. The first comes early, if it is cheap.
+  double audit_credit = 0.001;
+  std::uint64_t next_audit_size = 1;
+  double seconds_auditing_others = 0;
+};
+
+/// A single item on which an executor has died.
+struct Suspect {
+  int crashes = 0;
+  std::set<DeviceKey> victims;
+  /// The same, of the devices that had done other items of the job.
+  int witnessed_crashes = 0;
+  std::set<DeviceKey> witnesses;
 };
 
 struct BatchState {
+  using Holder = std::pair<DeviceKey, wire::LeaseId>;
+
   std::string payload;
   std::uint64_t largest_range = 0;
   Backlog backlog;
   /// Leased or not.
   std::uint64_t items_left = 0;
-  /// The workers that have the payload.
-  std::set<PeerId> holders;
+  /// The leases of each range that is out, by its first item. Duplicates have the same bounds.
+  std::map<std::uint64_t, std::vector<Holder>> out;
+  /// They are not in the backlog, since not every device may have them.
+  std::map<std::uint64_t, Suspect> suspects;
+  std::set<PeerId> workers_with_payload;
 };
 
 struct JobState {
@@ -64,29 +107,47 @@ struct JobState {
   static constexpr std::uint64_t result_window = std::uint64_t{16} << 20U;
 
   [[nodiscard]] bool is_backed_up() const { return untaken_weight >= result_window; }
+  /// The variant that fits these tags with the most needs; null if none fits.
+  [[nodiscard]] const wire::AddVariant* variant_for(const std::vector<std::string>& tags) const;
 
   PeerId submitter;
   wire::JobId submitted_as = 0;
   std::string name;
+  bool audited = false;
   TimePoint opened;
   std::vector<wire::AddVariant> variants;
   std::map<wire::BatchId, BatchState> batches;
   std::map<DeviceKey, Assignment> assignments;
+  std::set<DeviceName> distrusted;
   std::uint64_t items_done = 0;
+  TimePoint last_progress;
   std::uint64_t untaken_weight = 0;
   /// Devices load a job only once it has had a batch, when its first variants are all known.
   bool started = false;
   /// Its submitter's connection has closed.
   bool orphaned = false;
+  /// When it last had a device to run on, and whether its submitter knows that it has none since.
+  TimePoint last_runnable;
+  bool told_of_wait = false;
 };
 
 struct FarmState {
+  /// Whether a submitter has found the device wrong, in this job or lately in any.
+  [[nodiscard]] bool distrusts(const JobState& job, const DeviceState& device) const {
+    return job.distrusted.contains(device.name) || distrusted_until.contains(device.name);
+  }
+  /// Whether the device may get a lease of the job now.
+  [[nodiscard]] bool may_run(const JobState& job, const DeviceState& device,
+                             const Assignment& assignment) const;
+
+  /// No other worker will ever join, so none is waited for.
+  bool is_private = false;
+  /// The time of the event at hand.
+  TimePoint now;
   std::map<PeerId, PeerState> peers;
   std::map<DeviceKey, DeviceState> devices;
   std::map<wire::JobId, JobState> jobs;
+  std::map<DeviceName, TimePoint> distrusted_until;
 };
-
-/// The farm as `status` and `watch` show it.
-wire::Snapshot describe_farm(const FarmState& farm, TimePoint now);
 
 }  // namespace dicemill

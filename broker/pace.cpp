@@ -19,12 +19,26 @@ constexpr double most_items = 0x1p62;
 
 }  // namespace
 
-Pace::Pace(std::uint64_t threads)
-    : smallest_(std::bit_ceil(std::clamp<std::uint64_t>(threads, 1, std::uint64_t{1} << 32U))) {}
+Pace::Pace(std::uint64_t threads) { set_threads(threads); }
+
+void Pace::set_threads(std::uint64_t threads) {
+  has_threads_ = threads > 0;
+  if (!has_threads_) return;
+  threads = std::min(threads, std::uint64_t{1} << 32U);
+  rate_ *= static_cast<double>(threads) / static_cast<double>(threads_);
+  threads_ = threads;
+  smallest_ = std::bit_ceil(threads);
+}
+
+double Pace::seconds_for(std::uint64_t items) const {
+  if (!is_known()) return 0;
+  // Fewer items than threads take no less time.
+  return std::max(overhead(), static_cast<double>(std::max(items, threads_)) / rate_);
+}
 
 void Pace::record(std::uint64_t items, double seconds) {
   const auto count = static_cast<double>(items);
-  seconds = std::max(seconds, 1e-9);
+  seconds = std::clamp(seconds, 1e-9, 1e9);
   largest_items_ = std::max(largest_items_, count);
 
   if (quickest_items_ == 0 || seconds < quickest_seconds_) {
@@ -41,7 +55,7 @@ void Pace::record(std::uint64_t items, double seconds) {
 }
 
 double Pace::target_seconds() const {
-  return std::clamp(overheads_per_lease * overhead_.value_or(0), usual_seconds, longest_seconds);
+  return std::clamp(overheads_per_lease * overhead(), usual_seconds, longest_seconds);
 }
 
 std::uint64_t Pace::lease_size(double share) const {
@@ -50,7 +64,7 @@ std::uint64_t Pace::lease_size(double share) const {
   if (!overhead_ && 2 * quickest_seconds_ < longest_seconds) {
     items = std::max(items, 2 * quickest_items_);
   }
-  const double worthwhile = rate_ * std::max(shortest_seconds, 4 * overhead_.value_or(0));
+  const double worthwhile = rate_ * std::max(shortest_seconds, 4 * overhead());
   items = std::min({items, std::max(share, worthwhile), most_items});
   return std::max(smallest_, std::bit_floor(static_cast<std::uint64_t>(items)));
 }

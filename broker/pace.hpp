@@ -12,9 +12,17 @@ class Pace {
   explicit Pace(std::uint64_t threads = 1);
 
   void record(std::uint64_t items, double seconds);
+  /// The device's worker now lends this many, perhaps none.
+  void set_threads(std::uint64_t threads);
 
-  /// Items per second; 0 until a lease has finished.
+  [[nodiscard]] bool has_threads() const { return has_threads_; }
+  /// Whether a lease has finished. Until then, rates and times are 0.
+  [[nodiscard]] bool is_known() const { return rate_ > 0; }
+  /// Items per second.
   [[nodiscard]] double rate() const { return rate_; }
+  /// The seconds that a lease costs whatever its size.
+  [[nodiscard]] double overhead() const { return overhead_.value_or(0); }
+  [[nodiscard]] double seconds_for(std::uint64_t items) const;
   /// The fewest items worth a lease.
   [[nodiscard]] std::uint64_t smallest() const { return smallest_; }
   /// A power of two. `share` is what the device may take so near the end of the work.
@@ -23,12 +31,15 @@ class Pace {
  private:
   [[nodiscard]] double target_seconds() const;
 
-  std::uint64_t smallest_;
+  /// The last that it had any.
+  std::uint64_t threads_ = 1;
+  bool has_threads_ = true;
+  std::uint64_t smallest_ = 1;
   double rate_ = 0;
   double largest_items_ = 0;
   double quickest_items_ = 0;
   double quickest_seconds_ = 0;
-  /// The seconds that a lease costs whatever its size; known once two sizes have been timed.
+  /// Known once two sizes have been timed.
   std::optional<double> overhead_;
 };
 

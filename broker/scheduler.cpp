@@ -6,40 +6,41 @@
 #include <set>
 #include <utility>
 
+#include "broker/steering.hpp"
 #include "protocol/codec.hpp"
 
 namespace dicemill {
 
 action::List Scheduler::step(Event event, TimePoint now) {
+  farm_.now = now;
   if (auto* received = std::get_if<Received>(&event)) {
-    receive(std::move(*received), now);
+    receive(std::move(*received));
   } else if (const auto* unreachable = std::get_if<Unreachable>(&event)) {
     lose(unreachable->peer);
   } else if (const auto* offence = std::get_if<Offence>(&event)) {
     refuse(offence->peer, offence->reason);
   } else {
-    tick(now);
+    tick();
   }
   return std::exchange(actions_, {});
 }
 
-void Scheduler::receive(Received received, TimePoint now) {
+void Scheduler::receive(Received received) {
   const PeerId& peer = received.peer;
   wire::Message& message = received.message;
   const auto known = farm_.peers.find(peer);
   if (known == farm_.peers.end()) {
     if (auto* hello = std::get_if<wire::Hello>(&message)) {
-      return greet(peer, received.role, std::move(*hello), now);
+      return greet(peer, received.role, std::move(*hello));
     }
     return send(peer, wire::Rejoin{});
   }
   // A peer may choose its routing id, and so come back under one that another role has left.
   if (known->second.token_role != received.role) return send(peer, wire::Rejoin{});
 
-  if (!known->second.unreachable) known->second.heard = now;
+  if (!known->second.unreachable) known->second.heard = farm_.now;
   const Role role = known->second.hello.role;
-  if (from_anyone(peer, message, now) ||
-      (role == Role::submit && from_submitter(peer, message, now)) ||
+  if (from_anyone(peer, message) || (role == Role::submit && from_submitter(peer, message)) ||
       (role == Role::worker && from_worker(peer, message))) {
     return;
   }
@@ -47,7 +48,7 @@ void Scheduler::receive(Received received, TimePoint now) {
                            role_name(role)));
 }
 
-void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, TimePoint now) {
+void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello) {
   if (hello.role != token_role && hello.role != Role::watch) {
     return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
                                     role_name(token_role)));
@@ -59,19 +60,20 @@ void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, Ti
 
   if (hello.role == Role::worker) {
     hello.name = unused_name(hello.name);
+    if (!hello.dedicated && !hello.host.empty()) neighbours_.emplace(hello.host, peer);
     actions_.emplace_back(action::Publish{{.event = "join", .name = hello.name}});
   }
   send(peer, wire::Welcome{hello.name, static_cast<std::uint64_t>(patience_.heartbeat.count()),
                            static_cast<std::uint64_t>(patience_.timeout.count())});
   if (hello.role == Role::submit) send(peer, pool_);
-  farm_.peers[peer] = {token_role, std::move(hello), now};
+  farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
 }
 
-bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message, TimePoint now) {
+bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
   if (const auto* heartbeat = std::get_if<wire::Heartbeat>(&message)) {
-    farm_.peers.at(peer).load = heartbeat->load;
+    farm_.peers.at(peer).heartbeat = *heartbeat;
   } else if (std::holds_alternative<wire::StatusQuery>(message)) {
-    send(peer, describe_farm(farm_, now));
+    send(peer, describe_farm(farm_, farm_.now));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
     drop(peer, "it has stopped");
   } else {
@@ -82,9 +84,9 @@ bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message, Ti
   return true;
 }
 
-bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message, TimePoint now) {
+bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
   if (const auto* opening = std::get_if<wire::OpenJob>(&message)) {
-    dispatcher_.open_job(peer, *opening, now);
+    dispatcher_.open_job(peer, *opening);
   } else if (auto* variant = std::get_if<wire::AddVariant>(&message)) {
     dispatcher_.add_variant(peer, std::move(*variant));
   } else if (auto* batch = std::get_if<wire::Submit>(&message)) {
@@ -93,6 +95,10 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message, TimeP
     dispatcher_.credit(peer, *taken);
   } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
     dispatcher_.close_job(peer, *closing);
+  } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {
+    dispatcher_.distrust(peer, *verdict);
+  } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
+    send(peer, steer(farm_, dispatcher_, actions_, *order));
   } else {
     return false;
   }
@@ -113,10 +119,22 @@ bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
     dispatcher_.returned(peer, *returned);
   } else if (const auto* crashed = std::get_if<wire::LeaseCrashed>(&message)) {
     dispatcher_.crashed(peer, *crashed);
+  } else if (auto* availability = std::get_if<wire::Availability>(&message)) {
+    dispatcher_.lend(peer, std::move(*availability));
+  } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
+    tell_neighbours(peer, *usage);
   } else {
     return false;
   }
   return true;
+}
+
+void Scheduler::tell_neighbours(const PeerId& peer, const wire::Usage& usage) {
+  const std::string& host = farm_.peers.at(peer).hello.host;
+  for (auto other = neighbours_.lower_bound({host, ""});
+       other != neighbours_.end() && other->first == host; ++other) {
+    if (other->second != peer) send(other->second, usage);
+  }
 }
 
 void Scheduler::lose(const PeerId& peer) {
@@ -127,7 +145,8 @@ void Scheduler::lose(const PeerId& peer) {
   drop(peer, "its connection closed");
 }
 
-void Scheduler::tick(TimePoint now) {
+void Scheduler::tick() {
+  const TimePoint now = farm_.now;
   // If the broker itself was stopped, the silence is not its peers' fault.
   const bool overslept = now - std::exchange(last_tick_, now) > patience_.timeout / 2;
   std::vector<PeerId> silent;
@@ -144,6 +163,7 @@ void Scheduler::tick(TimePoint now) {
     send(peer, wire::Rejoin{});
     drop(peer, "it fell silent");
   }
+  dispatcher_.tick();
 }
 
 void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
@@ -157,6 +177,7 @@ void Scheduler::drop(const PeerId& peer, const std::string& why) {
   if (hello.role == Role::worker) {
     actions_.emplace_back(action::Publish{{.event = "leave", .name = hello.name, .detail = why}});
     dispatcher_.remove_worker(peer, why);
+    neighbours_.erase({hello.host, peer});
     announce_pool();
   }
   farm_.peers.erase(peer);

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "broker/dispatcher.hpp"
+#include "broker/farm_report.hpp"
 
 namespace dicemill {
 
@@ -37,7 +38,8 @@ class Scheduler {
   struct Tick {};
   using Event = std::variant<Received, Unreachable, Offence, Tick>;
 
-  explicit Scheduler(const Patience& patience = {}) : patience_(patience) {}
+  explicit Scheduler(const Patience& patience = {}, bool is_private = false)
+      : patience_(patience), farm_{.is_private = is_private} {}
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -47,13 +49,14 @@ class Scheduler {
   [[nodiscard]] const FarmState& state() const { return farm_; }
 
  private:
-  void receive(Received received, TimePoint now);
-  void greet(const PeerId& peer, Role token_role, wire::Hello hello, TimePoint now);
-  bool from_anyone(const PeerId& peer, const wire::Message& message, TimePoint now);
-  bool from_submitter(const PeerId& peer, wire::Message& message, TimePoint now);
+  void receive(Received received);
+  void greet(const PeerId& peer, Role token_role, wire::Hello hello);
+  bool from_anyone(const PeerId& peer, const wire::Message& message);
+  bool from_submitter(const PeerId& peer, wire::Message& message);
   bool from_worker(const PeerId& peer, wire::Message& message);
+  void tell_neighbours(const PeerId& peer, const wire::Usage& usage);
   void lose(const PeerId& peer);
-  void tick(TimePoint now);
+  void tick();
   void refuse(const PeerId& peer, const std::string& reason);
   void drop(const PeerId& peer, const std::string& why);
   void announce_pool();
@@ -65,6 +68,8 @@ class Scheduler {
   action::List actions_;
   Dispatcher dispatcher_{farm_, actions_};
   wire::Pool pool_;
+  /// The workers that yield, by their host.
+  std::set<std::pair<std::string, PeerId>> neighbours_;
   TimePoint last_tick_;
 };
 

@@ -51,12 +51,12 @@ class Scenario {
     say(worker, wire::AddDevice{"cpu", "", std::move(tags), threads});
   }
   void open(wire::JobId job, std::uint64_t items) {
-    say("sam", wire::OpenJob{job, "job"});
+    say("sam", wire::OpenJob{job, "job", audited});
     say("sam", wire::AddVariant{job, {"cpu"}});
     submit(job, items);
   }
   void submit(wire::JobId job, std::uint64_t items) {
-    say("sam", wire::Submit{job, ++batches_, "payload", items, UINT64_MAX});
+    say("sam", wire::Submit{job, ++batches, "payload", items, UINT64_MAX});
   }
   void load(const PeerId& worker) {
     say(worker, wire::JobLoaded{expect<wire::LoadJob>(worker).job, "cpu"});
@@ -85,18 +85,26 @@ class Scenario {
     return body.value_or(Body{});
   }
 
+  [[nodiscard]] wire::WorkerStatus status_of(const std::string& name) const {
+    for (auto& worker : describe_farm(scheduler.state(), now).workers) {
+      if (worker.name == name) return worker;
+    }
+    return {};
+  }
   [[nodiscard]] std::string why_waiting() const {
     return describe_farm(scheduler.state(), now).jobs.at(0).reason;
   }
 
   Scheduler scheduler;
+  /// For the jobs that are opened from now on.
+  bool audited = false;
+  wire::BatchId batches = 0;
   TimePoint now = TimePoint() + 1h;
   std::map<PeerId, std::deque<wire::Message>> mail;
 
  private:
   std::map<PeerId, Role> roles_;
   std::uint64_t instances_ = 1000;
-  wire::BatchId batches_ = 0;
 };
 
 }  // namespace dicemill

@@ -141,20 +141,25 @@ TEST_CASE_FIXTURE(Scenario, "the item that kills executors is found in a few dea
   expect<wire::CloseJob>("ada");
 }
 
-TEST_CASE_FIXTURE(Scenario, "jobs take turns on a device") {
+TEST_CASE_FIXTURE(Scenario, "jobs get equal time on a device") {
   join("ada");
   open(1, 1'000'000'000);
   open(2, 1'000'000'000);
   load("ada");
   load("ada");
-  std::map<wire::JobId, int> leases;
-  for (int turn = 0; turn < 40; ++turn) {
+  double slow_item_seconds = 1e-4;
+  SUBCASE("alike") {}
+  SUBCASE("one with items of five seconds") { slow_item_seconds = 5; }
+  std::map<wire::JobId, double> seconds_used;
+  while (seconds_used[1] + seconds_used[2] < 300) {
     const auto lease = expect<Lease>("ada");
-    ++leases[lease.job];
-    finish("ada", lease, 1e-4 * static_cast<double>(lease.range.size()));
+    const double item_seconds = lease.job == 1 ? 1e-4 : slow_item_seconds;
+    const double seconds = item_seconds * static_cast<double>(lease.range.size());
+    seconds_used[lease.job] += seconds;
+    now += std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+    finish("ada", lease, seconds);
   }
-  CHECK(leases[2] >= 19);
-  CHECK(leases[1] >= 19);
+  CHECK(seconds_used[1] / seconds_used[2] == doctest::Approx(1).epsilon(0.1));
 }
 
 TEST_CASE_FIXTURE(Scenario, "a submitter that takes no results is sent only so many") {

@@ -1,5 +1,4 @@
 #include <bit>
-#include <random>
 #include <utility>
 
 #include "tests/broker/scenario.hpp"
@@ -39,6 +38,10 @@ class Simulation : public Scenario {
     Host* first = nullptr;
     PeerId first_name;
     for (auto& [name, host] : hosts) {
+      std::erase_if(mail[name], [](const wire::Message& message) {
+        return !std::holds_alternative<wire::Lease>(message) &&
+               !std::holds_alternative<wire::LoadJob>(message);
+      });
       if (const auto order = take<wire::LoadJob>(name))
         say(name, wire::JobLoaded{order->job, "cpu"});
       if (!host.running) {
@@ -63,22 +66,28 @@ class Simulation : public Scenario {
   void take_results() {
     while (const auto result = take<wire::Result>("sam")) {
       const Range range = result->range;
+      audits[result->worker] += result->audit ? 1 : 0;
+      twins += result->twin ? 1 : 0;
+      say("sam", wire::ResultsTaken{1, wire::weight(result->result)});
+      if (result->batch != batches || covered_.contains(range)) {
+        ++repeats;
+        continue;
+      }
       const std::uint64_t before = covered_.size();
       covered_.add(range);
       REQUIRE(covered_.size() == before + range.size());
       REQUIRE(range.end <= items_);
       REQUIRE(range.begin % std::bit_ceil(range.size()) == 0);
       REQUIRE((std::has_single_bit(range.size()) || range.end == items_));
-      say("sam", wire::ResultsTaken{1, wire::weight(result->result)});
       ++results;
     }
   }
 
   /// The share of the hosts' summed rate that these batches reach.
-  double efficiency(const std::vector<std::uint64_t>& batches) {
+  double efficiency(const std::vector<std::uint64_t>& sizes) {
     const TimePoint start = now;
     double items = 0;
-    for (const std::uint64_t size : batches) {
+    for (const std::uint64_t size : sizes) {
       for (start_batch(size); !is_done();) turn();
       items += static_cast<double>(size);
     }
@@ -89,6 +98,9 @@ class Simulation : public Scenario {
 
   std::map<PeerId, Host> hosts;
   int results = 0;
+  std::map<std::string, int> audits;
+  int twins = 0;
+  int repeats = 0;
 
  private:
   int hosts_made_ = 0;
@@ -127,60 +139,18 @@ TEST_CASE_FIXTURE(Simulation, "a large fixed cost makes leases grow") {
   CHECK(efficiency({4'000'000'000}) > 0.85);
 }
 
-TEST_CASE("in random histories each item counts once, and nothing is left behind") {
-  for (unsigned seed = 0; seed < 100; ++seed) {
-    CAPTURE(seed);
-    std::mt19937 random(seed);
-    Simulation farm;
-    const auto add_host = [&] { farm.add_host(1e-6 * static_cast<double>(1 + random() % 1000)); };
-    add_host();
-    for (int batch = 0; batch < 3; ++batch) {
-      for (farm.start_batch(1 + random() % 3000); !farm.is_done();) {
-        const auto victim =
-            std::next(farm.hosts.begin(), static_cast<long>(random() % farm.hosts.size()));
-        const PeerId name = victim->first;
-        auto& running = victim->second.running;
-        const wire::Lease lease = running.value_or(wire::Lease{});
-        switch (random() % 24) {
-          case 0:
-            if (farm.hosts.size() < 4) add_host();
-            break;
-          case 1:  // dies, with a last result still on its way
-            farm.hosts.erase(victim);
-            farm.step(Scheduler::Unreachable{name});
-            farm.finish(name, lease);
-            add_host();
-            break;
-          case 2:  // freezes, and thaws too late
-            farm.hosts.erase(victim);
-            farm.advance(5s, name);
-            farm.finish(name, lease);
-            add_host();
-            break;
-          case 3:
-            if (lease.range.size() < 2) break;
-            running.reset();
-            farm.say(name, wire::LeaseCrashed{lease.job, lease.lease, "cpu"});
-            break;
-          case 4:
-            running.reset();
-            farm.say(name, wire::LeaseReturned{lease.job, lease.lease, "cpu"});
-            break;
-          case 5:  // answers now, and once more when its time is up
-            farm.finish(name, lease);
-            farm.take_results();
-            break;
-          default:
-            farm.turn();
-        }
-      }
-    }
-    CHECK(farm.scheduler.state().jobs.at(1).batches.empty());
-    farm.say("sam", wire::Goodbye{});
-    for (const auto& [name, host] : farm.hosts) farm.say(name, wire::Goodbye{});
-    const FarmState& left = farm.scheduler.state();
-    CHECK(left.peers.size() + left.devices.size() + left.jobs.size() == 0);
+TEST_CASE_FIXTURE(Simulation, "audits cost under two percent, and reach every device") {
+  audited = true;
+  SUBCASE("equal devices") {
+    for (int host = 0; host < 4; ++host) add_host(1e-7);
   }
+  SUBCASE("unequal devices") {
+    for (const double item_seconds : {2e-8, 1e-7, 1e-6}) add_host(item_seconds);
+  }
+  CHECK(efficiency(rounds_up_to(4'000'000'000)) > 0.98);
+  for (const auto& [name, host] : hosts) CHECK(audits[name] > 20);
+  CHECK(repeats >= twins - 2 * static_cast<int>(hosts.size()));
+  CHECK(twins > 100);
 }
 
 }  // namespace

@@ -1,0 +1,68 @@
+#include "broker/blame.hpp"
+
+#include <algorithm>
+
+namespace dicemill {
+namespace {
+
+constexpr int crashes_to_set_aside = 3;
+// One death may be chance, and two hosts may go bad at once.
+constexpr int crashes_to_convict = 2;
+constexpr std::size_t witnesses_to_convict = 3;
+
+// A host that fails everything may be the only one for a while, as just after the broker's restart.
+// The wait is longer if the job is known to run elsewhere.
+bool may_get_a_better_host(const FarmState& farm, const JobState& job) {
+  using namespace std::chrono_literals;
+  return !farm.is_private && farm.now - job.last_progress < (job.items_done > 0 ? 10min : 8s);
+}
+
+bool is_sound(const FarmState& farm, const JobState& job, const DeviceKey& key,
+              const Assignment& assignment) {
+  return assignment.stage != Assignment::Stage::refused && assignment.aside_until <= farm.now &&
+         assignment.crashes_in_a_row < crashes_to_set_aside &&
+         !farm.distrusts(job, farm.devices.at(key));
+}
+
+// Whether a second opinion on the item is to be had. That of a device which is not lent now is
+// waited for only if nothing shows that `victim` can run the job at all.
+bool has_second_opinion(const FarmState& farm, const JobState& job, const Suspect& suspect,
+                        const DeviceKey& victim) {
+  const bool is_proven = job.assignments.at(victim).pace.is_known();
+  return std::any_of(job.assignments.begin(), job.assignments.end(), [&](const auto& entry) {
+    const auto& [key, assignment] = entry;
+    return !suspect.victims.contains(key) && is_sound(farm, job, key, assignment) &&
+           (!is_proven || farm.devices.at(key).is_lent());
+  });
+}
+
+}  // namespace
+
+bool should_set_aside(const FarmState& farm, const JobState& job, const DeviceKey& key) {
+  const Assignment& failing = job.assignments.at(key);
+  if (failing.crashes_in_a_row < crashes_to_set_aside) return false;
+  if (!failing.pace.is_known() && may_get_a_better_host(farm, job)) return true;
+  // The search for a bad item also crashes often, so a device that has done some of the job gives
+  // way only to one that has too.
+  return std::any_of(job.assignments.begin(), job.assignments.end(), [&](const auto& entry) {
+    const auto& [other, assignment] = entry;
+    return is_sound(farm, job, other, assignment) &&
+           (!failing.pace.is_known() ||
+            (assignment.pace.is_known() && farm.devices.at(other).is_lent()));
+  });
+}
+
+bool may_try(const FarmState& farm, const JobState& job, const Suspect& suspect,
+             const DeviceKey& key) {
+  return !suspect.victims.contains(key) || !has_second_opinion(farm, job, suspect, key);
+}
+
+bool is_guilty(const FarmState& farm, const JobState& job, const Suspect& suspect,
+               const DeviceKey& key) {
+  if (suspect.witnesses.size() >= witnesses_to_convict) return true;
+  if (has_second_opinion(farm, job, suspect, key)) return false;
+  return suspect.witnessed_crashes >= crashes_to_convict ||
+         (suspect.crashes >= crashes_to_convict && !may_get_a_better_host(farm, job));
+}
+
+}  // namespace dicemill

@@ -1,0 +1,198 @@
+// What the Dispatcher does for workers.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "broker/audits.hpp"
+#include "broker/blame.hpp"
+#include "broker/dispatcher.hpp"
+
+namespace dicemill {
+namespace {
+
+// It doubles each time, up to about ten minutes.
+constexpr auto first_time_aside = std::chrono::seconds(10);
+constexpr int most_doublings = 6;
+
+}  // namespace
+
+void Dispatcher::add_device(const PeerId& worker, wire::AddDevice device) {
+  const DeviceKey key{worker, device.device};
+  const wire::Availability all{key.second, std::max<std::uint64_t>(device.threads, 1)};
+  DeviceState state{std::move(device), {farm_.peers.at(worker).hello.name, key.second}, all};
+  if (!farm_.devices.emplace(key, std::move(state)).second) return;
+  for (const auto& [id, job] : farm_.jobs) lessor_.assign(id, key);
+}
+
+void Dispatcher::lend(const PeerId& worker, wire::Availability availability) {
+  const DeviceKey key{worker, availability.device};
+  const auto found = farm_.devices.find(key);
+  if (found == farm_.devices.end()) return;
+  DeviceState& device = found->second;
+  const bool was_lent = device.is_lent();
+  device.availability = std::move(availability);
+  for (auto& [id, job] : farm_.jobs) {
+    if (Assignment* assignment = find_assignment(id, key)) {
+      assignment->pace.set_threads(device.availability.threads);
+    }
+    lessor_.assign(id, key);
+  }
+  if (device.is_lent() == was_lent) return;
+  publish(was_lent ? "yield" : "return", device.name.first,
+          was_lent ? key.second + ": " + device.availability.reason : key.second);
+  lessor_.fill_all();
+}
+
+void Dispatcher::loaded(const PeerId& worker, const wire::JobLoaded& report) {
+  const DeviceKey key{worker, report.device};
+  Assignment* assignment = find_assignment(report.job, key);
+  if (assignment == nullptr || assignment->stage != Assignment::Stage::loading) return;
+  assignment->stage = Assignment::Stage::ready;
+  lessor_.fill(key);
+}
+
+void Dispatcher::refused(const PeerId& worker, const wire::JobRefused& report) {
+  const DeviceKey key{worker, report.device};
+  Assignment* assignment = find_assignment(report.job, key);
+  if (assignment == nullptr || assignment->stage == Assignment::Stage::refused) return;
+  assignment->stage = Assignment::Stage::refused;
+  lessor_.take_back_all(key, report.job);
+  if (assignment->times_aside == 0) {
+    const JobState& job = farm_.jobs.at(report.job);
+    send(job.submitter, wire::DeviceRefused{job.submitted_as, farm_.devices.at(key).name.first,
+                                            report.device, report.reason});
+  }
+  set_aside(key, *assignment, report.reason);
+  lessor_.fill_all();
+}
+
+void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
+  const DeviceKey key{worker, report.device};
+  const auto lease = lessor_.end(key, report.lease);
+  if (!lease) return;
+  JobState& job = farm_.jobs.at(lease->job);
+  Assignment& assignment = job.assignments.at(key);
+  assignment.pace.record(lease->range.size(), report.seconds);
+  assignment.crashes_in_a_row = assignment.times_aside = 0;
+  job.untaken_weight += wire::weight(report.result);
+
+  const bool twin = !lease->spare && count(key, *lease, report.seconds);
+  send(job.submitter,
+       wire::Result{job.submitted_as, lease->batch, lease->range, std::move(report.result),
+                    farm_.devices.at(key).name.first, report.device, report.seconds,
+                    lease->audit && !lease->spare, twin});
+  lessor_.fill(key);
+}
+
+bool Dispatcher::count(const DeviceKey& key, const LeaseState& lease, double seconds) {
+  JobState& job = farm_.jobs.at(lease.job);
+  job.items_done += lease.range.size();
+  job.last_progress = farm_.now;
+  farm_.devices.at(key).items_done += lease.range.size();
+  earn_audits(job.assignments.at(key), seconds);
+
+  bool twin = lessor_.revoke_twins(lease);
+  if (lease.audit && !twin) {
+    if (const auto auditor = find_auditor(farm_, job, key, lease.range, seconds)) {
+      Assignment& assignment = job.assignments.at(*auditor);
+      assignment.seconds_auditing_others += seconds;
+      lessor_.grant(*auditor, {lease.job, lease.batch, lease.range, 0, false, true});
+      twin = true;
+    }
+  }
+
+  BatchState& batch = job.batches.at(lease.batch);
+  batch.suspects.erase(lease.range.begin);
+  batch.items_left -= lease.range.size();
+  if (batch.items_left == 0) {
+    for (const PeerId& worker : batch.workers_with_payload) {
+      send(worker, wire::CloseBatch{lease.job, lease.batch});
+    }
+    job.batches.erase(lease.batch);
+  }
+  return twin;
+}
+
+void Dispatcher::returned(const PeerId& worker, const wire::LeaseReturned& report) {
+  lessor_.take_back({worker, report.device}, report.lease);
+  lessor_.fill_all();
+}
+
+void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report) {
+  const DeviceKey key{worker, report.device};
+  const auto lease = lessor_.end(key, report.lease);
+  if (!lease) return;
+  const std::string& worker_name = farm_.devices.at(key).name.first;
+  publish("crash", worker_name, report.cause);
+  JobState& job = farm_.jobs.at(lease->job);
+  Assignment& assignment = job.assignments.at(key);
+  ++assignment.crashes_in_a_row;
+
+  if (!lease->spare && lease->range.size() == 1) {
+    const std::uint64_t item = lease->range.begin;
+    Suspect& suspect = job.batches.at(lease->batch).suspects[item];
+    ++suspect.crashes;
+    suspect.victims.insert(key);
+    if (assignment.pace.is_known()) {
+      ++suspect.witnessed_crashes;
+      suspect.witnesses.insert(key);
+    }
+    if (is_guilty(farm_, job, suspect, key)) {
+      send(job.submitter, wire::ItemFailed{job.submitted_as, lease->batch, item, worker_name,
+                                           report.device, report.cause});
+      return drop_job(lease->job, fmt::format("item {} keeps killing executors", item));
+    }
+  } else if (lessor_.is_stranded(*lease)) {
+    job.batches.at(lease->batch).backlog.give_back_in_parts(lease->range);
+  }
+
+  if (assignment.aside_until <= farm_.now && should_set_aside(farm_, job, key)) {
+    if (assignment.times_aside == 0) {
+      send(job.submitter,
+           wire::Notice{job.submitted_as,
+                        fmt::format("{} on {} keeps failing, and is set aside for a while: {}",
+                                    report.device, worker_name, report.cause)});
+    }
+    set_aside(key, assignment, report.cause);
+  }
+  lessor_.fill_all();
+}
+
+void Dispatcher::set_aside(const DeviceKey& key, Assignment& assignment, std::string why) {
+  const int doublings = std::min(assignment.times_aside++, most_doublings);
+  assignment.aside_until = farm_.now + first_time_aside * (1 << doublings);
+  publish("set_aside", farm_.devices.at(key).name.first, key.second + ": " + why);
+  assignment.aside_because = std::move(why);
+}
+
+void Dispatcher::remove_worker(const PeerId& worker, const std::string& why) {
+  std::set<wire::JobId> affected;
+  auto device = farm_.devices.lower_bound({worker, ""});
+  while (device != farm_.devices.end() && device->first.first == worker) {
+    for (const auto& [id, lease] : device->second.leases) {
+      if (!lease.spare) affected.insert(lease.job);
+    }
+    lessor_.take_back_all(device->first);
+    for (auto& [id, job] : farm_.jobs) job.assignments.erase(device->first);
+    device = farm_.devices.erase(device);
+  }
+  for (auto& [id, job] : farm_.jobs) {
+    for (auto& [number, batch] : job.batches) batch.workers_with_payload.erase(worker);
+    if (!affected.contains(id)) continue;
+    send(job.submitter,
+         wire::Notice{job.submitted_as, fmt::format("lost worker {} ({}); its work goes to others",
+                                                    farm_.peers.at(worker).hello.name, why)});
+  }
+  lessor_.fill_all();
+}
+
+Assignment* Dispatcher::find_assignment(wire::JobId job, const DeviceKey& key) {
+  const auto state = farm_.jobs.find(job);
+  if (state == farm_.jobs.end()) return nullptr;
+  const auto assignment = state->second.assignments.find(key);
+  return assignment == state->second.assignments.end() ? nullptr : &assignment->second;
+}
+
+}  // namespace dicemill

@@ -1,0 +1,148 @@
+// What the Dispatcher does for submitters.
+
+#include <utility>
+
+#include "broker/dispatcher.hpp"
+#include "broker/farm_report.hpp"
+
+namespace dicemill {
+namespace {
+
+// Not for good: the fault may have been the model's, and audits go on.
+constexpr auto time_in_distrust = std::chrono::minutes(10);
+constexpr auto wait_worth_telling = std::chrono::seconds(3);
+
+}  // namespace
+
+void Dispatcher::open_job(const PeerId& submitter, const wire::OpenJob& opening) {
+  if (find_job(submitter, opening.job)) return;
+  JobState& job = farm_.jobs[++last_job_];
+  job = {submitter, opening.job, opening.name, opening.audited, farm_.now};
+  job.last_runnable = job.last_progress = farm_.now;
+  publish("open", opening.name);
+}
+
+void Dispatcher::add_variant(const PeerId& submitter, wire::AddVariant variant) {
+  const auto id = find_job(submitter, variant.job);
+  if (!id) return;
+  actions_.emplace_back(action::KeepFiles{*id, submitter, variant.job, variant.files});
+  farm_.jobs.at(*id).variants.push_back(std::move(variant));
+  assign_all(*id);
+}
+
+void Dispatcher::submit(const PeerId& submitter, wire::Submit batch) {
+  const auto id = find_job(submitter, batch.job);
+  Backlog backlog(batch.items, batch.done);
+  const std::uint64_t items = backlog.size();
+  if (!id || items == 0) return;
+  JobState& job = farm_.jobs.at(*id);
+  job.batches.emplace(batch.batch, BatchState{std::move(batch.payload), batch.largest_range,
+                                              std::move(backlog), items});
+  if (!std::exchange(job.started, true)) assign_all(*id);
+  lessor_.fill_all();
+}
+
+void Dispatcher::credit(const PeerId& submitter, const wire::ResultsTaken& taken) {
+  const auto id = find_job(submitter, taken.job);
+  if (!id) return;
+  JobState& job = farm_.jobs.at(*id);
+  const bool was_backed_up = job.is_backed_up();
+  job.untaken_weight -= std::min(job.untaken_weight, taken.weight);
+  if (was_backed_up) lessor_.fill_all();
+}
+
+void Dispatcher::distrust(const PeerId& submitter, const wire::Distrust& verdict) {
+  const auto id = find_job(submitter, verdict.job);
+  const DeviceName name{verdict.worker, verdict.device};
+  if (!id || !farm_.jobs.at(*id).distrusted.insert(name).second) return;
+  if (farm_.distrusted_until.emplace(name, farm_.now + time_in_distrust).second) {
+    publish("set_aside", verdict.worker, verdict.device + " returned a wrong result");
+  }
+  for (const auto& [key, device] : farm_.devices) {
+    if (device.name != name) continue;
+    for (const auto& [number, lease] : device.leases) {
+      send(key.first, wire::Revoke{lease.job, number, key.second});
+    }
+    lessor_.take_back_all(key);
+  }
+  lessor_.fill_all();
+}
+
+void Dispatcher::close_job(const PeerId& submitter, const wire::CloseJob& closing) {
+  if (const auto id = find_job(submitter, closing.job)) drop_job(*id, "");
+}
+
+void Dispatcher::cancel_job(wire::JobId id) {
+  const JobState& job = farm_.jobs.at(id);
+  send(job.submitter, wire::JobCancelled{job.submitted_as});
+  drop_job(id, "it was cancelled");
+}
+
+void Dispatcher::orphan_jobs(const PeerId& submitter) {
+  for (auto& [id, job] : farm_.jobs) job.orphaned = job.orphaned || job.submitter == submitter;
+}
+
+void Dispatcher::remove_submitter(const PeerId& submitter, const std::string& why) {
+  orphan_jobs(submitter);
+  for (auto next = farm_.jobs.begin(); next != farm_.jobs.end();) {
+    const auto job = next++;
+    if (job->second.submitter == submitter) drop_job(wire::JobId{job->first}, why);
+  }
+}
+
+void Dispatcher::drop_job(wire::JobId id, const std::string& why) {
+  const JobState& job = farm_.jobs.at(id);
+  std::set<PeerId> workers;
+  for (const auto& [key, assignment] : job.assignments) {
+    lessor_.take_back_all(key, id);
+    workers.insert(key.first);
+  }
+  for (const PeerId& worker : workers) send(worker, wire::CloseJob{id});
+  actions_.emplace_back(action::ReleaseFiles{id});
+  publish("close", job.name, why);
+  farm_.jobs.erase(id);
+  lessor_.fill_all();
+}
+
+void Dispatcher::tick() {
+  std::erase_if(farm_.distrusted_until,
+                [&](const auto& entry) { return entry.second <= farm_.now; });
+  for (auto& [id, job] : farm_.jobs) {
+    assign_all(id);
+    tell_of_wait(job);
+  }
+  lessor_.fill_all();
+}
+
+void Dispatcher::tell_of_wait(JobState& job) {
+  const auto why = job.batches.empty() ? std::nullopt : why_withheld(farm_, job);
+  if (!why) {
+    job.last_runnable = farm_.now;
+    job.told_of_wait = false;
+  } else if (farm_.now - job.last_runnable >= wait_worth_telling && !job.told_of_wait) {
+    job.told_of_wait = true;
+    send(job.submitter, wire::Notice{job.submitted_as, "waiting: " + *why});
+  }
+}
+
+void Dispatcher::assign_all(wire::JobId id) {
+  for (const auto& [key, device] : farm_.devices) lessor_.assign(id, key);
+}
+
+std::optional<wire::JobId> Dispatcher::find_job(const PeerId& submitter,
+                                                wire::JobId submitted_as) const {
+  for (const auto& [id, job] : farm_.jobs) {
+    if (job.submitted_as == submitted_as && job.submitter == submitter) return id;
+  }
+  return std::nullopt;
+}
+
+void Dispatcher::publish(std::string event, std::string name, std::string detail) {
+  actions_.emplace_back(action::Publish{{0, std::move(event), std::move(name), std::move(detail)}});
+}
+
+void Dispatcher::send(const PeerId& peer, wire::Message message) {
+  actions_.emplace_back(action::Send{peer, std::move(message)});
+}
+
+}  // namespace dicemill

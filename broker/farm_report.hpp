@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "broker/farm_state.hpp"
+
+namespace dicemill {
+
+/// The farm as `status` and `watch` show it.
+wire::Snapshot describe_farm(const FarmState& farm, TimePoint now);
+
+/// If devices fit the job but each is withheld, by its worker or by the broker: why.
+std::optional<std::string> why_withheld(const FarmState& farm, const JobState& job);
+
+}  // namespace dicemill

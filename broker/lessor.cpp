@@ -1,0 +1,209 @@
+#include "broker/lessor.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "broker/audits.hpp"
+#include "broker/blame.hpp"
+#include "broker/stragglers.hpp"
+
+namespace dicemill {
+namespace {
+
+// One lease runs while the next waits beside it.
+constexpr std::size_t leases_per_device = 2;
+// A job that had nothing to run may catch up by this much, and no more.
+constexpr double most_seconds_owed = 1;
+// Where jobs share a device, each round of one waits for the other's leases; so they are short.
+constexpr double shared_lease_seconds = 0.05;
+constexpr auto lately = std::chrono::seconds(2);
+
+// Half of what the device would do of the job's unleased items if all devices ended together. So
+// leases shrink toward the end, unless the device is alone.
+double share_of(const FarmState& farm, const JobState& job, const Pace& pace) {
+  double total_rate = 0;
+  std::size_t devices = 0;
+  for (const auto& [key, assignment] : job.assignments) {
+    if (assignment.aside_until > farm.now || !assignment.pace.has_threads()) continue;
+    total_rate += assignment.pace.rate();
+    ++devices;
+  }
+  if (devices == 1) return std::numeric_limits<double>::infinity();
+  if (total_rate == 0) return 0;
+  double items = 0;
+  for (const auto& [id, batch] : job.batches) items += static_cast<double>(batch.backlog.size());
+  return items * pace.rate() / total_rate / 2;
+}
+
+}  // namespace
+
+void Lessor::assign(wire::JobId id, const DeviceKey& key) {
+  JobState& job = farm_.jobs.at(id);
+  const DeviceState& device = farm_.devices.at(key);
+  if (!job.started || job.orphaned || !device.is_lent() || farm_.distrusts(job, device)) return;
+  if (const auto known = job.assignments.find(key); known != job.assignments.end()) {
+    const Assignment& earlier = known->second;
+    if (earlier.stage != Assignment::Stage::refused || earlier.aside_until > farm_.now) return;
+  }
+  const wire::AddVariant* variant = job.variant_for(device.description.tags);
+  if (variant == nullptr) return;
+  Assignment& assignment = job.assignments[key];
+  assignment.stage = Assignment::Stage::loading;
+  assignment.pace = Pace(device.availability.threads);
+  actions_.emplace_back(action::Send{key.first, wire::LoadJob{id, key.second, variant->files}});
+}
+
+void Lessor::fill(const DeviceKey& key) {
+  const DeviceState& device = farm_.devices.at(key);
+  while (device.leases.size() < leases_per_device && lease_next(key)) {
+  }
+}
+
+// No device gets a second lease while another has none.
+void Lessor::fill_all() {
+  if (farm_.jobs.empty()) return;
+  for (const auto& [key, device] : farm_.devices) {
+    if (device.leases.empty()) lease_next(key);
+  }
+  for (const auto& [key, device] : farm_.devices) {
+    if (!device.leases.empty()) fill(key);
+  }
+}
+
+// Each device gives its jobs equal time.
+bool Lessor::lease_next(const DeviceKey& key) {
+  DeviceState& device = farm_.devices.at(key);
+  std::vector<std::pair<double, wire::JobId>> turns;
+  int active_jobs = 0;
+  for (auto& [id, job] : farm_.jobs) {
+    const auto found = job.assignments.find(key);
+    if (found == job.assignments.end()) continue;
+    Assignment& assignment = found->second;
+    if (job.orphaned || job.is_backed_up() || !farm_.may_run(job, device, assignment)) continue;
+    assignment.seconds_used =
+        std::max(assignment.seconds_used, device.turn_clock - most_seconds_owed);
+    turns.emplace_back(assignment.seconds_used, id);
+    active_jobs += farm_.now - assignment.last_leased < lately ? 1 : 0;
+  }
+  std::sort(turns.begin(), turns.end());
+  for (const auto& [seconds_used, id] : turns) {
+    if (!lease_from(id, key, active_jobs > 1)) continue;
+    device.turn_clock = std::max(device.turn_clock, seconds_used);
+    return true;
+  }
+  if (!device.leases.empty()) return false;
+  for (const auto& [seconds_used, id] : turns) {
+    for (const auto& [number, batch] : farm_.jobs.at(id).batches) {
+      if (duplicate(id, number, key, false)) return true;
+    }
+  }
+  return false;
+}
+
+bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
+  JobState& job = farm_.jobs.at(id);
+  const Pace& pace = job.assignments.at(key).pace;
+  for (auto& [number, batch] : job.batches) {
+    for (const auto& [item, suspect] : batch.suspects) {
+      if (batch.out.contains(item) || !may_try(farm_, job, suspect, key)) continue;
+      grant(key, {id, number, {item, item + 1}});
+      return true;
+    }
+    if (batch.backlog.size() == 0) {
+      if (duplicate(id, number, key, true)) return true;
+      continue;
+    }
+    double share = share_of(farm_, job, pace);
+    // The last few items go to whichever device is free first, not into a queue.
+    const bool is_busy = !farm_.devices.at(key).leases.empty();
+    if (is_busy && share < static_cast<double>(pace.smallest())) return false;
+    if (is_shared) share = std::min(share, pace.rate() * shared_lease_seconds);
+
+    const auto audit = begin_audit(job, key);
+    const std::uint64_t wanted =
+        std::min({pace.lease_size(share), batch.largest_range, audit.value_or(UINT64_MAX)});
+    grant(key, {id, number, batch.backlog.take(wanted), 0, audit.has_value()});
+    return true;
+  }
+  return false;
+}
+
+bool Lessor::duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck) {
+  const JobState& job = farm_.jobs.at(id);
+  const auto range = find_straggler(farm_, job, job.batches.at(batch), key, only_stuck);
+  if (range) grant(key, {id, batch, *range});
+  return range.has_value();
+}
+
+void Lessor::grant(const DeviceKey& key, LeaseState lease) {
+  const wire::LeaseId id = ++last_lease_;
+  Assignment& assignment = farm_.jobs.at(lease.job).assignments.at(key);
+  lease.expected_seconds = assignment.pace.seconds_for(lease.range.size());
+  assignment.seconds_used += lease.expected_seconds;
+  assignment.last_leased = farm_.now;
+
+  DeviceState& device = farm_.devices.at(key);
+  if (device.leases.empty()) device.running_since = farm_.now;
+  device.leases[id] = lease;
+  BatchState& batch = batch_of(lease);
+  if (!lease.spare) batch.out[lease.range.begin].emplace_back(key, id);
+  if (batch.workers_with_payload.insert(key.first).second) {
+    actions_.emplace_back(
+        action::Send{key.first, wire::OpenBatch{lease.job, lease.batch, batch.payload}});
+  }
+  actions_.emplace_back(
+      action::Send{key.first, wire::Lease{lease.job, lease.batch, id, key.second, lease.range}});
+}
+
+std::optional<LeaseState> Lessor::end(const DeviceKey& key, wire::LeaseId id) {
+  const auto found = farm_.devices.find(key);
+  if (found == farm_.devices.end() || !found->second.leases.contains(id)) return std::nullopt;
+  DeviceState& device = found->second;
+  const bool was_running = device.leases.begin()->first == id;
+  const LeaseState lease = device.leases.extract(id).mapped();
+
+  const double seconds = was_running ? in_seconds(farm_.now - device.running_since) : 0;
+  farm_.jobs.at(lease.job).assignments.at(key).seconds_used += seconds - lease.expected_seconds;
+  if (was_running) device.running_since = farm_.now;
+  if (!lease.spare) {
+    auto& out = batch_of(lease).out;
+    const auto holders = out.find(lease.range.begin);
+    std::erase(holders->second, BatchState::Holder{key, id});
+    if (holders->second.empty()) out.erase(holders);
+  }
+  return lease;
+}
+
+bool Lessor::is_stranded(const LeaseState& ended) const {
+  if (ended.spare) return false;
+  const BatchState& batch = farm_.jobs.at(ended.job).batches.at(ended.batch);
+  return !batch.out.contains(ended.range.begin) && !batch.suspects.contains(ended.range.begin);
+}
+
+void Lessor::take_back(const DeviceKey& key, wire::LeaseId id) {
+  const auto lease = end(key, id);
+  if (lease && is_stranded(*lease)) batch_of(*lease).backlog.give_back(lease->range);
+}
+
+void Lessor::take_back_all(const DeviceKey& key, std::optional<wire::JobId> job) {
+  const auto leases = farm_.devices.at(key).leases;
+  for (const auto& [id, lease] : leases) {
+    if (job.value_or(lease.job) == lease.job) take_back(key, id);
+  }
+}
+
+bool Lessor::revoke_twins(const LeaseState& done) {
+  const auto twins = batch_of(done).out.extract(done.range.begin);
+  if (twins.empty()) return false;
+  for (const auto& [key, id] : twins.mapped()) {
+    farm_.devices.at(key).leases.at(id).spare = true;
+    actions_.emplace_back(action::Send{key.first, wire::Revoke{done.job, id, key.second}});
+  }
+  return true;
+}
+
+BatchState& Lessor::batch_of(const LeaseState& lease) {
+  return farm_.jobs.at(lease.job).batches.at(lease.batch);
+}
+
+}  // namespace dicemill

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "broker/actions.hpp"
+#include "broker/farm_state.hpp"
+
+namespace dicemill {
+
+/// Hands out jobs and leases, and takes leases back.
+class Lessor {
+ public:
+  Lessor(FarmState& farm, action::List& actions) : farm_(farm), actions_(actions) {}
+
+  /// Has the device load the job, if it fits and has not yet.
+  void assign(wire::JobId id, const DeviceKey& key);
+  /// Gives a device, or every device, the leases that it has room for.
+  void fill(const DeviceKey& key);
+  void fill_all();
+  void grant(const DeviceKey& key, LeaseState lease);
+
+  /// Removes a lease from its device and its batch. Nothing if the device does not hold it.
+  std::optional<LeaseState> end(const DeviceKey& key, wire::LeaseId id);
+  /// Whether the range of a lease that has ended still has to be done, and no other lease has it.
+  [[nodiscard]] bool is_stranded(const LeaseState& ended) const;
+  /// Ends a lease, and has its range leased again if need be.
+  void take_back(const DeviceKey& key, wire::LeaseId id);
+  /// The same for all of a device's leases, or for those of one job.
+  void take_back_all(const DeviceKey& key, std::optional<wire::JobId> job = std::nullopt);
+  /// Tells the other holders of a range that it has counted. False if there are none.
+  bool revoke_twins(const LeaseState& done);
+
+ private:
+  bool lease_next(const DeviceKey& key);
+  bool lease_from(wire::JobId id, const DeviceKey& key, bool is_shared);
+  bool duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck);
+  BatchState& batch_of(const LeaseState& lease);
+
+  FarmState& farm_;
+  action::List& actions_;
+  wire::LeaseId last_lease_ = 0;
+};
+
+}  // namespace dicemill
