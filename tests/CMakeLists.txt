@@ -37,6 +37,7 @@ foreach(part base protocol kernels broker worker client sampler)
   dicemill_test(${part} dicemill_${part})
 endforeach()
 dicemill_test(math ${MPFR_LIBRARY})
+dicemill_test(simulator dicemill_broker dicemill_client)
 dicemill_test(cli nlohmann_json::nlohmann_json)
 
 # A broker, workers and clients together over real sockets, with scripted work in place of models.

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "base/range_set.hpp"
+#include "client/job_book.hpp"
+#include "tests/simulator/world.hpp"
+
+namespace dicemill::simulator {
+
+/// What a batch is really like. Its payload is its index among all of a history.
+struct Work {
+  /// Of an item, on the fastest host.
+  double item_seconds = 0;
+  /// An item that kills every executor.
+  std::optional<std::uint64_t> poison;
+};
+using AllWork = std::vector<Work>;
+
+/// A worker with one or two devices.
+class Host : public Peer {
+ public:
+  enum class Health { sound, crashes, refuses };
+
+  /// `slowness` multiplies the time of every item.
+  Host(World& world, const AllWork& work, const std::string& name, double slowness, Health health);
+
+  void yield(double seconds);
+  /// Its next lease never ends by itself, though heartbeats go on.
+  void wedge() { will_wedge_ = true; }
+  void kill_an_executor();
+
+ private:
+  struct Task {
+    wire::Lease lease;
+    Work work;
+    bool is_revoked = false;
+  };
+  struct Device {
+    std::deque<Task> queue;
+    /// Tells a run that was cut short from the one after it.
+    std::uint64_t run = 0;
+  };
+
+  void start_session() override;
+  void handle(const wire::Message& message) override;
+  void take(const wire::Lease& lease);
+  void start(Device& device);
+  void end_run_after(double seconds, Device& device, const std::function<void()>& end);
+  void crash(Device& device, const std::string& cause);
+  void return_all(Device& device);
+  void tell_availability();
+
+  const AllWork& work_;
+  double slowness_;
+  Health health_;
+  std::map<std::string, Device> devices_;
+  std::set<std::pair<wire::JobId, std::string>> loaded_;
+  std::map<std::pair<wire::JobId, wire::BatchId>, Work> batches_;
+  double yields_until_ = 0;
+  bool will_wedge_ = false;
+};
+
+/// Submits one job's batches, and checks what comes of them.
+class Submitter : public Peer {
+ public:
+  Submitter(World& world, AllWork& work, const std::string& name);
+
+  void cancel();
+  [[nodiscard]] bool has_ended() const { return !is_alive() || !book_.is_open(job); }
+
+  std::uint64_t results = 0;
+  std::uint64_t repeats = 0;
+  bool is_complete = false;
+  bool found_poison = false;
+
+ private:
+  static constexpr wire::JobId job = 1;
+  struct Batch {
+    std::uint64_t items = 0;
+    Work work;
+    RangeSet counted;
+  };
+
+  void start_session() override;
+  void handle(const wire::Message& message) override;
+  void submit_next();
+  void count(const wire::Result& result);
+  void check_blame(const wire::ItemFailed& failure);
+
+  AllWork& work_;
+  std::string name_;
+  double item_seconds_;
+  std::uint64_t batches_to_submit_;
+  JobBook book_;
+  std::map<wire::BatchId, Batch> open_;
+  wire::BatchId last_batch_ = 0;
+};
+
+}  // namespace dicemill::simulator

@@ -1,0 +1,139 @@
+#include <algorithm>
+#include <utility>
+
+#include "tests/simulator/actors.hpp"
+
+namespace dicemill::simulator {
+namespace {
+
+constexpr double lease_overhead_seconds = 1e-4;
+constexpr double seconds_to_hand_back = 3;
+constexpr double seconds_after_revoking = 1;
+// Far longer than a real worker waits, so that mostly duplicates have to help.
+constexpr double seconds_to_notice_a_wedge = 60;
+
+}  // namespace
+
+Host::Host(World& world, const AllWork& work, const std::string& name, double slowness,
+           Health health)
+    : Peer(world, Role::worker, name), work_(work), slowness_(slowness), health_(health) {
+  devices_["cpu"];
+  if (world.chance(0.25)) devices_["gpu"];
+}
+
+void Host::start_session() {
+  loaded_.clear();
+  batches_.clear();
+  for (auto& [id, device] : devices_) {
+    device.queue.clear();
+    send(wire::AddDevice{id, health_ == Health::sound ? "sound" : "bad", {"any"}, 1});
+  }
+  tell_availability();
+}
+
+void Host::handle(const wire::Message& message) {
+  if (const auto* lease = std::get_if<wire::Lease>(&message)) {
+    take(*lease);
+  } else if (const auto* order = std::get_if<wire::LoadJob>(&message)) {
+    if (health_ == Health::refuses) return send(wire::JobRefused{order->job, order->device});
+    after(world_.spread(0.001, 1), [this, order = *order] {
+      loaded_.emplace(order.job, order.device);
+      send(wire::JobLoaded{order.job, order.device});
+    });
+  } else if (const auto* opened = std::get_if<wire::OpenBatch>(&message)) {
+    batches_[{opened->job, opened->batch}] = work_.at(std::stoul(opened->payload));
+  } else if (const auto* finished = std::get_if<wire::CloseBatch>(&message)) {
+    batches_.erase({finished->job, finished->batch});
+  } else if (const auto* closed = std::get_if<wire::CloseJob>(&message)) {
+    for (auto& [id, device] : devices_) {
+      const auto is_closed = [&](const Task& task) { return task.lease.job == closed->job; };
+      if (std::any_of(device.queue.begin(), device.queue.end(), is_closed)) return_all(device);
+    }
+  } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
+    Device& device = devices_.at(revoked->device);
+    for (Task& task : device.queue) task.is_revoked |= task.lease.lease == revoked->lease;
+    if (device.queue.empty() || !device.queue.front().is_revoked) return;
+    end_run_after(seconds_after_revoking, device, [this, &device] { return_all(device); });
+  }
+}
+
+void Host::take(const wire::Lease& lease) {
+  const auto batch = batches_.find({lease.job, lease.batch});
+  if (batch == batches_.end()) throw Violation("a lease came without its payload");
+  if (!loaded_.contains({lease.job, lease.device})) throw Violation("a job was not loaded");
+  Device& device = devices_.at(lease.device);
+  device.queue.push_back({lease, batch->second});
+  if (world_.now() < yields_until_) return return_all(device);
+  if (device.queue.size() == 1) start(device);
+}
+
+void Host::start(Device& device) {
+  ++device.run;
+  if (device.queue.empty()) return;
+  const Task& task = device.queue.front();
+  const wire::Lease lease = task.lease;
+  if (task.is_revoked) {
+    end_run_after(seconds_after_revoking, device, [this, &device] { return_all(device); });
+  }
+  if (std::exchange(will_wedge_, false)) {
+    return end_run_after(seconds_to_notice_a_wedge, device,
+                         [this, &device] { crash(device, "chance"); });
+  }
+  const double seconds = lease_overhead_seconds + world_.spread(0.7, 1.4) * slowness_ *
+                                                      task.work.item_seconds *
+                                                      static_cast<double>(lease.range.size());
+  const std::uint64_t poison = task.work.poison.value_or(UINT64_MAX);
+  if (health_ == Health::crashes || (lease.range.begin <= poison && poison < lease.range.end)) {
+    return end_run_after(world_.between(0.01, 0.02) + seconds / 2, device,
+                         [this, &device] { crash(device, "no chance"); });
+  }
+  end_run_after(seconds, device, [this, &device, lease, seconds] {
+    if (world_.now() < yields_until_) return return_all(device);
+    send(wire::LeaseDone{lease.job, lease.lease, lease.device,
+                         std::to_string(lease.range.begin ^ lease.range.end), seconds});
+    device.queue.pop_front();
+    start(device);
+  });
+}
+
+void Host::end_run_after(double seconds, Device& device, const std::function<void()>& end) {
+  after(seconds, [&device, end, run = device.run] {
+    if (run == device.run && !device.queue.empty()) end();
+  });
+}
+
+void Host::crash(Device& device, const std::string& cause) {
+  const wire::Lease lease = device.queue.front().lease;
+  send(wire::LeaseCrashed{lease.job, lease.lease, lease.device, cause});
+  device.queue.pop_front();
+  return_all(device);
+}
+
+void Host::return_all(Device& device) {
+  for (const Task& task : std::exchange(device.queue, {})) {
+    send(wire::LeaseReturned{task.lease.job, task.lease.lease, task.lease.device});
+  }
+  ++device.run;
+}
+
+void Host::kill_an_executor() {
+  Device& device = devices_.at("cpu");
+  end_run_after(0, device, [this, &device] { crash(device, "chance"); });
+}
+
+void Host::yield(double seconds) {
+  yields_until_ = world_.now() + seconds;
+  after(0, [this] { tell_availability(); });
+}
+
+void Host::tell_availability() {
+  const double left = yields_until_ - world_.now();
+  for (auto& [id, device] : devices_) {
+    send(wire::Availability{id, left > 0 ? 0U : 1U, "yielding"});
+    if (left <= seconds_to_hand_back) continue;
+    end_run_after(seconds_to_hand_back, device, [this, held = &device] { return_all(*held); });
+  }
+  if (left > 0) after(left + 1e-6, [this] { tell_availability(); });
+}
+
+}  // namespace dicemill::simulator

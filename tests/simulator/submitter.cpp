@@ -1,0 +1,96 @@
+#include <fmt/format.h>
+
+#include <bit>
+
+#include "tests/simulator/actors.hpp"
+
+namespace dicemill::simulator {
+
+Submitter::Submitter(World& world, AllWork& work, const std::string& name)
+    : Peer(world, Role::submit, name),
+      work_(work),
+      name_(name),
+      item_seconds_(world.spread(1e-8, 0.05)),
+      batches_to_submit_(1 + world.below(6)) {
+  book_.open({job, name, world.chance(0.7)});
+  book_.add(wire::AddVariant{job, {"any"}}, {});
+  submit_next();
+  if (world.chance(0.3)) submit_next();
+}
+
+void Submitter::submit_next() {
+  if (batches_to_submit_ == 0) return;
+  --batches_to_submit_;
+  const auto items = 1 + static_cast<std::uint64_t>(world_.spread(0.01, 5) / item_seconds_);
+  Work& work = work_.emplace_back(Work{item_seconds_});
+  if (world_.chance(0.04)) work.poison = world_.below(items);
+  open_[++last_batch_] = {items, work};
+  const std::uint64_t largest_range = world_.chance(0.2) ? 1 + items / 20 : UINT64_MAX;
+  const wire::Submit batch{job, last_batch_, std::to_string(work_.size() - 1), items,
+                           largest_range};
+  book_.add(batch);
+  send(batch);
+}
+
+void Submitter::start_session() {
+  for (const auto& statement : book_.restate()) send(statement);
+}
+
+void Submitter::cancel() {
+  after(0, [this] { send(wire::Steer{"cancel", name_}); });
+}
+
+void Submitter::handle(const wire::Message& message) {
+  if (!book_.is_open(job)) return;
+  if (const auto* result = std::get_if<wire::Result>(&message)) {
+    if (const auto credit = book_.take(job, wire::weight(result->result))) send(*credit);
+    if (book_.accept(*result)) return count(*result);
+    ++repeats;
+  } else if (const auto* failure = std::get_if<wire::ItemFailed>(&message)) {
+    check_blame(*failure);
+    book_.close(job);
+  } else if (std::holds_alternative<wire::JobCancelled>(message)) {
+    book_.close(job);
+  }
+}
+
+void Submitter::count(const wire::Result& result) {
+  ++results;
+  const Range range = result.range;
+  const auto found = open_.find(result.batch);
+  if (found == open_.end()) throw Violation("an item of a finished batch counted again");
+  Batch& batch = found->second;
+  const std::uint64_t before = batch.counted.size();
+  batch.counted.add(range);
+  if (batch.counted.size() != before + range.size()) throw Violation("an item counted twice");
+  if (result.result != std::to_string(range.begin ^ range.end) || range.end > batch.items) {
+    throw Violation("a result came for another range");
+  }
+  if (range.begin % std::bit_ceil(range.size()) != 0 ||
+      (!std::has_single_bit(range.size()) && range.end != batch.items)) {
+    throw Violation("a range is not an aligned power of two");
+  }
+  if (batch.counted.size() < batch.items) return;
+  open_.erase(found);
+  submit_next();
+  if (!open_.empty()) return;
+  is_complete = true;
+  book_.close(job);
+  send(wire::CloseJob{job});
+}
+
+void Submitter::check_blame(const wire::ItemFailed& failure) {
+  const auto batch = open_.find(failure.batch);
+  found_poison = batch != open_.end() && batch->second.work.poison == failure.item;
+  if (found_poison || failure.cause == "chance" || world_.farm() == nullptr) return;
+  // A bad host has the last word only if no sound one can be asked.
+  const FarmState& farm = *world_.farm();
+  for (const auto& [key, device] : farm.devices) {
+    const bool was_there = device.items_done > 0 && device.is_lent();
+    if (device.description.name == "sound" && was_there) {
+      throw Violation(fmt::format("item {} was blamed for a bad host", failure.item));
+    }
+  }
+}
+
+}  // namespace dicemill::simulator

@@ -1,0 +1,209 @@
+#include "tests/simulator/world.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "protocol/codec.hpp"
+
+namespace dicemill::simulator {
+namespace {
+
+constexpr double heartbeat_seconds = 0.5;
+constexpr double timeout_seconds = 4;
+
+bool may_repeat(const wire::Message& message) {
+  return std::holds_alternative<wire::LeaseDone>(message) ||
+         std::holds_alternative<wire::LeaseReturned>(message) ||
+         std::holds_alternative<wire::LeaseCrashed>(message) ||
+         std::holds_alternative<wire::JobLoaded>(message) ||
+         std::holds_alternative<wire::AddDevice>(message) ||
+         std::holds_alternative<wire::Submit>(message) ||
+         std::holds_alternative<wire::Result>(message) ||
+         std::holds_alternative<wire::Revoke>(message);
+}
+
+std::string summary_of(const wire::Message& message) {
+  std::string text(wire::type_name(message));
+  std::visit(
+      [&](const auto& body) {
+        if constexpr (requires { body.job; }) text += fmt::format(" job {}", body.job);
+        if constexpr (requires { body.batch; }) text += fmt::format(" batch {}", body.batch);
+        if constexpr (requires { body.lease; }) text += fmt::format(" lease {}", body.lease);
+        if constexpr (requires { body.device; }) text += " " + body.device;
+        if constexpr (requires { body.name; }) text += " " + body.name;
+        if constexpr (requires { body.range; }) {
+          text += fmt::format(" [{}, {})", body.range.begin, body.range.end);
+        }
+      },
+      message);
+  return text;
+}
+
+}  // namespace
+
+World::World(std::uint64_t seed, bool traces) : random_(seed), traces_(traces) {
+  broker_.emplace();
+  tick();
+}
+
+// The standard's distributions differ between libraries, and a seed must replay anywhere.
+double World::between(double low, double high) {
+  return low + (high - low) * static_cast<double>(random_() >> 11U) * 0x1p-53;
+}
+
+double World::spread(double low, double high) { return low * std::pow(high / low, between(0, 1)); }
+
+void World::after(double seconds, std::function<void()> event) {
+  events_.emplace(now_ + seconds, std::move(event));
+}
+
+bool World::run_until(double deadline, const std::function<bool()>& condition) {
+  while (!condition()) {
+    if (events_.begin()->first > deadline) return false;
+    const auto event = events_.extract(events_.begin());
+    now_ = event.key();
+    event.mapped()();
+  }
+  return true;
+}
+
+void World::trace(const std::string& text) const {
+  if (traces_) fmt::print("{:9.4f} {}\n", now_, text);
+}
+
+PeerId World::connect(Role role, std::function<void(const wire::Message&)> receive) {
+  PeerId peer = std::to_string(++last_connection_);
+  if (broker_) connections_.emplace(peer, Connection{role, std::move(receive)});
+  return peer;
+}
+
+void World::carry(double& busy_until, const wire::Message& message,
+                  const std::function<void()>& arrive) {
+  const double delay = is_stormy && chance(0.002) ? spread(0.1, 8) : spread(1e-4, 3e-3);
+  busy_until = std::max(busy_until, now_ + delay);
+  events_.emplace(busy_until, arrive);
+  if (is_stormy && may_repeat(message) && chance(0.02)) {
+    events_.emplace(busy_until + spread(1e-4, 1), arrive);
+  }
+}
+
+void World::send(const PeerId& peer, const wire::Message& message) {
+  const auto found = connections_.find(peer);
+  if (found == connections_.end()) return;
+  carry(found->second.up_busy_until, message,
+        [this, peer, message, role = found->second.role, life = broker_life_] {
+          if (life != broker_life_) return;
+          if (traces_ && !std::holds_alternative<wire::Heartbeat>(message)) {
+            trace(fmt::format("from {}: {}", peer, summary_of(message)));
+          }
+          step(Scheduler::Received{peer, role, message});
+        });
+}
+
+void World::disconnect(const PeerId& peer) { connections_.erase(peer); }
+
+void World::restart_broker(double seconds_down) {
+  if (!broker_) return;
+  trace("the broker dies");
+  broker_.reset();
+  ++broker_life_;
+  for (const auto& [peer, connection] : std::exchange(connections_, {})) {
+    events_.emplace(std::max(now_, connection.down_busy_until),
+                    [receive = connection.receive] { receive(wire::Rejoin{}); });
+  }
+  after(seconds_down, [this] { broker_.emplace(); });
+}
+
+void World::tick() {
+  step(Scheduler::Tick{});
+  after(heartbeat_seconds, [this] { tick(); });
+}
+
+void World::step(Scheduler::Event event) {
+  if (!broker_) return;
+  const TimePoint now = TimePoint() + std::chrono::hours(1) +
+                        std::chrono::duration_cast<Duration>(std::chrono::duration<double>(now_));
+  std::vector<PeerId> unreachable;
+  for (auto& action : broker_->step(std::move(event), now)) {
+    const auto* send = std::get_if<action::Send>(&action);
+    if (send == nullptr) continue;
+    const wire::Message& message = send->message;
+    if (traces_ && !std::holds_alternative<wire::Heartbeat>(message)) {
+      trace(fmt::format("  to {}: {}", send->peer, summary_of(message)));
+    }
+    const auto found = connections_.find(send->peer);
+    if (found == connections_.end()) {
+      unreachable.push_back(send->peer);
+      continue;
+    }
+    carry(found->second.down_busy_until, message,
+          [receive = found->second.receive, message] { receive(message); });
+  }
+  for (const PeerId& peer : unreachable) step(Scheduler::Unreachable{peer});
+}
+
+Peer::Peer(World& world, Role role, const std::string& name)
+    : world_(world), hello_{role, world.below(UINT64_MAX), name} {
+  dial();
+}
+
+void Peer::kill() {
+  world_.trace(hello_.name + " is killed");
+  is_alive_ = false;
+  ++session_;
+  world_.disconnect(connection_);
+}
+
+void Peer::freeze(double seconds) {
+  if (world_.now() < frozen_until_) return;
+  world_.trace(fmt::format("{} freezes for {:.1f} s", hello_.name, seconds));
+  frozen_until_ = world_.now() + seconds;
+  world_.after(seconds, [this] {
+    heard_ = world_.now();
+    for (const auto& event : std::exchange(missed_, {})) event();
+  });
+}
+
+void Peer::send(const wire::Message& message) {
+  if (has_joined_) world_.send(connection_, message);
+}
+
+void Peer::after(double seconds, const std::function<void()>& event) {
+  world_.after(seconds, [this, event, session = session_] {
+    const auto in_session = [this, event, session] {
+      if (session == session_) event();
+    };
+    if (world_.now() >= frozen_until_) return in_session();
+    missed_.emplace_back(in_session);
+  });
+}
+
+void Peer::dial() {
+  world_.disconnect(connection_);
+  has_joined_ = false;
+  heard_ = world_.now();
+  connection_ =
+      world_.connect(hello_.role, [this, session = ++session_](const wire::Message& message) {
+        if (session != session_) return;
+        after(0, [this, message] {
+          heard_ = world_.now();
+          if (const auto* refusal = std::get_if<wire::Refusal>(&message)) {
+            throw Violation("the broker refused a peer: " + refusal->reason);
+          }
+          if (std::holds_alternative<wire::Rejoin>(message)) return dial();
+          if (!std::holds_alternative<wire::Welcome>(message)) return handle(message);
+          has_joined_ = true;
+          start_session();
+        });
+      });
+  world_.send(connection_, hello_);
+  after(heartbeat_seconds, [this] { beat(); });
+}
+
+void Peer::beat() {
+  if (world_.now() - heard_ > timeout_seconds) return dial();
+  send(wire::Heartbeat{});
+  after(heartbeat_seconds, [this] { beat(); });
+}
+
+}  // namespace dicemill::simulator

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <random>
+
+#include "broker/scheduler.hpp"
+
+namespace dicemill::simulator {
+
+/// A rule of the farm was broken.
+using Violation = std::logic_error;
+
+/// Simulated time, chance, and a network with the real Scheduler in its middle.
+class World {
+ public:
+  World(std::uint64_t seed, bool traces);
+
+  bool chance(double probability) { return between(0, 1) < probability; }
+  double between(double low, double high);
+  /// Evenly in the logarithm.
+  double spread(double low, double high);
+  std::uint64_t below(std::uint64_t end) { return random_() % end; }
+
+  [[nodiscard]] double now() const { return now_; }
+  void after(double seconds, std::function<void()> event);
+  /// Runs events until the condition holds; false if the deadline comes first.
+  bool run_until(double deadline, const std::function<bool()>& condition);
+  void trace(const std::string& text) const;
+
+  /// `receive` gets the broker's messages in order, and a Rejoin if the broker dies.
+  PeerId connect(Role role, std::function<void(const wire::Message&)> receive);
+  void send(const PeerId& peer, const wire::Message& message);
+  /// What the peer has sent may still arrive.
+  void disconnect(const PeerId& peer);
+  void restart_broker(double seconds_down);
+
+  /// Null while the broker is down.
+  [[nodiscard]] const FarmState* farm() const { return broker_ ? &broker_->state() : nullptr; }
+
+  /// While it holds, messages are now and then seconds late, or repeated.
+  bool is_stormy = true;
+
+ private:
+  struct Connection {
+    Role role;
+    std::function<void(const wire::Message&)> receive;
+    /// When the last message in each direction arrives.
+    double up_busy_until = 0;
+    double down_busy_until = 0;
+  };
+
+  void tick();
+  void step(Scheduler::Event event);
+  void carry(double& busy_until, const wire::Message& message, const std::function<void()>& arrive);
+
+  std::mt19937_64 random_;
+  bool traces_;
+  double now_ = 0;
+  std::multimap<double, std::function<void()>> events_;
+  std::optional<Scheduler> broker_;
+  std::uint64_t broker_life_ = 0;
+  std::map<PeerId, Connection> connections_;
+  std::uint64_t last_connection_ = 0;
+};
+
+/// A session with the broker, as BrokerLink keeps one.
+class Peer {
+ public:
+  Peer(World& world, Role role, const std::string& name);
+  Peer(const Peer&) = delete;
+  Peer& operator=(const Peer&) = delete;
+  virtual ~Peer() = default;
+
+  void kill();
+  /// It does nothing for so long, and then all that it has missed.
+  void freeze(double seconds);
+  [[nodiscard]] bool is_alive() const { return is_alive_; }
+
+ protected:
+  virtual void start_session() = 0;
+  virtual void handle(const wire::Message& message) = 0;
+
+  void send(const wire::Message& message);
+  /// Unless the session has ended by then.
+  void after(double seconds, const std::function<void()>& event);
+
+  World& world_;
+
+ private:
+  void dial();
+  void beat();
+
+  wire::Hello hello_;
+  PeerId connection_;
+  std::uint64_t session_ = 0;
+  bool is_alive_ = true;
+  bool has_joined_ = false;
+  double frozen_until_ = 0;
+  std::vector<std::function<void()>> missed_;
+  double heard_ = 0;
+};
+
+}  // namespace dicemill::simulator
