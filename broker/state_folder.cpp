@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 
@@ -61,7 +63,22 @@ StateFolder::StateFolder(const fs::path& path) : path_(path) {
     const Key master = new_master_secret();
     write_file(path / "secret", std::string(master.begin(), master.end()));
   }
-  master_ = read_master(path);
+  // A copy from a backup may have lost its mode.
+  if (chmod((path / "secret").c_str(), S_IRUSR | S_IWUSR) != 0) {
+    throw_errno("make " + (path / "secret").string() + " private");
+  }
+  rotations_ = Descriptor(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  if (!rotations_ ||
+      inotify_add_watch(rotations_.get(), (path / "secret").c_str(), IN_MODIFY) < 0) {
+    throw_errno("watch " + path.string() + " with inotify");
+  }
+}
+
+Key StateFolder::master() {
+  std::array<char, 4096> events{};
+  while (read(rotations_.get(), events.data(), events.size()) > 0) {
+  }
+  return read_master(path_);
 }
 
 void StateFolder::advertise(const Address& address) const {
@@ -78,6 +95,16 @@ Token issue_token(const fs::path& folder, Role role) {
   const std::string address = read_file(folder / "address", largest_state_file);
   return make_token(read_master(folder), role,
                     parse_address(address.substr(0, address.find('\n')), {"", default_port}));
+}
+
+// In place, so that the file keeps its owner, and a running broker its watch on it.
+void rotate_role(const fs::path& folder, Role role) {
+  const fs::path path = folder / "secret";
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file || flock(file.get(), LOCK_EX) != 0) throw_errno("change " + path.string());
+  const Key master = with_rotated_role(read_master(folder), role);
+  write_all(file.get(), std::string(master.begin(), master.end()));
+  if (fsync(file.get()) != 0) throw_errno("change " + path.string());
 }
 
 }  // namespace dicemill

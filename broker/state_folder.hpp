@@ -16,7 +16,10 @@ class StateFolder {
   /// broker holds it.
   explicit StateFolder(const fs::path& path);
 
-  [[nodiscard]] const Key& master() const { return master_; }
+  /// As it is now; it changes when a role is rotated.
+  [[nodiscard]] Key master();
+  /// Readable if a role was rotated since the last call of `master`.
+  [[nodiscard]] int rotations() const { return rotations_.get(); }
   [[nodiscard]] fs::path files() const { return path_ / "job-files"; }
   /// Sets the address that tokens name.
   void advertise(const Address& address) const;
@@ -24,10 +27,13 @@ class StateFolder {
  private:
   fs::path path_;
   Descriptor lock_;
-  Key master_{};
+  Descriptor rotations_;
 };
 
 /// A token of the farm whose state is in `folder`; its broker need not be running.
 Token issue_token(const fs::path& folder, Role role);
+
+/// Revokes all of this role's tokens so far, also for a broker that is running.
+void rotate_role(const fs::path& folder, Role role);
 
 }  // namespace dicemill

@@ -1,6 +1,8 @@
 #include "broker/broker.hpp"
 
+#include <sys/epoll.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -52,6 +54,16 @@ void print_next_steps(const Address& listen, const Address& advertised,
              state ? " --state " + printable(shell_word(*state)) : "");
 }
 
+// Readable while either is.
+Descriptor either_of(int first, int second) {
+  Descriptor both(epoll_create1(EPOLL_CLOEXEC));
+  for (const int source : {first, second}) {
+    epoll_event readable{.events = EPOLLIN};
+    if (epoll_ctl(both.get(), EPOLL_CTL_ADD, source, &readable) != 0) throw_errno("use epoll");
+  }
+  return both;
+}
+
 }  // namespace
 
 CommandAction declare_broker(Flags& flags) {
@@ -66,11 +78,20 @@ CommandAction declare_broker(Flags& flags) {
     const StopSignals signals;
     const Address address = parse_address(listen.value_or(""), {"*", default_port});
     const Address advertised = advertised_address(address, advertise);
-    const StateFolder folder(state ? fs::path(*state) : default_state_folder());
-    Broker broker({address, folder.master(), folder.files(), {}, log_to_stderr});
-    folder.advertise(advertised);
-    print_next_steps(address, advertised, state);
-    broker.run(signals.descriptor());
+    umask(S_IRWXG | S_IRWXO);
+    StateFolder folder(state ? fs::path(*state) : default_state_folder());
+    const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
+    // A connection is checked only when it is made, so a rotation ends them all, as a restart does.
+    for (bool first = true; !is_readable(signals.descriptor()); first = false) {
+      Broker broker({address, folder.master(), folder.files(), {}, log_to_stderr});
+      if (first) {
+        folder.advertise(advertised);
+        print_next_steps(address, advertised, state);
+      } else {
+        log_to_stderr("tokens were rotated; those who hold valid ones will rejoin");
+      }
+      broker.run(interruption.get());
+    }
     return 0;
   };
 }

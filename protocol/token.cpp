@@ -23,8 +23,14 @@ void start_sodium() {
   if (sodium_init() < 0) throw Error("cannot start libsodium");
 }
 
-Key derive(const Key& master, std::uint64_t index) {
+// A master secret is 208 random bits, then a 16-bit count of rotations for each role.
+constexpr std::size_t random_bytes = sizeof(Key) - 2 * all_roles.size();
+
+std::size_t place_of_count(Role role) { return random_bytes + 2 * static_cast<std::size_t>(role); }
+
+Key derive(Key master, std::uint64_t index) {
   start_sodium();
+  std::fill(master.begin() + random_bytes, master.end(), 0);
   Key key{};
   crypto_kdf_derive_from_key(key.data(), key.size(), index, "dicemill", master.data());
   return key;
@@ -114,7 +120,15 @@ Key new_master_secret() {
 Key broker_secret(const Key& master) { return derive(master, 0); }
 
 Key role_secret(const Key& master, Role role) {
-  return derive(master, 1 + static_cast<std::uint64_t>(role));
+  const std::size_t place = place_of_count(role);
+  const std::uint64_t rotations = master[place] + 256U * master[place + 1];
+  return derive(master, 256 * rotations + 1 + static_cast<std::uint64_t>(role));
+}
+
+Key with_rotated_role(Key master, Role role) {
+  const std::size_t place = place_of_count(role);
+  if (++master[place] == 0) ++master[place + 1];
+  return master;
 }
 
 Key public_key(const Key& secret) {

@@ -42,6 +42,8 @@ Key new_master_secret();
 /// Secret keys, derived one way: none of them reveals the master secret or another key.
 Key broker_secret(const Key& master);
 Key role_secret(const Key& master, Role role);
+/// The master secret of the same farm, in which this role alone has a new secret.
+Key with_rotated_role(Key master, Role role);
 Key public_key(const Key& secret);
 
 /// All that it takes to join a farm in one role.
