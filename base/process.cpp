@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -114,6 +115,15 @@ Pipe::Pipe() {
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("create a pipe");
   read_end = Descriptor(ends[0]);
   write_end = Descriptor(ends[1]);
+}
+
+SocketPair::SocketPair() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_errno("create a socket");
+  }
+  ours = Descriptor(ends[0]);
+  theirs = Descriptor(ends[1]);
 }
 
 Capture::Capture() : file_(memfd_create("capture", MFD_CLOEXEC)) {

@@ -62,6 +62,13 @@ struct Pipe {
   Descriptor write_end;
 };
 
+/// Unlike a pipe, it can be written to without a SIGPIPE.
+struct SocketPair {
+  SocketPair();
+  Descriptor ours;
+  Descriptor theirs;
+};
+
 /// A nameless file in memory. Unlike a pipe, it never makes its writer wait for a reader.
 class Capture {
  public:

@@ -1,21 +1,17 @@
 #include "worker/executor.hpp"
 
-#include "base/units.hpp"
 #include "cli/commands.hpp"
 #include "worker/devices.hpp"
 
 namespace dicemill {
 
 CommandAction declare_executor(Flags& flags) {
-  const auto& files = flags.option("--files", "DIR", "The worker's cache of files");
-  const auto& threads = flags.option("--threads", "N", "The cores to use");
-  const auto& idle = flags.flag("--idle", "Run at idle priority");
+  const auto& entries = flags.repeatable("--with", "NAME=VALUE", "A setting from the worker");
   return [&]() -> int {
-    const auto count = static_cast<unsigned>(parse_count(threads.value_or("1"), "--threads"));
-    run_executor(files.value_or("."), idle,
-                 [count](const std::string& device, const VariantFiles& variant) {
-                   return load_runner(device, count, variant);
-                 });
+    const ExecutorSetup setup = read_executor_setup(entries);
+    run_executor(setup, [&](const std::string& device, const VariantFiles& variant) {
+      return load_runner(device, setup.threads, variant);
+    });
   };
 }
 

@@ -10,6 +10,7 @@ find_package(SQLite3 REQUIRED)
 find_path(BOOST_SOBOL_DIR boost/random/detail/sobol_table.hpp REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
+pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 

@@ -8,7 +8,7 @@ packages_for() {
       echo clang lld # at run time, to compile models
       echo libzmq3-dev cppzmq-dev libmsgpack-cxx-dev ocl-icd-opencl-dev libtbb-dev libcli11-dev
       echo libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libsodium-dev libcsv-dev
-      echo libboost-dev libsqlite3-dev libzstd-dev
+      echo libboost-dev libsqlite3-dev libzstd-dev libseccomp-dev
       ;;
     tests) echo doctest-dev libmpfr-dev pocl-opencl-icd python3 ;;
     bench) echo libgsl-dev ;;

@@ -1,11 +1,14 @@
 #include "worker/confinement.hpp"
 
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
+#include <future>
+
+#include "base/error.hpp"
+#include "worker/sandbox/call_filter.hpp"
+#include "worker/sandbox/file_rules.hpp"
 
 namespace dicemill {
 
@@ -24,18 +27,35 @@ std::uint64_t default_disk_bound() {
   return std::min<std::uint64_t>(most, fs::space(cache_directory("files")).capacity / 10);
 }
 
-fs::path Confinement::cache_folder() const { return cache_directory("files"); }
+fs::path Confinement::cache_folder() const {
+  return cache_directory(sandbox ? "sandbox-files" : "files");
+}
 
 Confinement own_jobs_confinement() { return {.sandbox = false, .memory = 0, .scratch = 0}; }
 
+// Only trying tells, and both confine just the thread that asks.
 std::optional<std::string> sandbox_problem() {
-  if (syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) < 0) {
-    return "this kernel offers no Landlock, so jobs cannot be kept from your files";
-  }
-  if (prctl(PR_GET_SECCOMP) < 0) {
-    return "this kernel offers no seccomp, so jobs cannot be kept from the network";
-  }
-  return std::nullopt;
+  const auto trial = []() -> std::optional<std::string> {
+    try {
+      FileRules().enforce();
+    } catch (const Error& error) {
+      return fmt::format(
+          "jobs cannot be kept from this machine's files ({}). That takes Linux 5.13 or later with "
+          "`landlock` in its `lsm=` boot option, and in a container, a seccomp profile that allows "
+          "Landlock",
+          error.what());
+    }
+    try {
+      filter_system_calls();
+    } catch (const Error& error) {
+      return fmt::format(
+          "jobs cannot be kept from the network ({}). That takes a kernel with seccomp filters, "
+          "and no container around the worker that intercepts system calls",
+          error.what());
+    }
+    return std::nullopt;
+  };
+  return std::async(std::launch::async, trial).get();
 }
 
 }  // namespace dicemill

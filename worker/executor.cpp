@@ -1,14 +1,13 @@
 #include "worker/executor.hpp"
 
 #include <fcntl.h>
-#include <sched.h>
-#include <sys/resource.h>
 
 #include <cstdio>
 #include <map>
 
 #include "base/error.hpp"
 #include "worker/message_stream.hpp"
+#include "worker/sandbox/keeper.hpp"
 
 namespace dicemill {
 namespace {
@@ -83,24 +82,20 @@ class Executor {
 
 }  // namespace
 
-void run_executor(const fs::path& files, bool idle_priority, const RunnerLoader& load) {
+void run_executor(const ExecutorSetup& setup, const RunnerLoader& load) {
   // A driver's own children must not keep the socket open after we have died.
   fcntl(executor_socket, F_SETFD, FD_CLOEXEC);
-  const rlimit no_core_files{};
-  setrlimit(RLIMIT_CORE, &no_core_files);
-  if (idle_priority) {
-    const sched_param none{};
-    if (sched_setscheduler(0, SCHED_IDLE, &none) != 0) setpriority(PRIO_PROCESS, 0, 19);
-  }
-  // No destructor runs: a spoiled process could hang in one.
-  Executor executor(files, load);
-  try {
-    executor.serve();
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    _exit(1);
-  }
-  _exit(0);
+  run_under_keeper(setup, [&] {
+    // No destructor runs: a spoiled process could hang in one.
+    Executor executor(setup.files, load);
+    try {
+      executor.serve();
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "%s\n", error.what());
+      _exit(1);
+    }
+    _exit(0);
+  });
 }
 
 }  // namespace dicemill

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "kernels/runner.hpp"
+#include "worker/executor_settings.hpp"
 
 namespace dicemill {
 
@@ -15,7 +16,8 @@ using RunnerLoader =
     std::function<std::unique_ptr<Runner>(const std::string& device, const VariantFiles& files)>;
 
 /// An executor's whole life: it answers each LoadJob and each Lease once, in order, until the
-/// worker hangs up. `files` is the worker's cache. Call it before any thread starts.
-[[noreturn]] void run_executor(const fs::path& files, bool idle_priority, const RunnerLoader& load);
+/// worker hangs up. It does so in a confined child of the caller; see `run_under_keeper`. Call it
+/// before any thread starts.
+[[noreturn]] void run_executor(const ExecutorSetup& setup, const RunnerLoader& load);
 
 }  // namespace dicemill

@@ -6,7 +6,6 @@
 #include <array>
 #include <csignal>
 
-#include "base/process_tree.hpp"
 #include "protocol/codec.hpp"
 
 namespace dicemill {
@@ -16,31 +15,34 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kept_of_printed = 2000;
 
-// The worker's end, which never blocks, and the executor's.
-std::pair<Descriptor, Descriptor> socket_pair() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    throw_errno("create a socket for an executor");
-  }
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  return {Descriptor(ends[0]), Descriptor(ends[1])};
+Command with_descriptors(Command command, const Pipe& printing, const SocketPair& work,
+                         const SocketPair& keeper) {
+  const int output = printing.write_end.get();
+  command.descriptors = {-1, output, output, work.theirs.get(), keeper.theirs.get()};
+  return command;
 }
 
-Command with_descriptors(Command command, const Descriptor& printing, const Descriptor& socket) {
-  command.descriptors = {-1, printing.get(), printing.get(), socket.get()};
-  return command;
+Descriptor never_blocking(Descriptor socket) {
+  fcntl(socket.get(), F_SETFL, O_NONBLOCK);
+  return socket;
 }
 
 }  // namespace
 
 ExecutorProcess::ExecutorProcess(Command command)
-    : ExecutorProcess(std::move(command), socket_pair()) {}
+    : ExecutorProcess(std::move(command), SocketPair()) {}
 
-ExecutorProcess::ExecutorProcess(Command command, std::pair<Descriptor, Descriptor> sockets)
-    : stream_(std::move(sockets.first)),
-      child_(with_descriptors(std::move(command), printing_.write_end, sockets.second)) {
+ExecutorProcess::ExecutorProcess(Command command, SocketPair sockets)
+    : stream_(never_blocking(std::move(sockets.ours))),
+      child_(with_descriptors(std::move(command), printing_, sockets, keeper_)) {
+  keeper_.theirs = Descriptor();
   // We keep the other end open too, so that this one is readable only when it holds something.
   fcntl(printing_.read_end.get(), F_SETFL, O_NONBLOCK);
+}
+
+ExecutorProcess::~ExecutorProcess() {
+  kill();
+  child_.wait();
 }
 
 std::optional<wire::Message> ExecutorProcess::receive() {
@@ -57,23 +59,28 @@ std::optional<wire::Message> ExecutorProcess::receive() {
 }
 
 std::vector<pid_t> ExecutorProcess::processes() const {
-  return killed_ ? std::vector<pid_t>{} : process_tree(pid());
+  if (killed_) return {};
+  std::vector<pid_t> all = tree_.descendants();
+  all.insert(all.begin(), pid());
+  return all;
 }
 
-void ExecutorProcess::stop() {
-  for (const pid_t process : processes()) ::kill(process, SIGSTOP);
-}
+void ExecutorProcess::stop() { tell_keeper(KeeperOrder::stop); }
 
-void ExecutorProcess::resume() {
-  for (const pid_t process : processes()) ::kill(process, SIGCONT);
+void ExecutorProcess::resume() { tell_keeper(KeeperOrder::resume); }
+
+void ExecutorProcess::tell_keeper(KeeperOrder order) const {
+  ::send(keeper_.ours.get(), &order, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 void ExecutorProcess::kill() {
-  child_.signal(SIGKILL);
+  keeper_.ours = Descriptor();
+  child_.signal(SIGCONT);  // someone may have stopped the keeper
   if (!killed_) killed_ = Clock::now();
 }
 
 std::optional<std::string> ExecutorProcess::death() {
+  if (killed_) read_printed();  // the keeper may wait for room for its last words
   const auto exit = killed_ ? child_.poll() : std::nullopt;
   if (!exit) return std::nullopt;
   read_printed();

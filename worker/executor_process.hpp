@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "base/process.hpp"
+#include "base/process_tree.hpp"
 #include "worker/message_stream.hpp"
+#include "worker/sandbox/keeper.hpp"
 
 namespace dicemill {
 
@@ -14,15 +16,18 @@ class ExecutorProcess {
  public:
   /// Sets the command's descriptors. Throws an Error if it cannot be started.
   explicit ExecutorProcess(Command command);
+  ExecutorProcess(const ExecutorProcess&) = delete;
+  ExecutorProcess& operator=(const ExecutorProcess&) = delete;
+  ~ExecutorProcess();
 
   void send(const wire::Message& message) { stream_.send(message); }
   std::optional<wire::Message> receive();
 
-  /// The root of `processes`.
+  /// The executor's keeper, which is its parent and the first of `processes`.
   [[nodiscard]] pid_t pid() const { return child_.id(); }
-  /// The executor and all that descend from it; none once it was killed.
+  /// The keeper, the executor and all that descend from it; none once it was killed.
   [[nodiscard]] std::vector<pid_t> processes() const;
-  /// Freezes them all, within moments, until `resume`. They can still be killed.
+  /// Freezes all but the keeper, within moments, until `resume`. They can still be killed.
   void stop();
   void resume();
 
@@ -34,12 +39,15 @@ class ExecutorProcess {
   void add_to(Waiting& waiting) const;
 
  private:
-  ExecutorProcess(Command command, std::pair<Descriptor, Descriptor> sockets);
+  ExecutorProcess(Command command, SocketPair sockets);
+  void tell_keeper(KeeperOrder order) const;
   void read_printed();
 
   MessageStream stream_;
   Pipe printing_;
+  SocketPair keeper_;
   Child child_;
+  mutable ProcessTree tree_{child_.id()};
   std::string printed_;
   std::optional<TimePoint> killed_;
 };

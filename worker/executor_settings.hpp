@@ -8,7 +8,7 @@
 
 namespace dicemill {
 
-/// All that a worker tells an executor when it starts one.
+/// What a worker wants of a device's executors.
 struct ExecutorSettings {
   std::string device = "cpu";
   unsigned threads = 1;
@@ -20,5 +20,24 @@ struct ExecutorSettings {
 
 /// `program` is `dicemill`.
 Command executor_command(const fs::path& program, const ExecutorSettings& settings);
+
+/// The same as an executor learns it, from its command line.
+struct ExecutorSetup {
+  /// The worker's cache.
+  fs::path files;
+  /// Where it makes its scratch folder.
+  fs::path scratches;
+  unsigned threads = 1;
+  bool idle_priority = false;
+  bool sandbox = false;
+  bool uses_opencl = false;
+  std::vector<fs::path> allow_read;
+  std::vector<fs::path> secrets;
+  std::uint64_t memory = 0;
+  std::uint64_t scratch = 0;
+};
+
+/// Takes the NAME=VALUE that follow each `--with`. Throws an InputError.
+ExecutorSetup read_executor_setup(const std::vector<std::string>& entries);
 
 }  // namespace dicemill

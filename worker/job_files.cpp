@@ -2,15 +2,27 @@
 
 #include <utility>
 
+#include "base/error.hpp"
 #include "protocol/codec.hpp"
 
 namespace dicemill {
 
 JobFiles::JobFiles(Network& network, Token token, const Confinement& confinement)
-    : network_(network), token_(std::move(token)), fetcher_(confinement.cache_folder()) {}
+    : network_(network),
+      token_(std::move(token)),
+      cache_(confinement.cache_folder(), confinement.cache),
+      fetcher_(confinement.cache_folder()) {}
 
-void JobFiles::fetch(const wire::LoadJob& order) {
-  Held& held = held_.emplace_back(Held{{order}});
+void JobFiles::fetch(const wire::LoadJob& order) { find_room(held_.emplace_back(Held{{order}})); }
+
+void JobFiles::find_room(Held& held) {
+  const wire::LoadJob& order = held.ready.order;
+  try {
+    held.has_room = cache_.hold(order.job, order.files);
+  } catch (const Error& error) {
+    held.ready.error = error.what();
+  }
+  if (!held.has_room) return;
   for (const auto& file : order.files) {
     if (!fetcher_.want(order.job, file)) held.missing.insert(file.hash);
   }
@@ -23,10 +35,13 @@ void JobFiles::close_job(wire::JobId job) {
     return held.ready.order.job == job;
   });
   forget_unwanted(hashes);
+  cache_.release(job);
+  next_look_for_room_ = {};
 }
 
 void JobFiles::reset() {
   while (!held_.empty()) close_job(held_.front().ready.order.job);
+  cache_.release_all();
   dialer_.reset();
 }
 
@@ -40,10 +55,16 @@ void JobFiles::forget_unwanted(const std::set<std::string>& hashes) {
 std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now) {
   while (const auto frame = dialer_ ? dialer_->receive() : std::nullopt) store(*frame, now);
 
+  // Another worker's job may have ended, which nothing tells us.
+  const bool looks = now >= next_look_for_room_;
+  if (looks) next_look_for_room_ = now + std::chrono::seconds(1);
+
   std::vector<Ready> ready;
   held_.remove_if([&](Held& held) {
-    if (held.missing.empty()) ready.push_back(std::move(held.ready));
-    return held.missing.empty();
+    if (looks && !held.has_room) find_room(held);
+    const bool over = !held.ready.error.empty() || (held.has_room && held.missing.empty());
+    if (over) ready.push_back(std::move(held.ready));
+    return over;
   });
   // An idle connection would cost the broker a descriptor for each worker.
   if (held_.empty()) dialer_.reset();

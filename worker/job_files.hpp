@@ -8,6 +8,7 @@
 #include "protocol/dialer.hpp"
 #include "protocol/file_transfer.hpp"
 #include "worker/confinement.hpp"
+#include "worker/file_cache.hpp"
 
 namespace dicemill {
 
@@ -34,14 +35,18 @@ class JobFiles {
   struct Held {
     Ready ready;
     std::set<std::string> missing;
+    bool has_room = false;
   };
 
+  void find_room(Held& held);
   void store(const std::string& frame, TimePoint now);
   void forget_unwanted(const std::set<std::string>& hashes);
 
   Network& network_;
   Token token_;
+  FileCache cache_;
   FileFetcher fetcher_;
+  TimePoint next_look_for_room_;
   std::optional<Dialer> dialer_;
   std::list<Held> held_;
 };

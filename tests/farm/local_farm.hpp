@@ -54,10 +54,12 @@ class LocalBroker {
 
 /// A real worker on a thread of this process, whose executors follow scripts.
 inline Loop start_worker(const LocalBroker& broker, const std::string& name = "ada",
-                         bool dedicated = true) {
+                         bool dedicated = true,
+                         const Confinement& confinement = {.sandbox = false}) {
   const WorkerOptions options{.name = name,
                               .devices = {.threads = 1, .device = "cpu"},
                               .dedicated = dedicated,
+                              .confinement = confinement,
                               .program = FAKE_EXECUTOR};
   return Loop([options, token = broker.token(Role::worker)](int stop) {
     Worker(token, options, stop).run();

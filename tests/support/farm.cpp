@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include <map>
 #include <random>
@@ -18,6 +19,13 @@ using Words = std::vector<std::string>;
 Words joined(Words first, const Words& rest) {
   first.insert(first.end(), rest.begin(), rest.end());
   return first;
+}
+
+Words command_line(Words arguments) {
+  if (!arguments.empty() && arguments.front() == "worker" && !has_landlock()) {
+    arguments.insert(arguments.begin() + 1, "--no-sandbox");
+  }
+  return joined({DICEMILL_PROGRAM}, arguments);
 }
 
 std::string output_of(const Words& arguments) {
@@ -77,8 +85,10 @@ std::vector<pid_t> descendants(pid_t process) {
 
 bool is_running(pid_t process) { return parent_of(std::to_string(process)) != 0; }
 
+bool has_landlock() { return syscall(SYS_landlock_create_ruleset, nullptr, 0, 1) > 0; }
+
 Background::Background(const Words& arguments, std::optional<Words> environment)
-    : child_({.arguments = joined({DICEMILL_PROGRAM}, arguments),
+    : child_({.arguments = command_line(arguments),
               .environment = std::move(environment),
               .descriptors = {-1, out_.descriptor(), err_.descriptor()}}) {}
 

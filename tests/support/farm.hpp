@@ -19,7 +19,10 @@ std::uint16_t free_ports();
 std::vector<pid_t> descendants(pid_t process);
 bool is_running(pid_t process);
 
-/// `dicemill` with these arguments, running in the background.
+bool has_landlock();
+
+/// `dicemill` with these arguments, running in the background. On a kernel without Landlock, a
+/// worker also gets `--no-sandbox`.
 class Background {
  public:
   explicit Background(const std::vector<std::string>& arguments,

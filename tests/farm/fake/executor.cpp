@@ -15,6 +15,7 @@
 #include "base/clock.hpp"
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "worker/worker.hpp"
 
 namespace dicemill {
 namespace {
@@ -64,7 +65,15 @@ class ScriptedRunner : public Runner {
     if (verb_ == "hash") return content_hash(read_file(files_.at("data")));
     if (verb_ == "environment") return read_file("/proc/self/environ");
     if (verb_ == "policy") return std::to_string(sched_getscheduler(0));
+    if (verb_ == "shell") return run_in_shell(payload_.substr(verb_.size()));
     return std::to_string(getpid());
+  }
+
+  // All that it prints. $1 is the job's file "data".
+  [[nodiscard]] std::string run_in_shell(const std::string& script) const {
+    const std::string data = files_.contains("data") ? files_.at("data") : "";
+    const Finished finished = run_command({.arguments = {"/bin/sh", "-c", script, "sh", data}});
+    return finished.out + finished.err;
   }
 
   VariantFiles files_;
@@ -78,12 +87,20 @@ class ScriptedRunner : public Runner {
 }  // namespace
 }  // namespace dicemill
 
-// The arguments are "executor --files DIR --threads N [--idle]". Asked to search for OpenCL
-// devices, it crashes as a bad driver would.
+// Given "worker TOKEN", it is a worker with such executors, which a test can kill. Asked to search
+// for OpenCL devices, it crashes as a bad driver would.
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   using namespace dicemill;
-  if (argc < 6) misbehave("crash");
-  run_executor(argv[3], argc > 6, [](const std::string& /*device*/, const VariantFiles& files) {
-    return std::make_unique<ScriptedRunner>(files);
-  });
+  if (argc < 3) misbehave("crash");
+  if (std::string_view(argv[1]) == "worker") {
+    const WorkerOptions options{.name = "mortal",
+                                .devices = {.threads = 1, .device = "cpu"},
+                                .dedicated = true,
+                                .confinement = {.sandbox = !sandbox_problem()}};
+    Worker(parse_token(argv[2]), options, -1).run();
+  }
+  run_executor(read_executor_setup({argv + 2, argv + argc}),
+               [](const std::string& /*device*/, const VariantFiles& files) {
+                 return std::make_unique<ScriptedRunner>(files);
+               });
 }

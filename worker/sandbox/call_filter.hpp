@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/descriptor.hpp"
+
+namespace dicemill {
+
+/// Limits the system calls of this thread, and all that it starts, to those that computing needs.
+/// Calls whose harm depends on their target wait for a Referee, who needs the returned descriptor.
+/// Throws an Error if this kernel cannot do that.
+Descriptor filter_system_calls();
+
+}  // namespace dicemill

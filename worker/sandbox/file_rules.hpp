@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+
+namespace dicemill {
+
+/// What a sandbox may do with files, under Landlock of any version. All else is denied, and a path
+/// that does not exist is passed over.
+class FileRules {
+ public:
+  /// Throws an Error if this kernel has no Landlock.
+  FileRules();
+
+  /// To list, read and run, except what is under `withheld`.
+  void allow_reading(const fs::path& path, const std::vector<fs::path>& withheld = {});
+  /// To read and run the files whose names one knows.
+  void allow_opening(const fs::path& folder);
+  void allow_device(const fs::path& node);
+  void allow_writing(const fs::path& folder);
+
+  /// For this thread and all that it starts, for good.
+  void enforce() const;
+
+ private:
+  void allow(const fs::path& path, std::uint64_t rights);
+  void allow_around(const fs::path& path, const std::vector<fs::path>& withheld);
+
+  std::uint64_t known_rights_ = 0;
+  Descriptor ruleset_;
+};
+
+}  // namespace dicemill

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "worker/executor_settings.hpp"
+
+namespace dicemill {
+
+/// Where a keeper finds its socket to the worker, whose closing tells it to end.
+inline constexpr int keeper_socket = 4;
+
+/// What a worker sends on that socket.
+enum class KeeperOrder : char { stop = 's', resume = 'r' };
+
+/// Splits this process, which must have one thread, in two. The child is the executor, and calls
+/// `serve`: confined as `setup` says, with a scratch folder of its own as TMPDIR.
+///
+/// The parent stays outside as its keeper. It inherits every orphan, enforces the bounds, and once
+/// the executor or the worker is gone, kills all that is left, removes the scratch folder, and ends
+/// as the executor did.
+[[noreturn]] void run_under_keeper(const ExecutorSetup& setup, const std::function<void()>& serve);
+
+}  // namespace dicemill

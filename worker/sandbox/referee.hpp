@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/descriptor.hpp"
+#include "base/files.hpp"
+
+namespace dicemill {
+
+/// Decides, from outside a sandbox, the calls that Landlock cannot judge: signals may go only to
+/// our own descendants, and modes, times and lengths change only for files in the scratch folder.
+class Referee {
+ public:
+  /// `line` is the socket on which the sandbox calls `send_to_referee`.
+  Referee(Descriptor line, fs::path scratch);
+
+  /// Readable when there is something to `serve`; negative once there never will be.
+  [[nodiscard]] int descriptor() const { return line_ ? line_.get() : calls_.get(); }
+  void serve();
+
+ private:
+  Descriptor line_;
+  Descriptor calls_;
+  fs::path scratch_;
+};
+
+/// `calls` comes from `filter_system_calls`.
+void send_to_referee(const Descriptor& line, const Descriptor& calls);
+
+}  // namespace dicemill
