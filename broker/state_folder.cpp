@@ -68,15 +68,17 @@ StateFolder::StateFolder(const fs::path& path) : path_(path) {
     throw_errno("make " + (path / "secret").string() + " private");
   }
   rotations_ = Descriptor(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
-  if (!rotations_ ||
-      inotify_add_watch(rotations_.get(), (path / "secret").c_str(), IN_MODIFY) < 0) {
-    throw_errno("watch " + path.string() + " with inotify");
-  }
+  if (!rotations_) throw_errno("use inotify");
 }
 
 Key StateFolder::master() {
   std::array<char, 4096> events{};
   while (read(rotations_.get(), events.data(), events.size()) > 0) {
+  }
+  // Each time, since the file may have been replaced.
+  const fs::path secret = path_ / "secret";
+  if (inotify_add_watch(rotations_.get(), secret.c_str(), IN_MODIFY) < 0) {
+    throw_errno("watch " + secret.string());
   }
   return read_master(path_);
 }
