@@ -20,6 +20,10 @@ CommandAction declare_token(Flags& flags);
 CommandAction declare_worker(Flags& flags);
 CommandAction declare_status(Flags& flags);
 CommandAction declare_watch(Flags& flags);
+CommandAction declare_pause(Flags& flags);
+CommandAction declare_unpause(Flags& flags);
+CommandAction declare_drain(Flags& flags);
+CommandAction declare_cancel(Flags& flags);
 
 // Children that dicemill starts itself; the help does not list them.
 CommandAction declare_private_broker(Flags& flags);

@@ -4,11 +4,13 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "cli/doctor_sensors.hpp"
 #include "cli/farm_flag.hpp"
 #include "client/private_farm.hpp"
 #include "client/watcher.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/self_test.hpp"
+#include "worker/confinement.hpp"
 #include "worker/devices.hpp"
 #include "worker/environment.hpp"
 
@@ -32,6 +34,10 @@ class Doctor {
     }
     examine_cpu();
     examine_opencl();
+    examine_sandbox();
+    for (const auto& [subject, works, text] : examine_sensors()) {
+      print(works ? "ok" : "note", subject, text);
+    }
     check("private farm", [] {
       const PrivateFarm own({.device = "cpu"});
       query_status(own.token());
@@ -116,6 +122,13 @@ class Doctor {
       throw Error("the self-test ended with {}: {}", child.exit.describe(), child.err);
     }
     return child.out.substr(child.out.rfind('\n') + 1);  // after anything that a driver printed
+  }
+
+  // Local runs need none, so its lack is no problem of this machine's.
+  static void examine_sandbox() {
+    const auto problem = sandbox_problem();
+    if (!problem) return print("ok", "sandbox", "a worker's jobs can be confined");
+    print("note", "sandbox", *problem + ". Until then a worker starts only with --no-sandbox");
   }
 
   void examine_farm(const FarmFlag& farm) {

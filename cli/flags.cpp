@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <deque>
 #include <map>
+#include <variant>
 
 #include "base/error.hpp"
 #include "base/suggest.hpp"
@@ -61,8 +62,8 @@ struct Flags::Parser {
         sorted.push_back(*next);
       }
     }
-    if (rest.size() > positionals.size()) {
-      throw InputError("unexpected argument '{}'; see `{} --help`", rest[positionals.size()],
+    if (rest.size() > most_positionals) {
+      throw InputError("unexpected argument '{}'; see `{} --help`", rest[most_positionals],
                        command);
     }
     if (!rest.empty()) sorted.emplace_back("--");
@@ -79,6 +80,10 @@ struct Flags::Parser {
   std::deque<std::optional<std::string>> options;
   std::deque<std::vector<std::string>> repeatables;
   std::deque<std::string> positionals;
+  std::size_t most_positionals = 0;
+  // In the order of Kind.
+  std::map<std::string, std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*>>
+      places;
 };
 
 Flags::Flags(const std::string& command, const std::string& summary)
@@ -88,6 +93,7 @@ Flags::~Flags() = default;
 
 const bool& Flags::flag(const std::string& name, const std::string& help) {
   bool& place = parser_->flags.emplace_back(false);
+  parser_->places[name] = &place;
   parser_->takes_value[name] = false;
   parser_->app.add_flag_callback(
       name, [&place] { place = true; }, help);
@@ -97,6 +103,7 @@ const bool& Flags::flag(const std::string& name, const std::string& help) {
 const std::optional<std::string>& Flags::option(const std::string& name, const std::string& value,
                                                 const std::string& help) {
   auto& place = parser_->options.emplace_back();
+  parser_->places[name] = &place;
   const auto store = [&place](const CLI::results_t& typed) {
     place = typed.back();
     return true;
@@ -108,6 +115,7 @@ const std::optional<std::string>& Flags::option(const std::string& name, const s
 const std::vector<std::string>& Flags::repeatable(const std::string& name, const std::string& value,
                                                   const std::string& help) {
   auto& place = parser_->repeatables.emplace_back();
+  parser_->places[name] = &place;
   const auto store = [&place](const CLI::results_t& typed) {
     place = typed;
     return true;
@@ -118,11 +126,24 @@ const std::vector<std::string>& Flags::repeatable(const std::string& name, const
 
 const std::string& Flags::positional(const std::string& name, const std::string& help) {
   auto& place = parser_->positionals.emplace_back();
+  ++parser_->most_positionals;
   const auto store = [&place](const CLI::results_t& typed) {
     place = typed.back();
     return true;
   };
   parser_->app.add_option(name, CLI::callback_t(store), help)->required();
+  return place;
+}
+
+const std::optional<std::string>& Flags::optional_positional(const std::string& name,
+                                                             const std::string& help) {
+  auto& place = parser_->options.emplace_back();
+  ++parser_->most_positionals;
+  const auto store = [&place](const CLI::results_t& typed) {
+    place = typed.back();
+    return true;
+  };
+  parser_->app.add_option(name, CLI::callback_t(store), help);
   return place;
 }
 
@@ -145,6 +166,24 @@ bool Flags::saw(const std::string& name) const {
   const auto& typed = parser_->typed;
   return parser_->takes_value.contains(name) &&
          std::find(typed.begin(), typed.end(), name) != typed.end();
+}
+
+std::map<std::string, Flags::Kind> Flags::kinds() const {
+  std::map<std::string, Kind> kinds;
+  for (const auto& [name, place] : parser_->places) kinds[name] = static_cast<Kind>(place.index());
+  return kinds;
+}
+
+void Flags::supply(const std::string& name, const std::vector<std::string>& values) {
+  if (parser_->app.count(name) > 0) return;
+  const auto& place = parser_->places.at(name);
+  if (const auto* flag = std::get_if<bool*>(&place)) {
+    **flag = values.at(0) == "true";
+  } else if (const auto* option = std::get_if<std::optional<std::string>*>(&place)) {
+    **option = values.at(0);
+  } else {
+    *std::get<std::vector<std::string>*>(place) = values;
+  }
 }
 
 }  // namespace dicemill

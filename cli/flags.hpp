@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +13,8 @@ namespace dicemill {
 /// which lives as long as this object. It hides CLI11, which is slow to compile.
 class Flags {
  public:
+  enum class Kind : std::uint8_t { flag, option, repeatable };
+
   Flags(const std::string& command, const std::string& summary);
   Flags(const Flags&) = delete;
   Flags& operator=(const Flags&) = delete;
@@ -25,12 +29,19 @@ class Flags {
                                              const std::string& help);
   /// Must be given, and may start with one minus sign.
   const std::string& positional(const std::string& name, const std::string& help);
+  const std::optional<std::string>& optional_positional(const std::string& name,
+                                                        const std::string& help);
 
   /// Returns false if all that the user wanted was the help, which it prints. Throws an InputError.
   bool parse(const std::vector<std::string>& arguments);
 
   /// Whether `parse` saw this flag, even if it then threw.
   [[nodiscard]] bool saw(const std::string& name) const;
+
+  /// Of the flags that were declared, by name.
+  [[nodiscard]] std::map<std::string, Kind> kinds() const;
+  /// After `parse`, gives a flag these values unless it was typed. A plain flag takes "true".
+  void supply(const std::string& name, const std::vector<std::string>& values);
 
  private:
   struct Parser;

@@ -31,25 +31,36 @@ void print_table(std::vector<Row> rows) {
 
 std::string rate_text(double rate) { return rate > 0 ? readable_count(rate) + "/s" : "-"; }
 
+std::string state_text(const auto& thing) {
+  return thing.state + (thing.reason.empty() ? "" : ": " + thing.reason);
+}
+
+// "2", or "1/2" if not all are lent.
+std::string threads_text(const wire::DeviceStatus& device) {
+  if (device.threads_lent >= device.threads) return std::to_string(device.threads);
+  return fmt::format("{}/{}", device.threads_lent, device.threads);
+}
+
 void print_workers(const std::vector<wire::WorkerStatus>& workers) {
-  std::vector<Row> rows = {{"WORKER", "LOAD", "DEVICE", "THREADS", "STATE", "RATE", "JOB"}};
+  std::vector<Row> rows = {
+      {"WORKER", "LOAD", "OWNER", "DEVICE", "THREADS", "RATE", "JOB", "STATE"}};
   for (const auto& worker : workers) {
+    const std::string owner = worker.dedicated ? "-" : fmt::format("{:.2f}", worker.foreign_load);
     for (const auto& device : worker.devices) {
-      rows.push_back({worker.name, fmt::format("{:.2f}", worker.load), device.id,
-                      std::to_string(device.threads), device.state, rate_text(device.rate),
-                      device.job});
+      rows.push_back({worker.name, fmt::format("{:.2f}", worker.load), owner, device.id,
+                      threads_text(device), rate_text(device.rate),
+                      device.job.empty() ? "-" : device.job, state_text(device)});
     }
   }
   print_table(std::move(rows));
 }
 
 void print_jobs(const std::vector<wire::JobStatus>& jobs) {
-  std::vector<Row> rows = {{"JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
+  std::vector<Row> rows = {{"ID", "JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
   for (const auto& job : jobs) {
-    rows.push_back({job.name, fmt::format("{:.0f}s", job.seconds),
+    rows.push_back({std::to_string(job.id), job.name, fmt::format("{:.0f}s", job.seconds),
                     readable_count(static_cast<double>(job.items_done)),
-                    std::to_string(job.devices), rate_text(job.rate),
-                    job.state + (job.reason.empty() ? "" : ": " + job.reason)});
+                    std::to_string(job.devices), rate_text(job.rate), state_text(job)});
   }
   print_table(std::move(rows));
 }

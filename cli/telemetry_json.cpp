@@ -8,6 +8,8 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 Json describe(const wire::WorkerStatus& worker) {
   Json devices = Json::array();
   double rate = 0;
@@ -17,15 +19,19 @@ Json describe(const wire::WorkerStatus& worker) {
                        {"name", device.name},
                        {"tags", device.tags},
                        {"threads", device.threads},
+                       {"threads_lent", device.threads_lent},
                        {"state", device.state},
-                       {"job", device.state == "idle" ? Json() : Json(device.job)},
+                       {"reason", text_or_null(device.reason)},
+                       {"job", text_or_null(device.job)},
                        {"rate", device.rate},
                        {"items_done", device.items_done}});
   }
   return {{"name", worker.name},
           {"state", worker.state},
+          {"reason", text_or_null(worker.reason)},
           {"dedicated", worker.dedicated},
           {"load", worker.load},
+          {"foreign_load", worker.foreign_load},
           {"heartbeat_age", worker.heartbeat_age},
           {"rate", rate},
           {"devices", devices}};
@@ -35,7 +41,7 @@ Json describe(const wire::JobStatus& job) {
   return {{"id", job.id},
           {"name", job.name},
           {"state", job.state},
-          {"reason", job.reason.empty() ? Json() : Json(job.reason)},
+          {"reason", text_or_null(job.reason)},
           {"seconds", job.seconds},
           {"items_done", job.items_done},
           {"items_left", job.items_left},

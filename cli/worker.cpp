@@ -1,10 +1,15 @@
 #include "worker/worker.hpp"
 
+#include <csignal>
+#include <cstdlib>
+
 #include "base/signals.hpp"
 #include "cli/commands.hpp"
+#include "cli/config_file.hpp"
 #include "cli/confinement_flags.hpp"
 #include "cli/device_flags.hpp"
 #include "cli/farm_flag.hpp"
+#include "cli/owner_flags.hpp"
 #include "client/private_farm.hpp"
 #include "protocol/host.hpp"
 
@@ -17,29 +22,104 @@ void check_name(const std::string& name, std::string_view flag) {
   }
 }
 
+fs::path default_config_file() {
+  const char* config = std::getenv("XDG_CONFIG_HOME");
+  const char* home = std::getenv("HOME");
+  if (config != nullptr && *config != '\0') return fs::path(config) / "dicemill/worker.toml";
+  return home != nullptr ? fs::path(home) / ".config/dicemill/worker.toml" : fs::path();
+}
+
+class WorkerCommand {
+ public:
+  explicit WorkerCommand(Flags& flags)
+      : flags_(flags),
+        farm_(flags),
+        config_(flags.option("--config", "FILE",
+                             "Defaults for these flags (default: ~/.config/dicemill/worker.toml)")),
+        name_(flags.option("--name", "NAME", "What the farm calls it (default: the host's)")),
+        tags_(flags.repeatable("--tag", "TAG", "Something that a job may need; repeatable")),
+        devices_(flags),
+        dedicated_(flags.flag("--dedicated", "Never yield, and compute at normal priority")),
+        owner_(flags),
+        drain_time_(flags.option("--drain-time", "DURATION",
+                                 "How long work may go on after SIGTERM (default: 30s)")),
+        wedged_after_(flags.option("--wedged-after", "DURATION",
+                                   "Replace an executor that hangs this long (default: 10s)")),
+        confinement_(flags) {}
+
+  int operator()() const {
+    StopSignals signals;
+    const fs::path config = config_ ? fs::path(*config_) : default_config_file();
+    const bool has_config = config_ || access(config.c_str(), F_OK) == 0;
+    std::vector<fs::path> token_files;
+    if (has_config) {
+      check();
+      token_files =
+          read_config_file(config, flags_, {"--allow-read", "--owner-dir"}, [this] { check(); });
+    }
+    WorkerOptions chosen = options();
+    if (has_config) {
+      log_to_stderr("read " + config.string());
+      chosen.confinement.secrets.push_back(fs::absolute(config));  // it may hold the token
+      chosen.confinement.secrets.insert(chosen.confinement.secrets.end(), token_files.begin(),
+                                        token_files.end());
+    }
+    const Duration limit = drain_time();
+    Worker worker(farm_.require(Role::worker), std::move(chosen), signals.descriptor());
+    worker.run();
+    if (signals.take() == SIGTERM) worker.drain(limit);
+    return 0;
+  }
+
+ private:
+  void check() const {
+    try {
+      static_cast<void>(drain_time());
+      static_cast<void>(options());
+    } catch (const InputError&) {
+      throw;
+    } catch (const Error&) {
+      return;  // no sandbox can be had, but a later line may do without
+    }
+  }
+
+  [[nodiscard]] WorkerOptions options() const {
+    WorkerOptions options{.name = name_.value_or(host_name()),
+                          .tags = tags_,
+                          .devices = devices_.options(),
+                          .dedicated = dedicated_,
+                          .log = log_to_stderr,
+                          .owner = owner_.settings(dedicated_),
+                          .host = host_identity()};
+    check_name(options.name, "--name");
+    for (const std::string& tag : tags_) check_name(tag, "--tag");
+    read_duration(wedged_after_, "--wedged-after", options.wedged_after);
+    options.confinement = confinement_.options();
+    return options;
+  }
+
+  [[nodiscard]] Duration drain_time() const {
+    Duration limit = std::chrono::seconds(30);
+    read_duration(drain_time_, "--drain-time", limit);
+    return limit;
+  }
+
+  Flags& flags_;
+  FarmFlag farm_;
+  const std::optional<std::string>& config_;
+  const std::optional<std::string>& name_;
+  const std::vector<std::string>& tags_;
+  DeviceFlags devices_;
+  const bool& dedicated_;
+  OwnerFlags owner_;
+  const std::optional<std::string>& drain_time_;
+  const std::optional<std::string>& wedged_after_;
+  ConfinementFlags confinement_;
+};
+
 }  // namespace
 
-CommandAction declare_worker(Flags& flags) {
-  const FarmFlag farm(flags);
-  const auto& name = flags.option("--name", "NAME", "What the farm calls it (default: the host's)");
-  const auto& tags = flags.repeatable("--tag", "TAG", "Something that a job may need; repeatable");
-  const DeviceFlags devices(flags);
-  const auto& dedicated = flags.flag("--dedicated", "Compute at normal priority, not at idle");
-  const ConfinementFlags confinement(flags);
-  return [&, farm, devices, confinement] {
-    const StopSignals signals;
-    const WorkerOptions options{.name = name.value_or(host_name()),
-                                .tags = tags,
-                                .devices = devices.options(),
-                                .dedicated = dedicated,
-                                .confinement = confinement.options(),
-                                .log = log_to_stderr};
-    check_name(options.name, "--name");
-    for (const std::string& tag : tags) check_name(tag, "--tag");
-    Worker(farm.require(Role::worker), options, signals.descriptor()).run();
-    return 0;
-  };
-}
+CommandAction declare_worker(Flags& flags) { return WorkerCommand(flags); }
 
 // Reads its token from the PrivateFarm that started it, and tells it once the devices are found.
 CommandAction declare_private_worker(Flags& flags) {

@@ -30,7 +30,7 @@ BrokerLink::BrokerLink(Network& network, Token token, wire::Hello hello)
       where_(token_.address.is_private() ? "the private broker"
                                          : "the broker at " + token_.address.text()),
       hello_(std::move(hello)) {
-  randombytes_buf(&hello_.instance, sizeof hello_.instance);
+  if (hello_.instance == 0) randombytes_buf(&hello_.instance, sizeof hello_.instance);
 }
 
 BrokerLink::~BrokerLink() {
@@ -58,6 +58,20 @@ void BrokerLink::join() {
   }
 }
 
+wire::Message BrokerLink::await() {
+  while (true) {
+    if (auto event = next()) {
+      if (auto* message = std::get_if<wire::Message>(&*event)) return std::move(*message);
+      throw Error("{}", std::get<Trouble>(*event).text);
+    }
+    Waiting waiting;
+    add_to(waiting);
+    waiting.wait();
+  }
+}
+
+void BrokerLink::restart() { hang_up(trouble_, Clock::now()); }
+
 std::optional<BrokerLink::Event> BrokerLink::next() {
   const TimePoint now = Clock::now();
   // If this process was stopped, the silence is not the broker's.
@@ -69,7 +83,7 @@ std::optional<BrokerLink::Event> BrokerLink::next() {
     heard_ = now;
   }
   if (now >= next_heartbeat_) {
-    send(wire::Heartbeat{load_average()});
+    send(wire::Heartbeat{load_average(), foreign_load_});
     next_heartbeat_ = now + heartbeat_;
   }
   while (dialer_) {

@@ -19,7 +19,7 @@ class BrokerLink {
   };
   using Event = std::variant<wire::Message, Trouble>;
 
-  /// Fills in the greeting's `instance`.
+  /// Fills in the greeting's `instance`, unless it has one.
   BrokerLink(Network& network, Token token, wire::Hello hello);
   BrokerLink(const BrokerLink&) = delete;
   BrokerLink& operator=(const BrokerLink&) = delete;
@@ -29,10 +29,18 @@ class BrokerLink {
   /// Waits a few seconds for the first Welcome; throws an Error that names the cause otherwise.
   void join();
 
+  /// Waits for the next message; throws an Error if the session breaks first.
+  wire::Message await();
+
   /// Never waits, and must be called by the `deadline`. Throws an Error if the broker refuses us.
   std::optional<Event> next();
   /// Does nothing between sessions.
   void send(const wire::Message& message);
+
+  /// Ends the session, and starts a new one.
+  void restart();
+  /// What heartbeats say from now on.
+  void set_foreign_load(double cores) { foreign_load_ = cores; }
 
   [[nodiscard]] bool joined() const { return joined_; }
   [[nodiscard]] TimePoint deadline() const;
@@ -55,6 +63,7 @@ class BrokerLink {
   bool unreachable_ = false;
   int failed_handshakes_ = 0;
   std::string trouble_;
+  double foreign_load_ = 0;
   Duration heartbeat_ = std::chrono::milliseconds(500);
   Duration timeout_ = std::chrono::seconds(4);
   TimePoint redial_at_;

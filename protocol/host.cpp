@@ -8,6 +8,9 @@
 
 #include <array>
 #include <climits>
+#include <fstream>
+
+#include "base/hash.hpp"
 
 namespace dicemill {
 namespace {
@@ -37,6 +40,12 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.front() == '\0' ? "localhost" : name.data();
+}
+
+std::string host_identity() {
+  std::string boot;
+  std::ifstream("/proc/sys/kernel/random/boot_id") >> boot;
+  return boot.empty() ? "" : content_hash(boot);
 }
 
 std::string reachable_host() {

@@ -6,6 +6,9 @@ namespace dicemill {
 
 std::string host_name();
 
+/// The same for all processes under this running kernel, also in containers; empty if unknown.
+std::string host_identity();
+
 /// How other machines most likely reach this one: by its name if that resolves to more than
 /// loopback, or else by the IPv4 address of its first interface.
 std::string reachable_host();

@@ -40,6 +40,10 @@ dicemill_test(math ${MPFR_LIBRARY})
 dicemill_test(simulator dicemill_broker dicemill_client)
 dicemill_test(cli nlohmann_json::nlohmann_json)
 
+add_library(fake_nvml MODULE worker/fake/nvml.cpp)
+target_compile_definitions(test_worker PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
+add_dependencies(test_worker fake_nvml)
+
 # A broker, workers and clients together over real sockets, with scripted work in place of models.
 add_executable(fake_executor farm/fake/executor.cpp)
 target_link_libraries(fake_executor PRIVATE dicemill_worker)

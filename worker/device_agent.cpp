@@ -7,15 +7,41 @@
 namespace dicemill {
 namespace {
 
-// Killing costs the other jobs a reload, so a closed job's range gets time to end by itself.
+// Killing costs the other jobs a reload, so a range that nobody wants gets time to end by itself.
 constexpr auto time_for_closed_work = std::chrono::seconds(1);
 // One death may be the host's fault.
 constexpr int crashed_loads_to_refuse = 2;
 
 }  // namespace
 
-DeviceAgent::DeviceAgent(wire::AddDevice description, Command executor, Log log)
-    : description_(std::move(description)), command_(std::move(executor)), log_(std::move(log)) {}
+DeviceAgent::DeviceAgent(wire::AddDevice description, bool is_gpu, Command executor,
+                         Duration wedged_after, Log log)
+    : description_(std::move(description)),
+      is_gpu_(is_gpu),
+      command_(std::move(executor)),
+      log_(std::move(log)),
+      wedge_(wedged_after) {}
+
+void DeviceAgent::allow(Allowance allowance, TimePoint now) {
+  allowance_ = std::move(allowance);
+  if (executor_ && allowance_.stop_for && !stopped_since_) {
+    executor_->stop();
+    stopped_since_ = now;
+  }
+  if (executor_ && !allowance_.stop_for) {
+    if (!allowance_.cpus.empty()) confine_to(family_of(executor_->pid()), allowance_.cpus);
+    if (stopped_since_) {
+      executor_->resume();
+      if (has_work()) time_stopped_ += now - *stopped_since_;
+      stopped_since_.reset();
+    }
+  }
+  std::vector<wire::JobId> put_off;
+  for (const auto& [id, job] : jobs_) {
+    if (job.awaited && !job.sent) put_off.push_back(id);
+  }
+  for (const wire::JobId id : put_off) send_job(id);
+}
 
 void DeviceAgent::load(const wire::LoadJob& order) {
   if (jobs_.emplace(order.job, KnownJob{order}).second) send_job(order.job);
@@ -23,15 +49,28 @@ void DeviceAgent::load(const wire::LoadJob& order) {
 
 void DeviceAgent::run(const wire::Lease& lease, const wire::Message& batch) {
   // A job that is not here was refused, which gives its leases back.
-  if (!jobs_.contains(lease.job) || !send_job(lease.job)) return;
+  if (!jobs_.contains(lease.job)) return;
+  if (allowance_.threads == 0) {
+    reports_.emplace_back(wire::LeaseReturned{lease.job, lease.lease, lease.device});
+    return;
+  }
+  if (!send_job(lease.job)) return;
   if (jobs_.at(lease.job).batches_sent.insert(lease.batch).second) executor_->send(batch);
   executor_->send(lease);
   orders_.push_back({lease.job, lease.lease});
 }
 
+void DeviceAgent::revoke(wire::LeaseId lease) {
+  for (Order& order : orders_) order.revoked |= order.lease == lease;
+}
+
 bool DeviceAgent::send_job(wire::JobId id) {
+  if (allowance_.threads == 0) return false;  // `allow` comes back to it
   try {
-    if (!executor_) executor_ = std::make_unique<ExecutorProcess>(command_);
+    if (!executor_) {
+      executor_ = std::make_unique<ExecutorProcess>(command_);
+      if (!allowance_.cpus.empty()) confine_to({executor_->pid()}, allowance_.cpus);
+    }
   } catch (const Error& error) {
     refuse(id, error.what());
     return false;
@@ -69,6 +108,7 @@ std::vector<wire::Message> DeviceAgent::poll(TimePoint now) {
       break;
     }
   }
+  watch_executor(now);
   stop_stale_work(now);
   dying_.remove_if([](const auto& executor) { return executor->death().has_value(); });
   return std::exchange(reports_, {});
@@ -78,7 +118,7 @@ void DeviceAgent::accept(wire::Message answer) {
   if (std::holds_alternative<wire::Goodbye>(answer)) return retire_executor();
   if (orders_.empty()) return executor_->kill();
   const Order order = orders_.front();
-  const auto* done = std::get_if<wire::LeaseDone>(&answer);
+  auto* done = std::get_if<wire::LeaseDone>(&answer);
   const auto* refusal = std::get_if<wire::JobRefused>(&answer);
   const bool fits = order.lease ? done != nullptr && done->lease == *order.lease
                                 : std::holds_alternative<wire::JobLoaded>(answer);
@@ -86,6 +126,10 @@ void DeviceAgent::accept(wire::Message answer) {
 
   orders_.pop_front();
   kill_at_.reset();
+  wedge_.reset();
+  // The broker sizes leases by this time.
+  const double stopped = in_seconds(std::exchange(time_stopped_, {}));
+  if (done != nullptr && done->seconds > stopped) done->seconds -= stopped;
   const auto job = jobs_.find(order.job);
   if (job == jobs_.end()) return;
   if (refusal != nullptr) {
@@ -93,6 +137,7 @@ void DeviceAgent::accept(wire::Message answer) {
     return close_job(order.job);
   }
   job->second.crashed_loads = 0;
+  job->second.awaited = false;
   reports_.push_back(std::move(answer));
 }
 
@@ -123,6 +168,9 @@ void DeviceAgent::retire_executor() {
   executor_->kill();
   dying_.push_back(std::move(executor_));
   kill_at_.reset();
+  stopped_since_.reset();
+  time_stopped_ = {};
+  wedge_.reset();
   for (auto& [id, job] : jobs_) {
     job.sent = false;
     job.batches_sent.clear();
@@ -137,8 +185,21 @@ void DeviceAgent::retire_executor() {
   }
 }
 
+void DeviceAgent::watch_executor(TimePoint now) {
+  if (!computes()) {
+    wedge_.reset();
+    // The end of a stopped executor also frees its memory.
+    if (stopped_since_ && now >= *stopped_since_ + allowance_.stop_for.value_or(Duration())) {
+      retire_executor();
+    }
+  } else if (wedge_.is_wedged(executor_->pid(), now)) {
+    blame(fmt::format("the executor hung: it used no CPU time for {:g} s",
+                      in_seconds(wedge_.patience())));
+  }
+}
+
 void DeviceAgent::stop_stale_work(TimePoint now) {
-  if (orders_.empty() || jobs_.contains(orders_.front().job)) return;
+  if (orders_.empty() || (jobs_.contains(orders_.front().job) && !orders_.front().revoked)) return;
   if (!kill_at_) kill_at_ = now + time_for_closed_work;
   if (now >= *kill_at_) retire_executor();
 }
@@ -147,6 +208,8 @@ void DeviceAgent::add_to(Waiting& waiting) const {
   if (executor_) executor_->add_to(waiting);
   for (const auto& executor : dying_) executor->add_to(waiting);
   if (kill_at_) waiting.until(*kill_at_);
+  if (stopped_since_) waiting.until(*stopped_since_ + allowance_.stop_for.value_or(Duration()));
+  wedge_.add_to(waiting);
 }
 
 }  // namespace dicemill

@@ -1,18 +1,38 @@
 #include "worker/worker.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
 
 #include "kernels/cpu/top_level.hpp"
 #include "worker/executor_settings.hpp"
 
 namespace dicemill {
+namespace {
+
+// More threads than a container's quota pays for would only be throttled.
+unsigned usable_cores() {
+  const double cores = available_cores();
+  return static_cast<unsigned>(std::min(cores, std::ceil(cpu_quota("/").value_or(cores))));
+}
+
+}  // namespace
 
 Worker::Worker(const Token& token, WorkerOptions options, int stop)
     : options_(std::move(options)),
       stop_(stop),
       address_(token.address.text()),
+      owner_(options_.owner, Clock::now()),
+      suspended_(options_.time_suspended()),
       link_(network_, token,
-            {.role = Role::worker, .name = options_.name, .dedicated = options_.dedicated}),
+            {.role = Role::worker,
+             .instance = instance_,
+             .name = options_.name,
+             .dedicated = options_.dedicated,
+             .host = options_.host}),
       files_(network_, token, options_.confinement) {
   require_role(token, Role::worker);
   find_devices();
@@ -64,7 +84,7 @@ void Worker::finish_search() {
 
 void Worker::add_device(const Device& device) {
   const unsigned wanted = options_.devices.threads;
-  const unsigned threads = device.is_gpu ? 1 : (wanted != 0 ? wanted : available_cores());
+  const unsigned threads = device.is_gpu ? 1 : (wanted != 0 ? wanted : usable_cores());
   Command command = executor_command(options_.program, {.device = device.id,
                                                         .threads = threads,
                                                         .threads_chosen = wanted != 0,
@@ -78,23 +98,54 @@ void Worker::add_device(const Device& device) {
   link_.send(description);
   options_.log(fmt::format("using {} ({}){}", device.id, device.name,
                            device.is_gpu ? "" : fmt::format(", threads: {}", threads)));
-  agents_.try_emplace(device.id, std::move(description), std::move(command), options_.log);
+  agents_.try_emplace(device.id, std::move(description), device.is_gpu, std::move(command),
+                      options_.wedged_after, options_.log);
+  if (device.is_gpu) owner_.add_gpu();
+  apply_policy(Clock::now());
 }
 
 void Worker::run() {
   while (!is_readable(stop_)) {
-    while (auto event = link_.next()) {
-      if (auto* message = std::get_if<wire::Message>(&*event)) {
-        handle(std::move(*message));
-      } else {
-        options_.log(std::get<BrokerLink::Trouble>(*event).text + "; trying again");
-        forget_jobs();
-      }
-    }
-    pass_on_work();
-    finish_search();
+    take_turn();
     wait();
   }
+}
+
+void Worker::drain(Duration limit) {
+  const TimePoint end = Clock::now() + limit;
+  owner_.policy().leave();
+  apply_policy(Clock::now());
+  while (!is_readable(stop_) && Clock::now() < end) {
+    take_turn();
+    if (!has_work()) return;
+    wait(end);
+  }
+}
+
+void Worker::take_turn() {
+  notice_suspension();
+  while (auto event = link_.next()) {
+    if (auto* message = std::get_if<wire::Message>(&*event)) {
+      handle(std::move(*message));
+    } else {
+      options_.log(std::get<BrokerLink::Trouble>(*event).text + "; trying again");
+      forget_jobs();
+    }
+  }
+  pass_on_work();
+  finish_search();
+}
+
+// Our own clock has stood still, but the broker has long given our work to others, and a GPU may
+// have lost its memory.
+void Worker::notice_suspension() {
+  const Duration suspended = options_.time_suspended();
+  const Duration slept = suspended - std::exchange(suspended_, suspended);
+  if (slept < std::chrono::seconds(1)) return;
+  options_.log(
+      fmt::format("this machine was suspended for {:.0f} s; joining anew", in_seconds(slept)));
+  link_.restart();
+  forget_jobs();
 }
 
 void Worker::handle(wire::Message message) {
@@ -117,8 +168,76 @@ void Worker::handle(wire::Message message) {
   } else if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
     options_.log(fmt::format("joined the farm at {} as {}", address_, welcome->name));
     forget_jobs();
-    for (const auto& [id, agent] : agents_) link_.send(agent.description());
+    for (const auto& [id, agent] : agents_) {
+      link_.send(agent.description());
+      tell_availability(agent);
+    }
+  } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
+    if (agents_.contains(revoked->device)) agents_.at(revoked->device).revoke(revoked->lease);
+  } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
+    owner_.hear(*usage, Clock::now());
+  } else if (const auto* steer = std::get_if<wire::Steer>(&message)) {
+    owner_.policy().steer(*steer, Clock::now());
+    apply_policy(Clock::now());
   }
+}
+
+void Worker::watch_owner(TimePoint now) {
+  const bool gpu_computes = std::any_of(agents_.begin(), agents_.end(), [](const auto& entry) {
+    return entry.second.is_gpu() && entry.second.computes();
+  });
+  if (!owner_.update({has_work(), gpu_computes}, now)) return;
+  link_.set_foreign_load(owner_.foreign_load());
+  apply_policy(now);
+  report_usage(now);
+}
+
+void Worker::apply_policy(TimePoint now) {
+  for (auto& [id, agent] : agents_) {
+    const Allowance before = agent.allowance();
+    const auto threads = static_cast<unsigned>(agent.description().threads);
+    const Allowance after = owner_.policy().allow(threads, agent.is_gpu(), agent.has_work());
+    agent.allow(after, now);
+    if (std::tie(after.threads, after.state, after.reason) ==
+        std::tie(before.threads, before.state, before.reason)) {
+      continue;
+    }
+    tell_availability(agent);
+    if (after.reason == before.reason) continue;
+    options_.log(fmt::format("{} lends {} of {} thread{}{}{}", id, after.threads, threads,
+                             threads == 1 ? "" : "s", after.reason.empty() ? "" : ": ",
+                             after.reason));
+  }
+}
+
+void Worker::tell_availability(const DeviceAgent& agent) {
+  const Allowance& allowance = agent.allowance();
+  link_.send(wire::Availability{agent.description().device, allowance.threads, allowance.state,
+                                allowance.reason});
+}
+
+void Worker::report_usage(TimePoint now) {
+  if (options_.host.empty()) return;
+  wire::Usage usage{.instance = instance_,
+                    .clock = in_seconds(now.time_since_epoch()),
+                    .dedicated = options_.dedicated};
+  Cpus cpus;
+  for (const auto& [id, agent] : agents_) {
+    if (!agent.is_gpu()) cpus = agent.allowance().cpus;
+    // Between two batches a device has no work, but it will in a moment.
+    const bool is_active = agent.computes() || (owner_.is_busy() && !agent.allowance().stop_for);
+    if (is_active) usage.wanted += std::max(agent.allowance().threads, 1U);
+  }
+  if (std::exchange(threads_wanted_, usage.wanted) == 0 && usage.wanted == 0) return;
+  if (cpus.empty()) cpus = allowed_cpus();
+  usage.cpus.assign(cpus.begin(), cpus.end());
+  usage.cpu_seconds = total_cpu_seconds(family_of(getpid()));
+  link_.send(usage);
+}
+
+bool Worker::has_work() const {
+  return std::any_of(agents_.begin(), agents_.end(),
+                     [](const auto& entry) { return entry.second.has_work(); });
 }
 
 // Jobs and leases belong to a session.
@@ -138,13 +257,15 @@ void Worker::pass_on_work() {
       link_.send(wire::JobRefused{order.job, order.device, error});
     }
   }
+  watch_owner(now);
   for (auto& [id, agent] : agents_) {
     for (const auto& report : agent.poll(now)) link_.send(report);
   }
 }
 
-void Worker::wait() {
+void Worker::wait(TimePoint deadline) {
   Waiting waiting;
+  waiting.until(std::min(deadline, owner_.deadline()));
   waiting.on_readable(stop_);
   link_.add_to(waiting);
   files_.add_to(waiting);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@
 #include "worker/device_agent.hpp"
 #include "worker/devices.hpp"
 #include "worker/job_files.hpp"
+#include "worker/owner/owner_watch.hpp"
 
 namespace dicemill {
 
@@ -25,6 +27,11 @@ struct WorkerOptions {
   /// `dicemill`, which executors are started from.
   fs::path program = own_program();
   Log log = log_nothing;
+  OwnerSettings owner;
+  /// As in a Hello. Without it, the worker tells no neighbour what it uses.
+  std::string host;
+  Duration wedged_after = std::chrono::seconds(10);
+  std::function<Duration()> time_suspended = dicemill::time_suspended;
 };
 
 /// A host's agent: it dials the broker, and passes work to one executor per device.
@@ -36,20 +43,34 @@ class Worker {
 
   /// Outlasts any absence of the broker; throws an Error if the broker refuses us.
   void run();
+  /// Takes no new work, and returns once what it holds is done, after `limit`, or when stopped.
+  void drain(Duration limit);
 
  private:
   void find_devices();
   void add_devices(const std::vector<Device>& found);
   void finish_search();
   void add_device(const Device& device);
+  void take_turn();
+  void notice_suspension();
   void handle(wire::Message message);
+  void watch_owner(TimePoint now);
+  void apply_policy(TimePoint now);
+  void tell_availability(const DeviceAgent& agent);
+  void report_usage(TimePoint now);
+  [[nodiscard]] bool has_work() const;
   void forget_jobs();
   void pass_on_work();
-  void wait();
+  void wait(TimePoint deadline = TimePoint::max());
 
   WorkerOptions options_;
   int stop_;
   std::string address_;
+  std::uint64_t instance_ = new_worker_instance();
+  OwnerWatch owner_;
+  Duration suspended_;
+  /// What our last Usage said.
+  std::uint64_t threads_wanted_ = 0;
   Network network_;
   // The agents end after the link, so that our goodbye does not wait for their executors.
   std::map<std::string, DeviceAgent> agents_;

@@ -23,6 +23,8 @@ namespace {
 constexpr double launch_seconds = 0.05;
 /// A launch of several samples that overruns this far is taken for hung.
 constexpr double least_patience_seconds = 2;
+/// A longer gap between two looks at a launch means that the worker had stopped us.
+constexpr double longest_gap_seconds = 0.05;
 /// Keeps a work item's own sums exact, and its index in 32 bits.
 constexpr std::uint64_t most_samples_per_item = 1 << 16;
 constexpr std::uint64_t most_samples = 1 << 30;
@@ -176,7 +178,8 @@ class OpenclRunner final : public Runner {
 
     const auto start = Clock::now();
     const dm_launch_report report = launch(piece, patience(piece));
-    resize_launches(piece.samples, in_seconds(Clock::now() - start));
+    const double seconds = in_seconds(Clock::now() - start);
+    resize_launches(piece.samples, std::min(seconds, last_wait_seconds_ + longest_gap_seconds));
 
     if (report.first_faulty != nobody) {
       const std::uint64_t item = piece.first_item + report.first_faulty;
@@ -214,16 +217,17 @@ class OpenclRunner final : public Runner {
     queue_.enqueueNDRangeKernel(kernel_, cl::NullRange, groups * group_size_, group_size_, nullptr,
                                 &done);
     queue_.flush();
-    wait(done, patience, samples);
+    last_wait_seconds_ = wait(done, patience, samples);
     queue_.enqueueReadBuffer(report_buffer_, CL_TRUE, 0, sizeof report, &report);
     return report;
   }
 
   /// Sleeps between looks, since some drivers' own wait spins a core, and none gives up.
-  static void wait(const cl::Event& done, double patience, std::uint64_t samples) {
-    const auto start = Clock::now();
+  /// Returns the seconds that it waited, less those in which this process was stopped.
+  static double wait(const cl::Event& done, double patience, std::uint64_t samples) {
+    double waited = 0;
+    TimePoint looked = Clock::now();
     while (done.getInfo<CL_EVENT_COMMAND_EXECUTION_STATUS>() > CL_COMPLETE) {
-      const double waited = in_seconds(Clock::now() - start);
       if (waited > patience) {
         // Only the end of this process stops a launch. The broker then narrows the range down.
         fmt::print(stderr, "{} outlasted {} of {:.3g} s\n", samples == 1 ? "it" : "a launch",
@@ -232,8 +236,12 @@ class OpenclRunner final : public Runner {
       }
       std::this_thread::sleep_for(
           std::chrono::duration<double>(std::clamp(waited / 32, 1e-5, 0.01)));
+      const TimePoint now = Clock::now();
+      waited += std::min(in_seconds(now - looked), longest_gap_seconds);
+      looked = now;
     }
     done.wait();  // throws if the launch failed
+    return waited;
   }
 
   void resize_launches(std::uint64_t samples, double seconds) {
@@ -287,6 +295,7 @@ class OpenclRunner final : public Runner {
 
   std::uint64_t launch_size_ = 1;
   std::uint64_t launch_limit_ = most_samples;
+  double last_wait_seconds_ = 0;
   double slowest_launch_seconds_ = 0;
   double fastest_single_seconds_ = std::numeric_limits<double>::infinity();
   int slow_launches_ = 0;

@@ -1,0 +1,73 @@
+#include "worker/owner/load_sensor.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+#include <utility>
+
+#include "worker/owner/system_files.hpp"
+
+namespace dicemill {
+
+LoadSensor::LoadSensor(const fs::path& root, Cpus cpus, TimePoint now)
+    : file_(root / "proc/stat"), cpus_(std::move(cpus)), neighbours_(cpus_), measured_(now) {
+  neighbours_.search();
+  times_ = read_times();
+}
+
+std::map<int, LoadSensor::CpuTimes> LoadSensor::read_times() const {
+  const auto tick = 1 / static_cast<double>(sysconf(_SC_CLK_TCK));
+  std::map<int, CpuTimes> times;
+  std::istringstream lines(peek(file_));
+  for (std::string line; std::getline(lines, line) && line.starts_with("cpu");) {
+    std::istringstream fields(line.substr(3));
+    int cpu = -1;
+    if (!line.starts_with("cpu ")) fields >> cpu;
+    if (!std::binary_search(cpus_.begin(), cpus_.end(), cpu)) continue;
+    std::array<std::uint64_t, 8> ticks{};
+    for (std::uint64_t& field : ticks) fields >> field;
+    const auto [user, nice, system, idle, iowait, irq, softirq, steal] = ticks;
+    const double unused = static_cast<double>(idle + iowait + steal) * tick;
+    const double normal = static_cast<double>(user + system + irq + softirq) * tick;
+    times[cpu] = {unused, normal, unused + normal + static_cast<double>(nice) * tick};
+  }
+  return times;
+}
+
+std::optional<Load> LoadSensor::measure(TimePoint now) {
+  const double seconds = in_seconds(now - std::exchange(measured_, now));
+  const auto before = std::exchange(times_, read_times());
+  const double farms = neighbours_.cores_used(seconds, now);
+  Load load;
+  double busy = 0;
+  for (const auto& [cpu, times] : times_) {
+    const auto earlier = before.find(cpu);
+    // Some sandboxes show counters that stand still.
+    if (earlier == before.end() || times.all <= earlier->second.all) continue;
+    // Idle time is measured exactly, and busy time only sampled.
+    busy += std::clamp(1 - (times.unused - earlier->second.unused) / seconds, 0.0, 1.0);
+    load.by_cpu[cpu] = (times.normal - earlier->second.normal) / seconds;
+  }
+  if (load.by_cpu.empty()) return std::nullopt;
+  load.foreign = std::max(busy - farms, 0.0);
+  explain(load.foreign, now);
+  return load;
+}
+
+// New load may be a farm's that we do not know yet. Searching takes milliseconds, so it is rare.
+void LoadSensor::explain(double foreign, TimePoint now) {
+  using namespace std::chrono_literals;
+  constexpr double noticeable = 0.2;
+  unexplained_ = std::min(unexplained_, foreign);
+  const bool has_risen = foreign > unexplained_ + noticeable;
+  if (foreign < noticeable || now < searched_ + (has_risen ? search_rest_ : 10s)) return;
+  const TimePoint start = Clock::now();
+  neighbours_.search();
+  search_rest_ = std::min<Duration>(100 * (Clock::now() - start), 2s);
+  searched_ = now;
+  unexplained_ = foreign;
+}
+
+}  // namespace dicemill

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "worker/owner/input_sensor.hpp"
+#include "worker/owner/policy.hpp"
+
+namespace dicemill {
+
+/// Reads the sensors, often while the worker computes and seldom otherwise, and feeds the policy.
+class OwnerWatch {
+ public:
+  struct Activity {
+    /// Some device has work, be it stopped or not.
+    bool has_work = false;
+    bool gpu_computes = false;
+  };
+
+  OwnerWatch(const OwnerSettings& settings, TimePoint now);
+
+  /// Starts the GPU's sensor, which a worker without one does not need.
+  void add_gpu();
+  void hear(const wire::Usage& usage, TimePoint now);
+  /// Takes readings if they are due by the `deadline`, and says whether it has.
+  bool update(Activity activity, TimePoint now);
+  [[nodiscard]] TimePoint deadline() const;
+
+  /// Whether the worker had work in the second before the last reading.
+  [[nodiscard]] bool is_busy() const { return read_ < busy_until_; }
+
+  [[nodiscard]] OwnerPolicy& policy() { return policy_; }
+  /// In cores, over the last second or so.
+  [[nodiscard]] double foreign_load() const { return foreign_load_; }
+
+ private:
+  void read_slow_sensors(TimePoint now);
+
+  OwnerSettings settings_;
+  OwnerPolicy policy_;
+  std::optional<LoadSensor> load_;
+  std::optional<GpuSensor> gpu_;
+  std::optional<InputSensor> input_;
+  Readings readings_;
+  double foreign_load_ = 0;
+  TimePoint read_;
+  TimePoint next_slow_reading_;
+  TimePoint busy_until_;
+  TimePoint gpu_busy_until_;
+};
+
+}  // namespace dicemill
