@@ -11,7 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 
 // So that a flood of messages cannot keep heartbeats and newcomers waiting.
-constexpr int frames_per_turn = 256;
+constexpr auto longest_turn = 5ms;
+// Credit and leases bound what else a peer can make us send.
+constexpr std::size_t most_unread_answers = std::size_t{16} << 20U;
 constexpr auto snapshot_interval = 1s;
 constexpr auto shortest_snapshot_interval = 50ms;
 // After a connection closes, heartbeats find out whose it was. The first may still get through.
@@ -38,7 +40,7 @@ Broker::Broker(BrokerOptions options)
 
 void Broker::run(int stop) {
   while (!is_readable(stop)) {
-    for (int count = 0; count < frames_per_turn; ++count) {
+    for (const TimePoint end = Clock::now() + longest_turn; Clock::now() < end;) {
       const auto frame = listener_.receive(Port::control);
       if (!frame) break;
       receive(*frame);
@@ -67,6 +69,11 @@ void Broker::receive(const Listener::Frame& frame) {
       auto whole = assemblers_[frame.peer].add(*part);
       if (!whole) return;
       message = std::move(*whole);
+    }
+    const bool asks = std::holds_alternative<wire::StatusQuery>(message) ||
+                      std::holds_alternative<wire::Hello>(message);
+    if (asks && listener_.queued_for(frame.peer) > most_unread_answers) {
+      return step(Scheduler::Offence{frame.peer, "it asks faster than it reads the answers"});
     }
     step(Scheduler::Received{frame.peer, frame.role, std::move(message)});
   } catch (const wire::OtherVersion& error) {

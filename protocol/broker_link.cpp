@@ -130,8 +130,9 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
     unreachable_ = false;
     failed_handshakes_ = 0;
     trouble_.clear();
-    heartbeat_ = bounded(welcome->heartbeat_ms);
-    timeout_ = bounded(welcome->timeout_ms);
+    // With a shorter timeout no handshake might ever finish, and only a heartbeat wakes us.
+    timeout_ = std::max<Duration>(bounded(welcome->timeout_ms), 400ms);
+    heartbeat_ = std::min(bounded(welcome->heartbeat_ms), timeout_ / 4);
     next_heartbeat_ = now;
   }
   if (!joined_ || std::holds_alternative<wire::Heartbeat>(message)) return std::nullopt;

@@ -11,7 +11,9 @@ namespace dicemill::wire {
 namespace {
 
 constexpr std::size_t longest_text = 65536;
-constexpr std::size_t longest_list = std::size_t{1} << 20U;
+constexpr std::size_t most_elements = std::size_t{1} << 21U;
+constexpr std::size_t most_tags = 256;
+constexpr std::size_t most_files = 16384;
 constexpr std::size_t most_fields = 64;
 constexpr std::size_t deepest_nesting = 12;
 
@@ -178,10 +180,40 @@ void read_body(std::string_view type, Reader& reader, Message& message) {
   }
 }
 
+// The library allocates for the count that a list claims before it has seen one element, and an
+// element of one byte takes some fifty in memory. So all the counts are added up first.
+struct Census : msgpack::null_visitor {
+  bool start_array(std::uint32_t size) { return claim(size); }
+  bool start_map(std::uint32_t size) { return claim(2 * std::size_t{size}); }
+  bool end_array() { return --depth, true; }
+  bool end_map() { return --depth, true; }
+  bool claim(std::size_t count) {
+    require(count <= left && ++depth <= deepest_nesting, "count of elements");
+    left -= count;
+    return true;
+  }
+  std::size_t left = 0;
+  std::size_t depth = 0;
+};
+
+// The broker repeats tags to others, and walks through both lists for each device.
+void check_counts(const Message& message) {
+  const auto check_tags = [](const std::vector<std::string>& tags) {
+    if (tags.size() > most_tags) throw Malformed("more than {} tags", most_tags);
+    for (const std::string& tag : tags) require(tag.size() <= longest_name, "length of a tag");
+  };
+  if (const auto* device = std::get_if<AddDevice>(&message)) check_tags(device->tags);
+  if (const auto* variant = std::get_if<AddVariant>(&message)) {
+    check_tags(variant->needs);
+    if (variant->files.size() > most_files) throw Malformed("more than {} files", most_files);
+  }
+}
+
 Message unpack(std::string_view bytes) {
-  // The library allocates for the count that a list claims, before it has seen one element.
-  const msgpack::unpack_limit limits(std::min(bytes.size(), longest_list), most_fields,
-                                     bytes.size(), bytes.size(), 0, deepest_nesting);
+  Census census;
+  census.left = std::min(bytes.size(), most_elements);
+  require(msgpack::parse(bytes.data(), bytes.size(), census), "MessagePack");
+  const msgpack::unpack_limit limits(most_elements, most_fields, bytes.size(), bytes.size(), 0);
   const auto point_into_bytes = [](msgpack::type::object_type, std::size_t, void*) { return true; };
   std::size_t used = 0;
   const auto handle =
@@ -196,6 +228,7 @@ Message unpack(std::string_view bytes) {
   Reader reader(envelope.ptr[3]);
   Message message;
   read_body(envelope.ptr[1].as<std::string_view>(), reader, message);
+  check_counts(message);
   return message;
 }
 

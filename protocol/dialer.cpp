@@ -1,5 +1,6 @@
 #include "protocol/dialer.hpp"
 
+#include "protocol/codec.hpp"
 #include "protocol/sockets.hpp"
 
 namespace dicemill {
@@ -15,6 +16,7 @@ struct Dialer::Sockets {
   Endpoints endpoints;
   zmq::socket_t socket;
   std::optional<Monitor> monitor;
+  int frames_in_a_row = 0;
 };
 
 Dialer::Dialer(Network& network, const Token& token, Port port)
@@ -26,6 +28,9 @@ Dialer::Dialer(Network& network, const Token& token, Port port)
   set_key(socket, ZMQ_CURVE_PUBLICKEY, public_key(token.secret));
   set_key(socket, ZMQ_CURVE_SECRETKEY, token.secret);
   socket.set(zmq::sockopt::reconnect_ivl_max, 1000);
+  // Telemetry is not sent in parts.
+  const std::size_t largest = port == Port::telemetry ? wire::largest_message : wire::largest_frame;
+  socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(largest) + curve_overhead);
   if (port == Port::telemetry) socket.set(zmq::sockopt::subscribe, "");
   if (port == Port::control) {
     sockets_->monitor.emplace(
@@ -41,7 +46,12 @@ Dialer::~Dialer() = default;
 bool Dialer::send(std::string_view frame) { return send_frame(sockets_->socket, frame); }
 
 std::optional<std::string> Dialer::receive() {
-  const auto frames = receive_frames(sockets_->socket);
+  // Callers read until nothing comes. A pause lets them see to heartbeats and signals in a flood.
+  constexpr int most_in_a_row = 1000;
+  int& count = sockets_->frames_in_a_row;
+  std::vector<zmq::message_t> frames;
+  if (count < most_in_a_row) frames = receive_frames(sockets_->socket);
+  count = frames.empty() ? 0 : count + 1;
   if (frames.empty()) return std::nullopt;
   return frames.back().to_string();
 }

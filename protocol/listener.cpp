@@ -14,7 +14,6 @@ namespace dicemill {
 namespace {
 
 constexpr int zap_enforce_domain = 93;  // works in libzmq 4.3, whose header calls it a draft
-constexpr std::int64_t curve_overhead = 64;
 
 // libzmq binds to IP addresses only.
 Address resolve(const Address& address) {
@@ -69,6 +68,7 @@ struct Listener::Sockets {
 
   std::map<std::string, Role, std::less<>> roles;
   Endpoints endpoints;
+  Outbox outbox;
   zmq::context_t context;
   /// libzmq asks this socket about each key that completes a handshake (ZeroMQ RFC 27).
   zmq::socket_t gate;
@@ -137,8 +137,10 @@ std::optional<Listener::Frame> Listener::receive(Port port) {
 }
 
 bool Listener::send(Port port, const PeerId& peer, std::string_view frame) {
-  return send_frame(sockets_->at(port), peer, true) && send_frame(sockets_->at(port), frame);
+  return sockets_->outbox.send(sockets_->at(port), peer, frame);
 }
+
+std::size_t Listener::queued_for(const PeerId& peer) { return sockets_->outbox.queued_for(peer); }
 
 void Listener::publish(std::string_view topic, std::string_view frame) {
   if (send_frame(sockets_->telemetry, topic, true)) send_frame(sockets_->telemetry, frame);

@@ -37,6 +37,8 @@ class Listener {
   std::optional<Frame> receive(Port port);
   /// False if the peer is gone, or has long stopped reading.
   bool send(Port port, const PeerId& peer, std::string_view frame);
+  /// The bytes that were sent to a peer, and that wait for it to read.
+  std::size_t queued_for(const PeerId& peer);
   void publish(std::string_view topic, std::string_view frame);
 
   /// Whether anyone subscribed since the last call.

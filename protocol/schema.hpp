@@ -5,7 +5,7 @@
 #include "protocol/messages.hpp"
 
 // The wire's names for each message and its fields. One listing serves to write and to read: `f`
-// is a Writer or a Reader of codec.cpp, which alone includes this file.
+// is a Writer or a Reader of codec.cpp. Tests use it too, to make up messages.
 
 namespace dicemill::wire {
 

@@ -61,6 +61,39 @@ bool send_frame(zmq::socket_t& socket, std::string_view bytes, bool more) {
   return TEMP_FAILURE_RETRY(zmq_send(socket.handle(), bytes.data(), bytes.size(), flags)) >= 0;
 }
 
+// Counts for as long as it lives; libzmq ends it, on any thread.
+struct Outbox::Parcel {
+  Parcel(Outbox& from, std::string to, std::string_view content)
+      : outbox(from), peer(std::move(to)), bytes(content) {
+    const std::lock_guard lock(outbox.mutex_);
+    outbox.queued_[peer] += bytes.size();
+  }
+  Parcel(const Parcel&) = delete;
+  Parcel& operator=(const Parcel&) = delete;
+  ~Parcel() {
+    const std::lock_guard lock(outbox.mutex_);
+    if ((outbox.queued_[peer] -= bytes.size()) == 0) outbox.queued_.erase(peer);
+  }
+
+  Outbox& outbox;
+  std::string peer;
+  std::string bytes;
+};
+
+bool Outbox::send(zmq::socket_t& router, const std::string& peer, std::string_view bytes) {
+  if (!send_frame(router, peer, true)) return false;
+  auto* parcel = new Parcel(*this, peer, bytes);
+  const auto release = [](void* /*data*/, void* owner) { delete static_cast<Parcel*>(owner); };
+  zmq::message_t frame(parcel->bytes.data(), bytes.size(), release, parcel);
+  return TEMP_FAILURE_RETRY(zmq_msg_send(frame.handle(), router.handle(), ZMQ_DONTWAIT)) >= 0;
+}
+
+std::size_t Outbox::queued_for(const std::string& peer) {
+  const std::lock_guard lock(mutex_);
+  const auto found = queued_.find(peer);
+  return found == queued_.end() ? 0 : found->second;
+}
+
 Monitor::Monitor(zmq::context_t& context, zmq::socket_t& socket, int events)
     : watched_(socket.handle()), events_(context, zmq::socket_type::pair) {
   static std::atomic<std::uint64_t> count;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +16,9 @@
 // What the dialing and the listening side share. Only their two sources include this file.
 
 namespace dicemill {
+
+/// What encryption adds to a frame, at most.
+inline constexpr std::int64_t curve_overhead = 64;
 
 /// ZeroMQ's names for a broker's three sockets.
 class Endpoints {
@@ -37,6 +42,21 @@ std::vector<zmq::message_t> receive_frames(zmq::socket_t& socket);
 
 /// Never waits; returns false if the queue is full or the peer is gone.
 bool send_frame(zmq::socket_t& socket, std::string_view bytes, bool more = false);
+
+/// Sends on ROUTER sockets, and knows how many bytes each peer has yet to take: libzmq counts only
+/// messages. It must outlive the sockets' context.
+class Outbox {
+ public:
+  /// As `send_frame`.
+  bool send(zmq::socket_t& router, const std::string& peer, std::string_view bytes);
+  std::size_t queued_for(const std::string& peer);
+
+ private:
+  struct Parcel;
+
+  std::mutex mutex_;
+  std::map<std::string, std::size_t> queued_;
+};
 
 /// Reports what happens to a socket's connections. It must be read: a full one stops all traffic.
 class Monitor {
