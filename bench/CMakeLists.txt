@@ -15,3 +15,8 @@ target_compile_definitions(bench_accuracy PRIVATE DICEMILL_SOURCE_DIR="${PROJECT
 add_executable(bench_owner owner.cpp)
 target_link_libraries(bench_owner PRIVATE test_support dicemill_worker)
 add_dependencies(bench_owner dicemill)
+
+add_executable(bench_faults faults.cpp)
+target_link_libraries(bench_faults PRIVATE test_support dicemill_worker dicemill_client)
+target_compile_definitions(bench_faults PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
+add_dependencies(bench_faults fake_executor dicemill)
