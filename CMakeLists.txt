@@ -8,6 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(DICEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(DICEMILL_FUZZ "Link the libFuzzer target; set by the preset that scripts/fuzz uses" OFF)
 
 # Contraction would let the compiler fuse a * b + c on some CPUs only, and so change the bits.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)

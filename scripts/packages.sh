@@ -10,7 +10,11 @@ packages_for() {
       echo libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libsodium-dev libcsv-dev
       echo libboost-dev libsqlite3-dev libzstd-dev libseccomp-dev
       ;;
-    tests) echo doctest-dev libmpfr-dev pocl-opencl-icd python3 ;;
+    tests)
+      echo doctest-dev libmpfr-dev pocl-opencl-icd python3 python3-zmq python3-msgpack
+      echo iproute2 nftables # for hosts in network namespaces
+      ;;
+    fuzz) echo libclang-rt-14-dev ;;
     bench) echo libgsl-dev ;;
     lint) echo git clang-format clang-tidy shellcheck python3-venv ;;
   esac

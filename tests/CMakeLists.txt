@@ -10,7 +10,7 @@ target_compile_definitions(test_support PUBLIC
   DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # These start first, so that the short tests fill the gaps at the end.
-set(slow_folders cli farm kernels library)
+set(slow_folders cli farm faults kernels library)
 
 # One test program per folder; the arguments are what it links. Each *_test.cpp is a test of its
 # own to ctest, such as cli/resume, so that a long program is spread over the cores.
@@ -51,6 +51,20 @@ set_target_properties(fake_executor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_
 dicemill_test(farm dicemill_broker dicemill_worker dicemill_client)
 target_compile_definitions(test_farm PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
 add_dependencies(test_farm fake_executor)
+
+# The same, and real processes, under churn and among peers that break the protocol.
+dicemill_test(faults dicemill_broker dicemill_worker dicemill_client)
+target_compile_definitions(test_faults PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
+add_dependencies(test_faults fake_executor dicemill)
+
+# Other builds only compile the fuzzer's target, for the warnings and for clang-tidy.
+if(DICEMILL_FUZZ)
+  add_executable(fuzz_messages faults/fuzz/fuzz_messages.cpp faults/odd_messages.cpp)
+  target_link_options(fuzz_messages PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz_messages OBJECT faults/fuzz/fuzz_messages.cpp)
+endif()
+target_link_libraries(fuzz_messages PRIVATE dicemill_broker)
 
 # The library as users see it: installed, with the example built against it by the same compiler.
 dicemill_test(library dicemill::dicemill)

@@ -2,6 +2,7 @@
 
 #include "client/private_farm.hpp"
 #include "client/watcher.hpp"
+#include "tests/farm/bare_peer.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
 
@@ -11,50 +12,6 @@ namespace {
 using doctest::Contains;
 
 constexpr Patience hasty{.heartbeat = 50ms, .timeout = 600ms, .grace = 600ms};
-
-/// A peer that says only what the test tells it to, and so sends no heartbeat.
-class BarePeer {
- public:
-  explicit BarePeer(const Token& token, Port port = Port::control)
-      : dialer_(network_, token, port) {}
-
-  void send(const wire::Message& message) { send_bytes(wire::encode(message)); }
-  void send_bytes(const std::string& bytes) { dialer_.send(bytes); }
-
-  template <typename Body>
-  std::optional<Body> find(Duration patience) {
-    for (const TimePoint end = Clock::now() + patience; Clock::now() < end;) {
-      while (const auto frame = dialer_.receive()) {
-        const wire::Message message = wire::decode(*frame);
-        if (const auto* body = std::get_if<Body>(&message)) return *body;
-      }
-      while (dialer_.next_mishap()) {
-      }
-      Waiting waiting;
-      dialer_.add_to(waiting);
-      waiting.until(end);
-      waiting.wait();
-    }
-    return std::nullopt;
-  }
-
-  template <typename Body>
-  Body await() {
-    if (auto body = find<Body>(30s)) return *body;
-    throw Error("the message did not come");
-  }
-
-  wire::Lease take_a_lease() {
-    send(wire::Hello{Role::worker, 1, "bare"});
-    send(wire::AddDevice{"cpu", "", {"cpu"}});
-    send(wire::JobLoaded{await<wire::LoadJob>().job, "cpu"});
-    return await<wire::Lease>();
-  }
-
- private:
-  Network network_;
-  Dialer dialer_;
-};
 
 template <typename Wanted>
 Wanted await_news(Watcher& watcher) {
@@ -88,20 +45,6 @@ TEST_CASE("a silent worker's range goes to another, and its late result does not
   silent.await<wire::Rejoin>();
   const Loop worker = start_worker(broker);
   for (const auto& result : collect(client, 100)) CHECK(result.result == "echo");
-}
-
-TEST_CASE("neither a long range nor a long time between calls is taken for silence") {
-  const LocalBroker broker(hasty);
-  const Loop worker = start_worker(broker);
-  Client client(broker.token(Role::submit));
-  client.submit(open_job(client), {"nanoseconds 1300000000", 1});
-  wire::Snapshot farm;
-  REQUIRE(eventually([&] {
-    farm = query_status(broker.token(Role::watch));
-    return !farm.jobs.empty() && farm.jobs[0].items_done == 1;
-  }));
-  CHECK(farm.jobs[0].id == 1);
-  CHECK(await<RangeResult>(client).compute_seconds >= 1.3);
 }
 
 TEST_CASE("a job ends with its submitter") {
@@ -139,17 +82,6 @@ TEST_CASE("a job, its worker and a watcher carry on after the broker restarts") 
   broker.start();
   collect(client, 400, covered);
   await_news<wire::Snapshot>(watcher);
-}
-
-TEST_CASE("a worker may start before its broker") {
-  LocalBroker broker;
-  broker.stop();
-  const Loop worker = start_worker(broker);
-  CHECK_THROWS_WITH_AS(Client(broker.token(Role::submit)), Contains("cannot reach the broker"),
-                       Error);
-  broker.start();
-  Client client(broker.token(Role::submit));
-  run_one(client, open_job(client), "work");
 }
 
 TEST_CASE("a watcher gets the whole farm at once, then numbered news") {
@@ -231,7 +163,7 @@ TEST_CASE("a peer that talks nonsense is refused, and the broker carries on") {
   const LocalBroker broker;
   BarePeer peer(broker.token(Role::worker));
   peer.send(wire::Hello{Role::worker, 1, "bare"});
-  const char* expected = nullptr;
+  std::string expected;
   SUBCASE("bytes") {
     peer.send_bytes("\xdd\xff\xff\xff\xff");
     expected = "malformed";
@@ -241,8 +173,9 @@ TEST_CASE("a peer that talks nonsense is refused, and the broker carries on") {
     expected = "'open_job' is not allowed in a worker session";
   }
   SUBCASE("another version") {
-    peer.send_bytes("\x91\x07");
-    expected = "it speaks protocol 7, and dicemill " DICEMILL_VERSION " speaks protocol 1";
+    peer.send_bytes("\x91\x63");
+    expected = fmt::format("it speaks protocol 99, and dicemill {} speaks protocol {}",
+                           DICEMILL_VERSION, wire::version);
   }
   CHECK(peer.await<wire::Refusal>().reason.find(expected) != std::string::npos);
   CHECK(query_status(broker.token(Role::watch)).workers.empty());
