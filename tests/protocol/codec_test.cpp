@@ -45,13 +45,13 @@ TEST_CASE("each type has a name of its own") {
 
 TEST_CASE("the envelope names the version, the type and the channel") {
   CHECK(encode(CloseJob{5}) ==
-        "\x94\x01\xa9"
+        "\x94\x02\xa9"
         "close_job\xa5tasks\x81\xa3job\x05");
 }
 
 TEST_CASE("an unknown field is passed over, and a missing one is not") {
   const std::string start =
-      "\x94\x01\xa9"
+      "\x94\x02\xa9"
       "close_job\xa5tasks";
   CHECK(std::get<CloseJob>(decode(start + "\x82\xa3new\xc0\xa3job\x05")).job == 5);
   CHECK_THROWS_WITH_AS(decode(start + "\x80"), "no field 'job'", Malformed);
@@ -61,7 +61,7 @@ TEST_CASE("an unknown field is passed over, and a missing one is not") {
 }
 
 TEST_CASE("another version is told from nonsense") {
-  CHECK_THROWS_AS(decode("\x92\x02\xc0"), OtherVersion);
+  CHECK_THROWS_AS(decode("\x92\x63\xc0"), OtherVersion);
 }
 
 TEST_CASE("claims of size and depth cost nothing") {
@@ -69,6 +69,15 @@ TEST_CASE("claims of size and depth cost nothing") {
                                    "\xdb\xff\xff\xff\xff"s, std::string(400'000, '\x91')}) {
     CHECK_THROWS_AS(decode(bytes), Malformed);
   }
+}
+
+TEST_CASE("many short lists count as much as one long one") {
+  const std::string list = "\xdc\xff\xff" + std::string(0xffff, '\xa0');
+  std::string bytes =
+      "\x94\x02\xa4pool\xa0\x81\xab"
+      "device_tags\xdc\x00\x40"s;
+  for (int count = 0; count < 0x40; ++count) bytes += list;
+  CHECK_THROWS_WITH_AS(decode(bytes), "bad count of elements", Malformed);
 }
 
 TEST_CASE("values that could do harm are refused") {
