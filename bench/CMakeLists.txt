@@ -20,3 +20,7 @@ add_executable(bench_faults faults.cpp)
 target_link_libraries(bench_faults PRIVATE test_support dicemill_worker dicemill_client)
 target_compile_definitions(bench_faults PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
 add_dependencies(bench_faults fake_executor dicemill)
+
+add_executable(bench_audits audits.cpp)
+target_link_libraries(bench_audits PRIVATE test_support nlohmann_json::nlohmann_json)
+add_dependencies(bench_audits dicemill)

@@ -29,6 +29,7 @@ CommandAction declare_cancel(Flags& flags);
 CommandAction declare_private_broker(Flags& flags);
 CommandAction declare_private_worker(Flags& flags);
 CommandAction declare_executor(Flags& flags);
+CommandAction declare_arbiter(Flags& flags);
 CommandAction declare_opencl_search(Flags& flags);
 
 }  // namespace dicemill

@@ -35,6 +35,7 @@ constexpr std::array subcommands = {
     Subcommand{"private-broker", declare_private_broker, ""},
     Subcommand{"private-worker", declare_private_worker, ""},
     Subcommand{"executor", declare_executor, ""},
+    Subcommand{"arbiter", declare_arbiter, ""},
     Subcommand{"opencl-search", declare_opencl_search, ""},
 };
 

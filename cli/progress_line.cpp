@@ -66,6 +66,7 @@ void ProgressLine::remember(const Progress& progress) {
 }
 
 std::string ProgressLine::describe(const Progress& progress) const {
+  if (progress.is_auditing) return "checking the last results on this machine's CPU";
   if (progress.is_replaying) return "reading the stored rounds";
   if (progress.samples == 0) return "loading the model and running its first samples";
   const auto samples = static_cast<double>(progress.samples);

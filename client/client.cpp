@@ -44,9 +44,9 @@ class Client::Connection {
     keeper_.join();
   }
 
-  JobId open_job(const std::string& name) {
+  JobId open_job(const std::string& name, bool audited) {
     const std::lock_guard lock(mutex_);
-    const wire::OpenJob opening{++last_id_, name.substr(0, wire::longest_name)};
+    const wire::OpenJob opening{++last_id_, name.substr(0, wire::longest_name), audited};
     book_.open(opening);
     link_.send(opening);
     return opening.job;
@@ -75,6 +75,23 @@ class Client::Connection {
     std::erase_if(events_, [job](const FarmEvent& event) { return job_of(event) == job; });
   }
 
+  void distrust(const wire::Distrust& verdict) {
+    const std::lock_guard lock(mutex_);
+    if (!book_.is_open(verdict.job)) return;
+    book_.add(verdict);
+    link_.send(verdict);
+  }
+
+  std::vector<wire::WorkerStatus> workers(TimePoint deadline) {
+    const std::lock_guard lock(mutex_);
+    workers_.reset();
+    link_.send(wire::StatusQuery{});
+    for (serve(); !workers_ && link_.joined() && Clock::now() < deadline; serve()) {
+      wait(deadline, -1);
+    }
+    return workers_.value_or(std::vector<wire::WorkerStatus>{});
+  }
+
   std::optional<FarmEvent> next(TimePoint deadline, int wake) {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
@@ -82,16 +99,20 @@ class Client::Connection {
       serve();
       if (!events_.empty()) return take_event();
       if (Clock::now() >= deadline) break;
-      Waiting waiting;
-      waiting.on_readable(wake);
-      link_.add_to(waiting);
-      waiting.until(deadline);
-      waiting.wait();
+      wait(deadline, wake);
     }
     return std::nullopt;
   }
 
  private:
+  void wait(TimePoint deadline, int wake) {
+    Waiting waiting;
+    waiting.on_readable(wake);
+    link_.add_to(waiting);
+    waiting.until(deadline);
+    waiting.wait();
+  }
+
   void keep_alive() {
     using namespace std::chrono_literals;
     std::unique_lock lock(mutex_);
@@ -126,15 +147,18 @@ class Client::Connection {
 
   void handle(wire::Message message) {
     if (auto* result = std::get_if<wire::Result>(&message)) {
-      if (!book_.accept(*result)) return give_credit(result->job, result->result);
-      events_.emplace_back(RangeResult{result->job, result->batch, result->range,
-                                       std::move(result->result), result->worker, result->device,
-                                       result->seconds});
+      take_result(std::move(*result));
     } else if (const auto* failed = std::get_if<wire::ItemFailed>(&message)) {
       if (!book_.is_open(failed->job)) return;
       book_.close(failed->job);
       events_.emplace_back(ItemFailed{failed->job, failed->batch, failed->item, failed->worker,
                                       failed->device, failed->cause});
+    } else if (const auto* cancelled = std::get_if<wire::JobCancelled>(&message)) {
+      if (!book_.is_open(cancelled->job)) return;
+      book_.close(cancelled->job);
+      events_.emplace_back(JobCancelled{cancelled->job});
+    } else if (auto* snapshot = std::get_if<wire::Snapshot>(&message)) {
+      workers_ = std::move(snapshot->workers);
     } else if (const auto* refusal = std::get_if<wire::DeviceRefused>(&message)) {
       if (!book_.is_open(refusal->job)) return;
       events_.emplace_back(
@@ -151,6 +175,19 @@ class Client::Connection {
     }
   }
 
+  void take_result(wire::Result result) {
+    const bool counts = book_.accept(result);
+    if (!counts && !book_.is_audited(result.job)) return give_credit(result.job, result.result);
+    RangeResult range{result.job,    result.batch,  result.range,   std::move(result.result),
+                      result.worker, result.device, result.seconds, result.audit,
+                      result.twin};
+    if (counts) {
+      events_.emplace_back(std::move(range));
+    } else {
+      events_.emplace_back(RepeatedResult{result.job, std::move(range)});
+    }
+  }
+
   void send_chunk(const wire::FileWanted& wanted) {
     const auto path = book_.find_file(wanted);
     if (!path) return;
@@ -162,8 +199,9 @@ class Client::Connection {
   FarmEvent take_event() {
     FarmEvent event = std::move(events_.front());
     events_.pop_front();
-    if (const auto* range = std::get_if<RangeResult>(&event))
-      give_credit(range->job, range->result);
+    const auto* repeated = std::get_if<RepeatedResult>(&event);
+    const auto* range = repeated != nullptr ? &repeated->repeat : std::get_if<RangeResult>(&event);
+    if (range != nullptr) give_credit(range->job, range->result);
     return event;
   }
 
@@ -178,6 +216,7 @@ class Client::Connection {
   TimePoint last_chunk_;
   JobBook book_;
   std::deque<FarmEvent> events_;
+  std::optional<std::vector<wire::WorkerStatus>> workers_;
   std::uint64_t last_id_ = 0;
   std::exception_ptr failure_;
 
@@ -191,7 +230,9 @@ Client::Client(const Token& token) : connection_(std::make_unique<Connection>(to
 
 Client::~Client() = default;
 
-JobId Client::open_job(const std::string& name) { return connection_->open_job(name); }
+JobId Client::open_job(const std::string& name, bool audited) {
+  return connection_->open_job(name, audited);
+}
 
 void Client::add_variant(JobId job, const LocalVariant& variant) {
   wire::AddVariant described{job, variant.needs};
@@ -218,6 +259,18 @@ BatchId Client::submit(JobId job, BatchRequest batch) {
 }
 
 void Client::close_job(JobId job) { connection_->close_job(job); }
+
+void Client::distrust(JobId job, const std::string& worker, const std::string& device) {
+  connection_->distrust({job, worker, device});
+}
+
+std::vector<std::pair<std::string, std::string>> Client::devices() {
+  std::vector<std::pair<std::string, std::string>> devices;
+  for (const auto& worker : connection_->workers(Clock::now() + std::chrono::seconds(5))) {
+    for (const auto& device : worker.devices) devices.emplace_back(worker.name, device.id);
+  }
+  return devices;
+}
 
 std::optional<FarmEvent> Client::next(std::chrono::milliseconds timeout, int wake) {
   constexpr std::chrono::milliseconds longest = std::chrono::years(100);  // more would overflow

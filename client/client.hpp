@@ -48,6 +48,21 @@ struct RangeResult {
   /// The device's id: "cpu", "opencl:0:1".
   std::string device;
   double compute_seconds = 0;
+  /// In an audited job: the caller should see to it that this result is checked.
+  bool audit = false;
+  /// In an audited job: a RepeatedResult for this very range may follow.
+  bool twin = false;
+};
+
+/// In an audited job, a result that does not count, since its items were delivered before.
+struct RepeatedResult {
+  JobId job = 0;
+  RangeResult repeat;
+};
+
+/// Someone has cancelled the job, which is over.
+struct JobCancelled {
+  JobId job = 0;
 };
 
 /// One item ended every executor that tried it. The job is over.
@@ -80,7 +95,8 @@ struct Notice {
   std::string text;
 };
 
-using FarmEvent = std::variant<RangeResult, ItemFailed, DeviceRefused, PoolChanged, Notice>;
+using FarmEvent = std::variant<RangeResult, ItemFailed, DeviceRefused, PoolChanged, Notice,
+                               RepeatedResult, JobCancelled>;
 
 /// A submitter's connection to a farm. Not thread-safe. It outlives a broker restart, and its jobs
 /// outlive a long time spent between calls to `next`.
@@ -93,7 +109,8 @@ class Client {
   /// Closes the jobs that are still open.
   ~Client();
 
-  JobId open_job(const std::string& name);
+  /// A job may be `audited` if each of its ranges gives the same bytes on every device.
+  JobId open_job(const std::string& name, bool audited = false);
   /// May be called at any time while the job is open. A device runs the variant that fits it with
   /// the most needs (the first added, in a tie), and keeps the one that it has loaded. None loads
   /// any before the job's first batch.
@@ -103,6 +120,13 @@ class Client {
   BatchId submit(JobId job, BatchRequest batch);
   /// Drops the job's remaining work, running ranges and unread events included.
   void close_job(JobId job);
+  /// The device gets no more of this job, and for a while none of any other. Results that it has
+  /// sent already are still delivered; to be rid of those, go on in a new job.
+  void distrust(JobId job, const std::string& worker, const std::string& device);
+
+  /// The farm's devices, each as its worker's name and its id. Waits a few seconds at most, and
+  /// returns none if the broker does not answer.
+  std::vector<std::pair<std::string, std::string>> devices();
 
   /// Waits for the next event; returns nothing at the timeout, or once `wake` (a descriptor) is
   /// readable. Throws an Error if the farm refuses us.

@@ -17,10 +17,14 @@ class JobBook {
   void open(const wire::OpenJob& opening);
   void close(wire::JobId job) { jobs_.erase(job); }
   [[nodiscard]] bool is_open(wire::JobId job) const { return jobs_.contains(job); }
+  [[nodiscard]] bool is_audited(wire::JobId job) const {
+    return is_open(job) && jobs_.at(job).opening.audited;
+  }
 
   /// The job must be open. `paths` are the variant's files by hash.
   void add(const wire::AddVariant& variant, std::map<std::string, fs::path> paths);
   void add(wire::Submit batch);
+  void add(const wire::Distrust& verdict) { jobs_.at(verdict.job).distrusted.push_back(verdict); }
 
   /// Whether a result counts: it does only if none of its items has counted before.
   bool accept(const wire::Result& result);
@@ -38,6 +42,7 @@ class JobBook {
   };
   struct Entry {
     wire::OpenJob opening;
+    std::vector<wire::Distrust> distrusted;
     std::vector<wire::AddVariant> variants;
     std::map<std::string, fs::path> paths;
     std::map<wire::BatchId, OpenBatch> batches;

@@ -11,6 +11,7 @@
 #include "sampler/derived.hpp"
 #include "sampler/farm_runner.hpp"
 #include "sampler/goal.hpp"
+#include "sampler/job_run.hpp"
 #include "sampler/methods/methods.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
@@ -42,16 +43,14 @@ class Workshop {
       }
       options.tell(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
     }
-    if (!options.farm) {
-      own_farm_ = std::make_unique<PrivateFarm>(
-          options.devices, options.program.empty() ? own_program() : options.program);
-    }
+    const fs::path program = options.program.empty() ? own_program() : options.program;
+    if (!options.farm) own_farm_ = std::make_unique<PrivateFarm>(options.devices, program);
     runner_ = std::make_unique<FarmRunner>(job, compiled,
                                            options.farm ? *options.farm : own_farm_->token(),
-                                           own_farm_.get(), options.wake, options.tell);
+                                           own_farm_.get(), program, options.wake, options.tell);
   }
 
-  RoundRunner& runner() { return *runner_; }
+  FarmRunner& runner() { return *runner_; }
 
   const std::future<void> head_start;
   const CompiledModel compiled;
@@ -62,47 +61,16 @@ class Workshop {
   std::unique_ptr<FarmRunner> runner_;
 };
 
-/// A point as it stands before it runs.
-Result unstarted(const Job& job, std::size_t point) {
-  Result result{.status = Status::interrupted,
-                .method = job.method,
-                .seed = job.seed,
-                .names = job.model.outputs,
-                .parameters = values_at(job.sweep, point)};
-  for (const Derived& derived : job.derived) result.names.push_back(derived.name);
-  return result;
-}
-
 std::size_t count_open(const std::vector<Result>& points) {
   return static_cast<std::size_t>(std::count_if(
       points.begin(), points.end(), [](const Result& point) { return !point.is_final; }));
-}
-
-void run_open_points(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile* run_file,
-                     const RunHooks& hooks) {
-  Job& job = all.job;
-  const std::vector<Parameter> written = job.model.parameters;
-  std::size_t open = count_open(all.points);
-  double now = 0;
-  for (std::size_t i = 0; i < all.points.size(); ++i) {
-    if (all.points[i].is_final) continue;
-    PointPlan plan{.derived = workshop.derived, .run_file = run_file, .index = i, .begins = now};
-    if (const auto limit = job.goal.time_limit_seconds) {
-      plan.share_ends = now + (*limit - now) / static_cast<double>(open--);
-    }
-    set_parameters(job.model, values_at(job.sweep, i));
-    all.points[i] = run_point(job, sampler, workshop.runner(), hooks, plan);
-    if (all.points[i].status == Status::interrupted) break;
-    now = in_seconds(Clock::now() - hooks.start);
-  }
-  job.model.parameters = written;
 }
 
 /// Whatever ends the run, the work so far goes to the run file.
 void run_and_keep(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile& run_file,
                   const RunHooks& hooks, const Log& tell) {
   try {
-    run_open_points(all, sampler, workshop, &run_file, hooks);
+    run_open_points(all, {sampler, workshop.runner(), workshop.derived, &run_file, hooks, tell});
   } catch (const std::exception&) {
     try {
       if (run_file.has_new_rounds()) run_file.flush(tell);
@@ -134,7 +102,10 @@ JobResult start_job(const Job& job, const RunFileChoice& run_file, const LaunchO
 
   Workshop workshop(all.job, {}, options);
   if (run_file.path.empty() && !run_file.picks_name) {
-    run_open_points(all, sampler, workshop, nullptr, hooks);
+    // If a device is found wrong, a local run does without this, and starts its point again.
+    const auto scratch = options.farm ? std::make_unique<RunFile>() : nullptr;
+    run_open_points(
+        all, {sampler, workshop.runner(), workshop.derived, scratch.get(), hooks, options.tell});
     return with_advice(std::move(all));
   }
   RunFile file(run_file.path, all.job, workshop.compiled.sources());

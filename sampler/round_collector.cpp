@@ -62,23 +62,36 @@ void RoundCollector::add_values(Range range, const std::vector<double>& values) 
   std::copy(values.begin(), values.end(), &result_.values[range.begin * shape_.outputs]);
 }
 
+void RoundCollector::check_sums(Range range, const std::vector<SlotSum>& sums) const {
+  if (sums.empty()) return;
+  const auto strand_of = [&](std::uint64_t item) {
+    return index_.first_piece({item, item + 1}).strand;
+  };
+  const auto is_out_of_order = [](const SlotSum& one, const SlotSum& next) {
+    return std::pair(next.strand, next.slot) <= std::pair(one.strand, one.slot);
+  };
+  const auto has_no_place = [&](const SlotSum& sum) { return sum.slot >= shape_.slots; };
+  if (sums.front().strand < strand_of(range.begin) ||
+      sums.back().strand > strand_of(range.end - 1) ||
+      std::adjacent_find(sums.begin(), sums.end(), is_out_of_order) != sums.end() ||
+      std::any_of(sums.begin(), sums.end(), has_no_place)) {
+    refuse_reply();
+  }
+}
+
 void RoundCollector::add_sums(Range range, const std::vector<SlotSum>& sums) {
+  check_sums(range, sums);
   auto next = sums.begin();
   while (range.size() > 0) {
     const StrandPiece piece = index_.first_piece(range);
     const auto first = next;
-    for (; next != sums.end() && next->strand == piece.strand; ++next) {
-      if (next->slot >= shape_.slots || (next != first && next->slot <= next[-1].slot)) {
-        refuse_reply();
-      }
-    }
+    while (next != sums.end() && next->strand <= piece.strand) ++next;
     OpenStrand& strand = open_[piece.strand];
     merge_sums(strand.sums, {first, next});
     strand.samples_left -= piece.samples;
     if (strand.samples_left == 0) result_.strands[piece.strand] = close(std::exchange(strand, {}));
     range.begin += piece.samples;
   }
-  if (next != sums.end()) refuse_reply();
 }
 
 StrandResult RoundCollector::close(const OpenStrand& strand) const {

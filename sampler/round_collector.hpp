@@ -24,7 +24,8 @@ class RoundCollector {
   /// Goes on from an earlier collector of the same round. Nothing must have been added yet.
   void restore(RoundState state);
 
-  /// Each item must be added once. Throws an Error if the reply does not fit its range.
+  /// Each item must be added once. Throws an Error, and changes nothing, if the reply does not fit
+  /// its range.
   void add(Range range, const Reply& reply);
 
   [[nodiscard]] const RangeSet& done() const { return done_; }
@@ -40,6 +41,7 @@ class RoundCollector {
     std::vector<SlotSum> sums;
   };
 
+  void check_sums(Range range, const std::vector<SlotSum>& sums) const;
   void add_values(Range range, const std::vector<double>& values);
   void add_sums(Range range, const std::vector<SlotSum>& sums);
   [[nodiscard]] StrandResult close(const OpenStrand& strand) const;

@@ -30,8 +30,25 @@ class RoundRunner {
   virtual void start(const Round& round, const std::vector<Range>& done) = 0;
 
   /// Delivers each item once. Returns nothing after about `timeout`, or on a signal. Throws an
-  /// Error if the round cannot be done.
+  /// Error if the round cannot be done, and a WrongDevice if it finds one.
   virtual std::optional<Delivery> next(std::chrono::milliseconds timeout) = 0;
+
+  /// Someone has cancelled the job: nothing more will be delivered.
+  [[nodiscard]] virtual bool is_cancelled() const { return false; }
+
+  // For a runner that checks its devices.
+
+  /// A delivery would end the run with this complaint, because of these items. Once the checks have
+  /// ended with no WrongDevice, it stands.
+  virtual void doubt(const Delivery& /*delivery*/, Range /*items*/,
+                     const std::string& /*complaint*/) {}
+
+  /// Brings the checks of all that was delivered to their end, and returns whether they are there.
+  /// Waits about `timeout` at most, and throws as `next` does.
+  virtual bool settle(std::chrono::milliseconds /*timeout*/) { return true; }
+
+  /// Some result is wrong, and the checks have yet to tell whose.
+  [[nodiscard]] virtual bool has_dispute() const { return false; }
 };
 
 }  // namespace dicemill

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "kernels/layout.hpp"
 #include "sampler/advice.hpp"
+#include "sampler/audit/wrong_device.hpp"
 #include "sampler/fault_message.hpp"
 #include "sampler/goal.hpp"
 #include "sampler/limits.hpp"
@@ -20,6 +21,8 @@ namespace dicemill {
 namespace {
 
 constexpr std::chrono::milliseconds poll_interval{50};
+/// How long audits may go on after an interruption, unless a result is known to be wrong.
+constexpr std::chrono::milliseconds time_for_last_audits{500};
 
 enum class Ending { target, budget, clock, interruption, sampler };
 
@@ -98,7 +101,9 @@ class Run final : public Session {
     RoundResult result = is_replaying() ? replay(round, stored_->state) : collect(round, record);
     // Only a whole round counts: the samples that finish first are not a fair choice.
     result_.samples += round.samples();
-    for (const auto& [device, share] : record.shares) result_.workers[device] += share.samples;
+    for (const auto& [device, share] : record.shares) {
+      if (share.samples > 0) result_.workers[device] += share.samples;
+    }
     ++rounds_;
     if (stored_) load_next_round();
     return result;
@@ -131,8 +136,9 @@ class Run final : public Session {
       sampler_.run(*this);
     } catch (const RunOver&) {  // `ending_` says why
     }
+    if (stored_ && !ending_) refuse_replay();
+    const bool is_audited = end_audits();
     const Ending ending = ending_.value_or(Ending::sampler);
-    if (stored_ && ending == Ending::sampler) refuse_replay();
     result_.status = status_after(ending);
     result_.is_final = ending != Ending::clock && ending != Ending::interruption;
     result_.names = standing_.names();
@@ -140,6 +146,11 @@ class Run final : public Session {
     result_.bins = standing_.bins();
     result_.warnings = standing_.warnings(result_.status);
     warn_of_sampler(ending);
+    result_.warnings.insert(result_.warnings.end(), plan_.warnings.begin(), plan_.warnings.end());
+    if (!is_audited) result_.warnings.emplace_back("the last audits of the devices were cut short");
+    if (ending == Ending::interruption && runner_.is_cancelled()) {
+      result_.warnings.emplace_back("the job was cancelled on the farm");
+    }
     result_.parameters = values_at(job_.sweep, plan_.index);
     result_.seconds = own_seconds();
     if (plan_.run_file != nullptr && !is_replaying()) {
@@ -165,7 +176,25 @@ class Run final : public Session {
     if (stored_) earlier_seconds_ = stored_->record.seconds;
   }
 
-  [[noreturn]] void refuse_replay() const {
+  /// Returns false, and makes the run an interrupted one, if the user will not wait for them.
+  bool end_audits() {
+    int interruptions = ending_ == Ending::interruption && !runner_.is_cancelled() ? 1 : 0;
+    TimePoint interrupted = Clock::now();
+    while (!runner_.settle(poll_interval)) {
+      Progress now = progress(0);
+      now.is_auditing = true;
+      if (!hooks_.on_progress(now) && interruptions++ == 0) interrupted = Clock::now();
+      if (interruptions <= (runner_.has_dispute() ? 1 : 0)) continue;
+      if (Clock::now() - interrupted < time_for_last_audits) continue;
+      ending_ = Ending::interruption;
+      verdict_.reset();
+      return false;
+    }
+    return true;
+  }
+
+  [[noreturn]] void refuse_replay() {
+    end_audits();  // a wrong device may have misled the sampler
     throw Error(
         "{}: the sampler did not ask for round {} as it is stored, so the run cannot go on; resume "
         "with the version of dicemill and the sampler that began it, which must choose the same "
@@ -185,6 +214,7 @@ class Run final : public Session {
         add(*delivery, round, collector, uncounted);
       }
     }
+    for (const auto& [device, share] : uncounted.shares) replayers_[device] = {};
     return collector.take();
   }
 
@@ -192,6 +222,7 @@ class Run final : public Session {
     RoundCollector collector(shape_, round);
     if (stored_) collector.restore(std::move(stored_->state));
     stored_.reset();
+    record.shares.merge(std::exchange(replayers_, {}));
     std::optional<std::uint64_t> saved;
     const auto save = [&] {
       if (plan_.run_file == nullptr || saved == collector.done().size()) return;
@@ -215,16 +246,35 @@ class Run final : public Session {
     } catch (const RunOver&) {
       save();
       throw;
+    } catch (const WrongDevice&) {
+      save();
+      throw;
     }
     save();
     return collector.take();
   }
 
   void add(const Delivery& delivery, const Round& round, RoundCollector& collector,
-           RoundRecord& record) const {
-    const Reply reply = decode_reply(delivery.reply);
-    if (reply.fault) throw Error("{}", describe_fault(job_.model, round, *reply.fault));
-    collector.add(delivery.range, reply);
+           RoundRecord& record) {
+    Range suspects = delivery.range;
+    try {
+      const Reply reply = decode_reply(delivery.reply);
+      if (const auto& fault = reply.fault) {
+        if (fault->item < suspects.begin || fault->item >= suspects.end) {
+          throw Error("a device reported a fault in a sample that it was not given");
+        }
+        suspects = {fault->item, fault->item + 1};
+        throw Error("{}", describe_fault(job_.model, round, *fault));
+      }
+      collector.add(delivery.range, reply);
+    } catch (const std::exception& complaint) {
+      // The device may be to blame, and not the model.
+      runner_.doubt(delivery, suspects, complaint.what());
+      while (runner_.has_dispute() && !runner_.settle(poll_interval)) {
+        check_for_end(collector.done().size());
+      }
+      throw;
+    }
     Share& share = record.shares[{delivery.worker, delivery.device}];
     share.samples += delivery.range.size();
     share.seconds += delivery.seconds;
@@ -235,24 +285,27 @@ class Run final : public Session {
     throw RunOver{};
   }
 
-  void check_for_end(std::uint64_t delivered) {
-    if (ending_) throw RunOver{};
+  [[nodiscard]] Progress progress(std::uint64_t delivered) const {
     const auto budget = static_cast<double>(rule_.budget());
     const auto wanted = standing_.samples_wanted().value_or(budget);
-    const Progress progress{
-        .names = standing_.names(),
-        .outputs = standing_.estimates(),
-        .samples = result_.samples + delivered,
-        .seconds = seconds(),
-        .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
-        .time_limit =
-            plan_.share_ends && standing_.has_estimate() ? plan_.share_ends : rule_.time_limit(),
-        .point = plan_.index,
-        .points = count_points(job_.sweep),
-        .is_replaying = is_replaying()};
-    if (!hooks_.on_progress(progress)) end(Ending::interruption);
+    return {.names = standing_.names(),
+            .outputs = standing_.estimates(),
+            .samples = result_.samples + delivered,
+            .seconds = seconds(),
+            .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
+            .time_limit = plan_.share_ends && standing_.has_estimate() ? plan_.share_ends
+                                                                       : rule_.time_limit(),
+            .point = plan_.index,
+            .points = count_points(job_.sweep),
+            .is_replaying = is_replaying()};
+  }
+
+  void check_for_end(std::uint64_t delivered) {
+    if (ending_) throw RunOver{};
+    const Progress now = progress(delivered);
+    if (!hooks_.on_progress(now) || runner_.is_cancelled()) end(Ending::interruption);
     if (is_replaying()) return;
-    if (progress.time_limit && progress.seconds >= *progress.time_limit) end(Ending::clock);
+    if (now.time_limit && now.seconds >= *now.time_limit) end(Ending::clock);
     if (plan_.run_file != nullptr && !stored_ && rounds_ > 0 && plan_.run_file->is_commit_due()) {
       plan_.run_file->commit();
     }
@@ -293,6 +346,8 @@ class Run final : public Session {
   /// The run file's next round.
   std::optional<StoredRound> stored_;
   double earlier_seconds_ = 0;
+  /// Devices that worked out a stored round's values again, and so have touched the next new one.
+  std::map<DeviceName, Share> replayers_;
   /// They wait for the next findings.
   std::string method_;
   std::string reason_;

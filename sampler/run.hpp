@@ -33,6 +33,8 @@ struct Progress {
   std::size_t points = 1;
   /// The rounds come from the run file.
   bool is_replaying = false;
+  /// The point has ended, and waits for the last audits.
+  bool is_auditing = false;
 };
 
 struct RunHooks {
@@ -55,9 +57,12 @@ struct PointPlan {
   /// In seconds from the hooks' start. Its share of the time ends a point that has an estimate.
   double begins = 0;
   std::optional<double> share_ends;
+  /// For its result, besides the run's own.
+  std::vector<std::string> warnings = {};
 };
 
-/// As `run_job`, but the result does not say how to go on.
+/// As `run_job`, but the result does not say how to go on. If the runner throws a WrongDevice, the
+/// run file has all that came in before.
 Result run_point(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks,
                  const PointPlan& plan);
 

@@ -66,6 +66,14 @@ else()
 endif()
 target_link_libraries(fuzz_messages PRIVATE dicemill_broker)
 
+# Real runs on a farm in which one device is wrong.
+add_executable(wrong_executor audit/wrong/executor.cpp)
+target_link_libraries(wrong_executor PRIVATE dicemill_worker)
+set_target_properties(wrong_executor PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+dicemill_test(audit dicemill_sampler dicemill_worker nlohmann_json::nlohmann_json)
+target_compile_definitions(test_audit PRIVATE WRONG_EXECUTOR="$<TARGET_FILE:wrong_executor>")
+add_dependencies(test_audit wrong_executor dicemill)
+
 # The library as users see it: installed, with the example built against it by the same compiler.
 dicemill_test(library dicemill::dicemill)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)

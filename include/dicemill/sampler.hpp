@@ -79,8 +79,8 @@ class Sampler {
  public:
   virtual ~Sampler() = default;
 
-  /// Evaluates rounds and reports findings. It is called once for each point of a sweep, and must
-  /// keep nothing from one call to the next.
+  /// Evaluates rounds and reports findings. It is called for each point of a sweep, and again if a
+  /// device is found wrong, and must keep nothing from one call to the next.
   virtual void run(Session& session) = 0;
 
   /// Whether `run` comes to an end of its own. Such a sampler gets no default target.

@@ -47,8 +47,8 @@ void refuse_damaged(const fs::path& run_file, std::string_view detail) {
 Database::Database(fs::path path) : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
   sqlite3* handle = nullptr;
   // An absolute path is never taken for a URI.
-  const int status = sqlite3_open_v2(path_.empty() ? ":memory:" : fs::absolute(path_).c_str(),
-                                     &handle, SQLITE_OPEN_READWRITE, nullptr);
+  const int status = sqlite3_open_v2(path_.empty() ? "" : fs::absolute(path_).c_str(), &handle,
+                                     SQLITE_OPEN_READWRITE, nullptr);
   handle_.reset(handle);
   if (status != SQLITE_OK) fail();
   sqlite3_busy_timeout(handle, reading_patience_milliseconds);

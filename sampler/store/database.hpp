@@ -31,7 +31,8 @@ using Cell = std::variant<std::int64_t, double, std::string, Blob>;
 /// A run file's database. What fails throws an Error that names the file and the next step.
 class Database {
  public:
-  /// Opens a file that exists or, with no path, an empty database in memory.
+  /// Opens a file that exists or, with no path, an empty database that lies in memory while it is
+  /// small, and vanishes with this.
   explicit Database(fs::path path = {});
 
   /// Statements with no values.

@@ -47,6 +47,10 @@ RunFile::RunFile(const fs::path& path) : claim_(claim_existing(path)), database_
   check_run_file(database_, path);
 }
 
+RunFile::RunFile() : is_new_(true), next_commit_(Clock::now() + shortest_interval) {
+  create_tables(database_);
+}
+
 StoredJob RunFile::load_job() {
   StoredJob stored = read_stored_job(database_, path());
   goal_ = stored.job.goal;
@@ -73,6 +77,15 @@ std::optional<Result> RunFile::load_result(std::size_t point) {
   } catch (const Error& error) {
     refuse_damaged(path(), fmt::format("a result {}", error.what()));
   }
+}
+
+std::vector<WrongDevice> RunFile::load_set_aside() {
+  std::vector<WrongDevice> devices;
+  if (database_.run("SELECT 1 FROM sqlite_schema WHERE name = 'set_aside'").empty()) return devices;
+  for (const auto& row : database_.run("SELECT worker, device, finding FROM set_aside")) {
+    devices.push_back({{row[0], row[1]}, row[2]});
+  }
+  return devices;
 }
 
 void RunFile::save_goal(const Job& job) {
@@ -140,6 +153,42 @@ void RunFile::save_result(std::size_t point, const Result& result) {
   }
 }
 
+void RunFile::save_set_aside(const WrongDevice& wrong) {
+  snapshot_start_.reset();
+  writes_.push_back(
+      {"CREATE TABLE IF NOT EXISTS set_aside (worker TEXT, device TEXT, finding TEXT)", {}});
+  writes_.push_back({"INSERT INTO set_aside VALUES (?, ?, ?)",
+                     {wrong.device.first, wrong.device.second, wrong.finding}});
+}
+
+std::set<std::size_t> RunFile::take_back(const DeviceName& device, const Log& tell) {
+  snapshot_start_.reset();
+  writes_.push_back({"CREATE TEMP TABLE touched (at INTEGER PRIMARY KEY, first INTEGER)", {}});
+  writes_.push_back(
+      {"INSERT INTO touched SELECT point, min(round) FROM shares "
+       "WHERE worker = ? AND device = ? GROUP BY point",
+       {device.first, device.second}});
+  for (const char* sql :
+       {"DELETE FROM rounds WHERE round >= (SELECT first FROM touched WHERE at = point)",
+        "DELETE FROM shares WHERE round >= (SELECT first FROM touched WHERE at = point)",
+        "DELETE FROM estimates WHERE round >= (SELECT first FROM touched WHERE at = point)",
+        "DELETE FROM results WHERE point IN (SELECT at FROM touched)",
+        "DELETE FROM outputs WHERE point IN (SELECT at FROM touched)",
+        "DELETE FROM proposals WHERE hash NOT IN (SELECT proposal FROM rounds)"}) {
+    writes_.push_back({sql, {}});
+  }
+  proposals_.clear();
+  is_new_ = false;
+  if (!commit_patiently(tell)) {
+    throw Error("{} stayed locked, and still holds wrong results of {} on {}; start a new run",
+                path().string(), device.second, device.first);
+  }
+  std::set<std::size_t> points;
+  for (const auto& row : database_.run("SELECT at FROM touched")) points.insert(std::stoul(row[0]));
+  database_.script("DROP TABLE touched");
+  return points;
+}
+
 bool RunFile::commit() {
   const TimePoint start = Clock::now();
   next_commit_ = start + shortest_interval;
@@ -161,19 +210,22 @@ bool RunFile::commit() {
 }
 
 void RunFile::flush(const Log& tell) {
+  if (commit_patiently(tell)) return;
+  tell(fmt::format("warning: {} stayed locked, and lacks the last rounds; `{}` adds them",
+                   path().string(), resume_command(path())));
+}
+
+bool RunFile::commit_patiently(const Log& tell) {
   const TimePoint start = Clock::now();
   bool has_told = false;
   while (!commit()) {
     const Duration waited = Clock::now() - start;
-    if (waited > last_patience_with_reader) {
-      return tell(
-          fmt::format("warning: {} stayed locked, and lacks the last rounds; `{}` adds them",
-                      path().string(), resume_command(path())));
-    }
+    if (waited > last_patience_with_reader) return false;
     if (waited > 1s && !std::exchange(has_told, true)) {
       tell(fmt::format("waiting for another program to finish reading {}", path().string()));
     }
   }
+  return true;
 }
 
 }  // namespace dicemill

@@ -8,6 +8,7 @@
 
 #include "base/clock.hpp"
 #include "base/log.hpp"
+#include "sampler/audit/wrong_device.hpp"
 #include "sampler/store/claim.hpp"
 #include "sampler/store/database.hpp"
 #include "sampler/store/records.hpp"
@@ -28,6 +29,8 @@ class RunFile {
   RunFile(const fs::path& path, const Job& job, const SourceFiles& sources);
   /// Throws an InputError if it is missing, in use, no run file, too new, or damaged.
   explicit RunFile(const fs::path& path);
+  /// One with no path that vanishes with this, so that a run that is not kept can be taken back.
+  RunFile();
 
   [[nodiscard]] const fs::path& path() const { return claim_.path; }
 
@@ -36,6 +39,7 @@ class RunFile {
   std::optional<StoredRound> load_round(RoundKey key);
   /// It is final only if it ended under the goal that the run has now.
   std::optional<Result> load_result(std::size_t point);
+  std::vector<WrongDevice> load_set_aside();
 
   void save_goal(const Job& job);
   /// Whole or not, it replaces what was saved of that round.
@@ -44,6 +48,11 @@ class RunFile {
   void save_estimates(RoundKey key, const std::vector<std::string>& names,
                       const std::vector<OutputEstimate>& estimates);
   void save_result(std::size_t point, const Result& result);
+  void save_set_aside(const WrongDevice& wrong);
+
+  /// In each point, drops the first round that the device touched and all that came of it. Commits;
+  /// throws an Error if a reader will not let it. Returns those points.
+  std::set<std::size_t> take_back(const DeviceName& device, const Log& tell);
 
   [[nodiscard]] bool has_new_rounds() const { return has_new_rounds_; }
   [[nodiscard]] bool is_commit_due() const { return Clock::now() >= next_commit_; }
@@ -59,6 +68,7 @@ class RunFile {
     std::vector<Cell> values;
   };
 
+  bool commit_patiently(const Log& tell);
   void save_proposal(const std::string& hash, const Round& round);
 
   // Closing the claim's descriptor would drop SQLite's locks, so it outlives the database.

@@ -60,11 +60,15 @@ Table table_from(const std::vector<std::string>& row) {
 
 }  // namespace
 
-std::string new_run_file(const Job& job, const SourceFiles& sources) {
-  Database database;
+void create_tables(Database& database) {
   database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
                               application_id, format_version, schema)
                       .c_str());
+}
+
+std::string new_run_file(const Job& job, const SourceFiles& sources) {
+  Database database;
+  create_tables(database);
   const std::string json = job_to_json(job);
   database.run("INSERT INTO job VALUES (?, strftime('%Y-%m-%dT%H:%M:%SZ'), ?, ?)",
                {job.name, json, content_hash(json)});

@@ -22,4 +22,7 @@ std::string new_run_file(const Job& job, const SourceFiles& sources);
 void check_run_file(Database& database, const fs::path& path);
 StoredJob read_stored_job(Database& database, const fs::path& path);
 
+/// Those of a run file, with no rows.
+void create_tables(Database& database);
+
 }  // namespace dicemill

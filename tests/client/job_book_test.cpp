@@ -35,6 +35,13 @@ TEST_CASE_FIXTURE(OpenBook, "a new session asks only for what is missing") {
   CHECK(book.restate().size() == 2);
 }
 
+TEST_CASE_FIXTURE(OpenBook, "a new session hears of a wrong device before it hears of any work") {
+  book.add(wire::Distrust{1, "ada", "cpu"});
+  const auto messages = book.restate();
+  REQUIRE(messages.size() == 4);
+  CHECK(std::get<wire::Distrust>(messages[1]).worker == "ada");
+}
+
 TEST_CASE_FIXTURE(OpenBook, "only an open job's own files are served") {
   CHECK(book.find_file({1, "hash"}) == fs::path("/model/code"));
   CHECK_FALSE(book.find_file({1, "other"}));

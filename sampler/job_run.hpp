@@ -1,0 +1,27 @@
+#pragma once
+
+#include "base/log.hpp"
+#include "sampler/farm_runner.hpp"
+#include "sampler/run.hpp"
+
+namespace dicemill {
+
+/// What a job's points are run with.
+struct JobMeans {
+  Sampler& sampler;
+  FarmRunner& runner;
+  const DerivedValues& derived;
+  /// Null if there is none.
+  RunFile* run_file = nullptr;
+  const RunHooks& hooks;
+  const Log& tell;
+};
+
+/// A point as it stands before it runs.
+Result unstarted(const Job& job, std::size_t point);
+
+/// Runs the points that are not final, in order. When a device is found wrong it is set aside, and
+/// every point that it touched is run again, from the first round that it touched.
+void run_open_points(JobResult& all, const JobMeans& means);
+
+}  // namespace dicemill
