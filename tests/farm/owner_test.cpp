@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <atomic>
 #include <csignal>
 
@@ -110,6 +111,23 @@ TEST_CASE("an executor that computes is never wedged, and one that hangs is") {
   }
   CHECK(lone.await<wire::LeaseCrashed>(1s).cause.find("hung") != std::string::npos);
   CHECK(eventually([&] { return !is_running(lone.executor); }));
+}
+
+TEST_CASE("another farm's processes are not the owner's, but a private farm's are") {
+  TestBroker broker;
+  TestWorker worker(broker, "bob");
+  Background local({"integrate", "x[0]", "--dim", "1", "--samples", "1e14", "--method", "plain",
+                    "--threads", "1", "--device", "cpu"});
+  const pid_t submitter = local.process().id();
+  REQUIRE(eventually(
+      [&] { return family_of(submitter).size() > 2 && farm_family_of(submitter).size() == 1; }));
+  Neighbours neighbours(allowed_cpus());
+  neighbours.search();
+  const Processes known = neighbours.processes();
+  const auto is_known = [&](pid_t id) { return std::count(known.begin(), known.end(), id) > 0; };
+  CHECK(is_known(broker.process().id()));
+  CHECK(is_known(worker.process().id()));
+  CHECK(!is_known(family_of(submitter).at(2)));
 }
 
 Loop start_desktop(const LocalBroker& broker, WorkerOptions options) {

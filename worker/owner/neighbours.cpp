@@ -25,7 +25,7 @@ void Neighbours::search() {
   found.insert(found.begin(), {getpid(), true});
   std::map<pid_t, Seen> seen;
   for (const auto& [id, is_worker] : found) {
-    const auto [entry, is_new] = seen.emplace(id, Seen{is_worker, process_mark(id)});
+    const auto [entry, is_new] = seen.emplace(id, Seen{process_mark(id)});
     if (!is_new) continue;
     const auto known = seen_.find(id);
     if (known != seen_.end() && known->second.mark == entry->second.mark) {
@@ -38,10 +38,9 @@ void Neighbours::search() {
 }
 
 std::optional<double> Neighbours::advance(pid_t process, Seen& seen) const {
-  const auto own = cpu_seconds(process);
-  if (!own) return std::nullopt;
-  const Processes tree = seen.with_descendants ? family_of(process) : Processes{process};
-  const double total = seen.with_descendants ? total_cpu_seconds(tree) : *own;
+  if (!cpu_seconds(process)) return std::nullopt;
+  const Processes tree = farm_family_of(process);
+  const double total = total_cpu_seconds(tree);
   const double used = std::max(total - std::exchange(seen.cpu_seconds, total), 0.0);
   return used * share_among(cpus_, allowed_cpus(tree.back()));
 }
@@ -86,7 +85,7 @@ double Neighbours::cores_used(double seconds, TimePoint now) {
 Processes Neighbours::processes() const {
   Processes all;
   for (const auto& [id, seen] : seen_) {
-    const Processes tree = seen.with_descendants ? family_of(id) : Processes{id};
+    const Processes tree = farm_family_of(id);
     all.insert(all.end(), tree.begin(), tree.end());
   }
   return all;

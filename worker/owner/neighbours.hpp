@@ -25,7 +25,6 @@ class Neighbours {
 
  private:
   struct Seen {
-    bool with_descendants = true;
     std::uint32_t mark = 0;
     double cpu_seconds = 0;
   };

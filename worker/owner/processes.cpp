@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <ctime>
 #include <sstream>
@@ -30,6 +31,16 @@ std::istringstream stat_from(const fs::path& folder, int field) {
 
 pid_t id_in(const fs::path& folder) {
   return static_cast<pid_t>(std::strtol(folder.filename().c_str(), nullptr, 10));
+}
+
+// Empty for any other program.
+std::string dicemill_command(pid_t process) {
+  // The name first: reading the arguments of a process that is stuck can take long.
+  if (!peek(proc_folder(process) / "comm").starts_with("dicemill")) return "";
+  std::istringstream arguments(peek(proc_folder(process) / "cmdline"));
+  std::string command;
+  std::getline(std::getline(arguments, command, '\0'), command, '\0');
+  return command;
 }
 
 }  // namespace
@@ -110,16 +121,22 @@ std::vector<FarmProcess> find_farm_processes() {
   std::vector<FarmProcess> found;
   for (const fs::path& folder : peek_folder("/proc")) {
     const pid_t id = id_in(folder);
-    // The name first: reading the arguments of a process that is stuck can take long.
-    if (id == 0 || !peek(folder / "comm").starts_with("dicemill")) continue;
-    std::istringstream arguments(peek(folder / "cmdline"));
-    std::string command;
-    std::getline(std::getline(arguments, command, '\0'), command, '\0');
+    if (id == 0) continue;
+    const std::string command = dicemill_command(id);
     for (const char* known : {"worker", "broker", "run", "integrate", "resume", "map"}) {
       if (command == known) found.push_back({id, command == "worker"});
     }
   }
   return found;
+}
+
+Processes farm_family_of(pid_t process) {
+  Processes family = family_of(process);
+  const bool is_private = std::any_of(family.begin() + 1, family.end(), [](pid_t descendant) {
+    return dicemill_command(descendant) == "private-worker";
+  });
+  if (is_private) family.resize(1);
+  return family;
 }
 
 }  // namespace dicemill

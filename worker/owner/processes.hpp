@@ -37,5 +37,8 @@ struct FarmProcess {
 
 /// Those of any farm that we can see, but not of a private one: that is its user's own load.
 std::vector<FarmProcess> find_farm_processes();
+/// One of those with its descendants, such as a submitter's compiler, unless they are a private
+/// farm.
+Processes farm_family_of(pid_t process);
 
 }  // namespace dicemill
