@@ -1,10 +1,12 @@
-// What audits cost on a farm of one worker, which the submitter's CPU checks, and of two, which
-// check each other. The optional argument is the number of samples.
-#include <fstream>
+// What audits cost: the CPU time of all processes in a run on a farm, over that in a local run,
+// which has none. The submitter's CPU checks a lone worker, and two check each other. The optional
+// argument is the number of samples.
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
 #include <list>
-#include <map>
-#include <nlohmann/json.hpp>
-#include <thread>
 
 #include "base/error.hpp"
 #include "bench/report.hpp"
@@ -13,65 +15,56 @@
 namespace dicemill {
 namespace {
 
-bool is_arbiter(pid_t process) {
-  std::ifstream arguments(fmt::format("/proc/{}/cmdline", process));
-  std::string second;
-  std::getline(std::getline(arguments, second, '\0'), second, '\0');
-  return second == "arbiter";
+/// Of the children that have ended, with their own.
+double cpu_seconds_of_children() {
+  rusage used{};
+  getrusage(RUSAGE_CHILDREN, &used);
+  return static_cast<double>(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+         1e-6 * static_cast<double>(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
 }
 
-/// CPU seconds by process, as last seen.
-using CpuTimes = std::map<pid_t, double>;
-
-void note_cpu_time(CpuTimes& times, pid_t process) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(process, &clock) != 0 || clock_gettime(clock, &used) != 0) return;
-  times[process] = static_cast<double>(used.tv_sec) + 1e-9 * static_cast<double>(used.tv_nsec);
+void integrate(const std::string& samples, const std::vector<std::string>& where) {
+  std::vector<std::string> arguments = {"integrate", "exp(-x[0] * x[1]) * normal(s)", "--dim=2",
+                                        "--method=plain", "--samples=" + samples};
+  arguments.insert(arguments.end(), where.begin(), where.end());
+  Background run(arguments);
+  if (!run.process().wait().succeeded()) throw Error("the run failed: {}", run.err());
 }
 
-double total_of(const CpuTimes& times) {
-  double total = 0;
-  for (const auto& [process, seconds] : times) total += seconds;
-  return total;
-}
-
-double samples_computed(const TestBroker& broker) {
-  const auto status = nlohmann::json::parse(broker.status());
-  double samples = 0;
-  for (const auto& worker : status.at("workers")) {
-    for (const auto& device : worker.at("devices"))
-      samples += device.at("items_done").get<double>();
-  }
-  return samples;
-}
-
-void measure_audits(Report& report, int worker_count, const std::string& samples) {
+void integrate_on_farm(const std::string& samples, int worker_count) {
   const TestBroker broker;
   std::list<TestWorker> workers;
   for (int i = 0; i < worker_count; ++i) workers.emplace_back(broker, fmt::format("worker-{}", i));
-  Background run({"integrate", "exp(-x[0] * x[1]) * normal(s)", "--dim", "2", "--method", "plain",
-                  "--samples", samples, "--json", "--farm", broker.token("submit")});
-  CpuTimes arbiters;
-  CpuTimes executors;
-  while (!run.process().poll()) {
-    for (const pid_t child : descendants(run.process().id())) {
-      if (is_arbiter(child)) note_cpu_time(arbiters, child);
-    }
-    for (TestWorker& worker : workers) {
-      for (const pid_t child : descendants(worker.process().id())) note_cpu_time(executors, child);
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  integrate(samples, {"--farm", broker.token("submit")});
+  for (TestWorker& worker : workers) {
+    worker.process().signal(SIGTERM);  // so that it waits for its executor, whose time then counts
+    worker.finish();
   }
-  if (!run.finish().succeeded()) throw Error("the run failed: {}", run.err());
+}
 
-  const double counted = nlohmann::json::parse(run.out()).at("samples");
-  const double repeated = 100 * (samples_computed(broker) / counted - 1);
-  const double checked = 100 * total_of(arbiters) / total_of(executors);
-  fmt::print("  {:.1f} s of the workers' CPU; they repeated {:.2f}%, and the submitter {:.2f}%\n",
-             total_of(executors), repeated, checked);
-  report.below(fmt::format("% of the work that is done twice, with {} workers", worker_count),
-               repeated + checked, 2);
+/// Beyond that of a tiny run, since starting a farm's processes is no cost of audits.
+double cpu_seconds_of(const auto& run, const std::string& samples) {
+  const double start = cpu_seconds_of_children();
+  run("1e4");
+  const double tiny = cpu_seconds_of_children() - start;
+  run(samples);
+  return cpu_seconds_of_children() - start - 2 * tiny;
+}
+
+void measure_audits(Report& report, int workers, const std::string& samples) {
+  const auto locally = [&](const std::string& count) {
+    integrate(count, {"--local", "--device=cpu", fmt::format("--threads={}", workers)});
+  };
+  const auto on_farm = [&](const std::string& count) { integrate_on_farm(count, workers); };
+  std::array<double, 3> extras{};
+  for (double& extra : extras) {
+    const double local = cpu_seconds_of(locally, samples);
+    const double farm = cpu_seconds_of(on_farm, samples);
+    fmt::print("  {:.2f} s of CPU locally, {:.2f} s on the farm\n", local, farm);
+    extra = 100 * (farm / local - 1);
+  }
+  std::sort(extras.begin(), extras.end());
+  report.below(fmt::format("% more CPU time with audits, workers: {}", workers), extras[1], 2);
 }
 
 }  // namespace
@@ -79,6 +72,7 @@ void measure_audits(Report& report, int worker_count, const std::string& samples
 
 int main(int argc, char** argv) {
   try {
+    dicemill::integrate("1e4", {"--local", "--device=cpu"});  // fills the cache
     dicemill::Report report;
     for (const int workers : {1, 2}) {
       dicemill::measure_audits(report, workers, argc > 1 ? argv[1] : "2e9");
