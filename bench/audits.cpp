@@ -1,6 +1,6 @@
-// What audits cost: the CPU time of all processes in a run on a farm, over that in a local run,
-// which has none. The submitter's CPU checks a lone worker, and two check each other. The optional
-// argument is the number of samples.
+// An upper bound on what audits cost: the CPU time of all processes in a run on a farm, over that
+// in a local run, which has no audits, but no network and fewer leases either. The submitter's CPU
+// checks a lone worker, and two check each other. The optional argument is the number of samples.
 #include <sys/resource.h>
 
 #include <algorithm>
