@@ -113,7 +113,7 @@ TEST_CASE_FIXTURE(Deceived, "a run outlasts a broker's nonsense") {
   check_recovery(run);
 }
 
-TEST_CASE_FIXTURE(Deceived, "a run that is sent an impossible outcome fails with a message") {
+TEST_CASE_FIXTURE(Deceived, "a run that is sent an impossible result distrusts its device") {
   Background run(run_command());
   mock.await<wire::Hello>();
   mock.welcome();
@@ -124,10 +124,16 @@ TEST_CASE_FIXTURE(Deceived, "a run that is sent an impossible outcome fails with
     result.result =
         std::string("\x93\xc4\x00\xc4\x40", 5) + std::string(64, '\x7f') + '\xc4' + '\0';
   }
-  SUBCASE("the failure of an item that the round lacks") {
-    mock.send(wire::ItemFailed{batch.job, batch.batch, ~std::uint64_t{0}, "ada", "cpu", "why"});
-  }
   mock.send(result);
+  CHECK(mock.await<wire::Distrust>().worker == "ada");
+}
+
+TEST_CASE_FIXTURE(Deceived, "a run that is told of an impossible item's failure ends in order") {
+  Background run(run_command());
+  mock.await<wire::Hello>();
+  mock.welcome();
+  const auto batch = mock.await<wire::Submit>();
+  mock.send(wire::ItemFailed{batch.job, batch.batch, ~std::uint64_t{0}, "ada", "cpu", "why"});
   const Exit exit = run.finish();
   CHECK_MESSAGE(exit.describe() == "exit status 1", run.err());
   CHECK(Json::parse(run.out()).at("status") == "failed");
