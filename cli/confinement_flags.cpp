@@ -1,8 +1,5 @@
 #include "cli/confinement_flags.hpp"
 
-#include <cstdlib>
-#include <sstream>
-
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -20,19 +17,6 @@ void read_bound(const std::optional<std::string>& typed, std::string_view flag,
   }
 }
 
-// Each @FILE on our command line or in DICEMILL_FARM.
-std::vector<fs::path> named_token_files() {
-  const char* inherited = std::getenv("DICEMILL_FARM");
-  std::istringstream words(read_file("/proc/self/cmdline") +
-                           (inherited != nullptr ? inherited : ""));
-  std::vector<fs::path> files;
-  for (std::string word; std::getline(words, word, '\0');) {
-    if (word.starts_with("--farm=")) word.erase(0, word.find('=') + 1);
-    if (word.size() > 1 && word.front() == '@') files.push_back(fs::absolute(word.substr(1)));
-  }
-  return files;
-}
-
 }  // namespace
 
 ConfinementFlags::ConfinementFlags(Flags& flags)
@@ -47,7 +31,7 @@ ConfinementFlags::ConfinementFlags(Flags& flags)
                            "The most to keep of jobs' files (default: up to 10G)")) {}
 
 Confinement ConfinementFlags::options() const {
-  Confinement confinement{.sandbox = !*no_sandbox_, .secrets = named_token_files()};
+  Confinement confinement{.sandbox = !*no_sandbox_};
   read_bound(*memory_, "--memory", confinement.memory);
   read_bound(*scratch_, "--scratch", confinement.scratch);
   read_bound(*cache_, "--cache", confinement.cache);

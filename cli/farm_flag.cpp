@@ -31,6 +31,16 @@ std::optional<Token> FarmFlag::find() const {
   return read_token(inherited, "DICEMILL_FARM");
 }
 
+std::vector<fs::path> FarmFlag::files() const {
+  const char* inherited = std::getenv("DICEMILL_FARM");
+  std::vector<fs::path> files;
+  for (const std::string& text :
+       {value_->value_or(""), std::string(inherited != nullptr ? inherited : "")}) {
+    if (text.size() > 1 && text.front() == '@') files.push_back(fs::absolute(text.substr(1)));
+  }
+  return files;
+}
+
 Token FarmFlag::require(Role suggested) const {
   if (auto token = find()) return *token;
   throw InputError(

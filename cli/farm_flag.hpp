@@ -2,7 +2,9 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
+#include "base/files.hpp"
 #include "cli/flags.hpp"
 #include "protocol/token.hpp"
 
@@ -19,6 +21,8 @@ class FarmFlag {
   [[nodiscard]] std::optional<Token> find() const;
   /// As `find`, but naming no farm is an InputError too, which suggests a token of this role.
   [[nodiscard]] Token require(Role suggested) const;
+  /// Each @FILE that the flag or the variable names, used or not.
+  [[nodiscard]] std::vector<fs::path> files() const;
 
  private:
   const std::optional<std::string>* value_;

@@ -95,6 +95,7 @@ class WorkerCommand {
     for (const std::string& tag : tags_) check_name(tag, "--tag");
     read_duration(wedged_after_, "--wedged-after", options.wedged_after);
     options.confinement = confinement_.options();
+    options.confinement.secrets = farm_.files();
     return options;
   }
 

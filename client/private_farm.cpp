@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include <array>
 #include <cerrno>
 #include <csignal>
 
@@ -13,23 +12,9 @@ namespace {
 
 constexpr int bad_input_status = 2;
 
-// A socket, unlike a pipe, can be written to without a SIGPIPE.
-struct Line {
-  Line() {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      throw_errno("create a socket");
-    }
-    ours = Descriptor(ends[0]);
-    theirs = Descriptor(ends[1]);
-  }
-  Descriptor ours;
-  Descriptor theirs;
-};
-
 Descriptor start_child(std::optional<Child>& child, std::vector<std::string> arguments,
                        const Capture& errors) {
-  Line line;
+  SocketPair line;  // unlike a pipe, it can be written to without a SIGPIPE
   child.emplace(
       Command{.arguments = std::move(arguments),
               .descriptors = {line.theirs.get(), line.theirs.get(), errors.descriptor()}});
