@@ -22,5 +22,5 @@ target_compile_definitions(bench_faults PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fak
 add_dependencies(bench_faults fake_executor dicemill)
 
 add_executable(bench_audits audits.cpp)
-target_link_libraries(bench_audits PRIVATE test_support)
+target_link_libraries(bench_audits PRIVATE test_support nlohmann_json::nlohmann_json)
 add_dependencies(bench_audits dicemill)

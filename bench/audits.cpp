@@ -1,12 +1,11 @@
-// An upper bound on what audits cost: the CPU time of all processes in a run on a farm, over that
-// in a local run, which has no audits, but no network and fewer leases either. The submitter's CPU
-// checks a lone worker, and two check each other. The optional argument is the number of samples.
+// What audits cost: the samples that devices do twice, and all the CPU time of the submitter, which
+// checks a lone worker. Both are shares of the same run, so a host's changing speed drops out. The
+// optional argument is the run's seconds.
 #include <sys/resource.h>
 
-#include <algorithm>
-#include <array>
-#include <csignal>
 #include <list>
+#include <nlohmann/json.hpp>
+#include <thread>
 
 #include "base/error.hpp"
 #include "bench/report.hpp"
@@ -23,48 +22,37 @@ double cpu_seconds_of_children() {
          1e-6 * static_cast<double>(used.ru_utime.tv_usec + used.ru_stime.tv_usec);
 }
 
-void integrate(const std::string& samples, const std::vector<std::string>& where) {
-  std::vector<std::string> arguments = {"integrate", "exp(-x[0] * x[1]) * normal(s)", "--dim=2",
-                                        "--method=plain", "--samples=" + samples};
-  arguments.insert(arguments.end(), where.begin(), where.end());
-  Background run(arguments);
+struct Cost {
+  double submitter_seconds = 0;
+  double repeated_share = 0;
+};
+
+Cost cost_of_run(const TestBroker& broker, int seconds) {
+  Background run({"integrate", "exp(-x[0] * x[1]) * normal(s)", "--dim=2", "--method=plain",
+                  fmt::format("--time-limit={}s", seconds), "--farm", broker.token("submit")});
+  std::this_thread::sleep_for(std::chrono::milliseconds(900 * seconds));
+  const auto job = nlohmann::json::parse(broker.status())["jobs"].at(0);
+  const double before = cpu_seconds_of_children();
   if (!run.process().wait().succeeded()) throw Error("the run failed: {}", run.err());
+  return {cpu_seconds_of_children() - before,
+          job["items_repeated"].get<double>() / job["items_done"].get<double>()};
 }
 
-void integrate_on_farm(const std::string& samples, int worker_count) {
+void measure_audits(Report& report, int worker_count, int seconds) {
   const TestBroker broker;
   std::list<TestWorker> workers;
   for (int i = 0; i < worker_count; ++i) workers.emplace_back(broker, fmt::format("worker-{}", i));
-  integrate(samples, {"--farm", broker.token("submit")});
-  for (TestWorker& worker : workers) {
-    worker.process().signal(SIGTERM);  // so that it waits for its executor, whose time then counts
-    worker.finish();
-  }
-}
-
-/// Beyond that of a tiny run, since starting a farm's processes is no cost of audits.
-double cpu_seconds_of(const auto& run, const std::string& samples) {
-  const double start = cpu_seconds_of_children();
-  run("1e4");
-  const double tiny = cpu_seconds_of_children() - start;
-  run(samples);
-  return cpu_seconds_of_children() - start - 2 * tiny;
-}
-
-void measure_audits(Report& report, int workers, const std::string& samples) {
-  const auto locally = [&](const std::string& count) {
-    integrate(count, {"--local", "--device=cpu", fmt::format("--threads={}", workers)});
-  };
-  const auto on_farm = [&](const std::string& count) { integrate_on_farm(count, workers); };
-  std::array<double, 3> extras{};
-  for (double& extra : extras) {
-    const double local = cpu_seconds_of(locally, samples);
-    const double farm = cpu_seconds_of(on_farm, samples);
-    fmt::print("  {:.2f} s of CPU locally, {:.2f} s on the farm\n", local, farm);
-    extra = 100 * (farm / local - 1);
-  }
-  std::sort(extras.begin(), extras.end());
-  report.below(fmt::format("% more CPU time with audits, workers: {}", workers), extras[1], 2);
+  constexpr int short_seconds = 3;
+  cost_of_run(broker, short_seconds);  // fills the cache
+  // Starting the command is no cost of audits.
+  const double start_up = cost_of_run(broker, short_seconds).submitter_seconds;
+  const Cost cost = cost_of_run(broker, short_seconds + seconds);
+  const double submitter_share = (cost.submitter_seconds - start_up) / (seconds * worker_count);
+  fmt::print(
+      "  {:.2f}% of samples done twice; the submitter's CPU time is {:.2f}% of the workers'\n",
+      100 * cost.repeated_share, 100 * submitter_share);
+  report.below(fmt::format("% spent on audits, workers: {}", worker_count),
+               100 * (cost.repeated_share + submitter_share), 2);
 }
 
 }  // namespace
@@ -72,10 +60,9 @@ void measure_audits(Report& report, int workers, const std::string& samples) {
 
 int main(int argc, char** argv) {
   try {
-    dicemill::integrate("1e4", {"--local", "--device=cpu"});  // fills the cache
     dicemill::Report report;
     for (const int workers : {1, 2}) {
-      dicemill::measure_audits(report, workers, argc > 1 ? argv[1] : "2e9");
+      dicemill::measure_audits(report, workers, argc > 1 ? std::stoi(argv[1]) : 15);
     }
     return report.all_met() ? 0 : 1;
   } catch (const std::exception& error) {

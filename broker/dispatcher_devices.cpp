@@ -77,6 +77,7 @@ void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
   assignment.pace.record(lease->range.size(), report.seconds);
   assignment.crashes_in_a_row = assignment.times_aside = 0;
   job.untaken_weight += wire::weight(report.result);
+  if (lease->spare) job.items_repeated += lease->range.size();
 
   const bool twin = !lease->spare && count(key, *lease, report.seconds);
   send(job.submitter,

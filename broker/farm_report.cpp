@@ -118,7 +118,8 @@ wire::JobStatus describe_job(const FarmState& farm, wire::JobId id, const JobSta
   wire::JobStatus status{.id = id,
                          .name = job.name,
                          .seconds = in_seconds(now - job.opened),
-                         .items_done = job.items_done};
+                         .items_done = job.items_done,
+                         .items_repeated = job.items_repeated};
   for (const auto& [number, batch] : job.batches) status.items_left += batch.items_left;
   for (const auto& [key, assignment] : job.assignments) {
     const DeviceState& device = farm.devices.at(key);

@@ -120,6 +120,7 @@ struct JobState {
   std::map<DeviceKey, Assignment> assignments;
   std::set<DeviceName> distrusted;
   std::uint64_t items_done = 0;
+  std::uint64_t items_repeated = 0;
   TimePoint last_progress;
   std::uint64_t untaken_weight = 0;
   /// Devices load a job only once it has had a batch, when its first variants are all known.

@@ -45,6 +45,7 @@ Json describe(const wire::JobStatus& job) {
           {"seconds", job.seconds},
           {"items_done", job.items_done},
           {"items_left", job.items_left},
+          {"items_repeated", job.items_repeated},
           {"devices", job.devices},
           {"rate", job.rate}};
 }

@@ -145,7 +145,8 @@ void fields(auto& f, WorkerStatus& m) {
 }
 void fields(auto& f, JobStatus& m) {
   f("id", m.id)("name", m.name)("state", m.state)("reason", m.reason)("seconds", m.seconds)
-   ("items_done", m.items_done)("items_left", m.items_left)("devices", m.devices)("rate", m.rate);
+   ("items_done", m.items_done)("items_left", m.items_left)("devices", m.devices)("rate", m.rate)
+   ("items_repeated", m.items_repeated);
 }
 void fields(auto& f, Snapshot& m) {
   f("sequence", m.sequence)("version", m.version)("workers", m.workers)("jobs", m.jobs);

@@ -54,6 +54,8 @@ struct JobStatus {
   std::uint64_t items_left = 0;
   std::uint64_t devices = 0;
   double rate = 0;
+  /// Done a second time: audits, and duplicates that lost.
+  std::uint64_t items_repeated = 0;
 };
 
 /// The whole farm, so that a subscriber who missed any needs only the next.
