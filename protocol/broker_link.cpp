@@ -127,6 +127,8 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
   }
   if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
     joined_ = ever_joined_ = true;
+    // Audits know a device by name, so workers that asked for the same one must not swap theirs.
+    hello_.name = welcome->name.substr(0, wire::longest_name);
     unreachable_ = false;
     failed_handshakes_ = 0;
     trouble_.clear();

@@ -65,6 +65,24 @@ TEST_CASE("a job ends with its submitter") {
   CHECK(eventually([&] { return jobs() == 0; }));
 }
 
+TEST_CASE("a worker keeps the name that it was given when the broker restarts") {
+  LocalBroker broker;
+  const auto names = [&] {
+    std::string all;
+    for (const auto& worker : query_status(broker.token(Role::watch)).workers)
+      all += worker.name + ' ';
+    return all;
+  };
+  std::unique_ptr<Loop> first(new Loop(start_worker(broker, "pc")));
+  REQUIRE(eventually([&] { return names() == "pc "; }));
+  const Loop second = start_worker(broker, "pc");
+  REQUIRE(eventually([&] { return names() == "pc pc-2 "; }));
+  first.reset();
+  broker.stop();
+  broker.start();
+  CHECK(eventually([&] { return names() == "pc-2 "; }));
+}
+
 TEST_CASE("a job, its worker and a watcher carry on after the broker restarts") {
   const TemporaryDirectory folder;
   write_file(folder.path() / "data", "shipped again");
