@@ -29,10 +29,12 @@ bool is_sound(const FarmState& farm, const JobState& job, const DeviceKey& key,
 bool has_second_opinion(const FarmState& farm, const JobState& job, const Suspect& suspect,
                         const DeviceKey& victim) {
   const bool is_proven = job.assignments.at(victim).pace.is_known();
-  return std::any_of(job.assignments.begin(), job.assignments.end(), [&](const auto& entry) {
-    const auto& [key, assignment] = entry;
-    return !suspect.victims.contains(key) && is_sound(farm, job, key, assignment) &&
-           (!is_proven || farm.devices.at(key).is_lent());
+  return std::any_of(farm.devices.begin(), farm.devices.end(), [&](const auto& entry) {
+    const auto& [key, device] = entry;
+    if (suspect.victims.contains(key) || (is_proven && !device.is_lent())) return false;
+    const auto assignment = job.assignments.find(key);
+    if (assignment != job.assignments.end()) return is_sound(farm, job, key, assignment->second);
+    return job.variant_for(device.description.tags) != nullptr && !farm.distrusts(job, device);
   });
 }
 
@@ -41,14 +43,16 @@ bool has_second_opinion(const FarmState& farm, const JobState& job, const Suspec
 bool should_set_aside(const FarmState& farm, const JobState& job, const DeviceKey& key) {
   const Assignment& failing = job.assignments.at(key);
   if (failing.crashes_in_a_row < crashes_to_set_aside) return false;
-  if (!failing.pace.is_known() && may_get_a_better_host(farm, job)) return true;
+  if (!failing.pace.is_known()) {
+    return may_get_a_better_host(farm, job) ||
+           has_second_opinion(farm, job, {.victims = {key}}, key);
+  }
   // The search for a bad item also crashes often, so a device that has done some of the job gives
   // way only to one that has too.
   return std::any_of(job.assignments.begin(), job.assignments.end(), [&](const auto& entry) {
     const auto& [other, assignment] = entry;
-    return is_sound(farm, job, other, assignment) &&
-           (!failing.pace.is_known() ||
-            (assignment.pace.is_known() && farm.devices.at(other).is_lent()));
+    return is_sound(farm, job, other, assignment) && assignment.pace.is_known() &&
+           farm.devices.at(other).is_lent();
   });
 }
 

@@ -123,6 +123,23 @@ TEST_CASE_FIXTURE(TwoWorkers,
   CHECK(expect<wire::ItemFailed>("sam").worker == "cy");
 }
 
+TEST_CASE_FIXTURE(Scenario, "a bad host does not fail a job while a desktop is only in use") {
+  join("desktop");
+  say("desktop", wire::Availability{"cpu", 0, "yielding", "its keyboard is in use"});
+  open(1, 100);
+  join("bad");
+  load("bad");
+  for (int minute = 0; minute < 30; ++minute, advance(1min)) {
+    while (const auto lease = take<wire::Lease>("bad")) {
+      say("bad", wire::LeaseCrashed{lease->job, lease->lease, "cpu", "signal 9"});
+    }
+  }
+  say("desktop", wire::Availability{"cpu", 1});
+  load("desktop");
+  CHECK(take<wire::Lease>("desktop"));
+  CHECK_FALSE(take<wire::ItemFailed>("sam"));
+}
+
 TEST_CASE_FIXTURE(TwoWorkers, "a device that refused a job loads it again later") {
   say("ada", wire::JobRefused{1, "cpu", "disk full"});
   expect<wire::DeviceRefused>("sam");
