@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "protocol/host.hpp"
 #include "worker/environment.hpp"
 
 namespace dicemill {
@@ -40,7 +41,8 @@ Command executor_command(const fs::path& program, const ExecutorSettings& settin
   };
   const Confinement& confinement = settings.confinement;
   with("files", confinement.cache_folder().string());
-  with("scratches", cache_directory("scratch").string());
+  // Where hosts share a home folder, they do not see each other's locks on scratch folders.
+  with("scratches", (cache_directory("scratch") / host_name()).string());
   with("threads", settings.threads);
   with("idle", settings.idle_priority);
   with("opencl", settings.device != "cpu");

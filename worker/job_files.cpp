@@ -52,7 +52,7 @@ void JobFiles::forget_unwanted(const std::set<std::string>& hashes) {
   }
 }
 
-std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now) {
+std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now, bool may_fetch) {
   while (const auto frame = dialer_ ? dialer_->receive() : std::nullopt) store(*frame, now);
 
   // Another worker's job may have ended, which nothing tells us.
@@ -68,6 +68,7 @@ std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now) {
   });
   // An idle connection would cost the broker a descriptor for each worker.
   if (held_.empty()) dialer_.reset();
+  if (!may_fetch) return ready;
   for (const auto& request : fetcher_.requests(now)) {
     if (!dialer_) dialer_.emplace(network_, token_, Port::files);
     dialer_->send(wire::encode(request));

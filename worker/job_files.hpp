@@ -28,7 +28,7 @@ class JobFiles {
   void reset();
 
   /// Asks the broker for chunks, stores those that came, and returns the orders that wait no more.
-  std::vector<Ready> poll(TimePoint now);
+  std::vector<Ready> poll(TimePoint now, bool may_fetch);
   void add_to(Waiting& waiting);
 
  private:

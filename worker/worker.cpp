@@ -249,7 +249,11 @@ void Worker::forget_jobs() {
 
 void Worker::pass_on_work() {
   const TimePoint now = Clock::now();
-  for (const auto& [order, error] : files_.poll(now)) {
+  // The network and the disk are the owner's too.
+  const bool is_lent = std::any_of(agents_.begin(), agents_.end(), [](const auto& entry) {
+    return entry.second.allowance().threads > 0;
+  });
+  for (const auto& [order, error] : files_.poll(now, is_lent)) {
     if (error.empty()) {
       agents_.at(order.device).load(order);
     } else {

@@ -34,6 +34,10 @@ TEST_CASE("the owner's pause needs no token, outlasts the worker, and cannot be 
   CHECK(here.run(Words{"unpause"} + folder).exit.succeeded());
   CHECK(worker_shows(broker, "idle"));
 
+  CHECK(here.run({"pause"}).exit.succeeded());  // the usual folder counts too
+  CHECK(worker_shows(broker, "paused"));
+  CHECK(here.run({"unpause"}).exit.succeeded());
+
   CHECK(here.run(Words{"drain", "ada"} + farm).out == "draining ada\n");
   CHECK(worker_shows(broker, "draining"));
   CHECK(contains(here.complaint(Words{"pause", "adda"} + farm, 1), "'ada'"));

@@ -2,6 +2,7 @@
 #include <csignal>
 
 #include "base/hash.hpp"
+#include "protocol/host.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
 #include "worker/executor_process.hpp"
@@ -9,6 +10,8 @@
 
 namespace dicemill {
 namespace {
+
+fs::path scratches() { return cache_directory("scratch") / host_name(); }
 
 bool skips_sandbox() {
   static const auto problem = sandbox_problem();
@@ -180,7 +183,7 @@ TEST_CASE("an executor that passes a bound is killed, and the flag is named") {
   eventually(
       [&] { return !executor.receive() && !(cause = executor.death().value_or("")).empty(); });
   CHECK_MESSAGE(says(cause, expected), cause);
-  CHECK(fs::is_empty(cache_directory("scratch")));
+  CHECK(fs::is_empty(scratches()));
 }
 
 TEST_CASE_FIXTURE(ShellFarm, "a job waits for room in the cache, unless it can never fit") {
@@ -207,24 +210,24 @@ TEST_CASE_FIXTURE(ShellFarm, "kill -9 of a worker leaves no descendant and no sc
   shell(R"(cd "$TMPDIR"; mkdir d; touch d/f; chmod 500 d; setsid sleep 60 & (setsid sleep 60 &))");
   const std::vector<pid_t> processes = descendants(mortal.id());
   REQUIRE(processes.size() >= 4);
-  REQUIRE_FALSE(fs::is_empty(cache_directory("scratch")));
+  REQUIRE_FALSE(fs::is_empty(scratches()));
   SUBCASE("running") {}
   SUBCASE("stopped") {
     for (const pid_t process : processes) kill(process, SIGSTOP);
   }
   kill(mortal.id(), SIGKILL);
   CHECK(eventually([&] { return std::none_of(processes.begin(), processes.end(), is_running); }));
-  CHECK(fs::is_empty(cache_directory("scratch")));
+  CHECK(fs::is_empty(scratches()));
 }
 
 TEST_CASE("an executor is stopped and resumed with all that it started, at idle priority") {
-  fs::create_directories(cache_directory("scratch") / "abandoned/deep");
+  fs::create_directories(scratches() / "abandoned/deep");
   ExecutorProcess executor(executor_command(
       FAKE_EXECUTOR, {.idle_priority = true, .confinement = {.sandbox = !sandbox_problem()}}));
   start_script(executor, "(setsid sleep 60 &)");
   int answers = 0;
   REQUIRE(eventually([&] { return (answers += executor.receive() ? 1 : 0) == 2; }));
-  CHECK_FALSE(fs::exists(cache_directory("scratch") / "abandoned"));
+  CHECK_FALSE(fs::exists(scratches() / "abandoned"));
 
   const std::vector<pid_t> all = executor.processes();
   REQUIRE(all.size() == 3);

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "base/error.hpp"
+#include "protocol/host.hpp"
 #include "worker/owner/system_files.hpp"
 
 namespace dicemill {
@@ -43,7 +44,9 @@ std::vector<fs::path> hold_folders(const std::optional<std::string>& chosen) {
   const fs::path state = variable_or_empty("XDG_STATE_HOME");
   const fs::path home = variable_or_empty("HOME");
   if (state.empty() && home.empty()) return {machine_hold_folder};
-  return {machine_hold_folder, (state.empty() ? home / ".local/state" : state) / "dicemill/owner"};
+  // A lab's machines may share their home folders.
+  return {machine_hold_folder,
+          (state.empty() ? home / ".local/state" : state) / "dicemill/owner" / host_name()};
 }
 
 std::optional<Hold> find_hold(const std::vector<fs::path>& folders, std::time_t now) {

@@ -96,7 +96,9 @@ class Keeper {
     poll(sources.data(), sources.size(), checks ? std::max(0, static_cast<int>(rest.count())) : -1);
     if (sources[0].revents != 0 && !obey()) return false;
     signalfd_siginfo signal{};
-    if (read(signals_.get(), &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD) {
+    // A service manager sends SIGTERM to all of a worker's processes, and means it to drain.
+    if (read(signals_.get(), &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
+        signal.ssi_signo != SIGTERM) {
       return false;
     }
     referee_.serve();
@@ -199,9 +201,10 @@ void become_executor(const ExecutorSetup& setup, const fs::path& scratch, int li
   dup2(line, keeper_socket);
   const Descriptor referee(keeper_socket);
   closefrom(keeper_socket + 1);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
   prepare_executor(setup, scratch);
   if (setup.sandbox) send_to_referee(referee, enter_sandbox(setup, scratch));
 }
