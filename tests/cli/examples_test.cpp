@@ -89,8 +89,9 @@ TEST_CASE("a new CPU that joins an old one gets code of its own") {
   const auto files_of = [&](const char* name) {
     std::set<fs::path> hashes;
     for (const auto& file :
-         fs::recursive_directory_iterator(here.path() / name / ".cache/dicemill/files")) {
-      hashes.insert(file.path().filename());
+         fs::recursive_directory_iterator(here.path() / name / ".cache/dicemill")) {
+      const std::string hash = file.path().filename();
+      if (hash.size() == 64) hashes.insert(hash);
     }
     return hashes;
   };

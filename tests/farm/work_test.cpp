@@ -126,7 +126,8 @@ TEST_CASE_FIXTURE(OneWorker, "a device that cannot run a job refuses it") {
   CHECK(has(await<DeviceRefused>(client).reason, expected));
   const auto job = query_status(broker.token(Role::watch)).jobs.at(0);
   CHECK(job.items_left == 9);
-  CHECK(has(job.reason, "refused"));
+  CHECK(has(job.reason, "set aside"));
+  CHECK(has(job.reason, expected));
 }
 
 TEST_CASE_FIXTURE(OneWorker, "a closed job's hung range is stopped") {
