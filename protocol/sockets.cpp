@@ -83,8 +83,13 @@ struct Outbox::Parcel {
 bool Outbox::send(zmq::socket_t& router, const std::string& peer, std::string_view bytes) {
   if (!send_frame(router, peer, true)) return false;
   auto* parcel = new Parcel(*this, peer, bytes);
-  const auto release = [](void* /*data*/, void* owner) { delete static_cast<Parcel*>(owner); };
+  // libzmq orders the parcel's making before its release too, but where no sanitizer can see it.
+  static std::atomic<bool> handed_over;
+  const auto release = [](void* /*data*/, void* owner) {
+    if (handed_over) delete static_cast<Parcel*>(owner);
+  };
   zmq::message_t frame(parcel->bytes.data(), bytes.size(), release, parcel);
+  handed_over.exchange(true);
   return TEMP_FAILURE_RETRY(zmq_msg_send(frame.handle(), router.handle(), ZMQ_DONTWAIT)) >= 0;
 }
 

@@ -9,6 +9,7 @@
 #include <bit>
 #include <deque>
 #include <mutex>
+#include <thread>
 
 #include "base/clock.hpp"
 #include "kernels/cpu/evaluator.hpp"
@@ -71,10 +72,7 @@ class CpuRunner final : public Runner {
 
     const std::size_t threads = std::min<std::uint64_t>(evaluators_.size(), range.size());
     const auto start = Clock::now();
-    arena_.execute([&] {
-      tbb::parallel_for(std::size_t{0}, threads,
-                        [&](std::size_t thread) { work(attempt, evaluators_[thread]); });
-    });
+    on_threads(threads, [&](std::size_t thread) { work(attempt, evaluators_[thread]); });
     const double took = in_seconds(Clock::now() - start);
 
     for (Evaluator& evaluator : evaluators_) merge_sums(attempt.reply.sums, evaluator.take_sums());
@@ -82,6 +80,17 @@ class CpuRunner final : public Runner {
     if (round_.wants_values) attempt.reply.sums.clear();
     sample_seconds_ = took * static_cast<double>(threads) / static_cast<double>(range.size());
     return std::move(attempt.reply);
+  }
+
+  void on_threads(std::size_t count, const auto& task) {
+#ifdef __SANITIZE_THREAD__
+    // ThreadSanitizer cannot see how oneTBB hands work over, and would take all of it for races.
+    std::deque<std::jthread> others;
+    for (std::size_t thread = 1; thread < count; ++thread) others.emplace_back(task, thread);
+    task(0);
+#else
+    arena_.execute([&] { tbb::parallel_for(std::size_t{0}, count, task); });
+#endif
   }
 
   void work(Attempt& attempt, Evaluator& evaluator) const {

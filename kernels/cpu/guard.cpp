@@ -15,6 +15,12 @@ namespace {
 // model that hangs never does.
 constexpr int tick_signal = SIGSYS;
 
+#ifdef __SANITIZE_THREAD__
+constexpr int restores_mask = 1;  // it blocks every signal in a handler, whatever we ask for
+#else
+constexpr int restores_mask = 0;
+#endif
+
 struct Watch {
   sigjmp_buf way_out;
   volatile bool is_on;
@@ -78,7 +84,7 @@ dm_fault Guard::run(const std::function<void()>& work) const {
   watch.allowed_ticks = allowed_ticks_;
   watch.progressed = true;
   watch.fault = {};
-  if (sigsetjmp(watch.way_out, 0) == 0) {
+  if (sigsetjmp(watch.way_out, restores_mask) == 0) {
     watch.is_on = true;
     work();
   }

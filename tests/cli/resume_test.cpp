@@ -157,10 +157,16 @@ TEST_CASE("a sweep's row equals its own run, and its points share a time limit")
             .out.starts_with("centre,value_mean,value_error,scaled_mean,scaled_error,status,"
                              "samples\n0.25,0."));
 
-  const Json timed =
-      here.result({"resume", "peak-1.run", "--rel-error=1e-9", "--time-limit=2s"}, 3);
-  CHECK(timed["status"] == "time_limit");
-  CHECK(timed["points"][1]["samples"] > sweep["points"][1]["samples"]);
+  // The last point gets its share of the time, which on a slow machine must be longer.
+  bool has_grown = false;
+  for (int seconds = 2; seconds <= 32 && !has_grown; seconds *= 4) {
+    const Json timed = here.result({"resume", "peak-1.run", "--rel-error=1e-9",
+                                    "--time-limit=" + std::to_string(seconds) + "s"},
+                                   3);
+    CHECK(timed["status"] == "time_limit");
+    has_grown = timed["points"][1]["samples"] > sweep["points"][1]["samples"];
+  }
+  CHECK(has_grown);
 }
 
 TEST_CASE("a run file of format 1 still opens") {
