@@ -1,6 +1,6 @@
 #include "kernels/self_test.hpp"
 
-#include <limits>
+#include <cmath>
 
 #include "base/hash.hpp"
 #include "kernels/portable/links.h"
@@ -9,7 +9,6 @@
 namespace dicemill {
 
 Model self_test_model() {
-  constexpr double infinity = std::numeric_limits<double>::infinity();
   // A sum would round small differences away, so the values' bits are mixed instead.
   return {.expression = R"(({
     const double u = x[0], v = x[1], w = 40 * uniform(s) - 20;
@@ -26,7 +25,7 @@ Model self_test_model() {
     (double)(mixed >> 11);
   }))",
           .expression_origin = "the self-test",
-          .bounds = {{0, 1}, {-infinity, infinity}},
+          .bounds = {{0, 1}, {-HUGE_VAL, HUGE_VAL}},
           .inputs = {{"load", Distribution::lognormal, 1, 0.5}},
           .tables = {{"curve", 2, {-10, 1, 0, 3, 7, -2}}},
           .histograms = {{"steps", {{0.1, 0.5, 1, 1.5}}}},

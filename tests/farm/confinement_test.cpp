@@ -30,6 +30,7 @@ struct ShellFarm {
   }
 
   void start(const Confinement& confinement) {
+    // NOLINTNEXTLINE(modernize-make-unique): a Loop cannot be moved
     worker.reset(new Loop(start_worker(broker, "ada", true, confinement)));
     job = open_job(client, {{"data", owner / "data"}});
   }

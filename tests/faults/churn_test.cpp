@@ -45,7 +45,7 @@ class Churn {
       const std::uint64_t before = items_done();
       const bool progress =
           eventually([&] { return is_over() || items_done() > before; }, std::chrono::seconds(1));
-      if (progress && !is_over() && restarts < 2 && step >= 3 * (restarts + 1U)) {
+      if (progress && !is_over() && restarts < 2 && step >= 3 * (restarts + 1UL)) {
         start_broker();
         ++restarts;
       }
