@@ -46,6 +46,9 @@ std::string Exit::describe() const {
   return fmt::format("exit status {}", status);
 }
 
+StartError::StartError(const std::string& program, int error_number)
+    : Error("cannot start {}: {}", program, std::strerror(error_number)), number(error_number) {}
+
 Child::Child(const Command& command) {
   const auto arguments = c_strings(command.arguments);
   const auto environment =
@@ -79,8 +82,7 @@ Child::Child(const Command& command) {
   int cause = 0;
   if (TEMP_FAILURE_RETRY(read(failure.read_end.get(), &cause, sizeof cause)) > 0) {
     wait();
-    errno = cause;
-    throw_errno("start " + command.arguments.front());
+    throw StartError(command.arguments.front(), cause);
   }
 }
 

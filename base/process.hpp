@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/error.hpp"
 #include "base/files.hpp"
 
 namespace dicemill {
@@ -32,11 +33,19 @@ struct Exit {
   [[nodiscard]] std::string describe() const;
 };
 
+/// A program could not be started.
+class StartError : public Error {
+ public:
+  StartError(const std::string& program, int error_number);
+  /// As in errno.
+  int number;
+};
+
 /// A child in a process group of its own, so that Ctrl-C reaches only us. It is killed when this
 /// object ends, or when the thread that started it does.
 class Child {
  public:
-  /// Throws an Error if the program cannot be started.
+  /// Throws a StartError if the program cannot be started.
   explicit Child(const Command& command);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;

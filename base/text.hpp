@@ -9,4 +9,7 @@ namespace dicemill {
 /// are kept only if `multiline`.
 std::string printable(std::string_view text, bool multiline = false);
 
+/// Quoted, if a shell would not take it as one word.
+std::string shell_word(const std::string& text);
+
 }  // namespace dicemill

@@ -29,17 +29,6 @@ Address advertised_address(const Address& listen, const std::optional<std::strin
   return address;
 }
 
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '/' || letter == '.' || letter == '-' ||
-           letter == '_';
-  };
-  if (std::all_of(text.begin(), text.end(), is_plain)) return text;
-  std::string word = "'";
-  for (const char letter : text) word += letter == '\'' ? "'\\''" : std::string(1, letter);
-  return word + "'";
-}
-
 void print_next_steps(const Address& listen, const Address& advertised,
                       const std::optional<std::string>& state) {
   fmt::print(stderr,

@@ -6,7 +6,7 @@ set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dicemill)
 set_target_properties(dicemill PROPERTIES EXPORT_NAME program)
 
 install(TARGETS dicemill dicemill_public dicemill_library dicemill_sampler dicemill_client
-                dicemill_kernels dicemill_protocol dicemill_base msgpack_headers
+                dicemill_programs dicemill_kernels dicemill_protocol dicemill_base msgpack_headers
   EXPORT dicemill-targets
   ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR}/dicemill
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

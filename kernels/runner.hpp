@@ -4,7 +4,9 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/range.hpp"
 
@@ -17,18 +19,33 @@ struct Outcome {
   std::string result;
   /// The model may have damaged this process: hand the result on, then exit.
   bool spoiled = false;
+  /// Only in a job whose items run once: so many at the range's end, but not all, were not begun.
+  std::uint64_t items_left = 0;
 };
 
+/// A user's program failed on an item. The host may be at fault, so the farm tries it on others.
+class ItemError : public Error {
+ public:
+  ItemError(std::uint64_t failed, const std::string& cause) : Error("{}", cause), item(failed) {}
+  std::uint64_t item;
+};
+
+/// A range was given up, since it is no longer wanted. The runner is fit for the next.
+class RangeCancelled : public std::exception {};
+
 /// One job's model, loaded on one device. Lives in an executor process, which it may crash or end;
-/// all calls come from that process's main thread.
+/// all calls come from one thread, which for a compiled model is the main one.
 class Runner {
  public:
   virtual ~Runner() = default;
 
   /// Sets the batch that later ranges refer to.
   virtual void set_batch(std::string_view payload) = 0;
+  /// Sets the bytes that the submitter gave for each item of the next range, if it gave any.
+  virtual void set_inputs(std::vector<std::string>&& /*inputs*/) {}
 
-  /// Throws an Error if this device cannot do this job after all.
+  /// May throw an ItemError or a RangeCancelled. Any other Error means that this device cannot do
+  /// this job after all.
   virtual Outcome run(Range range) = 0;
 };
 

@@ -1,4 +1,4 @@
-dicemill_part(sampler USES client kernels LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${CSV_LIBRARY}
+dicemill_part(sampler USES client programs LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${CSV_LIBRARY}
   SQLite::SQLite3 PkgConfig::zstd)
 
 # Below this level gcc hardly vectorises.

@@ -33,7 +33,7 @@ function(dicemill_test name)
   endforeach()
 endfunction()
 
-foreach(part base protocol kernels broker worker client sampler)
+foreach(part base protocol kernels programs broker worker client sampler)
   dicemill_test(${part} dicemill_${part})
 endforeach()
 dicemill_test(math ${MPFR_LIBRARY})

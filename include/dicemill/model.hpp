@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -50,6 +51,18 @@ struct Histogram {
   }
 };
 
+/// One of the user's own programs that compute a model.
+struct ProgramVariant {
+  /// With its {placeholders}.
+  std::vector<std::string> command;
+  /// Files and folders to ship, relative to the job's folder.
+  std::vector<std::string> files;
+  /// A device kind, or workers' tags.
+  std::vector<std::string> needs;
+  /// It stays alive, and is handed batches of points.
+  bool serve = false;
+};
+
 /// A user's model and all that it may refer to. Names are valid C identifiers.
 struct Model {
   /// The C file, as messages should name it. Empty if the model is an expression.
@@ -64,8 +77,15 @@ struct Model {
   std::vector<Table> tables;
   std::vector<std::string> outputs = {"value"};
   std::vector<Histogram> histograms;
-  /// For one sample.
+  /// For one sample, or one call of a program.
   double timeout_seconds = 3600;
+
+  /// In place of the source or the expression.
+  std::vector<ProgramVariant> programs;
+  /// Not 0 for programs that are called with a box. A round's sample is then one such call.
+  std::uint64_t samples_per_call = 0;
+  /// How often a call that fails is tried again.
+  std::uint64_t retries = 1;
 
   /// The coordinates that a sampler steers: x, then the inputs.
   [[nodiscard]] std::size_t axes() const { return bounds.size() + inputs.size(); }
