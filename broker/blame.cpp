@@ -6,9 +6,6 @@ namespace dicemill {
 namespace {
 
 constexpr int crashes_to_set_aside = 3;
-// One death may be chance, and two hosts may go bad at once.
-constexpr int crashes_to_convict = 2;
-constexpr std::size_t witnesses_to_convict = 3;
 
 // A host that fails everything may be the only one for a while, as just after the broker's restart.
 // The wait is longer if the job is known to run elsewhere.
@@ -63,10 +60,11 @@ bool may_try(const FarmState& farm, const JobState& job, const Suspect& suspect,
 
 bool is_guilty(const FarmState& farm, const JobState& job, const Suspect& suspect,
                const DeviceKey& key) {
-  if (suspect.witnesses.size() >= witnesses_to_convict) return true;
+  // Two hosts may go bad at once.
+  if (suspect.witnesses.size() > 2 && suspect.witnessed_crashes > job.retries) return true;
   if (has_second_opinion(farm, job, suspect, key)) return false;
-  return suspect.witnessed_crashes >= crashes_to_convict ||
-         (suspect.crashes >= crashes_to_convict && !may_get_a_better_host(farm, job));
+  return suspect.witnessed_crashes > job.retries ||
+         (suspect.crashes > job.retries && !may_get_a_better_host(farm, job));
 }
 
 }  // namespace dicemill

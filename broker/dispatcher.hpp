@@ -44,6 +44,8 @@ class Dispatcher {
   void tell_of_wait(JobState& job);
   /// Returns whether another device has the range too.
   bool count(const DeviceKey& key, const LeaseState& lease, double seconds);
+  /// Gives back what is not known to have crashed. Returns the item that did, if it is known.
+  std::optional<std::uint64_t> isolate(const LeaseState& lease, const wire::LeaseCrashed& report);
   void set_aside(const DeviceKey& key, Assignment& assignment, std::string why);
   void publish(std::string event, std::string name, std::string detail = {});
   void send(const PeerId& peer, wire::Message message);

@@ -35,11 +35,11 @@ void Dispatcher::lend(const PeerId& worker, wire::Availability availability) {
   device.availability = std::move(availability);
   for (auto& [id, job] : farm_.jobs) {
     if (Assignment* assignment = find_assignment(id, key)) {
-      assignment->pace.set_threads(device.availability.threads);
+      assignment->set_threads(device.availability.threads);
     }
     lessor_.assign(id, key);
   }
-  if (device.is_lent() == was_lent) return;
+  if (device.is_lent() == was_lent) return lessor_.fill(key);
   publish(was_lent ? "yield" : "return", device.name.first,
           was_lent ? key.second + ": " + device.availability.reason : key.second);
   lessor_.fill_all();
@@ -70,9 +70,15 @@ void Dispatcher::refused(const PeerId& worker, const wire::JobRefused& report) {
 
 void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
   const DeviceKey key{worker, report.device};
-  const auto lease = lessor_.end(key, report.lease);
+  auto lease = lessor_.end(key, report.lease);
   if (!lease) return;
   JobState& job = farm_.jobs.at(lease->job);
+  const bool gives_back =
+      job.once && !lease->spare && report.items_left > 0 && report.items_left < lease->range.size();
+  if (gives_back) {
+    const std::uint64_t end = std::exchange(lease->range.end, lease->range.end - report.items_left);
+    job.batches.at(lease->batch).backlog.give_back({lease->range.end, end});
+  }
   Assignment& assignment = job.assignments.at(key);
   assignment.pace.record(lease->range.size(), report.seconds);
   assignment.crashes_in_a_row = assignment.times_aside = 0;
@@ -84,7 +90,7 @@ void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
        wire::Result{job.submitted_as, lease->batch, lease->range, std::move(report.result),
                     farm_.devices.at(key).name.first, report.device, report.seconds,
                     lease->audit && !lease->spare, twin});
-  lessor_.fill(key);
+  gives_back ? lessor_.fill_all() : lessor_.fill(key);
 }
 
 bool Dispatcher::count(const DeviceKey& key, const LeaseState& lease, double seconds) {
@@ -131,9 +137,18 @@ void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report)
   Assignment& assignment = job.assignments.at(key);
   ++assignment.crashes_in_a_row;
 
-  if (!lease->spare && lease->range.size() == 1) {
-    const std::uint64_t item = lease->range.begin;
-    Suspect& suspect = job.batches.at(lease->batch).suspects[item];
+  if (job.once && !lease->spare) {
+    count(key, *lease, 0);
+    job.untaken_weight += wire::weight({});
+    send(job.submitter,
+         wire::Result{.job = job.submitted_as,
+                      .batch = lease->batch,
+                      .range = lease->range,
+                      .worker = worker_name,
+                      .device = report.device,
+                      .failure = report.cause.empty() ? "no cause was given" : report.cause});
+  } else if (const auto item = isolate(*lease, report)) {
+    Suspect& suspect = job.batches.at(lease->batch).suspects[*item];
     ++suspect.crashes;
     suspect.victims.insert(key);
     if (assignment.pace.is_known()) {
@@ -141,24 +156,46 @@ void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report)
       suspect.witnesses.insert(key);
     }
     if (is_guilty(farm_, job, suspect, key)) {
-      send(job.submitter, wire::ItemFailed{job.submitted_as, lease->batch, item, worker_name,
+      send(job.submitter, wire::ItemFailed{job.submitted_as, lease->batch, *item, worker_name,
                                            report.device, report.cause});
-      return drop_job(lease->job, fmt::format("item {} keeps killing executors", item));
+      return drop_job(lease->job, fmt::format("item {} keeps failing", *item));
     }
-  } else if (lessor_.is_stranded(*lease)) {
-    job.batches.at(lease->batch).backlog.give_back_in_parts(lease->range);
+    // A program's own failure is worth knowing of, even if the job gets round it.
+    if (!report.item.empty() && !std::exchange(assignment.told_of_failure, true)) {
+      send(job.submitter,
+           wire::Notice{job.submitted_as, fmt::format("trying again after a failure on {} ({}): {}",
+                                                      worker_name, report.device, report.cause)});
+    }
   }
 
   if (assignment.aside_until <= farm_.now && should_set_aside(farm_, job, key)) {
     if (assignment.times_aside == 0) {
       send(job.submitter,
-           wire::Notice{job.submitted_as,
-                        fmt::format("{} on {} keeps failing, and is set aside for a while: {}",
-                                    report.device, worker_name, report.cause)});
+           wire::Notice{
+               job.submitted_as,
+               fmt::format("{} on {} keeps failing, and is set aside for a while{}", report.device,
+                           worker_name, assignment.told_of_failure ? "" : ": " + report.cause)});
     }
     set_aside(key, assignment, report.cause);
   }
   lessor_.fill_all();
+}
+
+std::optional<std::uint64_t> Dispatcher::isolate(const LeaseState& lease,
+                                                 const wire::LeaseCrashed& report) {
+  const Range range = lease.range;
+  if (!lease.spare && range.size() == 1) return range.begin;
+  if (!lessor_.is_stranded(lease)) return std::nullopt;
+  Backlog& backlog = farm_.jobs.at(lease.job).batches.at(lease.batch).backlog;
+  const std::uint64_t item = report.item.empty() ? range.end : report.item.front();
+  if (item < range.begin || item >= range.end) {
+    backlog.give_back_in_parts(range);
+    return std::nullopt;
+  }
+  for (const Range rest : {Range{range.begin, item}, Range{item + 1, range.end}}) {
+    if (rest.size() > 0) backlog.give_back(rest);
+  }
+  return item;
 }
 
 void Dispatcher::set_aside(const DeviceKey& key, Assignment& assignment, std::string why) {

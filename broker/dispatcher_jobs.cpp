@@ -10,6 +10,8 @@ namespace {
 
 // Not for good: the fault may have been the model's, and audits go on.
 constexpr auto time_in_distrust = std::chrono::minutes(10);
+// In bytes.
+constexpr std::uint64_t inputs_per_lease = 1U << 20U;
 constexpr auto wait_worth_telling = std::chrono::seconds(3);
 
 }  // namespace
@@ -17,7 +19,8 @@ constexpr auto wait_worth_telling = std::chrono::seconds(3);
 void Dispatcher::open_job(const PeerId& submitter, const wire::OpenJob& opening) {
   if (find_job(submitter, opening.job)) return;
   JobState& job = farm_.jobs[++last_job_];
-  job = {submitter, opening.job, opening.name, opening.audited, farm_.now};
+  job = {submitter,    opening.job,     opening.name, opening.audited,
+         opening.once, opening.retries, farm_.now};
   job.last_runnable = job.last_progress = farm_.now;
   publish("open", opening.name);
 }
@@ -36,8 +39,14 @@ void Dispatcher::submit(const PeerId& submitter, wire::Submit batch) {
   const std::uint64_t items = backlog.size();
   if (!id || items == 0) return;
   JobState& job = farm_.jobs.at(*id);
-  job.batches.emplace(batch.batch, BatchState{std::move(batch.payload), batch.largest_range,
-                                              std::move(backlog), items});
+  for (const std::string& input : batch.inputs) {
+    batch.largest_range = std::min(batch.largest_range, inputs_per_lease / (input.size() + 1));
+  }
+  job.batches.emplace(batch.batch, BatchState{.payload = std::move(batch.payload),
+                                              .largest_range = batch.largest_range,
+                                              .backlog = std::move(backlog),
+                                              .items_left = items,
+                                              .inputs = std::move(batch.inputs)});
   if (!std::exchange(job.started, true)) assign_all(*id);
   lessor_.fill_all();
 }
@@ -60,10 +69,12 @@ void Dispatcher::distrust(const PeerId& submitter, const wire::Distrust& verdict
   }
   for (const auto& [key, device] : farm_.devices) {
     if (device.name != name) continue;
-    for (const auto& [number, lease] : device.leases) {
+    const auto leases = device.leases;
+    for (const auto& [number, lease] : leases) {
+      if (farm_.jobs.at(lease.job).once) continue;
       send(key.first, wire::Revoke{lease.job, number, key.second});
+      lessor_.take_back(key, number);
     }
-    lessor_.take_back_all(key);
   }
   lessor_.fill_all();
 }

@@ -61,7 +61,7 @@ wire::DeviceStatus describe_device(const FarmState& farm, const DeviceKey& key,
     const JobState& job = farm.jobs.at(device.leases.begin()->second.job);
     status.state = "working";
     status.job = job.name;
-    status.rate = job.assignments.at(key).pace.rate();
+    status.rate = job.assignments.at(key).rate();
   }
   return status;
 }
@@ -123,11 +123,14 @@ wire::JobStatus describe_job(const FarmState& farm, wire::JobId id, const JobSta
   for (const auto& [number, batch] : job.batches) status.items_left += batch.items_left;
   for (const auto& [key, assignment] : job.assignments) {
     const DeviceState& device = farm.devices.at(key);
-    if (!device.is_lent() || device.leases.empty() || device.leases.begin()->second.job != id) {
+    const LeaseState* running = device.running();
+    const auto runs = [running, id](const auto& entry) {
+      return entry.second.job == id && (entry.second.per_core || &entry.second == running);
+    };
+    if (!device.is_lent() || std::none_of(device.leases.begin(), device.leases.end(), runs))
       continue;
-    }
     ++status.devices;
-    status.rate += assignment.pace.rate();
+    status.rate += assignment.rate();
   }
   const bool running = status.devices > 0 && !job.orphaned;
   status.state = running ? "running" : "waiting";

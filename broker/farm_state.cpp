@@ -4,6 +4,26 @@
 
 namespace dicemill {
 
+std::uint64_t DeviceState::count_leases(bool per_core) const {
+  return static_cast<std::uint64_t>(
+      std::count_if(leases.begin(), leases.end(),
+                    [&](const auto& entry) { return entry.second.per_core == per_core; }));
+}
+
+const LeaseState* DeviceState::running() const {
+  for (const auto& [id, lease] : leases) {
+    if (!lease.per_core) return &lease;
+  }
+  return nullptr;
+}
+
+void Assignment::set_threads(std::uint64_t threads) {
+  // A worker's word must not make us hand out leases without end.
+  constexpr std::uint64_t most_slots = 1024;
+  slots = per_core ? std::min(threads, most_slots) : 1;
+  pace.set_threads(per_core ? std::min<std::uint64_t>(threads, 1) : threads);
+}
+
 const wire::AddVariant* JobState::variant_for(const std::vector<std::string>& tags) const {
   const auto has = [&](const std::string& need) {
     return std::find(tags.begin(), tags.end(), need) != tags.end();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <string>
@@ -40,27 +41,41 @@ struct LeaseState {
   bool audit = false;
   /// Its range has counted already, and its batch may be gone: the result serves to compare.
   bool spare = false;
+  /// It runs beside others, on one core.
+  bool per_core = false;
+  /// When it was granted or, if it takes the whole device, when its turn came.
+  TimePoint began;
 };
 
 struct DeviceState {
   [[nodiscard]] bool is_lent() const { return availability.threads > 0; }
+  [[nodiscard]] std::uint64_t count_leases(bool per_core) const;
+  /// The lease that has the whole device now; null if none has.
+  [[nodiscard]] const LeaseState* running() const;
 
   wire::AddDevice description;
   DeviceName name;
   wire::Availability availability;
-  /// In the order in which the device runs them.
+  /// Those that take the whole device run in this order.
   std::map<wire::LeaseId, LeaseState> leases;
-  /// When the first of them began to run.
-  TimePoint running_since;
-  /// The `seconds_used` at which the last job got its turn here.
-  double turn_clock = 0;
+  /// The `seconds_used` at which the last job got its turn here, by `per_core`: the two kinds run
+  /// side by side, and the host's kernel shares the device between them.
+  std::array<double, 2> turn_clocks{};
   std::uint64_t items_done = 0;
 };
 
 /// Where one device stands with one job.
 struct Assignment {
   enum class Stage { loading, ready, refused };
+
+  void set_threads(std::uint64_t threads);
+  /// Items per second, of the whole device.
+  [[nodiscard]] double rate() const { return pace.rate() * static_cast<double>(slots); }
+
   Stage stage = Stage::loading;
+  bool per_core = false;
+  /// How many leases run at once, and the pace of each.
+  std::uint64_t slots = 1;
   Pace pace;
   /// Of the device, with what its leases are expected to take. The job with the least goes next.
   double seconds_used = 0;
@@ -71,6 +86,7 @@ struct Assignment {
   std::string aside_because;
   int times_aside = 0;
   int crashes_in_a_row = 0;
+  bool told_of_failure = false;
 
   /// The seconds that audits of its work may still cost. The first comes early, if it is cheap.
   double audit_credit = 0.001;
@@ -80,10 +96,10 @@ struct Assignment {
 
 /// A single item on which an executor has died.
 struct Suspect {
-  int crashes = 0;
+  std::uint64_t crashes = 0;
   std::set<DeviceKey> victims;
   /// The same, of the devices that had done other items of the job.
-  int witnessed_crashes = 0;
+  std::uint64_t witnessed_crashes = 0;
   std::set<DeviceKey> witnesses;
 };
 
@@ -100,6 +116,7 @@ struct BatchState {
   /// They are not in the backlog, since not every device may have them.
   std::map<std::uint64_t, Suspect> suspects;
   std::set<PeerId> workers_with_payload;
+  std::vector<std::string> inputs;
 };
 
 struct JobState {
@@ -114,6 +131,8 @@ struct JobState {
   wire::JobId submitted_as = 0;
   std::string name;
   bool audited = false;
+  bool once = false;
+  std::uint64_t retries = 1;
   TimePoint opened;
   std::vector<wire::AddVariant> variants;
   std::map<wire::BatchId, BatchState> batches;

@@ -10,8 +10,8 @@
 namespace dicemill {
 namespace {
 
-// One lease runs while the next waits beside it.
-constexpr std::size_t leases_per_device = 2;
+// A longer item is not queued behind one copy of many: another may be free long before.
+constexpr double longest_queued_item_seconds = 0.5;
 // A job that had nothing to run may catch up by this much, and no more.
 constexpr double most_seconds_owed = 1;
 // Where jobs share a device, each round of one waits for the other's leases; so they are short.
@@ -22,17 +22,29 @@ constexpr auto lately = std::chrono::seconds(2);
 // leases shrink toward the end, unless the device is alone.
 double share_of(const FarmState& farm, const JobState& job, const Pace& pace) {
   double total_rate = 0;
-  std::size_t devices = 0;
+  std::uint64_t slots = 0;
   for (const auto& [key, assignment] : job.assignments) {
     if (assignment.aside_until > farm.now || !assignment.pace.has_threads()) continue;
-    total_rate += assignment.pace.rate();
-    ++devices;
+    total_rate += assignment.rate();
+    slots += assignment.slots;
   }
-  if (devices == 1) return std::numeric_limits<double>::infinity();
+  if (slots == 1) return std::numeric_limits<double>::infinity();
   if (total_rate == 0) return 0;
   double items = 0;
   for (const auto& [id, batch] : job.batches) items += static_cast<double>(batch.backlog.size());
   return items * pace.rate() / total_rate / 2;
+}
+
+bool has_free_slot(const DeviceState& device, const Assignment& assignment) {
+  return device.count_leases(assignment.per_core) < assignment.slots;
+}
+
+// One lease runs while the next waits beside it.
+bool has_room_in_queue(const DeviceState& device, const Assignment& assignment) {
+  const Pace& pace = assignment.pace;
+  const bool queues = !assignment.per_core ||
+                      (pace.is_known() && pace.seconds_for(1) < longest_queued_item_seconds);
+  return queues && device.count_leases(assignment.per_core) < 2 * assignment.slots;
 }
 
 }  // namespace
@@ -49,21 +61,27 @@ void Lessor::assign(wire::JobId id, const DeviceKey& key) {
   if (variant == nullptr) return;
   Assignment& assignment = job.assignments[key];
   assignment.stage = Assignment::Stage::loading;
-  assignment.pace = Pace(device.availability.threads);
-  actions_.emplace_back(action::Send{key.first, wire::LoadJob{id, key.second, variant->files}});
+  assignment.per_core = variant->per_core;
+  assignment.pace = {};
+  assignment.set_threads(device.availability.threads);
+  actions_.emplace_back(action::Send{
+      key.first,
+      wire::LoadJob{id, key.second, variant->files, variant->per_core, job.once, job.retries}});
 }
 
 void Lessor::fill(const DeviceKey& key) {
-  const DeviceState& device = farm_.devices.at(key);
-  while (device.leases.size() < leases_per_device && lease_next(key)) {
+  while (lease_next(key, true)) {
   }
 }
 
-// No device gets a second lease while another has none.
+// Work is spread over the devices first, and none queues a lease while another has a free slot.
 void Lessor::fill_all() {
   if (farm_.jobs.empty()) return;
-  for (const auto& [key, device] : farm_.devices) {
-    if (device.leases.empty()) lease_next(key);
+  std::vector<const DeviceKey*> hungry;
+  hungry.reserve(farm_.devices.size());
+  for (const auto& [key, device] : farm_.devices) hungry.push_back(&key);
+  while (!hungry.empty()) {
+    std::erase_if(hungry, [this](const DeviceKey* key) { return !lease_next(*key, false); });
   }
   for (const auto& [key, device] : farm_.devices) {
     if (!device.leases.empty()) fill(key);
@@ -71,7 +89,7 @@ void Lessor::fill_all() {
 }
 
 // Each device gives its jobs equal time.
-bool Lessor::lease_next(const DeviceKey& key) {
+bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
   DeviceState& device = farm_.devices.at(key);
   std::vector<std::pair<double, wire::JobId>> turns;
   int active_jobs = 0;
@@ -80,20 +98,25 @@ bool Lessor::lease_next(const DeviceKey& key) {
     if (found == job.assignments.end()) continue;
     Assignment& assignment = found->second;
     if (job.orphaned || job.is_backed_up() || !farm_.may_run(job, device, assignment)) continue;
-    assignment.seconds_used =
-        std::max(assignment.seconds_used, device.turn_clock - most_seconds_owed);
-    turns.emplace_back(assignment.seconds_used, id);
     active_jobs += farm_.now - assignment.last_leased < lately ? 1 : 0;
+    if (!has_free_slot(device, assignment) && !(may_queue && has_room_in_queue(device, assignment)))
+      continue;
+    assignment.seconds_used =
+        std::max(assignment.seconds_used,
+                 device.turn_clocks[assignment.per_core ? 1 : 0] - most_seconds_owed);
+    turns.emplace_back(assignment.seconds_used, id);
   }
   std::sort(turns.begin(), turns.end());
   for (const auto& [seconds_used, id] : turns) {
     if (!lease_from(id, key, active_jobs > 1)) continue;
-    device.turn_clock = std::max(device.turn_clock, seconds_used);
+    double& clock = device.turn_clocks[farm_.jobs.at(id).assignments.at(key).per_core ? 1 : 0];
+    clock = std::max(clock, seconds_used);
     return true;
   }
-  if (!device.leases.empty()) return false;
   for (const auto& [seconds_used, id] : turns) {
-    for (const auto& [number, batch] : farm_.jobs.at(id).batches) {
+    const JobState& job = farm_.jobs.at(id);
+    if (!has_free_slot(device, job.assignments.at(key))) continue;
+    for (const auto& [number, batch] : job.batches) {
       if (duplicate(id, number, key, false)) return true;
     }
   }
@@ -102,7 +125,8 @@ bool Lessor::lease_next(const DeviceKey& key) {
 
 bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
   JobState& job = farm_.jobs.at(id);
-  const Pace& pace = job.assignments.at(key).pace;
+  const Assignment& assignment = job.assignments.at(key);
+  const Pace& pace = assignment.pace;
   for (auto& [number, batch] : job.batches) {
     for (const auto& [item, suspect] : batch.suspects) {
       if (batch.out.contains(item) || !may_try(farm_, job, suspect, key)) continue;
@@ -115,7 +139,7 @@ bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
     }
     double share = share_of(farm_, job, pace);
     // The last few items go to whichever device is free first, not into a queue.
-    const bool is_busy = !farm_.devices.at(key).leases.empty();
+    const bool is_busy = !has_free_slot(farm_.devices.at(key), assignment);
     if (is_busy && share < static_cast<double>(pace.smallest())) return false;
     if (is_shared) share = std::min(share, pace.rate() * shared_lease_seconds);
 
@@ -130,6 +154,7 @@ bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
 
 bool Lessor::duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck) {
   const JobState& job = farm_.jobs.at(id);
+  if (job.once) return false;
   const auto range = find_straggler(farm_, job, job.batches.at(batch), key, only_stuck);
   if (range) grant(key, {id, batch, *range});
   return range.has_value();
@@ -142,29 +167,35 @@ void Lessor::grant(const DeviceKey& key, LeaseState lease) {
   assignment.seconds_used += lease.expected_seconds;
   assignment.last_leased = farm_.now;
 
-  DeviceState& device = farm_.devices.at(key);
-  if (device.leases.empty()) device.running_since = farm_.now;
-  device.leases[id] = lease;
+  lease.per_core = assignment.per_core;
+  lease.began = farm_.now;
+  farm_.devices.at(key).leases[id] = lease;
   BatchState& batch = batch_of(lease);
   if (!lease.spare) batch.out[lease.range.begin].emplace_back(key, id);
   if (batch.workers_with_payload.insert(key.first).second) {
     actions_.emplace_back(
         action::Send{key.first, wire::OpenBatch{lease.job, lease.batch, batch.payload}});
   }
-  actions_.emplace_back(
-      action::Send{key.first, wire::Lease{lease.job, lease.batch, id, key.second, lease.range}});
+  wire::Lease order{lease.job, lease.batch, id, key.second, lease.range};
+  if (!batch.inputs.empty()) {
+    const std::string* first = &batch.inputs[lease.range.begin];
+    order.inputs.assign(first, first + lease.range.size());
+  }
+  actions_.emplace_back(action::Send{key.first, std::move(order)});
 }
 
 std::optional<LeaseState> Lessor::end(const DeviceKey& key, wire::LeaseId id) {
   const auto found = farm_.devices.find(key);
   if (found == farm_.devices.end() || !found->second.leases.contains(id)) return std::nullopt;
   DeviceState& device = found->second;
-  const bool was_running = device.leases.begin()->first == id;
+  const bool was_running = device.running() == &device.leases.at(id);
   const LeaseState lease = device.leases.extract(id).mapped();
 
-  const double seconds = was_running ? in_seconds(farm_.now - device.running_since) : 0;
+  const double seconds = was_running || lease.per_core ? in_seconds(farm_.now - lease.began) : 0;
   farm_.jobs.at(lease.job).assignments.at(key).seconds_used += seconds - lease.expected_seconds;
-  if (was_running) device.running_since = farm_.now;
+  for (auto& [number, queued] : device.leases) {
+    if (was_running && !queued.per_core) queued.began = farm_.now;
+  }
   if (!lease.spare) {
     auto& out = batch_of(lease).out;
     const auto holders = out.find(lease.range.begin);

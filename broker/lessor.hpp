@@ -31,7 +31,7 @@ class Lessor {
   bool revoke_twins(const LeaseState& done);
 
  private:
-  bool lease_next(const DeviceKey& key);
+  bool lease_next(const DeviceKey& key, bool may_queue);
   bool lease_from(wire::JobId id, const DeviceKey& key, bool is_shared);
   bool duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck);
   BatchState& batch_of(const LeaseState& lease);

@@ -19,8 +19,6 @@ constexpr double most_items = 0x1p62;
 
 }  // namespace
 
-Pace::Pace(std::uint64_t threads) { set_threads(threads); }
-
 void Pace::set_threads(std::uint64_t threads) {
   has_threads_ = threads > 0;
   if (!has_threads_) return;

@@ -8,11 +8,8 @@ namespace dicemill {
 /// How fast one device runs one job, and so how large its leases should be.
 class Pace {
  public:
-  /// `threads` is the fewest items that keep the device busy.
-  explicit Pace(std::uint64_t threads = 1);
-
   void record(std::uint64_t items, double seconds);
-  /// The device's worker now lends this many, perhaps none.
+  /// The fewest items that keep the device busy now; 0 while it is not lent.
   void set_threads(std::uint64_t threads);
 
   [[nodiscard]] bool has_threads() const { return has_threads_; }

@@ -90,6 +90,7 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
   } else if (auto* variant = std::get_if<wire::AddVariant>(&message)) {
     dispatcher_.add_variant(peer, std::move(*variant));
   } else if (auto* batch = std::get_if<wire::Submit>(&message)) {
+    if (!batch->inputs.empty() && batch->inputs.size() != batch->items) return false;
     dispatcher_.submit(peer, std::move(*batch));
   } else if (const auto* taken = std::get_if<wire::ResultsTaken>(&message)) {
     dispatcher_.credit(peer, *taken);

@@ -25,10 +25,14 @@ struct Outlook {
 // A lease that is late is taken to need as long again as it is late.
 Outlook outlook_of(const FarmState& farm, const BatchState::Holder& holder) {
   const DeviceState& device = farm.devices.at(holder.first);
-  auto lease = device.leases.begin();
-  const double late = in_seconds(farm.now - device.running_since) - lease->second.expected_seconds;
+  const LeaseState& lease = device.leases.at(holder.second);
+  const LeaseState& running = lease.per_core ? lease : *device.running();
+  const double late = in_seconds(farm.now - running.began) - running.expected_seconds;
   Outlook outlook{std::abs(late), late};
-  while (lease->first != holder.second) outlook.seconds += (++lease)->second.expected_seconds;
+  for (const auto& [id, other] : device.leases) {
+    const bool is_queued = !lease.per_core && !other.per_core && &other != &running;
+    if (is_queued && id <= holder.second) outlook.seconds += other.expected_seconds;
+  }
   if (!device.is_lent()) return {outlook.seconds + yielding_seconds, never};
   return outlook;
 }

@@ -44,9 +44,10 @@ class Client::Connection {
     keeper_.join();
   }
 
-  JobId open_job(const std::string& name, bool audited) {
+  JobId open_job(const std::string& name, const JobRules& rules) {
     const std::lock_guard lock(mutex_);
-    const wire::OpenJob opening{++last_id_, name.substr(0, wire::longest_name), audited};
+    const wire::OpenJob opening{++last_id_, name.substr(0, wire::longest_name), rules.audited,
+                                rules.once, rules.retries};
     book_.open(opening);
     link_.send(opening);
     return opening.job;
@@ -178,9 +179,11 @@ class Client::Connection {
   void take_result(wire::Result result) {
     const bool counts = book_.accept(result);
     if (!counts && !book_.is_audited(result.job)) return give_credit(result.job, result.result);
-    RangeResult range{result.job,    result.batch,  result.range,   std::move(result.result),
-                      result.worker, result.device, result.seconds, result.audit,
-                      result.twin};
+    RangeResult range{result.job,     result.batch,
+                      result.range,   std::move(result.result),
+                      result.worker,  result.device,
+                      result.seconds, result.audit,
+                      result.twin,    std::move(result.failure)};
     if (counts) {
       events_.emplace_back(std::move(range));
     } else {
@@ -230,12 +233,12 @@ Client::Client(const Token& token) : connection_(std::make_unique<Connection>(to
 
 Client::~Client() = default;
 
-JobId Client::open_job(const std::string& name, bool audited) {
-  return connection_->open_job(name, audited);
+JobId Client::open_job(const std::string& name, const JobRules& rules) {
+  return connection_->open_job(name, rules);
 }
 
 void Client::add_variant(JobId job, const LocalVariant& variant) {
-  wire::AddVariant described{job, variant.needs};
+  wire::AddVariant described{job, variant.needs, {}, variant.per_core};
   std::map<std::string, fs::path> paths;
   for (const auto& [name, path] : variant.files) {
     if (!wire::is_safe_name(name)) {
@@ -249,13 +252,18 @@ void Client::add_variant(JobId job, const LocalVariant& variant) {
 }
 
 BatchId Client::submit(JobId job, BatchRequest batch) {
-  if (batch.payload.size() > wire::largest_blob) {
-    throw Error("a batch's payload is larger than the limit of {} MiB", wire::largest_blob >> 20U);
+  std::size_t bytes = batch.payload.size();
+  for (const std::string& input : batch.inputs) bytes += input.size();
+  if (bytes > wire::largest_blob) {
+    throw Error("a batch is larger than the limit of {} MiB", wire::largest_blob >> 20U);
+  }
+  if (batch.inputs.size() > wire::most_inputs) {
+    throw Error("a batch has more than the limit of {} inputs", wire::most_inputs);
   }
   RangeSet done;
   for (const Range range : batch.done) done.add(range);
-  return connection_->submit(
-      {job, 0, std::move(batch.payload), batch.items, batch.largest_range, done.ranges()});
+  return connection_->submit({job, 0, std::move(batch.payload), batch.items, batch.largest_range,
+                              done.ranges(), std::move(batch.inputs)});
 }
 
 void Client::close_job(JobId job) { connection_->close_job(job); }

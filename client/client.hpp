@@ -19,12 +19,25 @@ namespace dicemill {
 using JobId = std::uint64_t;
 using BatchId = std::uint64_t;
 
+struct JobRules {
+  /// Each range gives the same bytes on every device, so some are run twice to be compared.
+  bool audited = false;
+  /// Items have side effects: none is duplicated, or run again unless its worker is lost. One that
+  /// kills its executor does not end the job, and a range need not be an aligned power of two.
+  bool once = false;
+  /// How often an item that fails is tried again. With `once` that is the caller's own task, and
+  /// any retries allow a worker that yields for long to kill what it runs.
+  std::uint64_t retries = 1;
+};
+
 /// One way to run a job, for the devices that have all of `needs` among their tags.
 struct LocalVariant {
   std::vector<std::string> needs;
   /// Files on this machine, by the names under which the device gets them. They must stay as they
   /// are while the job is open.
   std::map<std::string, fs::path> files;
+  /// A device runs a range on each of its threads, instead of one on all of them.
+  bool per_core = false;
 };
 
 /// N items of work, which the farm hands out in ranges.
@@ -36,6 +49,8 @@ struct BatchRequest {
   std::uint64_t largest_range = std::numeric_limits<std::uint64_t>::max();
   /// Ranges that an earlier attempt delivered, and that are not wanted again.
   std::vector<Range> done;
+  /// None, or one for each item, which only the device that runs that item gets.
+  std::vector<std::string> inputs;
 };
 
 /// Every item of a batch is delivered in exactly one of these.
@@ -52,6 +67,8 @@ struct RangeResult {
   bool audit = false;
   /// In an audited job: a RepeatedResult for this very range may follow.
   bool twin = false;
+  /// In a job whose items run once: how their executor died, in place of a result.
+  std::string failure;
 };
 
 /// In an audited job, a result that does not count, since its items were delivered before.
@@ -109,8 +126,7 @@ class Client {
   /// Closes the jobs that are still open.
   ~Client();
 
-  /// A job may be `audited` if each of its ranges gives the same bytes on every device.
-  JobId open_job(const std::string& name, bool audited = false);
+  JobId open_job(const std::string& name, const JobRules& rules = {});
   /// May be called at any time while the job is open. A device runs the variant that fits it with
   /// the most needs (the first added, in a tie), and keeps the one that it has loaded. None loads
   /// any before the job's first batch.

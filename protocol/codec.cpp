@@ -29,6 +29,7 @@ struct Counter {
     return *this;
   }
   Counter& blob(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Counter& blobs(std::string_view key, const auto& values) { return (*this)(key, values); }
   Counter& name(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Counter& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Counter& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
@@ -54,6 +55,14 @@ class Writer {
     sink_.bytes.reserve(sink_.bytes.size() + value.size() + later_fields);
     const auto size = static_cast<std::uint32_t>(value.size());
     packer_.pack(key).pack_bin(size).pack_bin_body(value.data(), size);
+    return *this;
+  }
+  Writer& blobs(std::string_view key, const std::vector<std::string>& values) {
+    packer_.pack(key).pack_array(static_cast<std::uint32_t>(values.size()));
+    for (const std::string& value : values) {
+      const auto size = static_cast<std::uint32_t>(value.size());
+      packer_.pack_bin(size).pack_bin_body(value.data(), size);
+    }
     return *this;
   }
   Writer& name(std::string_view key, const std::string& value) { return (*this)(key, value); }
@@ -104,6 +113,12 @@ class Reader {
   }
   Reader& blob(std::string_view key, std::string& value) {
     value = text(find(key), largest_blob);
+    return *this;
+  }
+  Reader& blobs(std::string_view key, std::vector<std::string>& values) {
+    const msgpack::object& list = find(key);
+    require(list.type == msgpack::type::ARRAY, "list");
+    for (const auto& element : list.via.array) values.emplace_back(text(element, largest_blob));
     return *this;
   }
   Reader& name(std::string_view key, std::string& value) {

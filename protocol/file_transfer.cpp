@@ -75,7 +75,8 @@ wire::FileRef describe_file(const std::string& name, const fs::path& path) {
     const std::string piece = read_piece(path, size);
     hasher.add(piece);
     size += piece.size();
-    if (piece.size() < wire::chunk_size) return {name, hasher.finish(), size};
+    if (piece.size() < wire::chunk_size)
+      return {name, hasher.finish(), size, access(path.c_str(), X_OK) == 0};
   }
 }
 

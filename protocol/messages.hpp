@@ -23,6 +23,7 @@ inline constexpr std::uint64_t version = 2;
 
 /// The limit on a batch's payload, and on a range's result.
 inline constexpr std::size_t largest_blob = std::size_t{250} << 20U;
+inline constexpr std::size_t most_inputs = std::size_t{1} << 20U;
 /// The limit on a name or a tag.
 inline constexpr std::size_t longest_name = 255;
 /// Files and large messages travel in pieces of this size, so that none holds up a connection.
@@ -81,6 +82,7 @@ struct FileRef {
   std::string name;
   std::string hash;
   std::uint64_t size = 0;
+  bool executable = false;
 };
 
 struct OpenJob {
@@ -88,12 +90,19 @@ struct OpenJob {
   std::string name;
   /// A range gives the same bytes on every device, so a share of each device's work is checked.
   bool audited = false;
+  /// Its items have side effects. None is duplicated, or run again unless its worker is lost.
+  bool once = false;
+  /// How often an item that fails is tried again before it fails the job. A submitter whose items
+  /// run once does that itself; if it does, they may be killed when a worker yields for long.
+  std::uint64_t retries = 1;
 };
 
 struct AddVariant {
   JobId job = 0;
   std::vector<std::string> needs;
   std::vector<FileRef> files;
+  /// A device runs as many leases at once as it has threads, instead of one on all of them.
+  bool per_core = false;
 };
 
 struct Submit {
@@ -103,6 +112,8 @@ struct Submit {
   std::uint64_t items = 0;
   std::uint64_t largest_range = 0;
   std::vector<Range> done;
+  /// None, or one for each item, which only the device that runs that item gets.
+  std::vector<std::string> inputs;
 };
 
 /// Credit: the submitter has used results of this `weight`, so the broker may send as much more.
@@ -162,6 +173,8 @@ struct Result {
   bool audit = false;
   /// Another device has or will get exactly this range, and its result may follow.
   bool twin = false;
+  /// Only if its items run once: how their executor died, in place of a result.
+  std::string failure;
 };
 
 /// What a result counts for against a job's credit: about the memory that it takes.
@@ -194,6 +207,10 @@ struct LoadJob {
   JobId job = 0;
   std::string device;
   std::vector<FileRef> files;
+  bool per_core = false;
+  /// As in the OpenJob.
+  bool once = false;
+  std::uint64_t retries = 1;
 };
 
 /// Comes once, before the worker's first lease of that batch.
@@ -209,6 +226,7 @@ struct Lease {
   LeaseId lease = 0;
   std::string device;
   Range range;
+  std::vector<std::string> inputs;
 };
 
 struct CloseBatch {
@@ -278,6 +296,8 @@ struct LeaseDone {
   std::string device;
   std::string result;
   double seconds = 0;
+  /// Only if its items run once: so many at the range's end, but not all, are given back unbegun.
+  std::uint64_t items_left = 0;
 };
 
 /// Given back through no fault of its items.
@@ -287,12 +307,14 @@ struct LeaseReturned {
   std::string device;
 };
 
-/// The executor died while it ran this lease.
+/// The executor died while it ran this lease, or a user's program failed.
 struct LeaseCrashed {
   JobId job = 0;
   LeaseId lease = 0;
   std::string device;
   std::string cause;
+  /// The one that failed, if that is known.
+  std::vector<std::uint64_t> item;
 };
 
 // Files: the broker asks a submitter, and a worker asks the broker.

@@ -71,12 +71,18 @@ void fields(auto& f, Refusal& m) { f("reason", m.reason); }
 void fields(auto& f, Part& m) { f.blob("bytes", m.bytes)("last", m.last); }
 void fields(auto& /*f*/, StatusQuery& /*m*/) {}
 
-void fields(auto& f, FileRef& m) { f.path("name", m.name).hash("hash", m.hash)("size", m.size); }
-void fields(auto& f, OpenJob& m) { f("job", m.job).name("name", m.name)("audited", m.audited); }
-void fields(auto& f, AddVariant& m) { f("job", m.job)("needs", m.needs)("files", m.files); }
+void fields(auto& f, FileRef& m) {
+  f.path("name", m.name).hash("hash", m.hash)("size", m.size)("executable", m.executable);
+}
+void fields(auto& f, OpenJob& m) {
+  f("job", m.job).name("name", m.name)("audited", m.audited)("once", m.once)("retries", m.retries);
+}
+void fields(auto& f, AddVariant& m) {
+  f("job", m.job)("needs", m.needs)("files", m.files)("per_core", m.per_core);
+}
 void fields(auto& f, Submit& m) {
   f("job", m.job)("batch", m.batch).blob("payload", m.payload)("items", m.items)
-   ("largest_range", m.largest_range)("done", m.done);
+   ("largest_range", m.largest_range)("done", m.done).blobs("inputs", m.inputs);
 }
 void fields(auto& f, ResultsTaken& m) { f("job", m.job)("weight", m.weight); }
 void fields(auto& f, CloseJob& m) { f("job", m.job); }
@@ -88,7 +94,8 @@ void fields(auto& f, JobCancelled& m) { f("job", m.job); }
 void fields(auto& f, Pool& m) { f("device_tags", m.device_tags); }
 void fields(auto& f, Result& m) {
   f("job", m.job)("batch", m.batch)("range", m.range).blob("result", m.result)("worker", m.worker)
-   ("device", m.device)("seconds", m.seconds)("audit", m.audit)("twin", m.twin);
+   ("device", m.device)("seconds", m.seconds)("audit", m.audit)("twin", m.twin)
+   ("failure", m.failure);
 }
 void fields(auto& f, ItemFailed& m) {
   f("job", m.job)("batch", m.batch)("item", m.item)("worker", m.worker)("device", m.device)
@@ -99,10 +106,14 @@ void fields(auto& f, DeviceRefused& m) {
 }
 void fields(auto& f, Notice& m) { f("job", m.job)("text", m.text); }
 
-void fields(auto& f, LoadJob& m) { f("job", m.job)("device", m.device)("files", m.files); }
+void fields(auto& f, LoadJob& m) {
+  f("job", m.job)("device", m.device)("files", m.files)("per_core", m.per_core)("once", m.once)
+   ("retries", m.retries);
+}
 void fields(auto& f, OpenBatch& m) { f("job", m.job)("batch", m.batch).blob("payload", m.payload); }
 void fields(auto& f, Lease& m) {
-  f("job", m.job)("batch", m.batch)("lease", m.lease)("device", m.device)("range", m.range);
+  f("job", m.job)("batch", m.batch)("lease", m.lease)("device", m.device)("range", m.range)
+   .blobs("inputs", m.inputs);
 }
 void fields(auto& f, CloseBatch& m) { f("job", m.job)("batch", m.batch); }
 void fields(auto& f, Revoke& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
@@ -121,11 +132,11 @@ void fields(auto& f, JobLoaded& m) { f("job", m.job)("device", m.device); }
 void fields(auto& f, JobRefused& m) { f("job", m.job)("device", m.device)("reason", m.reason); }
 void fields(auto& f, LeaseDone& m) {
   f("job", m.job)("lease", m.lease)("device", m.device).blob("result", m.result)
-   ("seconds", m.seconds);
+   ("seconds", m.seconds)("items_left", m.items_left);
 }
 void fields(auto& f, LeaseReturned& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
 void fields(auto& f, LeaseCrashed& m) {
-  f("job", m.job)("lease", m.lease)("device", m.device)("cause", m.cause);
+  f("job", m.job)("lease", m.lease)("device", m.device)("cause", m.cause)("item", m.item);
 }
 
 void fields(auto& f, FileWanted& m) { f("job", m.job).hash("hash", m.hash)("offset", m.offset); }

@@ -69,7 +69,7 @@ FarmRunner::FarmRunner(const Job& job, const CompiledModel& compiled, const Toke
       auditor_(compiled, program, tell_),
       is_audited_(own_farm == nullptr),
       client_(token),
-      job_(client_.open_job(job.name, is_audited_)) {}
+      job_(client_.open_job(job.name, {is_audited_})) {}
 
 void FarmRunner::start(const Round& round, const std::vector<Range>& done) {
   if (is_cancelled_) return;
@@ -84,7 +84,7 @@ void FarmRunner::start(const Round& round, const std::vector<Range>& done) {
 
 void FarmRunner::reopen_job() {
   client_.close_job(job_);
-  job_ = client_.open_job(name_, is_audited_);
+  job_ = client_.open_job(name_, {is_audited_});
   is_stale_ = false;
   for (const auto& [worker, device] : set_aside_) client_.distrust(job_, worker, device);
   for (const auto& needs : built_) client_.add_variant(job_, {needs, compiled_.build(needs).files});

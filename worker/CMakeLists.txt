@@ -1,1 +1,1 @@
-dicemill_part(worker USES protocol kernels LIBRARIES nlohmann_json::nlohmann_json PkgConfig::seccomp)
+dicemill_part(worker USES protocol programs LIBRARIES nlohmann_json::nlohmann_json PkgConfig::seccomp)

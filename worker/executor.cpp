@@ -8,76 +8,89 @@
 #include "base/error.hpp"
 #include "worker/message_stream.hpp"
 #include "worker/sandbox/keeper.hpp"
+#include "worker/slots.hpp"
 
 namespace dicemill {
 namespace {
 
 class Executor {
  public:
-  Executor(fs::path files, RunnerLoader load) : files_(std::move(files)), load_(std::move(load)) {}
+  Executor(const ExecutorSetup& setup, RunnerLoader load) : setup_(setup), load_(std::move(load)) {}
 
   void serve() {
-    while (auto message = worker_.receive()) {
-      if (const auto* lease = std::get_if<wire::Lease>(&*message)) {
-        answer(*lease, [&] { return run(*lease); });
+    while (auto message = orders_.receive()) {
+      if (auto* lease = std::get_if<wire::Lease>(&*message)) {
+        if (!run(std::move(*lease))) return answer(wire::Goodbye{});
       } else if (const auto* order = std::get_if<wire::LoadJob>(&*message)) {
-        answer(*order, [&] { return load(*order); });
+        load(*order);
       } else if (auto* batch = std::get_if<wire::OpenBatch>(&*message)) {
-        jobs_[batch->job].payloads[batch->batch] = std::move(batch->payload);
+        jobs_[batch->job].payloads[batch->batch] =
+            std::make_shared<const std::string>(std::move(batch->payload));
       } else if (const auto* finished = std::get_if<wire::CloseBatch>(&*message)) {
         jobs_[finished->job].payloads.erase(finished->batch);
+      } else if (const auto* revoked = std::get_if<wire::Revoke>(&*message)) {
+        if (auto& slots = jobs_[revoked->job].slots) slots->cancel(revoked->lease);
       } else if (const auto* closed = std::get_if<wire::CloseJob>(&*message)) {
+        if (jobs_[closed->job].slots) return;  // it was our only job
         jobs_.erase(closed->job);
       }
-      if (spoiled_) return worker_.send(wire::Goodbye{});
     }
   }
 
  private:
-  struct LoadedJob {
-    std::unique_ptr<Runner> runner;
-    std::map<wire::BatchId, std::string> payloads;
-    std::optional<wire::BatchId> current;
+  struct Job {
+    std::optional<LoadedJob> loaded;
+    /// It has one of these two.
+    std::optional<JobRunner> runner;
+    std::optional<Slots> slots;
+    std::map<wire::BatchId, Payload> payloads;
   };
 
-  void answer(const auto& order, const auto& work) {
+  void load(const wire::LoadJob& order) {
     try {
-      worker_.send(work());
+      Job& job = jobs_[order.job];
+      const LoadedJob& loaded = job.loaded.emplace(order, setup_.files, load_);
+      if (order.per_core) {
+        job.slots.emplace(loaded, setup_.threads, [this](const auto& reply) { answer(reply); });
+      } else {
+        job.runner.emplace(loaded, 0, setup_.threads).load();
+      }
+      answer(wire::JobLoaded{order.job, order.device});
     } catch (const std::exception& error) {
-      worker_.send(wire::JobRefused{order.job, order.device, error.what()});
+      answer(wire::JobRefused{order.job, order.device, error.what()});
       jobs_.erase(order.job);
     }
   }
 
-  wire::Message load(const wire::LoadJob& order) {
-    VariantFiles files;
-    for (const auto& file : order.files) files[file.name] = files_ / file.hash;
-    jobs_[order.job].runner = load_(order.device, files);
-    return wire::JobLoaded{order.job, order.device};
-  }
-
-  wire::Message run(const wire::Lease& lease) {
-    LoadedJob& job = jobs_[lease.job];
-    if (!job.runner) throw Error("the job is not loaded");
-    if (job.current != lease.batch) job.runner->set_batch(job.payloads.at(lease.batch));
-    job.current = lease.batch;
-
-    const TimePoint start = Clock::now();
-    Outcome outcome = job.runner->run(lease.range);
-    const double seconds = in_seconds(Clock::now() - start);
-    spoiled_ = outcome.spoiled;
-    if (outcome.result.size() > wire::largest_blob) {
-      throw Error("a result is larger than the limit of {} MiB", wire::largest_blob >> 20U);
+  // False if this process is spoiled.
+  bool run(wire::Lease lease) {
+    const wire::JobId id = lease.job;
+    Job& job = jobs_[id];
+    Payload payload = job.payloads[lease.batch];
+    if (job.slots) {
+      job.slots->run(std::move(lease), std::move(payload));
+    } else if (!job.runner) {
+      answer(wire::JobRefused{id, lease.device, "the job is not loaded"});
+    } else {
+      const wire::Message reply = job.runner->run(std::move(lease), payload);
+      answer(reply);
+      if (job.runner->is_spoiled()) return false;
+      if (std::holds_alternative<wire::JobRefused>(reply)) jobs_.erase(id);
     }
-    return wire::LeaseDone{lease.job, lease.lease, lease.device, std::move(outcome.result),
-                           seconds};
+    return true;
   }
 
-  fs::path files_;
+  void answer(const wire::Message& message) {
+    const std::lock_guard lock(answering_);
+    answers_.send(message);
+  }
+
+  const ExecutorSetup& setup_;
   RunnerLoader load_;
-  MessageStream worker_{Descriptor(executor_socket)};
-  std::map<wire::JobId, LoadedJob> jobs_;
-  bool spoiled_ = false;
+  MessageStream orders_{Descriptor(executor_socket)};
+  MessageStream answers_{Descriptor(fcntl(executor_socket, F_DUPFD_CLOEXEC, 0))};
+  std::mutex answering_;
+  std::map<wire::JobId, Job> jobs_;
 };
 
 }  // namespace
@@ -87,7 +100,7 @@ void run_executor(const ExecutorSetup& setup, const RunnerLoader& load) {
   fcntl(executor_socket, F_SETFD, FD_CLOEXEC);
   run_under_keeper(setup, [&] {
     // No destructor runs: a spoiled process could hang in one.
-    Executor executor(setup.files, load);
+    Executor executor(setup, load);
     try {
       executor.serve();
     } catch (const std::exception& error) {

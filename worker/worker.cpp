@@ -173,7 +173,7 @@ void Worker::handle(wire::Message message) {
       tell_availability(agent);
     }
   } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
-    if (agents_.contains(revoked->device)) agents_.at(revoked->device).revoke(revoked->lease);
+    if (agents_.contains(revoked->device)) agents_.at(revoked->device).revoke(*revoked);
   } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
     owner_.hear(*usage, Clock::now());
   } else if (const auto* steer = std::get_if<wire::Steer>(&message)) {

@@ -54,10 +54,10 @@ class LocalBroker {
 
 /// A real worker on a thread of this process, whose executors follow scripts.
 inline Loop start_worker(const LocalBroker& broker, const std::string& name = "ada",
-                         bool dedicated = true,
-                         const Confinement& confinement = {.sandbox = false}) {
+                         bool dedicated = true, const Confinement& confinement = {.sandbox = false},
+                         unsigned threads = 1) {
   const WorkerOptions options{.name = name,
-                              .devices = {.threads = 1, .device = "cpu"},
+                              .devices = {.threads = threads, .device = "cpu"},
                               .dedicated = dedicated,
                               .confinement = confinement,
                               .program = FAKE_EXECUTOR};

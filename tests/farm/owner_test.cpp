@@ -87,13 +87,13 @@ TEST_CASE("an executor is moved, stopped and resumed, and ended if that takes lo
 
 TEST_CASE("a revoked lease gets a second to end, once it is its turn") {
   LoneAgent lone;
-  lone.agent.revoke(lone.run("pid"));
+  lone.agent.revoke({1, lone.run("pid"), "cpu"});
   lone.await<wire::LeaseDone>();
   const wire::LeaseId first = lone.run(endless_script);
   const wire::LeaseId second = lone.run(endless_script);
-  lone.agent.revoke(second);
+  lone.agent.revoke({1, second, "cpu"});
   CHECK((lone.is_quiet_after(2s) && lone.is_quiet_after(2s)));
-  lone.agent.revoke(first);
+  lone.agent.revoke({1, first, "cpu"});
   CHECK((lone.is_quiet_after(0s) && lone.is_quiet_after(900ms)));
   CHECK(lone.await<wire::LeaseReturned>(100ms).lease == first);
   CHECK(lone.await<wire::LeaseReturned>().lease == second);

@@ -102,8 +102,9 @@ class Session:
         elif kind == "lease":
             start = time.monotonic()
             result = self.payloads[job, fields["batch"]] + self.data[job][slice(*fields["range"])]
+            seconds = time.monotonic() - start
             answer = {"job": job, "lease": fields["lease"], "device": DEVICE, "result": result}
-            self.control.send("lease_done", **answer, seconds=time.monotonic() - start)
+            self.control.send("lease_done", **answer, seconds=seconds, items_left=0)
         elif kind == "close_batch":
             self.payloads.pop((job, fields["batch"]), None)
         elif kind == "close_job":

@@ -15,6 +15,8 @@ struct Work {
   double item_seconds = 0;
   /// An item that kills every executor.
   std::optional<std::uint64_t> poison;
+  /// Its items must not run on two hosts at once, and a crash is their result.
+  bool once = false;
 };
 using AllWork = std::vector<Work>;
 
@@ -47,6 +49,7 @@ class Host : public Peer {
   void handle(const wire::Message& message) override;
   void take(const wire::Lease& lease);
   void start(Device& device);
+  void run_on_core(const Task& task);
   void end_run_after(double seconds, Device& device, const std::function<void()>& end);
   void crash(Device& device, const std::string& cause);
   void return_all(Device& device);
@@ -56,7 +59,10 @@ class Host : public Peer {
   double slowness_;
   Health health_;
   std::map<std::string, Device> devices_;
-  std::set<std::pair<wire::JobId, std::string>> loaded_;
+  /// Whether each loaded job runs per core.
+  std::map<std::pair<wire::JobId, std::string>, bool> loaded_;
+  std::set<wire::LeaseId> on_cores_;
+  std::uint64_t threads_ = 1 + world_.below(3);
   std::map<std::pair<wire::JobId, wire::BatchId>, Work> batches_;
   double yields_until_ = 0;
   bool will_wedge_ = false;
@@ -92,6 +98,7 @@ class Submitter : public Peer {
   AllWork& work_;
   std::string name_;
   double item_seconds_;
+  bool once_ = false;
   std::uint64_t batches_to_submit_;
   JobBook book_;
   std::map<wire::BatchId, Batch> open_;

@@ -23,10 +23,11 @@ Host::Host(World& world, const AllWork& work, const std::string& name, double sl
 
 void Host::start_session() {
   loaded_.clear();
+  on_cores_.clear();
   batches_.clear();
   for (auto& [id, device] : devices_) {
     device.queue.clear();
-    send(wire::AddDevice{id, health_ == Health::sound ? "sound" : "bad", {"any"}, 1});
+    send(wire::AddDevice{id, health_ == Health::sound ? "sound" : "bad", {"any"}, threads_});
   }
   tell_availability();
 }
@@ -37,7 +38,7 @@ void Host::handle(const wire::Message& message) {
   } else if (const auto* order = std::get_if<wire::LoadJob>(&message)) {
     if (health_ == Health::refuses) return send(wire::JobRefused{order->job, order->device});
     after(world_.spread(0.001, 1), [this, order = *order] {
-      loaded_.emplace(order.job, order.device);
+      loaded_[{order.job, order.device}] = order.per_core;
       send(wire::JobLoaded{order.job, order.device});
     });
   } else if (const auto* opened = std::get_if<wire::OpenBatch>(&message)) {
@@ -50,6 +51,9 @@ void Host::handle(const wire::Message& message) {
       if (std::any_of(device.queue.begin(), device.queue.end(), is_closed)) return_all(device);
     }
   } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
+    if (on_cores_.erase(revoked->lease) > 0) {
+      return send(wire::LeaseReturned{revoked->job, revoked->lease, revoked->device});
+    }
     Device& device = devices_.at(revoked->device);
     for (Task& task : device.queue) task.is_revoked |= task.lease.lease == revoked->lease;
     if (device.queue.empty() || !device.queue.front().is_revoked) return;
@@ -61,6 +65,7 @@ void Host::take(const wire::Lease& lease) {
   const auto batch = batches_.find({lease.job, lease.batch});
   if (batch == batches_.end()) throw Violation("a lease came without its payload");
   if (!loaded_.contains({lease.job, lease.device})) throw Violation("a job was not loaded");
+  if (loaded_.at({lease.job, lease.device})) return run_on_core({lease, batch->second});
   Device& device = devices_.at(lease.device);
   device.queue.push_back({lease, batch->second});
   if (world_.now() < yields_until_) return return_all(device);
@@ -93,6 +98,30 @@ void Host::start(Device& device) {
                          std::to_string(lease.range.begin ^ lease.range.end), seconds});
     device.queue.pop_front();
     start(device);
+  });
+}
+
+void Host::run_on_core(const Task& task) {
+  const wire::Lease& lease = task.lease;
+  const std::uint64_t left =
+      task.work.once && world_.chance(0.1) ? world_.below(lease.range.size()) : 0;
+  const Range range{lease.range.begin, lease.range.end - left};
+  const double seconds = lease_overhead_seconds + world_.spread(0.7, 1.4) * slowness_ *
+                                                      task.work.item_seconds *
+                                                      static_cast<double>(range.size());
+  const std::uint64_t poison = task.work.poison.value_or(UINT64_MAX);
+  wire::Message answer = wire::LeaseDone{
+      lease.job, lease.lease, lease.device, std::to_string(range.begin ^ range.end), seconds, left};
+  if (health_ == Health::crashes || (range.begin <= poison && poison < range.end)) {
+    answer = wire::LeaseCrashed{lease.job,
+                                lease.lease,
+                                lease.device,
+                                "no chance",
+                                {health_ == Health::crashes ? range.begin : poison}};
+  }
+  on_cores_.insert(lease.lease);
+  after(seconds, [this, answer, id = lease.lease] {
+    if (on_cores_.erase(id) > 0) send(answer);
   });
 }
 
@@ -129,7 +158,7 @@ void Host::yield(double seconds) {
 void Host::tell_availability() {
   const double left = yields_until_ - world_.now();
   for (auto& [id, device] : devices_) {
-    send(wire::Availability{id, left > 0 ? 0U : 1U, "yielding"});
+    send(wire::Availability{id, left > 0 ? 0U : threads_, "yielding"});
     if (left <= seconds_to_hand_back) continue;
     end_run_after(seconds_to_hand_back, device, [this, held = &device] { return_all(*held); });
   }

@@ -12,8 +12,10 @@ Submitter::Submitter(World& world, AllWork& work, const std::string& name)
       name_(name),
       item_seconds_(world.spread(1e-8, 0.05)),
       batches_to_submit_(1 + world.below(6)) {
-  book_.open({job, name, world.chance(0.7)});
-  book_.add(wire::AddVariant{job, {"any"}}, {});
+  const bool per_core = world.chance(0.4);
+  once_ = per_core && world.chance(0.5);
+  book_.open({job, name, !per_core && world.chance(0.7), once_});
+  book_.add(wire::AddVariant{job, {"any"}, {}, per_core}, {});
   submit_next();
   if (world.chance(0.3)) submit_next();
 }
@@ -22,7 +24,7 @@ void Submitter::submit_next() {
   if (batches_to_submit_ == 0) return;
   --batches_to_submit_;
   const auto items = 1 + static_cast<std::uint64_t>(world_.spread(0.01, 5) / item_seconds_);
-  Work& work = work_.emplace_back(Work{item_seconds_});
+  Work& work = work_.emplace_back(Work{item_seconds_, {}, once_});
   if (world_.chance(0.04)) work.poison = world_.below(items);
   open_[++last_batch_] = {items, work};
   const std::uint64_t largest_range = world_.chance(0.2) ? 1 + items / 20 : UINT64_MAX;
@@ -44,6 +46,7 @@ void Submitter::handle(const wire::Message& message) {
   if (!book_.is_open(job)) return;
   if (const auto* result = std::get_if<wire::Result>(&message)) {
     if (const auto credit = book_.take(job, wire::weight(result->result))) send(*credit);
+    if (once_ && result->twin) throw Violation("an item with side effects was duplicated");
     if (book_.accept(*result)) return count(*result);
     ++repeats;
   } else if (const auto* failure = std::get_if<wire::ItemFailed>(&message)) {
@@ -63,11 +66,14 @@ void Submitter::count(const wire::Result& result) {
   const std::uint64_t before = batch.counted.size();
   batch.counted.add(range);
   if (batch.counted.size() != before + range.size()) throw Violation("an item counted twice");
-  if (result.result != std::to_string(range.begin ^ range.end) || range.end > batch.items) {
+  const bool has_failed = once_ && !result.failure.empty();
+  if ((!has_failed && result.result != std::to_string(range.begin ^ range.end)) ||
+      range.end > batch.items) {
     throw Violation("a result came for another range");
   }
-  if (range.begin % std::bit_ceil(range.size()) != 0 ||
-      (!std::has_single_bit(range.size()) && range.end != batch.items)) {
+  const bool is_aligned = range.begin % std::bit_ceil(range.size()) == 0 &&
+                          (std::has_single_bit(range.size()) || range.end == batch.items);
+  if (!once_ && !is_aligned) {
     throw Violation("a range is not an aligned power of two");
   }
   if (batch.counted.size() < batch.items) return;

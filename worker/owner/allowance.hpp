@@ -18,6 +18,8 @@ struct Allowance {
   Cpus cpus;
   /// If given, its executor is stopped, and its work handed back once that has lasted this long.
   std::optional<Duration> stop_for;
+  /// Even work that cannot be done again must then end.
+  bool needs_memory = false;
 };
 
 }  // namespace dicemill

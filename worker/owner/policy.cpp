@@ -92,6 +92,12 @@ void OwnerPolicy::steer(const wire::Steer& order, TimePoint now) {
 }
 
 Allowance OwnerPolicy::allow(unsigned threads, bool is_gpu, bool has_work) const {
+  Allowance allowance = after_steering(threads, is_gpu, has_work);
+  allowance.needs_memory = now_ < memory_short_until_;
+  return allowance;
+}
+
+Allowance OwnerPolicy::after_steering(unsigned threads, bool is_gpu, bool has_work) const {
   const std::optional<Hold>& hold = readings_.hold;
   if (hold && hold->kind == Hold::Kind::pause) {
     return none_because("held", "paused by its owner" + hold->end_text());

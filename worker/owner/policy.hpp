@@ -45,6 +45,7 @@ class OwnerPolicy {
   void observe_load(const Load& load);
   void choose_cpus();
   [[nodiscard]] std::size_t given_back() const;
+  [[nodiscard]] Allowance after_steering(unsigned threads, bool is_gpu, bool has_work) const;
   [[nodiscard]] Allowance after_yielding(unsigned threads, bool is_gpu) const;
 
   OwnerSettings settings_;

@@ -44,9 +44,13 @@ class ScriptedRunner : public Runner {
     if (!(script >> last_)) last_ = first_;
   }
 
+  void set_inputs(std::vector<std::string>&& inputs) override { inputs_ = std::move(inputs); }
+
   Outcome run(Range range) override {
     const bool struck = range.begin <= last_ && first_ < range.end;
     if (struck) misbehave(verb_);
+    if (struck && verb_ == "fail") throw ItemError(std::max(first_, range.begin), "told to fail");
+    if (verb_ == "first") return {inputs_.front(), false, range.size() - 1};
     if (verb_ == "print") write_all(STDOUT_FILENO, std::string(300'000, '!'));
     if (verb_ == "sleep") {
       std::this_thread::sleep_for(std::chrono::nanoseconds(first_ * slowness_ * range.size()));
@@ -78,6 +82,7 @@ class ScriptedRunner : public Runner {
 
   VariantFiles files_;
   std::string payload_;
+  std::vector<std::string> inputs_;
   std::string verb_;
   std::uint64_t first_ = 0;
   std::uint64_t last_ = 0;

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "kernels/runner.hpp"
+#include "programs/job_folder.hpp"
+#include "protocol/messages.hpp"
+
+namespace dicemill {
+
+/// Loads a variant that is no user's program.
+using RunnerLoader =
+    std::function<std::unique_ptr<Runner>(const std::string& device, const VariantFiles& files)>;
+
+using Payload = std::shared_ptr<const std::string>;
+
+/// A job's variant inside an executor.
+class LoadedJob {
+ public:
+  /// `cache` is the worker's.
+  LoadedJob(const wire::LoadJob& order, const fs::path& cache, RunnerLoader load);
+
+  /// Thread-safe. `copy` differs for each runner; the rest is as in a Workplace.
+  [[nodiscard]] std::unique_ptr<Runner> make_runner(unsigned copy, unsigned threads,
+                                                    int cancel) const;
+
+ private:
+  std::string device_;
+  VariantFiles files_;
+  RunnerLoader load_;
+  std::optional<JobFolder> folder_;
+};
+
+/// Turns leases into their answers, with one runner.
+class JobRunner {
+ public:
+  JobRunner(const LoadedJob& job, unsigned copy, unsigned threads, int cancel = -1)
+      : job_(job), copy_(copy), threads_(threads), cancel_(cancel) {}
+
+  /// `run` does it too, if need be. Throws if the device cannot run the job.
+  void load();
+  wire::Message run(wire::Lease lease, const Payload& payload);
+  /// The process may be damaged, and should end.
+  [[nodiscard]] bool is_spoiled() const { return spoiled_; }
+
+ private:
+  wire::LeaseDone compute(wire::Lease& lease, const Payload& payload);
+
+  const LoadedJob& job_;
+  unsigned copy_;
+  unsigned threads_;
+  int cancel_;
+  std::unique_ptr<Runner> runner_;
+  std::optional<wire::BatchId> batch_;
+  bool spoiled_ = false;
+};
+
+}  // namespace dicemill
