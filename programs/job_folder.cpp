@@ -15,6 +15,7 @@ JobFolder::JobFolder(const std::map<std::string, ShippedFile>& files) {
     if (!name.starts_with(shipped_prefix)) continue;
     const fs::path place = first / name.substr(shipped_prefix.size());
     fs::create_directories(place.parent_path());
+    if (place.filename() == empty_folder_mark) continue;
     if (!file.executable && fs::file_size(file.path) > largest_copied) {
       fs::create_symlink(file.path, place);
       continue;

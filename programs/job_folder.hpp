@@ -4,11 +4,9 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "base/shipped_names.hpp"
 
 namespace dicemill {
-
-/// In a variant, the names of the user's own files start with this.
-inline constexpr std::string_view shipped_prefix = "files/";
 
 struct ShippedFile {
   /// In the worker's cache.
