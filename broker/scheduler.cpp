@@ -101,7 +101,7 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
   } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
     send(peer, steer(farm_, dispatcher_, actions_, *order));
   } else {
-    return false;
+    return std::holds_alternative<wire::SetHints>(message);
   }
   return true;
 }

@@ -8,6 +8,7 @@
 #include "client/job_book.hpp"
 #include "protocol/broker_link.hpp"
 #include "protocol/file_transfer.hpp"
+#include "protocol/hints.hpp"
 
 namespace dicemill {
 namespace {
@@ -51,6 +52,13 @@ class Client::Connection {
     book_.open(opening);
     link_.send(opening);
     return opening.job;
+  }
+
+  void hint(const wire::SetHints& hints) {
+    const std::lock_guard lock(mutex_);
+    if (!book_.is_open(hints.job)) return;
+    book_.add(hints);
+    link_.send(hints);
   }
 
   void add_variant(const wire::AddVariant& variant, std::map<std::string, fs::path> paths) {
@@ -235,6 +243,11 @@ Client::~Client() = default;
 
 JobId Client::open_job(const std::string& name, const JobRules& rules) {
   return connection_->open_job(name, rules);
+}
+
+void Client::hint(JobId job, const Channels& channels, HintSource source) {
+  const Channels checked = read_hints(list_hints(channels));
+  connection_->hint({job, source == HintSource::job_file, list_hints(checked)});
 }
 
 void Client::add_variant(JobId job, const LocalVariant& variant) {

@@ -12,6 +12,7 @@
 
 #include "base/files.hpp"
 #include "base/range.hpp"
+#include "dicemill/channels.hpp"
 #include "protocol/token.hpp"
 
 namespace dicemill {
@@ -29,6 +30,9 @@ struct JobRules {
   /// any retries allow a worker that yields for long to kill what it runs.
   std::uint64_t retries = 1;
 };
+
+/// A job file's hints beat those from code, and `dicemill tune` beats both.
+enum class HintSource : std::uint8_t { code, job_file };
 
 /// One way to run a job, for the devices that have all of `needs` among their tags.
 struct LocalVariant {
@@ -127,6 +131,9 @@ class Client {
   ~Client();
 
   JobId open_job(const std::string& name, const JobRules& rules = {});
+  /// Replaces the job's earlier hints of this source, at any time. Throws an InputError for a value
+  /// that is out of range.
+  void hint(JobId job, const Channels& channels, HintSource source);
   /// May be called at any time while the job is open. A device runs the variant that fits it with
   /// the most needs (the first added, in a tie), and keeps the one that it has loaded. None loads
   /// any before the job's first batch.

@@ -64,6 +64,7 @@ std::vector<wire::Message> JobBook::restate() const {
   std::vector<wire::Message> messages;
   for (const auto& [id, job] : jobs_) {
     messages.emplace_back(job.opening);
+    for (const auto& [source, hints] : job.hints) messages.emplace_back(hints);
     messages.insert(messages.end(), job.distrusted.begin(), job.distrusted.end());
     messages.insert(messages.end(), job.variants.begin(), job.variants.end());
     for (const auto& [number, batch] : job.batches) {

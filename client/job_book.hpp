@@ -24,6 +24,7 @@ class JobBook {
   /// The job must be open. `paths` are the variant's files by hash.
   void add(const wire::AddVariant& variant, std::map<std::string, fs::path> paths);
   void add(wire::Submit batch);
+  void add(const wire::SetHints& hints) { jobs_.at(hints.job).hints[hints.from_job_file] = hints; }
   void add(const wire::Distrust& verdict) { jobs_.at(verdict.job).distrusted.push_back(verdict); }
 
   /// Whether a result counts: it does only if none of its items has counted before.
@@ -42,6 +43,8 @@ class JobBook {
   };
   struct Entry {
     wire::OpenJob opening;
+    /// By `from_job_file`.
+    std::map<bool, wire::SetHints> hints;
     std::vector<wire::Distrust> distrusted;
     std::vector<wire::AddVariant> variants;
     std::map<std::string, fs::path> paths;

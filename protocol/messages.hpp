@@ -40,6 +40,8 @@ struct Hello {
   bool dedicated = false;
   /// The same for all workers under one running kernel, containers included; empty if unknown.
   std::string host;
+  /// It takes Parts in streams and compressed, and answers them.
+  bool streams = false;
 };
 
 struct Welcome {
@@ -67,11 +69,18 @@ struct Refusal {
   std::string reason;
 };
 
-/// A piece of an encoded message that is too large for one frame.
+/// A piece of an encoded message.
 struct Part {
   std::string bytes;
   bool last = false;
+  /// Parts of different streams may interleave. Each but those of stream 0 gets a PartTaken.
+  std::uint64_t stream = 0;
+  bool compressed = false;
+  /// The rest of the message will not come, since its job is over.
+  bool abandoned = false;
 };
+
+struct PartTaken {};
 
 struct StatusQuery {};
 
@@ -317,12 +326,72 @@ struct LeaseCrashed {
   std::vector<std::uint64_t> item;
 };
 
+// Channels.
+
+/// Such as "results", "mode", "latency".
+struct Hint {
+  std::string channel;
+  std::string key;
+  std::string value;
+  bool operator==(const Hint&) const = default;
+};
+
+/// From a submitter. Replaces the job's earlier hints of the same source.
+struct SetHints {
+  JobId job = 0;
+  /// Otherwise they are from code.
+  bool from_job_file = false;
+  std::vector<Hint> hints;
+};
+
+/// To a job's submitter and workers: those that are not defaults.
+struct HintsInForce {
+  JobId job = 0;
+  std::vector<Hint> hints;
+  /// Some job of the farm has a latency channel, so queues are to be kept short.
+  bool gentle = false;
+  /// It answers an OpenJob or a SetHints.
+  bool answer = false;
+};
+
+struct TuneRule {
+  /// A shell's pattern for the names of jobs.
+  std::string jobs;
+  /// The value "unset" removes the rule.
+  Hint hint;
+};
+
+/// Adds rules, each of which beats all before it. With none it only asks, as any peer may.
+struct Tune {
+  std::vector<TuneRule> rules;
+};
+
+struct HintStatus {
+  JobId job = 0;
+  std::string name;
+  Hint hint;
+  /// "default", "code", "job file" or "tune".
+  std::string source;
+  /// The pattern of the rule, if it is from one.
+  std::string rule;
+};
+
+/// The answer to a Tune.
+struct Tuning {
+  /// Why nothing was done; empty if it was.
+  std::string error;
+  std::vector<TuneRule> rules;
+  std::vector<HintStatus> values;
+};
+
 // Files: the broker asks a submitter, and a worker asks the broker.
 
 struct FileWanted {
   JobId job = 0;
   std::string hash;
   std::uint64_t offset = 0;
+  /// The chunk may come compressed.
+  bool compress = false;
 };
 
 struct FileChunk {
@@ -330,13 +399,15 @@ struct FileChunk {
   std::string hash;
   std::uint64_t offset = 0;
   std::string bytes;
+  bool compressed = false;
 };
 
-using Message = std::variant<Hello, Welcome, Heartbeat, Goodbye, Rejoin, Refusal, Part, StatusQuery,
-                             OpenJob, AddVariant, Submit, ResultsTaken, CloseJob, Pool, Result,
-                             ItemFailed, DeviceRefused, Notice, LoadJob, OpenBatch, Lease,
-                             CloseBatch, AddDevice, JobLoaded, JobRefused, LeaseDone, LeaseReturned,
-                             LeaseCrashed, FileWanted, FileChunk, Snapshot, Happening, Distrust,
-                             Steer, Steered, JobCancelled, Revoke, Availability, Usage>;
+using Message =
+    std::variant<Hello, Welcome, Heartbeat, Goodbye, Rejoin, Refusal, Part, StatusQuery, OpenJob,
+                 AddVariant, Submit, ResultsTaken, CloseJob, Pool, Result, ItemFailed,
+                 DeviceRefused, Notice, LoadJob, OpenBatch, Lease, CloseBatch, AddDevice, JobLoaded,
+                 JobRefused, LeaseDone, LeaseReturned, LeaseCrashed, FileWanted, FileChunk,
+                 Snapshot, Happening, Distrust, Steer, Steered, JobCancelled, Revoke, Availability,
+                 Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning>;
 
 }  // namespace dicemill::wire

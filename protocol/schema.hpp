@@ -24,6 +24,11 @@ template <> inline constexpr Heading heading<Goodbye>{"goodbye"};
 template <> inline constexpr Heading heading<Rejoin>{"rejoin"};
 template <> inline constexpr Heading heading<Refusal>{"refusal"};
 template <> inline constexpr Heading heading<Part>{"part"};
+template <> inline constexpr Heading heading<PartTaken>{"part_taken"};
+template <> inline constexpr Heading heading<SetHints>{"set_hints"};
+template <> inline constexpr Heading heading<HintsInForce>{"hints_in_force"};
+template <> inline constexpr Heading heading<Tune>{"tune"};
+template <> inline constexpr Heading heading<Tuning>{"tuning"};
 template <> inline constexpr Heading heading<StatusQuery>{"status_query"};
 template <> inline constexpr Heading heading<Pool>{"pool"};
 template <> inline constexpr Heading heading<AddDevice>{"add_device"};
@@ -59,7 +64,7 @@ template <> inline constexpr Heading heading<FileChunk>{"file_chunk", "files"};
 
 void fields(auto& f, Hello& m) {
   f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated)
-   .name("host", m.host);
+   .name("host", m.host)("streams", m.streams);
 }
 void fields(auto& f, Welcome& m) {
   f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms);
@@ -68,7 +73,11 @@ void fields(auto& f, Heartbeat& m) { f("load", m.load)("foreign_load", m.foreign
 void fields(auto& /*f*/, Goodbye& /*m*/) {}
 void fields(auto& /*f*/, Rejoin& /*m*/) {}
 void fields(auto& f, Refusal& m) { f("reason", m.reason); }
-void fields(auto& f, Part& m) { f.blob("bytes", m.bytes)("last", m.last); }
+void fields(auto& f, Part& m) {
+  f.blob("bytes", m.bytes)("last", m.last)("stream", m.stream)("compressed", m.compressed)
+   ("abandoned", m.abandoned);
+}
+void fields(auto& /*f*/, PartTaken& /*m*/) {}
 void fields(auto& /*f*/, StatusQuery& /*m*/) {}
 
 void fields(auto& f, FileRef& m) {
@@ -139,9 +148,28 @@ void fields(auto& f, LeaseCrashed& m) {
   f("job", m.job)("lease", m.lease)("device", m.device)("cause", m.cause)("item", m.item);
 }
 
-void fields(auto& f, FileWanted& m) { f("job", m.job).hash("hash", m.hash)("offset", m.offset); }
+void fields(auto& f, Hint& m) {
+  f.name("channel", m.channel).name("key", m.key).name("value", m.value);
+}
+void fields(auto& f, SetHints& m) {
+  f("job", m.job)("from_job_file", m.from_job_file)("hints", m.hints);
+}
+void fields(auto& f, HintsInForce& m) {
+  f("job", m.job)("hints", m.hints)("gentle", m.gentle)("answer", m.answer);
+}
+void fields(auto& f, TuneRule& m) { f.name("jobs", m.jobs)("hint", m.hint); }
+void fields(auto& f, Tune& m) { f("rules", m.rules); }
+void fields(auto& f, HintStatus& m) {
+  f("job", m.job)("name", m.name)("hint", m.hint)("source", m.source)("rule", m.rule);
+}
+void fields(auto& f, Tuning& m) { f("error", m.error)("rules", m.rules)("values", m.values); }
+
+void fields(auto& f, FileWanted& m) {
+  f("job", m.job).hash("hash", m.hash)("offset", m.offset)("compress", m.compress);
+}
 void fields(auto& f, FileChunk& m) {
-  f("job", m.job).hash("hash", m.hash)("offset", m.offset).blob("bytes", m.bytes);
+  f("job", m.job).hash("hash", m.hash)("offset", m.offset).blob("bytes", m.bytes)
+   ("compressed", m.compressed);
 }
 
 void fields(auto& f, DeviceStatus& m) {

@@ -32,6 +32,7 @@ class OddMessages::Filler {
     return *this;
   }
   Filler& blob(std::string_view key, std::string& value) { return (*this)(key, value); }
+  Filler& blobs(std::string_view key, auto& values) { return (*this)(key, values); }
   Filler& name(std::string_view key, std::string& value) { return (*this)(key, value); }
   Filler& path(std::string_view /*key*/, std::string& value) {
     value = odd_.pick<std::string>({"data", "data/below", "model.so", "\n"});

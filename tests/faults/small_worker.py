@@ -51,7 +51,8 @@ class Connection:
             self.socket.send(whole)
             return
         for at in range(0, len(whole), CHUNK):
-            self.send("part", bytes=whole[at : at + CHUNK], last=at + CHUNK >= len(whole))
+            part = {"bytes": whole[at : at + CHUNK], "last": at + CHUNK >= len(whole)}
+            self.send("part", **part, stream=0, compressed=False, abandoned=False)
 
     def receive(self) -> tuple[str, Fields]:
         version, kind, _, fields = msgpack.unpackb(self.socket.recv())
@@ -73,9 +74,8 @@ class Session:
         self.timeout = 4.0
         self.data: dict[int, bytes] = {}
         self.payloads: dict[tuple[int, int], bytes] = {}
-        self.control.send(
-            "hello", role="worker", instance=instance, name="small", dedicated=True, host=""
-        )
+        greeting = {"role": "worker", "instance": instance, "name": "small", "host": ""}
+        self.control.send("hello", **greeting, dedicated=True, streams=False)
 
     def run(self) -> None:
         heard = spoke = time.monotonic()
@@ -119,7 +119,7 @@ class Session:
         files = Connection(self.token, 2)
         content = b""
         while len(content) < file["size"]:
-            files.send("file_wanted", job=job, hash=file["hash"], offset=len(content))
+            files.send("file_wanted", job=job, hash=file["hash"], offset=len(content), compress=False)
             if not files.socket.poll(3000):
                 raise SessionOver
             content += files.receive()[1]["bytes"]
