@@ -19,9 +19,7 @@ constexpr std::uint64_t most_numbers_per_round = 1U << 17U;
 /// How many sums may be on their way at once, which matters for large histograms only.
 constexpr std::uint64_t most_sums_at_once = 1U << 22U;
 
-/// Calls are dear, so their number grows far more slowly than the samples'.
-std::uint64_t calls_for(std::uint64_t samples, const Shape& shape) {
-  const double wanted = 128 * std::sqrt(std::sqrt(static_cast<double>(samples)));
+std::uint64_t affordable_calls(double wanted, const Shape& shape) {
   const std::uint64_t affordable = most_numbers_per_round / (shape.axes + shape.outputs);
   return std::clamp(std::min(static_cast<std::uint64_t>(wanted), affordable), fewest_calls,
                     most_calls);
@@ -30,24 +28,30 @@ std::uint64_t calls_for(std::uint64_t samples, const Shape& shape) {
 class Regions {
  public:
   explicit Regions(Session& session)
-      : session_(session), shape_(session.shape()), partition_(shape_), totals_(shape_) {}
+      : session_(session),
+        shape_(session.shape()),
+        depth_(static_cast<double>(std::max<std::uint64_t>(session.model().samples_per_call, 1))),
+        partition_(shape_, depth_),
+        totals_(shape_) {}
 
   /// Runs one more round, or returns false if the budget allows none that is worth it.
   bool extend() {
+    // A program's calls are few, and a round has boxes in proportion to its calls: so they double.
+    const std::uint64_t usual = std::max(first_round_samples, depth_ > 1 ? spent_ : spent_ / 4);
+    if (depth_ > 1 && spent_ > 0) explore(usual);
     const std::uint64_t left = session_.samples_left();
     if (left < std::max(partition_.fewest_samples(), spent_ / 64)) return false;
-    const std::uint64_t wanted =
-        std::max({first_round_samples, spent_ / 4, partition_.fewest_samples()});
+    const std::uint64_t wanted = std::max(usual, partition_.fewest_samples());
     const std::uint64_t samples = left < wanted + wanted / 2 ? left : wanted;
     spent_ += samples;
 
     // Later rounds have better boxes, so they count for more than their size. The weights follow
     // the schedule alone: any that followed the results would bias the mean.
     totals_.begin_round(static_cast<Quad>(samples) * spent_);
-    const std::vector<Visit> visits = partition_.plan(samples, calls_for(samples, shape_));
+    const std::vector<Visit> visits = partition_.plan(samples, calls_for(samples));
     for (std::span<const Visit> rest = visits; !rest.empty();) {
       const std::size_t count = fitting_at_once(rest);
-      evaluate(rest.first(count));
+      evaluate(rest.first(count), true);
       rest = rest.subspan(count);
     }
     session_.report(totals_.end_round());
@@ -55,6 +59,26 @@ class Regions {
   }
 
  private:
+  /// A model's calls are dear, so their number grows far more slowly than its samples'.
+  [[nodiscard]] std::uint64_t calls_for(std::uint64_t samples) const {
+    const auto count = static_cast<double>(samples);
+    return affordable_calls(depth_ > 1 ? count : 128 * std::sqrt(std::sqrt(count)), shape_);
+  }
+
+  /// Follows the need down many levels between two rounds, with calls that do not count: a round
+  /// has to visit every box, and so would cost more for each level.
+  void explore(std::uint64_t round_samples) {
+    while (true) {
+      // Boxes for two rounds ahead, as far as the budget leaves calls to visit them.
+      const std::uint64_t ahead = std::min({4 * round_samples, session_.samples_left() / 10 * 7,
+                                            affordable_calls(most_calls, shape_)});
+      const std::vector<Visit> visits = partition_.explore(ahead);
+      if (visits.empty()) return;
+      evaluate(visits, false);
+      for (const Visit& visit : visits) spent_ += visit.samples();
+    }
+  }
+
   /// A call's tallies are taken to be no more than its samples.
   [[nodiscard]] std::size_t fitting_at_once(std::span<const Visit> visits) const {
     std::size_t count = 0;
@@ -66,7 +90,7 @@ class Regions {
     return count;
   }
 
-  void evaluate(std::span<const Visit> visits) {
+  void evaluate(std::span<const Visit> visits, bool counts) {
     Round round;
     for (const Visit& visit : visits) {
       partition_.add_halves(visit, round.boxes);
@@ -85,13 +109,15 @@ class Regions {
       std::vector<Reading> readings;
       readings.reserve(shape_.outputs);
       for (std::size_t i = 0; i < shape_.outputs; ++i) readings.emplace_back(visit, calls, i);
-      totals_.add(visit, readings, calls);
+      if (counts) totals_.add(visit, readings, calls);
       partition_.learn(visit, readings);
     }
   }
 
   Session& session_;
   Shape shape_;
+  /// The points behind each sample: more than 1 if a sample is a call of a program.
+  double depth_;
   Partition partition_;
   Totals totals_;
   /// By the schedule. Rounding leaves a few of them unused, by an amount that results decide.

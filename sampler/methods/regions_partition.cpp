@@ -22,6 +22,10 @@ constexpr double idle_axis_weight = 0.6;
 /// the neighbour's begin to clear it.
 constexpr double neighbours_part = 0.2;
 constexpr double samples_to_find = 30;
+/// Exploring leaves room for the splits that a round makes itself.
+constexpr std::uint64_t calls_per_explored_box = 8;
+/// In squared steps between its halves. An even slope has a third, and a peak in a corner far more.
+constexpr double variance_per_step = 3;
 /// A thinner box holds too few doubles.
 constexpr double thinnest = 0x1p-40;
 
@@ -51,9 +55,10 @@ double Partition::Side::gain() const {
   return excess > noise ? (excess - noise) / (excess - noise + samples) : 0;
 }
 
-Partition::Partition(const Shape& shape)
-    : boxes_{{.sides = std::vector<Side>(shape.axes),
-              .variances = std::vector<Quad>(shape.outputs)}},
+Partition::Partition(const Shape& shape, double depth)
+    : depth_(depth),
+      boxes_{
+          {.sides = std::vector<Side>(shape.axes), .variances = std::vector<Quad>(shape.outputs)}},
       total_spreads_(shape.outputs),
       matters_(shape.axes) {}
 
@@ -72,7 +77,7 @@ std::vector<double> Partition::with_neighbours(const std::vector<double>& needs)
     for (std::size_t j = 0; j < boxes_.size(); ++j) {
       const double ratio = std::max(boxes_[i].volume / boxes_[j].volume, 1.0);
       const double scale = std::min(boxes_[i].volume / boxes_[j].volume, 1.0);
-      const double doubt = 1 / (1 + boxes_[i].evidence / ratio / samples_to_find);
+      const double doubt = 1 / (1 + boxes_[i].evidence * depth_ / ratio / samples_to_find);
       const double need = neighbours_part * needs[j] * scale * std::sqrt(ratio * doubt);
       if (need > raised[i] && boxes_[i].touches(boxes_[j])) raised[i] = need;
     }
@@ -144,26 +149,44 @@ void Partition::split(std::size_t index, std::size_t axis) {
   boxes_.push_back(std::move(upper));
 }
 
-void Partition::refine(std::vector<double>& shares, std::uint64_t replicates) {
+std::vector<std::size_t> Partition::refine(std::vector<double>& shares, std::uint64_t replicates,
+                                           std::size_t most_boxes, double least_share) {
+  std::vector<std::size_t> halves;
   std::vector<std::size_t> order(boxes_.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t a, std::size_t b) { return shares[a] > shares[b]; });
   for (const std::size_t index : order) {
-    if (boxes_.size() >= replicates / fewest_replicates_per_box) return;
-    if (shares[index] * static_cast<double>(replicates) < replicates_to_split) return;
+    if (boxes_.size() >= most_boxes || shares[index] < least_share) break;
+    if (shares[index] * static_cast<double>(replicates) < replicates_to_split) break;
     const std::size_t axis = best_axis(boxes_[index]);
     if (boxes_[index].last_samples == 0 || boxes_[index].sides[axis].width <= thinnest) continue;
     split(index, axis);
     shares[index] /= 2;
     shares.push_back(shares[index]);
+    halves.insert(halves.end(), {index, boxes_.size() - 1});
   }
+  return halves;
+}
+
+std::vector<Visit> Partition::explore(std::uint64_t calls) {
+  std::vector<double> parts = shares();
+  const double neediest = *std::max_element(parts.begin(), parts.end());
+  std::vector<Visit> visits;
+  for (const std::size_t index :
+       refine(parts, calls / 2, calls / calls_per_explored_box, neediest / 2)) {
+    Box& box = boxes_[index];
+    Visit& visit = visits.emplace_back(Visit{.box = index, .volume = box.volume});
+    visit.probes.resize(2);
+    for (std::size_t& probe : visit.probes) probe = ++box.next_probe % box.sides.size();
+  }
+  return visits;
 }
 
 std::vector<Visit> Partition::plan(std::uint64_t samples, std::uint64_t calls) {
   const std::uint64_t replicates = std::max(std::min(calls, samples), fewest_samples()) / 2;
   std::vector<double> parts = shares();
-  refine(parts, replicates);
+  refine(parts, replicates, replicates / fewest_replicates_per_box, 0);
 
   Dealer spare_replicates(replicates - 2 * boxes_.size());
   // No call is far shorter than the average, which would make the farm's leases as short.
@@ -209,6 +232,13 @@ void Partition::learn(const Visit& visit, std::span<const Reading> readings) {
     for (const Quad residual : reading.residuals) squares += residual * residual;
     Quad& variance = box.variances[output];
     variance += (squares * length * length - variance * evidence) / box.evidence;
+    // A few calls say little of their own noise, but their steps are precise.
+    if (depth_ > 1) {
+      Quad steps = 0;
+      for (const Quad step : reading.steps) steps += step * step;
+      variance = std::max(
+          variance, steps / visit.replicates() * box.sides.size() * variance_per_step / depth_);
+    }
     if (variance <= 0) continue;
 
     const Quad total = total_spreads_[output];
@@ -224,7 +254,7 @@ void Partition::learn(const Visit& visit, std::span<const Reading> readings) {
     Side& side = box.sides[visit.probes[i]];
     side.excess += std::min(static_cast<double>(signals[i] / claims), certain) - 1;
     side.probes += 1;
-    side.samples += length;
+    side.samples += length * depth_;
     // Among so many probes, some pass any modest bar by chance.
     if (side.excess > 20 * std::sqrt(2 * side.probes)) matters_[visit.probes[i]] = true;
   }

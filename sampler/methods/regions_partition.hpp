@@ -12,7 +12,8 @@ namespace dicemill::regions {
 /// Boxes that fill the unit cube, and what the rounds so far say of where to sample and to split.
 class Partition {
  public:
-  explicit Partition(const Shape& shape);
+  /// Each sample is the mean of `depth` points: more than 1 for a program's calls.
+  Partition(const Shape& shape, double depth);
 
   /// What a round needs to visit every box.
   [[nodiscard]] std::uint64_t fewest_samples() const { return 4 * boxes_.size(); }
@@ -20,6 +21,10 @@ class Partition {
   /// Splits the boxes that can afford it, and shares out a round of at most this many samples and
   /// calls: a visit for every box.
   std::vector<Visit> plan(std::uint64_t samples, std::uint64_t calls);
+
+  /// Splits the neediest boxes, as far as a round of this many calls could afford, and returns a
+  /// visit for each new half; none once there is nothing left to split.
+  std::vector<Visit> explore(std::uint64_t calls);
 
   /// Appends each call's box, as a Round has them.
   void add_halves(const Visit& visit, std::vector<double>& boxes) const;
@@ -57,10 +62,13 @@ class Partition {
   /// Each box's share of the next round.
   std::vector<double> shares();
   [[nodiscard]] std::vector<double> with_neighbours(const std::vector<double>& needs) const;
-  void refine(std::vector<double>& shares, std::uint64_t replicates);
+  /// Returns the indices of the halves.
+  std::vector<std::size_t> refine(std::vector<double>& shares, std::uint64_t replicates,
+                                  std::size_t most_boxes, double least_share);
   [[nodiscard]] std::size_t best_axis(const Box& box) const;
   void split(std::size_t index, std::size_t axis);
 
+  double depth_;
   std::vector<Box> boxes_;
   /// For each output, the sum of the boxes' volumes times their standard deviations.
   std::vector<Quad> total_spreads_;
