@@ -52,6 +52,12 @@ const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
   return plan_;
 }
 
+void Planner::make_block(std::uint64_t address, std::uint64_t box, double* points,
+                         double* weights) {
+  const dm_plan& plan = plan_for(address, box);
+  run_wide([&] { dm_make_points(&plan, address, points, weights); });
+}
+
 PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand) {
   Planner planner(axes);
   planner.set_round(round);
@@ -60,11 +66,8 @@ PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand
                      std::vector<double>(strand.samples * axes + DM_ROOM_FOR(axes) * DM_LANES),
                      std::vector<double>(strand.samples)};
   for (std::uint64_t first = 0; first < strand.samples; first += DM_LANES) {
-    const std::uint64_t address = strand.first_address + first;
-    const dm_plan& plan = planner.plan_for(address, strand.box);
-    run_wide([&] {
-      dm_make_points(&plan, address, &points.coordinates[first * axes], &points.weights[first]);
-    });
+    planner.make_block(strand.first_address + first, strand.box, &points.coordinates[first * axes],
+                       &points.weights[first]);
   }
   points.coordinates.resize(strand.samples * axes);
   return points;

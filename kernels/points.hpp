@@ -22,6 +22,9 @@ class Planner {
   /// good until the next call, and allocates nothing.
   const dm_plan& plan_for(std::uint64_t address, std::uint64_t box);
 
+  /// The block that starts at this address, as [axis][lane]. `points` has DM_ROOM_FOR(axes) rows.
+  void make_block(std::uint64_t address, std::uint64_t box, double* points, double* weights);
+
   [[nodiscard]] const std::vector<dm_sobol_axis>& sobol_tables() const { return tables_; }
   [[nodiscard]] const std::vector<dm_scramble>& scrambles() const { return scrambles_; }
 

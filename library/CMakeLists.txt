@@ -1,4 +1,4 @@
-dicemill_part(library USES sampler)
+dicemill_part(library USES sampler programs)
 
 # What users link. It shows the public headers only, and keeps their sampler's arithmetic the same
 # on every CPU.

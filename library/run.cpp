@@ -1,31 +1,15 @@
 #include "dicemill/run.hpp"
 
-#include <cstdlib>
-#include <iostream>
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "library/chosen_farm.hpp"
 #include "sampler/job_file.hpp"
 #include "sampler/launch.hpp"
 #include "sampler/result_formats.hpp"
 
 namespace dicemill {
 namespace {
-
-void say(const std::string& text) { std::cerr << printable(text, true) << '\n'; }
-
-std::optional<Token> farm_of(const RunOptions& options) {
-  constexpr std::size_t largest_file = 1U << 20U;
-  const char* inherited = std::getenv("DICEMILL_FARM");
-  const std::string text = options.farm.value_or(inherited != nullptr ? inherited : "");
-  if (text.empty()) return std::nullopt;
-  if (options.threads != 0 || !options.device.empty()) {
-    throw InputError(
-        R"(`threads` and `device` are for a private farm; drop them, or set `farm` to "")");
-  }
-  return parse_token(text.starts_with('@') ? read_file(text.substr(1), largest_file) : text);
-}
 
 LaunchOptions launch_options(Sampler& sampler, const RunOptions& options, const fs::path& program) {
   LaunchOptions launch{.farm = farm_of(options), .program = program, .sampler = &sampler};

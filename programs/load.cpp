@@ -3,12 +3,15 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "programs/points_runner.hpp"
+#include "programs/tasks_runner.hpp"
 
 namespace dicemill {
 
-std::unique_ptr<Runner> load_program(const std::string& manifest,
-                                     [[maybe_unused]] const Workplace& place) {
+std::unique_ptr<Runner> load_program(const std::string& manifest, const Workplace& place) {
   const std::string kind = nlohmann::json::parse(manifest).at("kind");
+  if (kind == "points") return load_points_runner(manifest, place);
+  if (kind == "tasks") return load_tasks_runner(manifest, place);
   throw Error("it cannot run programs of the kind '{}'; use the same version on every machine",
               kind);
 }

@@ -12,6 +12,7 @@ packages_for() {
       ;;
     tests)
       echo doctest-dev libmpfr-dev pocl-opencl-icd python3 python3-zmq python3-msgpack
+      echo gfortran # to call serve.h
       echo iproute2 nftables # for hosts in network namespaces
       ;;
     fuzz) echo libclang-rt-14-dev ;;

@@ -1,6 +1,6 @@
 #pragma once
 
-// All that a sampler of your own needs. docs/samplers.md is the manual.
+// The whole library: samplers of your own (docs/samplers.md), and the task farm (docs/tasks.md).
 
 #include "dicemill/boxes.hpp"
 #include "dicemill/channels.hpp"
@@ -8,3 +8,4 @@
 #include "dicemill/round.hpp"
 #include "dicemill/run.hpp"
 #include "dicemill/sampler.hpp"
+#include "dicemill/tasks.hpp"

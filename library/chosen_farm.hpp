@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdlib>
+#include <iostream>
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "protocol/token.hpp"
+
+// What the library's entries share.
+
+namespace dicemill {
+
+inline void say(const std::string& text) { std::cerr << printable(text, true) << '\n'; }
+
+/// From RunOptions or TaskOptions. Nothing stands for a private farm.
+std::optional<Token> farm_of(const auto& options) {
+  constexpr std::size_t largest_file = 1U << 20U;
+  const char* inherited = std::getenv("DICEMILL_FARM");
+  const std::string text = options.farm.value_or(inherited != nullptr ? inherited : "");
+  if (text.empty()) return std::nullopt;
+  if (options.threads != 0 || !options.device.empty()) {
+    throw InputError(
+        R"(`threads` and `device` are for a private farm; drop them, or set `farm` to "")");
+  }
+  return parse_token(text.starts_with('@') ? read_file(text.substr(1), largest_file) : text);
+}
+
+}  // namespace dicemill

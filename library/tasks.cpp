@@ -1,0 +1,246 @@
+#include "dicemill/tasks.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "base/clock.hpp"
+#include "base/range_set.hpp"
+#include "client/client.hpp"
+#include "client/private_farm.hpp"
+#include "client/shipping.hpp"
+#include "library/chosen_farm.hpp"
+#include "programs/call_command.hpp"
+#include "programs/load.hpp"
+#include "programs/stream.hpp"
+#include "programs/tasks_runner.hpp"
+
+namespace dicemill {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A batch travels in parts of about this much at most.
+constexpr std::size_t tasks_per_part = 1U << 16U;
+constexpr std::size_t bytes_per_part = 16U << 20U;
+constexpr milliseconds between_looks_at_farm{500};
+
+/// Consecutive tasks of a user's batch, which are one batch to the farm.
+struct TaskPart {
+  std::uint64_t batch = 0;
+  std::uint64_t first_index = 0;
+  std::vector<std::string> tasks;
+  std::uint64_t largest_range = tasks_per_part;
+  RangeSet done;
+};
+
+LocalVariant variant_for_tasks(const TaskProgram& program, const TaskOptions& options,
+                               const fs::path& manifest) {
+  if (!(options.timeout_seconds > 0)) throw InputError("`timeout_seconds` must be above 0");
+  write_file(manifest, tasks_manifest(program.command, options.timeout_seconds));
+  const auto placeholders = placeholders_in(program.command);
+  LocalVariant variant{program.needs, files_to_ship(program.folder, program.files)};
+  variant.files[manifest_name] = manifest;
+  const auto needs = [&](const char* tag) {
+    return std::count(variant.needs.begin(), variant.needs.end(), tag) > 0;
+  };
+  const bool on_opencl =
+      needs("opencl") || placeholders.contains("platform") || placeholders.contains("device");
+  if (const char* kind = on_opencl ? "opencl" : "cpu"; !needs(kind)) {
+    variant.needs.emplace_back(kind);
+  }
+  variant.per_core = !on_opencl && !placeholders.contains("threads");
+  return variant;
+}
+
+}  // namespace
+
+class TaskFarm::Job {
+ public:
+  Job(const TaskProgram& program, const TaskOptions& options, const fs::path& dicemill)
+      : options_(options),
+        variant_(variant_for_tasks(program, options, folder_.path() / manifest_name)),
+        client_(find_farm(dicemill)) {
+    if (!options_.tell) options_.tell = say;
+    open();
+  }
+
+  std::uint64_t submit(std::vector<std::string> tasks) {
+    for (const std::string& task : tasks) {
+      if (task.size() <= largest_served_bytes) continue;
+      throw InputError("a task is larger than the limit of {} MiB; ship its data as a file",
+                       largest_served_bytes >> 20U);
+    }
+    if (!ended_.empty()) throw Error("{}", ended_);
+    pending_ += tasks.size();
+    for (std::size_t index = 0; index < tasks.size();) {
+      TaskPart part{batches_, index};
+      for (std::size_t bytes = 0;
+           index < tasks.size() && bytes < bytes_per_part && part.tasks.size() < tasks_per_part;) {
+        bytes += part.tasks.emplace_back(std::move(tasks[index++])).size();
+      }
+      send(std::move(part));
+    }
+    return batches_++;
+  }
+
+  std::optional<TaskResult> next(milliseconds timeout) {
+    const TimePoint start = Clock::now();
+    while (ready_.empty()) {
+      if (!ended_.empty()) throw Error("{}", ended_);
+      if (pending_ == 0) return std::nullopt;
+      const milliseconds left =
+          std::max(timeout, {}) - std::chrono::floor<milliseconds>(Clock::now() - start);
+      if (auto event = client_.next(std::clamp(left, {}, between_looks_at_farm))) {
+        std::visit([this](const auto& body) { handle(body); }, *event);
+        continue;
+      }
+      if (private_farm_) private_farm_->check_alive();
+      if (left <= between_looks_at_farm) return std::nullopt;
+    }
+    TaskResult result = std::move(ready_.front());
+    ready_.pop_front();
+    --pending_;
+    return result;
+  }
+
+  [[nodiscard]] std::uint64_t pending() const { return pending_; }
+
+  void cancel(std::optional<std::uint64_t> batch) {
+    const auto is_meant = [&](std::uint64_t number) { return number == batch.value_or(number); };
+    std::erase_if(ready_, [&](const TaskResult& result) { return is_meant(result.batch); });
+    const auto stopped =
+        std::erase_if(parts_, [&](const auto& entry) { return is_meant(entry.second.batch); });
+    pending_ = ready_.size();
+    for (const auto& [id, part] : parts_) pending_ += part.tasks.size() - part.done.size();
+    if (stopped > 0 && ended_.empty()) reopen();
+  }
+
+  void hint(const Channels& channels) {
+    client_.hint(id_, channels, HintSource::code);
+    options_.channels = channels;
+  }
+
+ private:
+  Token find_farm(const fs::path& dicemill) {
+    if (auto token = farm_of(options_)) return *token;
+    return private_farm_.emplace(DeviceOptions{options_.threads, options_.device}, dicemill)
+        .token();
+  }
+
+  void open() {
+    id_ = client_.open_job(options_.name, {.retries = options_.retries});
+    hint(options_.channels);
+    client_.add_variant(id_, variant_);
+  }
+
+  /// The farm drops only whole jobs, so what is still wanted goes on in a new one.
+  void reopen() {
+    client_.close_job(id_);
+    open();
+    for (auto& [id, part] : std::exchange(parts_, {})) send(std::move(part));
+  }
+
+  void send(TaskPart part) {
+    const BatchId id = client_.submit(
+        id_, {"", part.tasks.size(), part.largest_range, part.done.ranges(), part.tasks});
+    parts_.emplace(id, std::move(part));
+  }
+
+  void mark_done(BatchId id, Range range) {
+    TaskPart& part = parts_.at(id);
+    part.done.add(range);
+    if (part.done.size() == part.tasks.size()) parts_.erase(id);
+  }
+
+  void handle(const RangeResult& result) {
+    TaskPart& part = parts_.at(result.batch);
+    std::string_view answers = result.result;
+    Range rest = result.range;
+    for (; rest.size() > 0; ++rest.begin) {
+      const auto answer = take_message(answers);
+      if (!answer) break;
+      ready_.push_back(
+          {part.batch, part.first_index + rest.begin, std::string(*answer), "", result.worker});
+    }
+    if (rest.size() > 0) {  // their answers did not fit
+      TaskPart again{part.batch, part.first_index + rest.begin};
+      again.largest_range = std::max<std::uint64_t>(rest.begin - result.range.begin, 1);
+      for (; rest.size() > 0; ++rest.begin)
+        again.tasks.push_back(std::move(part.tasks[rest.begin]));
+      send(std::move(again));
+    }
+    mark_done(result.batch, result.range);
+  }
+
+  void handle(const ItemFailed& failed) {
+    const TaskPart& part = parts_.at(failed.batch);
+    ready_.push_back({part.batch, part.first_index + failed.item, "",
+                      fmt::format("on {} ({}): {}", failed.worker, failed.device, failed.cause),
+                      failed.worker});
+    mark_done(failed.batch, {failed.item, failed.item + 1});
+    reopen();
+  }
+
+  void handle(const DeviceRefused& refusal) {
+    const std::string text = fmt::format("{} ({}) cannot run the tasks: {}", refusal.worker,
+                                         refusal.device, refusal.reason);
+    private_farm_ ? void(ended_ = text) : options_.tell(text);
+  }
+
+  // A shared farm may yet get a worker that fits, and its broker says what the job waits for.
+  void handle(const PoolChanged& pool) {
+    const auto fits = [&](const std::vector<std::string>& tags) {
+      return std::all_of(variant_.needs.begin(), variant_.needs.end(), [&](const auto& need) {
+        return std::find(tags.begin(), tags.end(), need) != tags.end();
+      });
+    };
+    const auto& devices = pool.device_tags;
+    if (!private_farm_ || devices.empty() || std::any_of(devices.begin(), devices.end(), fits)) {
+      return;
+    }
+    ended_ = fmt::format("the tasks need {}, which the private farm lacks; set `farm` or `device`",
+                         fmt::join(variant_.needs, " and "));
+  }
+
+  void handle(const JobCancelled& /*event*/) {
+    ended_ = fmt::format("someone has cancelled the job '{}'", options_.name);
+  }
+  void handle(const Notice& notice) const { options_.tell(notice.text); }
+  void handle(const RepeatedResult& /*event*/) {}
+
+  TaskOptions options_;
+  TemporaryDirectory folder_;
+  LocalVariant variant_;
+  std::optional<PrivateFarm> private_farm_;
+  Client client_;
+  JobId id_ = 0;
+
+  std::map<BatchId, TaskPart> parts_;
+  std::deque<TaskResult> ready_;
+  std::uint64_t batches_ = 0;
+  std::uint64_t pending_ = 0;
+  /// Why no more results will come.
+  std::string ended_;
+};
+
+TaskFarm::TaskFarm(const TaskProgram& program, const TaskOptions& options, const fs::path& dicemill)
+    : job_(std::make_unique<Job>(program, options, dicemill)) {}
+
+TaskFarm::~TaskFarm() = default;
+
+std::uint64_t TaskFarm::submit(std::vector<std::string> tasks) {
+  return job_->submit(std::move(tasks));
+}
+
+std::optional<TaskResult> TaskFarm::next(milliseconds timeout) { return job_->next(timeout); }
+
+std::uint64_t TaskFarm::pending() const { return job_->pending(); }
+
+void TaskFarm::cancel(std::uint64_t batch) { job_->cancel(batch); }
+
+void TaskFarm::cancel() { job_->cancel(std::nullopt); }
+
+void TaskFarm::hint(const Channels& channels) { job_->hint(channels); }
+
+}  // namespace dicemill
