@@ -18,7 +18,7 @@ add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
-foreach(part base protocol kernels programs broker worker client sampler library cli)
+foreach(part base protocol kernels programs broker worker client map sampler library cli)
   add_subdirectory(${part})
 endforeach()
 include(cmake/install.cmake)

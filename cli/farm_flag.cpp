@@ -31,6 +31,17 @@ std::optional<Token> FarmFlag::find() const {
   return read_token(inherited, "DICEMILL_FARM");
 }
 
+std::optional<Token> FarmFlag::choose(bool local, const DeviceOptions& devices) const {
+  if (local && given()) throw InputError("--local and --farm contradict; drop one");
+  auto token = local ? std::nullopt : find();
+  if (token && devices.any()) {
+    throw InputError(
+        "--threads, --device and --cpu-level are for this machine, and a farm's workers have their "
+        "own; drop them, or add --local");
+  }
+  return token;
+}
+
 std::vector<fs::path> FarmFlag::files() const {
   const char* inherited = std::getenv("DICEMILL_FARM");
   std::vector<fs::path> files;

@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "cli/flags.hpp"
+#include "protocol/device_options.hpp"
 #include "protocol/token.hpp"
 
 namespace dicemill {
@@ -21,6 +22,8 @@ class FarmFlag {
   [[nodiscard]] std::optional<Token> find() const;
   /// As `find`, but naming no farm is an InputError too, which suggests a token of this role.
   [[nodiscard]] Token require(Role suggested) const;
+  /// As `find`, for a command that takes `--local` and can use this machine's devices.
+  [[nodiscard]] std::optional<Token> choose(bool local, const DeviceOptions& devices) const;
   /// Each @FILE that the flag or the variable names, used or not.
   [[nodiscard]] std::vector<fs::path> files() const;
 

@@ -35,10 +35,15 @@ struct Flags::Parser {
 
   // CLI11 would take "-log(x[0])" for short flags, so positionals go last, behind "--".
   [[nodiscard]] std::vector<std::string> positionals_last(
-      const std::vector<std::string>& arguments) const {
+      const std::vector<std::string>& arguments) {
     std::vector<std::string> sorted;
     std::vector<std::string> rest;
     for (auto next = arguments.begin(); next != arguments.end(); ++next) {
+      if (words && (*next == "--" || !next->starts_with('-'))) {
+        words->assign(*next == "--" ? next + 1 : next, arguments.end());
+        typed.assign(arguments.begin(), next);
+        break;
+      }
       if (*next == "--") {
         rest.insert(rest.end(), next + 1, arguments.end());
         break;
@@ -81,6 +86,7 @@ struct Flags::Parser {
   std::deque<std::vector<std::string>> repeatables;
   std::deque<std::string> positionals;
   std::size_t most_positionals = 0;
+  std::optional<std::vector<std::string>> words;
   // In the order of Kind.
   std::map<std::string, std::variant<bool*, std::optional<std::string>*, std::vector<std::string>*>>
       places;
@@ -145,6 +151,12 @@ const std::optional<std::string>& Flags::optional_positional(const std::string& 
   };
   parser_->app.add_option(name, CLI::callback_t(store), help);
   return place;
+}
+
+const std::vector<std::string>& Flags::command_words(const std::string& name,
+                                                     const std::string& help) {
+  parser_->app.add_option(name, CLI::callback_t(), help);  // only for the help
+  return parser_->words.emplace();
 }
 
 bool Flags::parse(const std::vector<std::string>& arguments) {

@@ -46,16 +46,7 @@ JobFlags::JobFlags(Flags& flags, Use use)
       local_(&flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
       devices_(flags) {}
 
-std::optional<Token> JobFlags::farm() const {
-  if (*local_ && farm_.given()) throw InputError("--local and --farm contradict; drop one");
-  auto token = *local_ ? std::nullopt : farm_.find();
-  if (token && devices_.options().any()) {
-    throw InputError(
-        "--threads, --device and --cpu-level are for this machine, and a farm's workers have their "
-        "own; drop them, or add --local");
-  }
-  return token;
-}
+std::optional<Token> JobFlags::farm() const { return farm_.choose(*local_, devices_.options()); }
 
 int JobFlags::start(const Job& job, bool always_keeps_run_file) const {
   if (*run_file_ == "")

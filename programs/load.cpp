@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "programs/map_runner.hpp"
 #include "programs/points_runner.hpp"
 #include "programs/tasks_runner.hpp"
 
@@ -12,6 +13,7 @@ std::unique_ptr<Runner> load_program(const std::string& manifest, const Workplac
   const std::string kind = nlohmann::json::parse(manifest).at("kind");
   if (kind == "points") return load_points_runner(manifest, place);
   if (kind == "tasks") return load_tasks_runner(manifest, place);
+  if (kind == "map") return load_map_runner(place);
   throw Error("it cannot run programs of the kind '{}'; use the same version on every machine",
               kind);
 }

@@ -62,8 +62,10 @@ Program::Program(const Workplace& place, Setup setup)
   try {
     child_.emplace(command(place));
   } catch (const StartError& error) {
-    throw Error("`{}` cannot start: {}", command_text(setup_.arguments),
-                why_not_started(error.number, setup_.arguments.front(), place.folder));
+    throw CannotStart(
+        fmt::format("`{}` cannot start: {}", command_text(setup_.arguments),
+                    why_not_started(error.number, setup_.arguments.front(), place.folder)),
+        error.number);
   }
   ending_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, child_->id(), 0)));
   if (!ending_) throw_errno("watch a program");
@@ -76,7 +78,9 @@ Command Program::command(const Workplace& place) const {
   if (const std::string platform = place.platform_index(); !platform.empty()) {
     environment.push_back(fmt::format("DICEMILL_OPENCL={}:{}", platform, place.device_index()));
   }
-  for (char** entry = environ; *entry != nullptr; ++entry) environment.emplace_back(*entry);
+  for (char** entry = environ; setup_.inherits_environment && *entry != nullptr; ++entry) {
+    environment.emplace_back(*entry);
+  }
   // Programs differ in which of two entries of one name they take, so only the first stays.
   const auto name_of = [](std::string_view entry) { return entry.substr(0, entry.find('=')); };
   std::stable_sort(environment.begin(), environment.end(), [&](const auto& one, const auto& other) {

@@ -27,6 +27,15 @@ class TimeLimit {
   TimePoint asked_ = Clock::now();
 };
 
+/// Names the command, and why it cannot start.
+class CannotStart : public Error {
+ public:
+  CannotStart(const std::string& message, int error_number)
+      : Error("{}", message), number(error_number) {}
+  /// As in errno.
+  int number;
+};
+
 /// A user's program while it runs. Its end, and that of this object, ends its process group.
 class Program {
  public:
@@ -40,10 +49,12 @@ class Program {
     /// They get all that it prints, during `wait`.
     Sink on_out;
     Sink on_err;
+    /// Without it, none of our own environment is added.
+    bool inherits_environment = true;
   };
   enum class Wake { ready, ended, timed_out };
 
-  /// Throws an Error that names the command, and why it cannot start.
+  /// Throws a CannotStart.
   Program(const Workplace& place, Setup setup);
 
   /// Until the descriptor has one of these poll events, or else the program has ended or the time

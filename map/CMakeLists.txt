@@ -1,0 +1,1 @@
+dicemill_part(map USES client programs)

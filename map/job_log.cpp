@@ -1,0 +1,137 @@
+#include "map/job_log.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cstring>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/hash.hpp"
+#include "base/text.hpp"
+#include "programs/program.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr std::string_view log_header = "line\tresult\tseconds\ttries\tworker\tcheck\tcommand";
+constexpr std::size_t result_cell = 1;
+constexpr std::size_t check_cell = 5;
+constexpr std::size_t cells_in_a_row = 7;
+
+// The command's own cell may be cut short. The letter keeps a spreadsheet from seeing a number.
+std::string check_of(const std::vector<std::string>& arguments) {
+  std::string all;
+  for (const std::string& argument : arguments) all += argument + '\0';
+  return 'h' + content_hash(all).substr(0, 16);
+}
+
+// Neither a terminal nor a spreadsheet acts on it.
+std::string log_cell(std::string_view text) {
+  constexpr std::size_t longest = 600;
+  const bool needs_quote = text.find_first_of("=+-@\"") == 0;
+  return (needs_quote ? "'" : "") + printable(text.substr(0, longest));
+}
+
+std::vector<std::string> cells_of(const std::string& row) {
+  std::vector<std::string> cells(1);
+  for (const char letter : row) {
+    if (letter == '\t') {
+      cells.emplace_back();
+    } else {
+      cells.back() += letter;
+    }
+  }
+  return cells;
+}
+
+}  // namespace
+
+JobLog::JobLog(const fs::path& path, bool resumes)
+    : name_(path),
+      file_(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)),
+      reader_(file_.get(), name_) {
+  if (!file_) throw InputError("cannot open the job log {}: {}", name_, std::strerror(errno));
+  if (!fs::is_regular_file(path)) throw InputError("the job log {} must be a plain file", name_);
+  if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw InputError("another `dicemill map` is writing {}; wait for it, or end it", name_);
+  }
+  if (!resumes && fs::file_size(path) > 0) {
+    throw InputError("{} exists; add --resume to go on from it, or name another job log", name_);
+  }
+  const auto first = next_text();
+  if (!first) return;
+  has_header_ = first->text == log_header;
+  if (has_header_) return;
+  torn_bytes_ = reader_.unended_bytes();
+  if (torn_bytes_ == 0 || !log_header.starts_with(first->text)) {
+    refuse("it does not start with a job log's header, in tab-separated UTF-8");
+  }
+}
+
+std::optional<MapLine> JobLog::next_text() {
+  while (true) {
+    auto text = reader_.next();
+    if (text) lacks_newline_ = reader_.unended_bytes() > 0;
+    if (text ? text->text.find_first_not_of(" \t") != std::string::npos : reader_.at_end()) {
+      return text;
+    }
+    if (!text) reader_.read_more();
+  }
+}
+
+std::vector<std::string> JobLog::next_row() {
+  const auto text = next_text();
+  if (!text) return {};
+  std::vector<std::string> cells = cells_of(text->text);
+  if (cells.size() >= cells_in_a_row) return cells;
+  torn_bytes_ = reader_.unended_bytes();
+  if (torn_bytes_ == 0) refuse(fmt::format("its row {} is damaged", text->number));
+  return {};
+}
+
+JobLog::Past JobLog::look_up(std::uint64_t line, const std::vector<std::string>& arguments) {
+  const std::vector<std::string> cells = next_row();
+  if (cells.empty()) return Past::not_run;
+  if (cells.front() != std::to_string(line)) {
+    refuse(fmt::format("the row of line {} is missing or out of order", line));
+  }
+  if (cells[check_cell] != check_of(arguments)) {
+    refuse(fmt::format("it is of other input or another command: line {} was `{}`, and is now `{}`",
+                       line, cells[check_cell + 1], command_text(arguments)));
+  }
+  return cells[result_cell] == "ok" ? Past::succeeded : Past::failed;
+}
+
+void JobLog::check_no_more() {
+  const std::vector<std::string> cells = next_row();
+  if (!cells.empty()) refuse(fmt::format("the input ends before its line {}", cells.front()));
+}
+
+void JobLog::add(const Row& row) {
+  std::string text;
+  if (const auto torn = static_cast<off_t>(std::exchange(torn_bytes_, 0)); torn > 0) {
+    if (ftruncate(file_.get(), lseek(file_.get(), -torn, SEEK_END)) != 0) {
+      throw_errno("mend " + name_);
+    }
+  } else if (lacks_newline_) {
+    text = "\n";
+  }
+  lacks_newline_ = false;
+  if (!std::exchange(has_header_, true)) text += fmt::format("{}\n", log_header);
+  text += fmt::format("{}\t{}\t{:.3f}\t{}\t{}\t{}\t{}\n", row.line,
+                      row.failure.empty() ? "ok" : log_cell(row.failure), row.seconds, row.tries,
+                      log_cell(row.worker), check_of(row.arguments),
+                      log_cell(command_text(row.arguments)));
+  try {
+    write_all(file_.get(), text);
+  } catch (const Error& error) {
+    throw Error("{}: {}", name_, error.what());
+  }
+}
+
+void JobLog::refuse(const std::string& why) const {
+  throw InputError("cannot resume from {}: {}; name another job log to start over", name_, why);
+}
+
+}  // namespace dicemill
