@@ -1,7 +1,11 @@
 #include "broker/file_depot.hpp"
 
+#include <fcntl.h>
+
+#include <thread>
 #include <utility>
 
+#include "base/descriptor.hpp"
 #include "protocol/codec.hpp"
 
 namespace dicemill {
@@ -9,6 +13,14 @@ namespace {
 
 constexpr int file_frames_per_turn = 8;
 constexpr std::size_t most_parked = 65536;
+
+// Freeing a large file's pages takes long, and happens when it is last closed.
+void discard(const fs::path& path, std::uint64_t size) {
+  constexpr std::uint64_t large = 8U << 20U;
+  Descriptor last(size > large ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+  unlink(path.c_str());
+  if (last) std::thread([file = std::move(last)] {}).detach();
+}
 
 }  // namespace
 
@@ -27,7 +39,6 @@ void FileDepot::keep(const action::KeepFiles& order) {
   for (const auto& file : order.files) {
     Entry& entry = entries_.emplace(file.hash, Entry{file}).first->second;
     entry.holders[order.job] = {order.submitter, order.submitted_as};
-    if (!entry.stored) entry.stored = fetcher_.want(order.job, entry.file);
   }
 }
 
@@ -39,8 +50,7 @@ void FileDepot::release(wire::JobId job) {
       continue;
     }
     fetcher_.forget(entry->first);
-    std::error_code ignored;
-    fs::remove(fetcher_.path_of(entry->first), ignored);
+    if (entry->second.stored) discard(fetcher_.path_of(entry->first), entry->second.file.size);
     entry = entries_.erase(entry);
   }
 }
@@ -72,6 +82,8 @@ void FileDepot::answer(const PeerId& worker, const wire::FileWanted& wanted) {
   const auto found = entries_.find(wanted.hash);
   if (found == entries_.end() || wanted.offset > found->second.file.size) return;
   Entry& entry = found->second;
+  // Only now, since every worker may have it in its cache.
+  if (!entry.stored) entry.stored = fetcher_.want(entry.holders.rbegin()->first, entry.file);
   if (!entry.stored) {
     if (entry.parked.size() < most_parked) entry.parked[{worker, wanted.offset}] = wanted.job;
     return;

@@ -10,7 +10,8 @@
 
 namespace dicemill {
 
-/// Holds the files of the open jobs: it fetches each from a submitter once, and serves workers.
+/// Holds the files of the open jobs: it fetches each from a submitter once, when a worker first
+/// asks for it.
 class FileDepot {
  public:
   /// A submitter whose file could not be had.

@@ -19,7 +19,7 @@ constexpr std::size_t files_at_once = 8;
 constexpr std::uint64_t window = 4 * wire::chunk_size;
 constexpr auto patience = std::chrono::seconds(3);
 // Hashing more than this again would hold up the caller's loop.
-constexpr std::uint64_t largest_rechecked = std::uint64_t{16} << 20U;
+constexpr std::uint64_t largest_rechecked = std::uint64_t{4} << 20U;
 
 // Gives what `content_hash` does, piece by piece.
 class Hasher {

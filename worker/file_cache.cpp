@@ -1,10 +1,11 @@
 #include "worker/file_cache.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <charconv>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "base/units.hpp"
@@ -17,31 +18,35 @@ std::uint64_t room_for(std::uint64_t size) {
   return std::clamp<std::uint64_t>(size, 4096, std::uint64_t{1} << 44U);
 }
 
-// Each cached file, with the drafts that bear its name, has one byte in a file of locks. So a job
-// needs one descriptor for any number of files, and a worker's death frees them.
-bool lock_name(const Descriptor& locks, std::string_view name, short type, int command) {
-  struct flock byte = {.l_type = type, .l_whence = SEEK_SET, .l_len = 1};
-  const std::string_view digits = name.substr(0, 15);
-  std::from_chars(digits.begin(), digits.end(), byte.l_start, 16);
-  return TEMP_FAILURE_RETRY(fcntl(locks.get(), command, &byte)) == 0;
-}
-
 }  // namespace
 
 FileCache::FileCache(fs::path folder, std::uint64_t bound)
-    : folder_(std::move(folder)), bound_(bound) {}
+    : folder_(std::move(folder)), lists_(folder_.string() + ".held"), bound_(bound) {}
 
-Descriptor FileCache::open_locks() const {
+Descriptor FileCache::take_turn() const {
   std::error_code ignored;
   fs::create_directories(folder_, ignored);  // its owner may clear a cache at any time
-  const std::string path = folder_.string() + ".locks";
-  Descriptor locks(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!locks) throw_errno("open " + path);
-  return locks;
+  fs::create_directory(lists_, ignored);
+  Descriptor turn(open(lists_.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!turn) throw_errno("open " + lists_.string());
+  TEMP_FAILURE_RETRY(flock(turn.get(), LOCK_EX));
+  return turn;
+}
+
+std::set<std::string> FileCache::held_by_any() const {
+  std::set<std::string> hashes;
+  std::error_code gone;
+  for (const auto& entry : fs::directory_iterator(lists_, gone)) {
+    const Descriptor list(open(entry.path().c_str(), O_RDONLY | O_CLOEXEC));
+    if (flock(list.get(), LOCK_SH | LOCK_NB) == 0) fs::remove(entry, gone);  // its worker died
+    std::ifstream lines(entry.path());
+    for (std::string hash; lines >> hash;) hashes.insert(hash);
+  }
+  return hashes;
 }
 
 bool FileCache::hold(wire::JobId job, const std::vector<wire::FileRef>& files) {
-  Holding holding{open_locks()};
+  Holding holding;
   std::uint64_t total = 0;
   for (const auto& file : files) {
     if (holding.files.emplace(file.hash, room_for(file.size)).second) total += room_for(file.size);
@@ -52,18 +57,26 @@ bool FileCache::hold(wire::JobId job, const std::vector<wire::FileRef>& files) {
         "SIZE` sets that",
         size_text(total), size_text(bound_));
   }
+  const Descriptor turn = take_turn();
   bool all_here = true;
+  std::string hashes;
   for (const auto& [hash, size] : holding.files) {
-    lock_name(holding.locks, hash, F_RDLCK, F_OFD_SETLKW);
+    hashes += hash + '\n';
     all_here = utimensat(AT_FDCWD, (folder_ / hash).c_str(), nullptr, 0) == 0 && all_here;
   }
   if (bound_ != 0 && !all_here && !make_room(holding.files)) return false;
+  std::string list = lists_ / "XXXXXX";
+  holding.lock = Descriptor(mkostemp(list.data(), O_CLOEXEC));
+  if (!holding.lock) throw_errno("create " + list);
+  holding.list = list;
+  flock(holding.lock.get(), LOCK_EX);
+  write_all(holding.lock.get(), hashes);
   holdings_.emplace(job, std::move(holding));
   return true;
 }
 
 bool FileCache::make_room(Sizes wanted) const {
-  for (const auto& [job, held] : holdings_) wanted.insert(held.files.begin(), held.files.end());
+  for (const auto& [job, ours] : holdings_) wanted.insert(ours.files.begin(), ours.files.end());
   std::uint64_t total = 0;
   for (const auto& [hash, size] : wanted) total += size;
   if (total > bound_) return false;
@@ -77,19 +90,19 @@ bool FileCache::make_room(Sizes wanted) const {
     others.emplace(entry.last_write_time(gone), std::pair(name, size));
     total += size;
   }
-  const Descriptor locks = open_locks();
+  const std::set<std::string> held = held_by_any();
   for (const auto& [used, file] : others) {
     if (total <= bound_) break;
-    if (!lock_name(locks, file.first, F_WRLCK, F_OFD_SETLK)) continue;
+    if (held.contains(file.first.substr(0, file.first.find('.')))) continue;
     fs::remove(folder_ / file.first, gone);
     total -= file.second;
-    lock_name(locks, file.first, F_UNLCK, F_OFD_SETLK);
   }
   return total <= bound_;
 }
 
 void FileCache::release(wire::JobId job) {
   while (const auto held = holdings_.extract(job)) {
+    unlink(held.mapped().list.c_str());
     for (const auto& [hash, size] : held.mapped().files) {
       utimensat(AT_FDCWD, (folder_ / hash).c_str(), nullptr, 0);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <vector>
 
 #include "base/descriptor.hpp"
@@ -15,6 +16,9 @@ class FileCache {
  public:
   /// A bound of 0 is none.
   FileCache(fs::path folder, std::uint64_t bound);
+  FileCache(const FileCache&) = delete;
+  FileCache& operator=(const FileCache&) = delete;
+  ~FileCache() { release_all(); }
 
   /// Makes room for these files, and holds them until `release`. False if there is no room until
   /// other jobs end. Throws an Error if there never will be.
@@ -25,14 +29,19 @@ class FileCache {
  private:
   using Sizes = std::map<std::string, std::uint64_t>;
   struct Holding {
-    Descriptor locks;
     Sizes files;
+    /// A list of their hashes, which other workers heed while it is locked.
+    fs::path list;
+    Descriptor lock;
   };
 
-  [[nodiscard]] Descriptor open_locks() const;
+  /// Holding and evicting take turns across workers.
+  [[nodiscard]] Descriptor take_turn() const;
+  [[nodiscard]] std::set<std::string> held_by_any() const;
   [[nodiscard]] bool make_room(Sizes wanted) const;
 
   fs::path folder_;
+  fs::path lists_;
   std::uint64_t bound_;
   std::multimap<wire::JobId, Holding> holdings_;
 };

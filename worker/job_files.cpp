@@ -6,12 +6,21 @@
 #include "protocol/codec.hpp"
 
 namespace dicemill {
+namespace {
+
+constexpr std::size_t most_claims = 16;
+// A cached file is checked again, and thousands of them must not hold up the worker's other jobs.
+constexpr auto longest_search_for_files = std::chrono::milliseconds(2);
+constexpr auto wait_for_other_fetcher = std::chrono::milliseconds(10);
+
+}  // namespace
 
 JobFiles::JobFiles(Network& network, Token token, const Confinement& confinement)
     : network_(network),
       token_(std::move(token)),
       cache_(confinement.cache_folder(), confinement.cache),
-      fetcher_(confinement.cache_folder()) {}
+      fetcher_(confinement.cache_folder()),
+      claims_(confinement.cache_folder().string() + ".claims") {}
 
 void JobFiles::fetch(const wire::LoadJob& order) { find_room(held_.emplace_back(Held{{order}})); }
 
@@ -22,9 +31,28 @@ void JobFiles::find_room(Held& held) {
   } catch (const Error& error) {
     held.ready.error = error.what();
   }
-  if (!held.has_room) return;
-  for (const auto& file : order.files) {
-    if (!fetcher_.want(order.job, file)) held.missing.insert(file.hash);
+  if (held.has_room) held.to_find.assign(order.files.begin(), order.files.end());
+}
+
+void JobFiles::find_files(Held& held, TimePoint now) {
+  const TimePoint end = Clock::now() + longest_search_for_files;
+  for (auto left = held.to_find.size(); left > 0 && held.missing.size() < most_claims; --left) {
+    if (Clock::now() > end) {
+      next_poll_ = now;
+      return;
+    }
+    wire::FileRef file = std::move(held.to_find.front());
+    held.to_find.pop_front();
+    if (fetcher_.is_fetching(file.hash)) {
+      held.missing.insert(file.hash);
+    } else if (!claims_.take(file.hash)) {
+      held.to_find.push_back(std::move(file));
+      next_poll_ = std::min(next_poll_, now + wait_for_other_fetcher);
+    } else if (fetcher_.want(held.ready.order.job, file)) {
+      claims_.drop(file.hash);
+    } else {
+      held.missing.insert(file.hash);
+    }
   }
 }
 
@@ -48,7 +76,9 @@ void JobFiles::reset() {
 void JobFiles::forget_unwanted(const std::set<std::string>& hashes) {
   for (const std::string& hash : hashes) {
     const auto wants = [&](const Held& held) { return held.missing.contains(hash); };
-    if (std::none_of(held_.begin(), held_.end(), wants)) fetcher_.forget(hash);
+    if (std::any_of(held_.begin(), held_.end(), wants)) continue;
+    fetcher_.forget(hash);
+    claims_.drop(hash);
   }
 }
 
@@ -58,11 +88,15 @@ std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now, bool may_fetch) {
   // Another worker's job may have ended, which nothing tells us.
   const bool looks = now >= next_look_for_room_;
   if (looks) next_look_for_room_ = now + std::chrono::seconds(1);
+  if (looks && may_fetch) claims_.renew();
+  next_poll_ = held_.empty() ? TimePoint::max() : next_look_for_room_;
 
   std::vector<Ready> ready;
   held_.remove_if([&](Held& held) {
     if (looks && !held.has_room) find_room(held);
-    const bool over = !held.ready.error.empty() || (held.has_room && held.missing.empty());
+    if (held.ready.error.empty()) find_files(held, now);
+    const bool over = !held.ready.error.empty() ||
+                      (held.has_room && held.missing.empty() && held.to_find.empty());
     if (over) ready.push_back(std::move(held.ready));
     return over;
   });
@@ -87,6 +121,7 @@ void JobFiles::store(const std::string& frame, TimePoint now) {
     // The chunk will be asked for again.
   }
   if (!fetched) return;
+  claims_.drop(fetched->hash);
   std::set<std::string> given_up;
   for (Held& held : held_) {
     if (held.missing.erase(fetched->hash) == 0 || fetched->error.empty()) continue;
@@ -97,6 +132,7 @@ void JobFiles::store(const std::string& frame, TimePoint now) {
 }
 
 void JobFiles::add_to(Waiting& waiting) {
+  waiting.until(next_poll_);
   if (dialer_) dialer_->add_to(waiting);
 }
 

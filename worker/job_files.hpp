@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <list>
 #include <optional>
 #include <set>
@@ -8,6 +9,7 @@
 #include "protocol/dialer.hpp"
 #include "protocol/file_transfer.hpp"
 #include "worker/confinement.hpp"
+#include "worker/fetch_claims.hpp"
 #include "worker/file_cache.hpp"
 
 namespace dicemill {
@@ -36,9 +38,12 @@ class JobFiles {
     Ready ready;
     std::set<std::string> missing;
     bool has_room = false;
+    /// Neither found in the cache nor being fetched by us, as yet.
+    std::deque<wire::FileRef> to_find;
   };
 
   void find_room(Held& held);
+  void find_files(Held& held, TimePoint now);
   void store(const std::string& frame, TimePoint now);
   void forget_unwanted(const std::set<std::string>& hashes);
 
@@ -46,7 +51,9 @@ class JobFiles {
   Token token_;
   FileCache cache_;
   FileFetcher fetcher_;
+  FetchClaims claims_;
   TimePoint next_look_for_room_;
+  TimePoint next_poll_ = TimePoint::max();
   std::optional<Dialer> dialer_;
   std::list<Held> held_;
 };
