@@ -9,7 +9,8 @@
 namespace dicemill {
 namespace {
 
-constexpr std::size_t most_shipped_files = 100'000;
+// The protocol allows a few more, which leaves room for a variant's own.
+constexpr std::size_t most_shipped_files = 16'000;
 
 bool leaves_its_folder(const fs::path& relative) {
   return relative.empty() || *relative.begin() == "..";

@@ -16,7 +16,7 @@ packages_for() {
       echo iproute2 nftables # for hosts in network namespaces
       ;;
     fuzz) echo libclang-rt-14-dev ;;
-    bench) echo libgsl-dev ;;
+    bench) echo libgsl-dev parallel ;;
     lint) echo git clang-format clang-tidy shellcheck python3-venv ;;
   esac
 }
