@@ -137,7 +137,7 @@ class Mapper {
         window_.finish(number, output, worker);
       }
     }
-    farm_.submit(again);
+    farm_.submit_again(again);
     while (auto finished = window_.take()) write_out(*finished);
   }
 

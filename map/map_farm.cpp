@@ -59,12 +59,23 @@ MapFarm::MapFarm(const MapOptions& options)
       variant_(map_variant(options, manifest_folder_.path() / manifest_name)),
       own_farm_(own_farm_for(options)),
       client_(options.farm ? *options.farm : own_farm_->token()),
-      job_(client_.open_job(options.name, {.once = true, .retries = options.retries})),
-      order_(pack_order(order_for(options))) {
-  client_.add_variant(job_, variant_);
+      job_(open_job(options.name)),
+      order_(pack_order(order_for(options))) {}
+
+JobId MapFarm::open_job(const std::string& name) {
+  const JobId job = client_.open_job(name, {.once = true, .retries = options_.retries});
+  client_.add_variant(job, variant_);
+  return job;
 }
 
-void MapFarm::submit(const std::vector<MapLine>& lines) {
+// A job's batches are served oldest first, but jobs take turns.
+void MapFarm::submit_again(const std::vector<MapLine>& lines) {
+  if (lines.empty()) return;
+  if (!retry_job_) retry_job_ = open_job(options_.name + "-retries");
+  submit_to(*retry_job_, lines);
+}
+
+void MapFarm::submit_to(JobId job, const std::vector<MapLine>& lines) {
   if (lines.empty()) return;
   BatchRequest request{order_, lines.size(), most_lines_in_range};
   Batch batch{.left = lines.size()};
@@ -72,7 +83,7 @@ void MapFarm::submit(const std::vector<MapLine>& lines) {
     request.inputs.push_back(pack_line(line));
     batch.lines.push_back(line.number);
   }
-  batches_[client_.submit(job_, std::move(request))] = std::move(batch);
+  batches_[client_.submit(job, std::move(request))] = std::move(batch);
 }
 
 std::vector<MapFarm::Answer> MapFarm::wait(std::chrono::milliseconds timeout, int wake) {

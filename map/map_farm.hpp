@@ -21,7 +21,9 @@ class MapFarm {
 
   explicit MapFarm(const MapOptions& options);
 
-  void submit(const std::vector<MapLine>& lines);
+  void submit(const std::vector<MapLine>& lines) { submit_to(job_, lines); }
+  /// These do not wait behind all that was submitted since their last try.
+  void submit_again(const std::vector<MapLine>& lines);
   /// Waits until there is news, or as `Client::next` does. Throws an Error if the job is over, or
   /// no device can run it.
   std::vector<Answer> wait(std::chrono::milliseconds timeout, int wake);
@@ -33,6 +35,8 @@ class MapFarm {
     std::uint64_t left = 0;
   };
 
+  JobId open_job(const std::string& name);
+  void submit_to(JobId job, const std::vector<MapLine>& lines);
   std::vector<Answer> unpack(const RangeResult& result);
   [[nodiscard]] bool fits(const std::vector<std::string>& tags) const;
   void check_pool(const PoolChanged& pool);
@@ -45,6 +49,7 @@ class MapFarm {
   std::unique_ptr<PrivateFarm> own_farm_;
   Client client_;
   JobId job_;
+  std::optional<JobId> retry_job_;
   std::string order_;
   std::map<BatchId, Batch> batches_;
   std::set<std::pair<std::string, std::string>> refusers_;
