@@ -87,3 +87,18 @@ add_dependencies(test_library dicemill)
 # Here the example gets the project's warnings, and a compile command for clang-tidy.
 add_library(example_median OBJECT ${PROJECT_SOURCE_DIR}/examples/median/median.cpp)
 target_link_libraries(example_median PRIVATE dicemill::dicemill)
+add_library(example_primes OBJECT ${PROJECT_SOURCE_DIR}/examples/primes/primes.cpp
+  ${PROJECT_SOURCE_DIR}/examples/primes/test_prime.cpp)
+target_link_libraries(example_primes PRIVATE dicemill::dicemill)
+set_target_properties(example_primes PROPERTIES UNITY_BUILD OFF)
+
+# It stands for a user's program, so the sanitizers stay out of it.
+add_executable(fake_server programs/fake/server.c)
+target_include_directories(fake_server PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_compile_options(fake_server PRIVATE -fno-sanitize=all)
+target_link_options(fake_server PRIVATE -fno-sanitize=all)
+set_target_properties(fake_server PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(user test_programs test_library test_cli)
+  target_compile_definitions(${user} PRIVATE FAKE_SERVER="$<TARGET_FILE:fake_server>")
+  add_dependencies(${user} fake_server)
+endforeach()

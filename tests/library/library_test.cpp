@@ -54,17 +54,31 @@ TEST_CASE("a sampler of one's own is resumed, on a farm, to the same bits") {
   CHECK_THROWS_AS(run(job, sampler, {.rel_error = -1}), std::runtime_error);
 }
 
-TEST_CASE("the example builds against the installed package, and finds its median") {
+TEST_CASE("the examples build against the installed package, and find a prime and a median") {
   const TemporaryDirectory folder;
   const std::string prefix = folder.path() / "prefix";
   const std::string build = folder.path() / "build";
   output_of({CMAKE_PROGRAM, "--install", BUILD_DIR, "--prefix", prefix});
-  output_of({CMAKE_PROGRAM, "-G", "Ninja", "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix,
+  // One project for both, so that CMake looks at the compiler once.
+  write_file(folder.path() / "CMakeLists.txt", R"(
+    cmake_minimum_required(VERSION 3.25)
+    project(examples LANGUAGES CXX)
+    add_subdirectory(${EXAMPLES}/median median)
+    add_subdirectory(${EXAMPLES}/primes primes)
+  )");
+  output_of({CMAKE_PROGRAM, "-G", "Ninja", "-S", folder.path(), "-B", build,
+             "-DCMAKE_PREFIX_PATH=" + prefix, "-DEXAMPLES=" + example_folder + "/..",
              std::string("-DCMAKE_CXX_COMPILER=") + COMPILER,
              std::string("-DCMAKE_CXX_FLAGS=") + COMPILER_FLAGS});
   output_of({CMAKE_PROGRAM, "--build", build});
 
-  const std::string table = output_of({build + "/median"});
+  const std::uint64_t prime = std::stoull(output_of({build + "/primes/primes"}));
+  CHECK(prime > 1'000'000'000'000);
+  std::uint64_t divisor = 2;
+  while (divisor <= 1'001'000 && prime % divisor != 0) ++divisor;
+  CHECK(divisor > 1'001'000);
+
+  const std::string table = output_of({build + "/median/median"});
   INFO(table);
   std::istringstream row(table.substr(table.find("median ")));
   std::string name;
