@@ -13,9 +13,3 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
-
-# Debian's CMake package for msgpack insists on Boost, which the headers do not need.
-find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
-add_library(msgpack_headers INTERFACE)
-target_include_directories(msgpack_headers SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
-target_compile_definitions(msgpack_headers INTERFACE MSGPACK_NO_BOOST)
