@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "programs/call_runner.hpp"
 #include "programs/map_runner.hpp"
 #include "programs/points_runner.hpp"
 #include "programs/tasks_runner.hpp"
@@ -14,6 +15,7 @@ std::unique_ptr<Runner> load_program(const std::string& manifest, const Workplac
   if (kind == "points") return load_points_runner(manifest, place);
   if (kind == "tasks") return load_tasks_runner(manifest, place);
   if (kind == "map") return load_map_runner(place);
+  if (kind == "calls") return load_call_runner(manifest, place);
   throw Error("it cannot run programs of the kind '{}'; use the same version on every machine",
               kind);
 }

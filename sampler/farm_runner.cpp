@@ -1,115 +1,43 @@
 #include "sampler/farm_runner.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/error.hpp"
-#include "kernels/layout.hpp"
 #include "protocol/host.hpp"
-#include "protocol/messages.hpp"
 #include "sampler/fault_message.hpp"
 
 namespace dicemill {
 namespace {
 
-constexpr std::uint64_t comfortable_reply_bytes = 4 << 20;
 /// So many devices are not all wrong, unless as many have been found right.
 constexpr std::size_t too_many_wrong = 3;
-
-/// A range that is short enough whatever the strands' lengths, as those of boxes are uneven.
-std::uint64_t range_over_any_strands(const Shape& shape, const Round& round) {
-  // Few samples fill few bins. The reply would pass the protocol's limit only if each tallied in
-  // sixty times as many as this.
-  constexpr std::uint64_t tallies_per_sample = 255;
-  const std::uint64_t few =
-      comfortable_reply_bytes / ((shape.outputs + tallies_per_sample) * sizeof(SlotSum));
-  const std::uint64_t strand_bytes = shape.slots * sizeof(SlotSum);
-  if (3 * strand_bytes > wire::largest_blob) return few;
-
-  // No longer than any run of this many strands, it touches at most one more.
-  const std::size_t run = std::max<std::size_t>(comfortable_reply_bytes / strand_bytes, 1);
-  std::uint64_t shortest = round.samples();
-  std::uint64_t length = 0;
-  for (std::size_t i = 0; i < round.strands.size(); ++i) {
-    length += round.strands[i].samples - (i >= run ? round.strands[i - run].samples : 0);
-    if (i + 1 >= run) shortest = std::min(shortest, length);
-  }
-  return std::max(shortest, few);
-}
-
-/// The largest range whose reply stays small, or at least holds no more than two strands' sums.
-std::uint64_t largest_range(const Shape& shape, const Round& round) {
-  if (round.wants_values) {
-    return std::max<std::uint64_t>(comfortable_reply_bytes / (shape.outputs * sizeof(double)), 1);
-  }
-  const std::uint64_t strands = comfortable_reply_bytes / (shape.slots * sizeof(SlotSum));
-  if (strands >= round.strands.size()) return round.samples();
-  // Ranges are aligned, so none this long straddles the start of a strand.
-  std::uint64_t starts = 0;
-  std::uint64_t start = 0;
-  for (const Strand& strand : round.strands) starts |= std::exchange(start, start + strand.samples);
-  if (starts == 0) return round.samples();
-  return std::max(
-      (std::uint64_t{1} << std::countr_zero(starts)) * std::max<std::uint64_t>(strands, 1),
-      range_over_any_strands(shape, round));
-}
 
 }  // namespace
 
 FarmRunner::FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
                        PrivateFarm* own_farm, const fs::path& program, int wake, Log tell)
-    : name_(job.name),
-      model_(job.model),
+    : FarmRounds(job, {.audited = own_farm == nullptr}, token, own_farm, wake, std::move(tell)),
       compiled_(compiled),
-      shape_(Layout(job.model).shape),
-      own_farm_(own_farm),
-      wake_(wake),
-      tell_(std::move(tell)),
-      auditor_(compiled, program, tell_),
-      is_audited_(own_farm == nullptr),
-      client_(token),
-      job_(client_.open_job(job.name, {is_audited_})) {}
+      auditor_(compiled, program, tell_) {}
 
-void FarmRunner::start(const Round& round, const std::vector<Range>& done) {
-  if (is_cancelled_) return;
-  // The farm would finish an abandoned round first; only closing its job drops it.
-  if (done_.size() < items_ || is_stale_) reopen_job();
-  round_ = &round;
-  items_ = round.samples();
-  done_ = {};
-  for (const Range range : done) done_.add(range);
-  submit_round();
-}
-
-void FarmRunner::reopen_job() {
-  client_.close_job(job_);
-  job_ = client_.open_job(name_, {is_audited_});
-  is_stale_ = false;
+void FarmRunner::equip_job() {
   for (const auto& [worker, device] : set_aside_) client_.distrust(job_, worker, device);
   for (const auto& needs : built_) client_.add_variant(job_, {needs, compiled_.build(needs).files});
 }
 
 void FarmRunner::submit_round() {
   const std::string payload = encode(*round_);
-  batch_ = client_.submit(job_, {.payload = payload,
-                                 .items = items_,
-                                 .largest_range = largest_range(shape_, *round_),
-                                 .done = done_.ranges()});
-  if (is_audited_) auditor_.book().begin_round(batch_, payload);
+  submit(payload, round_->wants_values);
+  if (rules_.audited) auditor_.book().begin_round(batch_, payload);
 }
 
 std::optional<Delivery> FarmRunner::next(std::chrono::milliseconds timeout) {
   auditor_.work();
-  auto event = client_.next(timeout, wake_);
-  if (!event) {
-    if (own_farm_ != nullptr) own_farm_->check_alive();
-    return std::nullopt;
-  }
-  auto* done = std::get_if<RangeResult>(&*event);
-  if (done != nullptr && done->job == job_ && done->batch == batch_) {
-    done_.add(done->range);
-    if (is_audited_) auditor_.book().add(*done, Clock::now(), needs_checks(done->device));
+  auto event = next_event(timeout);
+  if (!event) return std::nullopt;
+  if (RangeResult* done = take_result(*event)) {
+    if (rules_.audited) auditor_.book().add(*done, Clock::now(), needs_checks(done->device));
     return Delivery{done->range, std::move(done->result), done->worker, done->device,
                     done->compute_seconds};
   }
@@ -125,7 +53,7 @@ void FarmRunner::doubt(const Delivery& delivery, Range items, const std::string&
 }
 
 bool FarmRunner::settle(std::chrono::milliseconds timeout) {
-  if (!is_audited_) return true;
+  if (!rules_.audited) return true;
   // Twins that have come meanwhile. Whatever round was under way is given up.
   while (const auto event = client_.next({})) {
     if (std::holds_alternative<ItemFailed>(*event)) continue;
@@ -155,11 +83,6 @@ bool FarmRunner::is_last_to_blame(const DeviceName& device) {
   });
 }
 
-void FarmRunner::handle(const JobCancelled& /*cancelled*/) {
-  is_cancelled_ = true;
-  tell_("the job was cancelled on the farm (`dicemill cancel`)");
-}
-
 void FarmRunner::handle(const PoolChanged& pool) {
   bool any_fits = false;
   for (const auto& tags : pool.device_tags) {
@@ -167,8 +90,8 @@ void FarmRunner::handle(const PoolChanged& pool) {
     if (!needs) continue;
     any_fits = true;
     has_cpu_ |= needs->front() == "cpu";
-    if (!is_audited_ && needs_checks(needs->front())) {
-      is_audited_ = true;
+    if (!rules_.audited && needs_checks(needs->front())) {
+      rules_.audited = true;
       reopen_job();
     }
     if (built_.insert(*needs).second)

@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "dicemill/channels.hpp"
 #include "dicemill/model.hpp"
 
 namespace dicemill {
@@ -51,6 +53,14 @@ struct Job {
   std::vector<SweptParameter> sweep;
   /// The job file as it was written, if there is one.
   std::string text;
+  Channels channels;
+  /// In a run that is kept: the hash of each file that its programs ship.
+  std::map<std::string, std::string> program_files;
 };
+
+/// How many of the samples that users count make one sample of a round.
+inline std::uint64_t samples_per_item(const Model& model) {
+  return model.samples_per_call > 0 ? model.samples_per_call : 1;
+}
 
 }  // namespace dicemill

@@ -1,10 +1,12 @@
 #include "sampler/job_file.hpp"
 
 #include "base/text.hpp"
+#include "sampler/job_channels.hpp"
 #include "sampler/job_derived.hpp"
 #include "sampler/job_keys.hpp"
 #include "sampler/job_model.hpp"
 #include "sampler/job_overrides.hpp"
+#include "sampler/job_programs.hpp"
 #include "sampler/job_sweep.hpp"
 #include "sampler/job_toml.hpp"
 #include "sampler/limits.hpp"
@@ -56,24 +58,12 @@ std::string read_name(const Setting& setting) {
   return name;
 }
 
-std::vector<std::string> read_command(const Setting& list) {
-  list.expect(Setting::Kind::list, R"(["python3", "choose.py"])");
-  if (list.items.empty()) list.fail("is empty; name a program, or leave it out");
-  std::vector<std::string> words;
-  words.reserve(list.items.size());
-  for (const Setting& word : list.items) {
-    word.expect(Setting::Kind::string, "\"this\", in quotes");
-    words.push_back(word.text);
-  }
-  return words;
-}
-
 void read_method(Job& job, const Setting& sampler) {
   const Setting* method = sampler.find("method");
   if (method != nullptr) job.method = method->one_of(method_names());
   if (const Setting* command = sampler.find("command")) {
     if (method != nullptr) method->fail("cannot stand beside a command; keep one of the two");
-    job.command = read_command(*command);
+    job.command = command->command();
     job.method = "command";
   }
 }
@@ -89,7 +79,9 @@ Job read_job(const Setting& settings, std::string default_name, const fs::path& 
   }
   job.model = read_model(settings, folder);
   read_sweep(job, settings);
+  read_programs(job, settings);
   read_derived_and_targets(job, settings);
+  job.channels = read_channels(settings);
   return job;
 }
 

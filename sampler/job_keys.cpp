@@ -22,7 +22,9 @@ struct Section {
 
 const std::vector<Section>& sections() {
   static const std::vector<Section> all = {
-      {"model", {"source", "expression", "dimensions", "bounds", "outputs", "timeout"}},
+      {"model",
+       {"source", "expression", "program", "dimensions", "bounds", "outputs", "timeout",
+        "samples_per_call", "retries"}},
       {"inputs", {}, Kind::table},
       {"parameters", {}, Kind::number},
       {"tables", {}, Kind::string},
@@ -31,6 +33,7 @@ const std::vector<Section>& sections() {
       {"sweep", {}, Kind::list},
       {"sampler",
        {"method", "command", "targets", "rel_error", "abs_error", "samples", "time_limit", "seed"}},
+      {"channels", {"tasks", "results", "files"}},
   };
   return all;
 }
@@ -42,6 +45,7 @@ bool contains(const Words& words, std::string_view word) {
 // The table that has `key` among its fixed keys; "" for the top of the file.
 std::optional<std::string> home_of(std::string_view key) {
   if (key == "name") return "";
+  if (key == "files" || key == "needs" || key == "serve") return "[model.program]";
   for (const auto& section : sections()) {
     if (contains(section.keys, key)) return section.name;
   }

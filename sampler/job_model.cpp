@@ -40,6 +40,10 @@ void read_code(Model& model, const Setting& table, const fs::path& folder) {
   if (source != nullptr && expression != nullptr) {
     source->fail("cannot stand beside an expression; keep one of the two");
   }
+  if (const Setting* program = table.find("program")) {
+    if (source == nullptr && expression == nullptr) return;
+    program->fail("cannot stand beside a source or an expression; keep one of the two");
+  }
   if (expression != nullptr) {
     model.expression = expression->string();
     model.expression_origin = expression->place.empty() ? "the expression" : expression->place;
@@ -106,7 +110,7 @@ Model read_model(const Setting& job, const fs::path& folder) {
   }
   if (const Setting* outputs = table->find("outputs")) {
     model.outputs = read_outputs(*outputs);
-    if (model.source.empty() && model.outputs.size() > 1) {
+    if (!model.expression.empty() && model.outputs.size() > 1) {
       outputs->fail("has {} names, but an expression has one output; use a C file as the source",
                     model.outputs.size());
     }

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "sampler/audit/auditor.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
 

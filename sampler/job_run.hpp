@@ -1,7 +1,6 @@
 #pragma once
 
 #include "base/log.hpp"
-#include "sampler/farm_runner.hpp"
 #include "sampler/run.hpp"
 
 namespace dicemill {
@@ -9,7 +8,7 @@ namespace dicemill {
 /// What a job's points are run with.
 struct JobMeans {
   Sampler& sampler;
-  FarmRunner& runner;
+  RoundRunner& runner;
   const DerivedValues& derived;
   /// Null if there is none.
   RunFile* run_file = nullptr;

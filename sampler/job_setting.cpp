@@ -80,6 +80,25 @@ const std::string& Setting::one_of(const std::vector<std::string>& choices) cons
   return text;
 }
 
+bool Setting::boolean() const {
+  if (kind == Kind::string || (text != "true" && text != "false")) {
+    fail("must be true or false, without quotes, not {}", shown());
+  }
+  return text == "true";
+}
+
+std::vector<std::string> Setting::command() const {
+  expect(Kind::list, R"(["python3", "choose.py"])");
+  if (items.empty()) fail("is empty; name a program, or leave it out");
+  std::vector<std::string> words;
+  words.reserve(items.size());
+  for (const Setting& word : items) {
+    word.expect(Kind::string, "\"this\", in quotes");
+    words.push_back(word.text);
+  }
+  return words;
+}
+
 double Setting::number() const {
   expect(Kind::number, kind == Kind::string ? "0.5, without quotes" : "0.5");
   return parse_number(text, label());

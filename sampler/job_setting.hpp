@@ -20,7 +20,7 @@ struct Setting {
     string,
     /// Typed on the command line: a number or a string, whichever is asked for.
     word,
-    /// A boolean, a date or a time. No key takes one.
+    /// A boolean, a date or a time.
     other,
   };
 
@@ -56,6 +56,9 @@ struct Setting {
   void expect(Kind wanted, std::string_view example) const;
   [[nodiscard]] const std::string& string() const;
   [[nodiscard]] const std::string& one_of(const std::vector<std::string>& choices) const;
+  [[nodiscard]] bool boolean() const;
+  /// A program and its arguments.
+  [[nodiscard]] std::vector<std::string> command() const;
   [[nodiscard]] double number() const;
   [[nodiscard]] double number_or_infinity() const;
   [[nodiscard]] double positive_number() const;

@@ -8,6 +8,8 @@
 #include "kernels/compiler/stages.hpp"
 #include "kernels/device.hpp"
 #include "sampler/advice.hpp"
+#include "sampler/calls/program_files.hpp"
+#include "sampler/calls/program_rounds.hpp"
 #include "sampler/derived.hpp"
 #include "sampler/farm_runner.hpp"
 #include "sampler/goal.hpp"
@@ -24,8 +26,8 @@ constexpr const char* callers_method = "custom";
 
 /// With nothing cached, this is the slowest step of a local run. If it fails, so will the real
 /// build, which then says why.
-std::future<void> get_ahead(const LaunchOptions& options) {
-  if (options.farm || options.devices.device == "opencl") return {};
+std::future<void> get_ahead(const Job& job, const LaunchOptions& options) {
+  if (options.farm || !job.model.programs.empty() || options.devices.device == "opencl") return {};
   return std::async(std::launch::async, [level = options.devices.cpu_level] {
     build_stages(find_cpu(level).tags.back());
   });
@@ -35,30 +37,49 @@ std::future<void> get_ahead(const LaunchOptions& options) {
 class Workshop {
  public:
   Workshop(const Job& job, const SourceFiles& stored, const LaunchOptions& options)
-      : head_start(get_ahead(options)), compiled(job.model, stored), derived(job) {
-    if (const auto& obstacle = compiled.cpu_only()) {
-      if (options.devices.device == "opencl") {
-        throw InputError("{}; OpenCL cannot run this model, so change that or drop --device opencl",
-                         *obstacle);
-      }
-      options.tell(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
-    }
+      : head_start(get_ahead(job, options)),
+        compiled(job.model.programs.empty() ? std::make_unique<CompiledModel>(job.model, stored)
+                                            : nullptr),
+        derived(job) {
+    if (compiled) mention_cpu_only(options);
     const fs::path program = options.program.empty() ? own_program() : options.program;
-    if (!options.farm) own_farm_ = std::make_unique<PrivateFarm>(options.devices, program);
-    runner_ = std::make_unique<FarmRunner>(job, compiled,
-                                           options.farm ? *options.farm : own_farm_->token(),
-                                           own_farm_.get(), program, options.wake, options.tell);
+    if (!options.farm) {
+      own_farm_ = std::make_unique<PrivateFarm>(
+          compiled ? options.devices : devices_for_programs(job.model, options.devices), program);
+    }
+    const Token& token = options.farm ? *options.farm : own_farm_->token();
+    if (compiled) {
+      runner_ = std::make_unique<FarmRunner>(job, *compiled, token, own_farm_.get(), program,
+                                             options.wake, options.tell);
+    } else {
+      runner_ =
+          std::make_unique<ProgramRounds>(job, token, own_farm_.get(), options.wake, options.tell);
+    }
   }
 
-  FarmRunner& runner() { return *runner_; }
+  RoundRunner& runner() { return *runner_; }
+  [[nodiscard]] SourceFiles sources() const {
+    return compiled ? compiled->sources() : SourceFiles{};
+  }
 
   const std::future<void> head_start;
-  const CompiledModel compiled;
+  /// Null if the model is the user's own programs.
+  const std::unique_ptr<const CompiledModel> compiled;
   const DerivedValues derived;
 
  private:
+  void mention_cpu_only(const LaunchOptions& options) const {
+    const auto& obstacle = compiled->cpu_only();
+    if (!obstacle) return;
+    if (options.devices.device == "opencl") {
+      throw InputError("{}; OpenCL cannot run this model, so change that or drop --device opencl",
+                       *obstacle);
+    }
+    options.tell(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
+  }
+
   std::unique_ptr<PrivateFarm> own_farm_;
-  std::unique_ptr<FarmRunner> runner_;
+  std::unique_ptr<RoundRunner> runner_;
 };
 
 std::size_t count_open(const std::vector<Result>& points) {
@@ -108,7 +129,8 @@ JobResult start_job(const Job& job, const RunFileChoice& run_file, const LaunchO
         all, {sampler, workshop.runner(), workshop.derived, scratch.get(), hooks, options.tell});
     return with_advice(std::move(all));
   }
-  RunFile file(run_file.path, all.job, workshop.compiled.sources());
+  all.job.program_files = hash_program_files(all.job);
+  RunFile file(run_file.path, all.job, workshop.sources());
   all.run_file = file.path();
   try {
     run_and_keep(all, sampler, workshop, file, hooks, options.tell);
@@ -140,6 +162,7 @@ JobResult resume_job(const fs::path& run_file, const Goal& changes, const Launch
   }
   if (count_open(all.points) == 0) return with_advice(std::move(all));
 
+  check_program_files(job);
   if (job.method == callers_method && options.sampler == nullptr) {
     throw InputError("{} was begun by a program with a sampler of its own; resume it with that one",
                      run_file.string());

@@ -29,6 +29,14 @@ constexpr std::uint64_t samples = 1'000'000'000'000'000;
 /// An error from fewer samples than this ends no run.
 constexpr std::uint64_t fewest_samples = 256;
 
+/// The same for calls of a program, each of which is an average already.
+constexpr std::uint64_t fewest_program_calls = 32;
+
+constexpr std::size_t programs = 16;
+constexpr std::size_t needs = 32;
+constexpr std::size_t tag_bytes = 255;
+constexpr std::uint64_t samples_per_call = 10'000'000'000;
+
 constexpr std::size_t round_strands = std::size_t{1} << 20U;
 /// In one round's boxes, and in its results: the outputs times its strands or, for values, samples.
 constexpr std::size_t round_numbers = std::size_t{1} << 26U;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/round.hpp"
+#include "sampler/audit/wrong_device.hpp"
 
 namespace dicemill {
 
@@ -36,6 +37,9 @@ class RoundRunner {
   /// Someone has cancelled the job: nothing more will be delivered.
   [[nodiscard]] virtual bool is_cancelled() const { return false; }
 
+  /// A point of the job has ended. Returns what its user should know of the way it was run.
+  virtual std::vector<std::string> end_point() { return {}; }
+
   // For a runner that checks its devices.
 
   /// A delivery would end the run with this complaint, because of these items. Once the checks have
@@ -49,6 +53,11 @@ class RoundRunner {
 
   /// Some result is wrong, and the checks have yet to tell whose.
   [[nodiscard]] virtual bool has_dispute() const { return false; }
+
+  /// No later round gets a result from this device.
+  virtual void set_aside(const DeviceName& /*device*/) {}
+  /// Whether, with this device, too few would be left that agree with this machine's CPU.
+  virtual bool is_last_to_blame(const DeviceName& /*device*/) { return true; }
 };
 
 }  // namespace dicemill

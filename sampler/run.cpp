@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "kernels/layout.hpp"
+#include "programs/call_runner.hpp"
 #include "sampler/advice.hpp"
 #include "sampler/audit/wrong_device.hpp"
 #include "sampler/fault_message.hpp"
@@ -47,12 +48,26 @@ void check_size(const Round& round, const Shape& shape) {
   require((round.wants_values ? samples : strands) * outputs, limits::round_numbers, "results");
 }
 
+/// The round with each call's number in the run as its address, so that no two share a seed.
+Round with_numbered_calls(Round round, std::uint64_t first) {
+  if (round.sequence != Sequence::random || round.map.bins > 0 || round.mixture.components > 0) {
+    throw Error(
+        "the sampler asked for Sobol points, a map or a mixture, but a program chooses its own "
+        "points; ask for boxes only, or use serve = true");
+  }
+  for (Strand& strand : round.strands) {
+    strand.first_address = std::exchange(first, first + strand.samples);
+  }
+  return round;
+}
+
 class Run final : public Session {
  public:
   Run(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks,
       const PointPlan& plan)
       : job_(job),
         shape_(Layout(job.model).shape),
+        per_item_(samples_per_item(job.model)),
         rule_(with_defaults(job.goal, sampler.ends_by_itself())),
         standing_(job, plan.derived, rule_),
         sampler_(sampler),
@@ -67,9 +82,11 @@ class Run final : public Session {
   [[nodiscard]] const Model& model() const override { return job_.model; }
   [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
   [[nodiscard]] const Shape& shape() const override { return shape_; }
-  [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples; }
+  [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples / per_item_; }
   [[nodiscard]] std::uint64_t samples_left() const override {
-    return budget() - std::min(budget(), result_.samples);
+    const std::uint64_t all =
+        is_in_calls() ? std::min(budget() / per_item_, most_program_calls) : budget();
+    return all - std::min(all, samples_spent());
   }
 
   std::uint64_t fresh_addresses(std::uint64_t count) override {
@@ -91,27 +108,13 @@ class Run final : public Session {
     }
     check_size(round, shape_);
     check_round(round, shape_);
-    RoundRecord record{.budget = budget()};
-    if (plan_.run_file != nullptr) record.request = request_of(round);
-    if (stored_ && stored_->record.request != record.request) refuse_replay();
-    if (round.samples() > samples_left()) end(Ending::budget);
-    check_for_end(0);
-
-    if (stored_) record = stored_->record;
-    RoundResult result = is_replaying() ? replay(round, stored_->state) : collect(round, record);
-    // Only a whole round counts: the samples that finish first are not a fair choice.
-    result_.samples += round.samples();
-    for (const auto& [device, share] : record.shares) {
-      if (share.samples > 0) result_.workers[device] += share.samples;
-    }
-    ++rounds_;
-    if (stored_) load_next_round();
-    return result;
+    return is_in_calls() ? run_round(with_numbered_calls(round, samples_spent()))
+                         : run_round(round);
   }
 
   void report(Findings findings) override {
     if (ending_) throw RunOver{};
-    standing_.take(std::move(findings), result_.samples);
+    standing_.take(std::move(findings), samples_spent());
     result_.method = method_;
     result_.reason = reason_;
     // Work that was done is not thrown away, even if the target is met without it.
@@ -146,6 +149,7 @@ class Run final : public Session {
     result_.bins = standing_.bins();
     result_.warnings = standing_.warnings(result_.status);
     warn_of_sampler(ending);
+    for (const std::string& warning : runner_.end_point()) result_.warnings.push_back(warning);
     result_.warnings.insert(result_.warnings.end(), plan_.warnings.begin(), plan_.warnings.end());
     if (!is_audited) result_.warnings.emplace_back("the last audits of the devices were cut short");
     if (ending == Ending::interruption && runner_.is_cancelled()) {
@@ -160,6 +164,7 @@ class Run final : public Session {
   }
 
  private:
+  [[nodiscard]] bool is_in_calls() const { return job_.model.samples_per_call > 0; }
   [[nodiscard]] bool is_replaying() const { return stored_ && stored_->record.is_whole; }
 
   /// A stored round must be chosen again under the budget that it was chosen under.
@@ -200,6 +205,25 @@ class Run final : public Session {
         "with the version of dicemill and the sampler that began it, which must choose the same "
         "rounds whenever it gets the same results",
         plan_.run_file->path().string(), rounds_);
+  }
+
+  RoundResult run_round(const Round& round) {
+    RoundRecord record{.budget = budget()};
+    if (plan_.run_file != nullptr) record.request = request_of(round);
+    if (stored_ && stored_->record.request != record.request) refuse_replay();
+    if (round.samples() > samples_left()) end(Ending::budget);
+    check_for_end(0);
+
+    if (stored_) record = stored_->record;
+    RoundResult result = is_replaying() ? replay(round, stored_->state) : collect(round, record);
+    // Only a whole round counts: the samples that finish first are not a fair choice.
+    result_.samples += round.samples() * per_item_;
+    for (const auto& [device, share] : record.shares) {
+      if (share.samples > 0) result_.workers[device] += share.samples;
+    }
+    ++rounds_;
+    if (stored_) load_next_round();
+    return result;
   }
 
   RoundResult replay(const Round& round, RoundState& state) {
@@ -276,7 +300,7 @@ class Run final : public Session {
       throw;
     }
     Share& share = record.shares[{delivery.worker, delivery.device}];
-    share.samples += delivery.range.size();
+    share.samples += delivery.range.size() * per_item_;
     share.seconds += delivery.seconds;
   }
 
@@ -290,7 +314,7 @@ class Run final : public Session {
     const auto wanted = standing_.samples_wanted().value_or(budget);
     return {.names = standing_.names(),
             .outputs = standing_.estimates(),
-            .samples = result_.samples + delivered,
+            .samples = result_.samples + delivered * per_item_,
             .seconds = seconds(),
             .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
             .time_limit = plan_.share_ends && standing_.has_estimate() ? plan_.share_ends
@@ -317,7 +341,7 @@ class Run final : public Session {
     if (!rule_.has_target() && standing_.has_estimate()) return Status::completed;
     if (ending == Ending::clock) return Status::time_limit;
     const bool gave_up =
-        ending == Ending::sampler && sampler_.ends_by_itself() && result_.samples < rule_.budget();
+        ending == Ending::sampler && sampler_.ends_by_itself() && samples_left() > 0;
     return gave_up ? Status::inconclusive : Status::sample_limit;
   }
 
@@ -334,6 +358,8 @@ class Run final : public Session {
 
   const Job& job_;
   Shape shape_;
+  /// The sampler counts a call of a program as one sample, and the user as this many.
+  std::uint64_t per_item_;
   StoppingRule rule_;
   Standing standing_;
   Sampler& sampler_;

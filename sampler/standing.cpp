@@ -83,6 +83,10 @@ void Standing::take(Findings findings, std::uint64_t samples_spent) {
   }
   findings_ = std::move(findings);
   agreement_.add(findings_, samples_spent);
+  if (job_.model.samples_per_call > 0) {
+    has_few_calls_ = findings_.samples < limits::fewest_program_calls;
+    findings_.samples *= job_.model.samples_per_call;
+  }
 
   const double shortfall = rule_.has_target() ? rule_.shortfall(target_estimates()) : 0;
   samples_wanted_.reset();
@@ -135,7 +139,7 @@ bool Standing::add_target_bins(std::vector<OutputEstimate>& targets) const {
 }
 
 std::optional<Status> Standing::verdict() const {
-  if (!rule_.has_target() || !has_estimate() || findings_.is_provisional ||
+  if (!rule_.has_target() || !has_estimate() || findings_.is_provisional || has_few_calls_ ||
       !missing_targets_.empty()) {
     return std::nullopt;
   }
@@ -194,7 +198,11 @@ std::vector<std::string> Standing::warnings(Status status) const {
   if (!missing_targets_.empty()) {
     warnings.push_back(listed(missing_targets_) + ": a target that the sampler did not report");
   }
-  if (findings_.samples < limits::fewest_samples) {
+  if (has_few_calls_) {
+    warnings.push_back(fmt::format(
+        "with fewer than {} calls, the errors are rough or unknown; lower `samples_per_call`",
+        limits::fewest_program_calls));
+  } else if (findings_.samples < limits::fewest_samples) {
     warnings.push_back(fmt::format("with only {} sample{}, the errors are rough or unknown",
                                    findings_.samples, findings_.samples == 1 ? "" : "s"));
   }

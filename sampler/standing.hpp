@@ -49,7 +49,9 @@ class Standing {
   std::vector<std::string> names_;
   /// Targets that are neither histograms nor among the names.
   std::vector<std::string> missing_targets_;
+  /// Here `samples` counts all those of a program's calls.
   Findings findings_;
+  bool has_few_calls_ = false;
   Agreement agreement_;
   std::optional<double> samples_wanted_;
 };

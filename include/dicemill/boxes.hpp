@@ -22,6 +22,7 @@ struct Box {
   /// Its corners, within the model's bounds. They may be infinite where those are.
   std::vector<double> low;
   std::vector<double> high;
+  /// For a program that is called, this is rounded up to whole calls; so is a point's.
   std::uint64_t samples = 1;
 };
 

@@ -6,6 +6,7 @@
 
 #include "kernels/layout.hpp"
 #include "sampler/custom/refuse.hpp"
+#include "sampler/job.hpp"
 #include "sampler/limits.hpp"
 #include "sampler/replicates.hpp"
 
@@ -117,10 +118,12 @@ void add_point(Round& round, const Model& model, const std::vector<Axis>& axes, 
   }
 }
 
-/// Each one's samples, once they are known to fit in a round.
+/// Each one's samples, or calls of a program, once they are known to fit in a round.
 template <typename Request>
-std::vector<std::uint64_t> sample_counts(const std::vector<Request>& requests, const Shape& shape,
-                                         std::string_view kind) {
+std::vector<std::uint64_t> sample_counts(const std::vector<Request>& requests,
+                                         const Session& session, std::string_view kind) {
+  const Shape& shape = session.shape();
+  const std::uint64_t per_item = samples_per_item(session.model());
   if (requests.empty()) refuse_request("a round needs at least one {}", kind);
   if (requests.size() > most_per_round(shape)) {
     refuse_request("a round of {} is too large for this model; split it into rounds of at most {}",
@@ -134,7 +137,8 @@ std::vector<std::uint64_t> sample_counts(const std::vector<Request>& requests, c
     if (request.samples > limits::samples - total) {
       item.refuse("it takes the round past {:g} samples", static_cast<double>(limits::samples));
     }
-    total += counts.emplace_back(request.samples);
+    total += request.samples;
+    counts.push_back((request.samples + per_item - 1) / per_item);
   }
   return counts;
 }
@@ -187,7 +191,7 @@ std::size_t most_per_round(const Shape& shape) {
 }
 
 std::vector<Outputs> evaluate_boxes(Session& session, const std::vector<Box>& boxes) {
-  const std::vector<std::uint64_t> counts = sample_counts(boxes, session.shape(), "box");
+  const std::vector<std::uint64_t> counts = sample_counts(boxes, session, "box");
   const std::vector<Axis> axes = axes_of(session.model());
   Round round;
   std::vector<Quad> volumes(boxes.size());
@@ -206,7 +210,7 @@ std::vector<Outputs> evaluate_boxes(Session& session, const std::vector<Box>& bo
 }
 
 std::vector<Outputs> evaluate_points(Session& session, const std::vector<Point>& points) {
-  const std::vector<std::uint64_t> counts = sample_counts(points, session.shape(), "point");
+  const std::vector<std::uint64_t> counts = sample_counts(points, session, "point");
   const Model& model = session.model();
   const std::vector<Axis> axes = axes_of(model);
   Round round{.pinned_axes = points.front().inputs.empty() ? model.bounds.size() : model.axes()};

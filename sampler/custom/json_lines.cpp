@@ -7,6 +7,7 @@
 #include "base/suggest.hpp"
 #include "base/text.hpp"
 #include "sampler/custom/refuse.hpp"
+#include "sampler/job.hpp"
 #include "sampler/limits.hpp"
 
 namespace dicemill {
@@ -124,8 +125,9 @@ std::string job_line(const Session& session) {
                {"outputs", model.outputs},
                {"parameters", Json::object()},
                {"seed", session.seed()},
-               {"samples_left", session.samples_left()},
+               {"samples_left", session.samples_left() * samples_per_item(model)},
                {"most_per_round", most_per_round(session.shape())}};
+  if (model.samples_per_call > 0) line["samples_per_call"] = model.samples_per_call;
   for (const Bounds& bounds : model.bounds) {
     line["bounds"].push_back(Json::array({bound_json(bounds.low), bound_json(bounds.high)}));
   }
@@ -148,7 +150,9 @@ std::string results_line(const Model& model, const std::vector<Outputs>& results
     }
     list.push_back(std::move(named));
   }
-  return Json{{"results", std::move(list)}, {"samples_left", samples_left}}.dump();
+  return Json{{"results", std::move(list)},
+              {"samples_left", samples_left * samples_per_item(model)}}
+      .dump();
 }
 
 Proposal parse_proposal(std::string_view line) {

@@ -28,6 +28,10 @@ class BuiltIn final : public Sampler {
       session.explain("plain", "the model has no x and no inputs, so there is nothing to steer");
       return measure(session, Sequence::random);
     }
+    if (method_ == "auto" && session.model().samples_per_call > 0) {
+      session.explain("regions", "a program chooses its own points, so only its boxes are steered");
+      return sample_regions(session);
+    }
     if (method_ == "sobol") return measure(session, Sequence::sobol);
     if (method_ == "regions") return sample_regions(session);
 

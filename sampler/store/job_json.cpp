@@ -55,7 +55,34 @@ Json json_of(const Model& model) {
                                  [](const Histogram& each) {
                                    return Json{{"name", each.name}, {"edges", each.edges}};
                                  })},
-          {"timeout", model.timeout_seconds}};
+          {"timeout", model.timeout_seconds},
+          {"programs", list_of(model.programs,
+                               [](const ProgramVariant& each) {
+                                 return Json{{"command", each.command},
+                                             {"files", each.files},
+                                             {"needs", each.needs},
+                                             {"serve", each.serve}};
+                               })},
+          {"samples_per_call", model.samples_per_call},
+          {"retries", model.retries}};
+}
+
+Json json_of(const ChannelHints& hints) {
+  const char* mode = hints.mode == ChannelMode::latency ? "latency" : "throughput";
+  return {{"mode", hints.mode ? Json(mode) : Json()},
+          {"compress", or_null(hints.compress)},
+          {"rate_limit", or_null(hints.rate_limit)},
+          {"priority", or_null(hints.priority)}};
+}
+
+ChannelHints hints_from(const Json& json) {
+  ChannelHints hints{.compress = unless_null<bool>(json.at("compress")),
+                     .rate_limit = unless_null<std::uint64_t>(json.at("rate_limit")),
+                     .priority = unless_null<int>(json.at("priority"))};
+  if (const auto mode = unless_null<std::string>(json.at("mode"))) {
+    hints.mode = *mode == "latency" ? ChannelMode::latency : ChannelMode::throughput;
+  }
+  return hints;
 }
 
 Model model_from(const Json& json) {
@@ -82,6 +109,12 @@ Model model_from(const Json& json) {
   for (const Json& each : json.at("histograms")) {
     model.histograms.push_back({each.at("name"), each.at("edges")});
   }
+  for (const Json& each : json.value("programs", Json::array())) {
+    model.programs.push_back(
+        {each.at("command"), each.at("files"), each.at("needs"), each.at("serve")});
+  }
+  model.samples_per_call = json.value("samples_per_call", model.samples_per_call);
+  model.retries = json.value("retries", model.retries);
   return model;
 }
 
@@ -112,7 +145,12 @@ std::string job_to_json(const Job& job) {
                                        [](const SweptParameter& each) {
                                          return Json{{"name", each.name}, {"values", each.values}};
                                        })},
-                     {"model", json_of(job.model)}};
+                     {"model", json_of(job.model)},
+                     {"program_files", job.program_files},
+                     {"channels",
+                      {{"tasks", json_of(job.channels.tasks)},
+                       {"results", json_of(job.channels.results)},
+                       {"files", json_of(job.channels.files)}}}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -137,6 +175,11 @@ Job job_from_json(std::string_view text) {
   }
   for (const Json& each : json.at("sweep")) {
     job.sweep.push_back({each.at("name"), each.at("values")});
+  }
+  job.program_files = json.value("program_files", job.program_files);
+  if (const auto channels = json.find("channels"); channels != json.end()) {
+    job.channels = {hints_from(channels->at("tasks")), hints_from(channels->at("results")),
+                    hints_from(channels->at("files"))};
   }
   return job;
 }

@@ -126,7 +126,9 @@ StoredJob read_stored_job(Database& database, const fs::path& path) {
     (row[0] == "job" ? stored.job.text : stored.sources[row[1]]) = row[2];
     if (row[0] == "model") model.source = row[1];
   }
-  if (model.source.empty() && model.expression.empty()) refuse_damaged(path, "it has no model");
+  if (model.source.empty() && model.expression.empty() && model.programs.empty()) {
+    refuse_damaged(path, "it has no model");
+  }
   for (const auto& row :
        checked_rows("SELECT name, columns, cells, hash FROM tables ORDER BY rowid")) {
     model.tables.push_back(table_from(row));

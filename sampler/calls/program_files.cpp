@@ -1,0 +1,39 @@
+#include "sampler/calls/program_files.hpp"
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "client/shipping.hpp"
+#include "programs/job_folder.hpp"
+#include "protocol/file_transfer.hpp"
+
+namespace dicemill {
+
+std::map<std::string, std::string> hash_program_files(const Job& job) {
+  std::map<std::string, std::string> hashes;
+  for (const ProgramVariant& program : job.model.programs) {
+    for (const auto& [name, path] : files_to_ship(job.folder, program.files)) {
+      std::string& hash = hashes[printable(name.substr(shipped_prefix.size()))];
+      if (hash.empty()) hash = describe_file(name, path).hash;
+    }
+  }
+  return hashes;
+}
+
+void check_program_files(const Job& job) {
+  const auto refusal = [&](const std::string& name, const char* change) {
+    return InputError(
+        "{} {} since the run began, so its results would mix two models; put it back as it was, or "
+        "start a new run",
+        printable((job.folder / name).string()), change);
+  };
+  const auto hashes = hash_program_files(job);
+  for (const auto& [name, hash] : job.program_files) {
+    if (!hashes.contains(name)) throw refusal(name, "has been removed");
+    if (hashes.at(name) != hash) throw refusal(name, "has changed");
+  }
+  for (const auto& [name, hash] : hashes) {
+    if (!job.program_files.contains(name)) throw refusal(name, "has been added");
+  }
+}
+
+}  // namespace dicemill

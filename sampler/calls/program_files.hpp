@@ -1,0 +1,16 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "sampler/job.hpp"
+
+namespace dicemill {
+
+/// The hashes of the files that the job's programs ship, by their names.
+std::map<std::string, std::string> hash_program_files(const Job& job);
+
+/// Throws an InputError unless they are still those that the job has.
+void check_program_files(const Job& job);
+
+}  // namespace dicemill
