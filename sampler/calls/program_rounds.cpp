@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "client/shipping.hpp"
+#include "kernels/device.hpp"
 #include "programs/call_command.hpp"
 #include "programs/call_runner.hpp"
 #include "programs/load.hpp"
@@ -131,7 +132,8 @@ void ProgramRounds::handle(const ItemFailed& failure) {
 }
 
 DeviceOptions devices_for_programs(const Model& model, DeviceOptions asked) {
-  const bool takes_cpu = asked.device != "opencl" && any_program_fits(model, {"cpu"});
+  const bool takes_cpu =
+      asked.device != "opencl" && any_program_fits(model, find_cpu(asked.cpu_level).tags);
   const bool takes_opencl = asked.device != "cpu" && any_program_fits(model, {"opencl"});
   if (!takes_cpu && !takes_opencl) {
     throw InputError("this job needs {}, which this run lacks; {}", describe_needs(model),

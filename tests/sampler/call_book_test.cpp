@@ -1,0 +1,72 @@
+#include "sampler/calls/call_book.hpp"
+
+#include <doctest/doctest.h>
+
+#include <array>
+#include <cmath>
+#include <random>
+
+#include "base/error.hpp"
+
+namespace dicemill {
+namespace {
+
+Model two_programs() {
+  return {.bounds = {{}}, .programs = {{{"./one"}}, {{"./two"}}}, .samples_per_call = 1000};
+}
+
+struct CallTrial {
+  int boxes;
+  int calls;
+  double share_of_second;
+  /// In units of a call's spread.
+  double shift = 0;
+};
+
+/// Boxes differ far more than calls do. The two programs' spreads are skewed in opposite ways.
+bool warns_of(const CallTrial& trial, unsigned seed) {
+  const Model model = two_programs();
+  CallBook book(model);
+  std::mt19937_64 random(seed);
+  const auto uniform = [&] { return (static_cast<double>(random() >> 11U) + 0.5) * 0x1p-53; };
+  for (int call = 0; call < trial.calls; ++call) {
+    const double box = std::floor(uniform() * trial.boxes);
+    // The second program gets more of the later boxes.
+    const bool is_second = uniform() < trial.share_of_second * (0.5 + (box + 0.5) / trial.boxes);
+    const double noise = -std::log(uniform()) - 1;
+    const double value = 10 * box + (is_second ? trial.shift - noise : noise);
+    book.add(is_second ? 1 : 0, std::array{box, 1.0}, std::array{value});
+  }
+  return !book.end_point().empty();
+}
+
+TEST_CASE("programs that agree get no warning") {
+  for (unsigned seed = 0; seed < 100; ++seed) {
+    for (const CallTrial trial : {CallTrial{1, 40, 0.5}, CallTrial{1, 1000, 0.003},
+                                  CallTrial{40, 1000, 0.2}, CallTrial{500, 2000, 0.5}}) {
+      CHECK_FALSE(warns_of(trial, seed));
+    }
+  }
+}
+
+TEST_CASE("programs that disagree get a warning") {
+  CHECK(warns_of({1, 3000, 0.5, 0.3}, 1));
+  CHECK(warns_of({1, 1000, 0.01, 20}, 1));
+  CHECK(warns_of({500, 2000, 0.5, 0.6}, 1));
+}
+
+TEST_CASE("only a program that never varies is taken to ignore its seed") {
+  const Model model = two_programs();
+  CallBook book(model);
+  const auto repeat = [&](std::size_t variant, double start, double value) {
+    for (int i = 0; i < 20; ++i) book.add(variant, std::array{start, 0.25}, std::array{value});
+  };
+  repeat(0, 0, 0);
+  repeat(0, 0.25, 1);
+  repeat(0, 0, 0.001);
+  repeat(0, 0.5, 0.3);
+  CHECK_THROWS_AS(repeat(1, 0.5, 0.3), InputError);
+}
+
+}  // namespace
+}  // namespace dicemill
