@@ -11,7 +11,7 @@ namespace dicemill {
 
 /// The names under which our own text appears among the preprocessor's files.
 inline constexpr std::string_view library_file = "<library>";
-inline constexpr std::string_view job_file = "<job>";
+inline constexpr std::string_view job_part_file = "<job>";
 inline constexpr std::string_view expression_file = "<expression>";
 
 /// A line of a file that the preprocessor read.

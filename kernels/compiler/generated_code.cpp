@@ -180,7 +180,7 @@ std::string constants_for(const Model& model) {
 
 std::string prelude_for(const Model& model, const OwnNames& own) {
   std::string text =
-      fmt::format("#line 1 \"{}\"\n{}{}", job_file, sample_type(model), constants_for(model));
+      fmt::format("#line 1 \"{}\"\n{}{}", job_part_file, sample_type(model), constants_for(model));
   const auto declare = [&](std::string_view name, std::string_view signature) {
     if (own.functions.contains(name) || own.others.contains(name)) return;
     text += fmt::format("static {};\n", signature);
@@ -216,7 +216,7 @@ std::string prelude_for(const Model& model, const OwnNames& own) {
 }
 
 std::string source_for_expression(const Model& model) {
-  std::string text = fmt::format("#line 1 \"{}\"\nvoid model(Sample *s) {{\n", job_file);
+  std::string text = fmt::format("#line 1 \"{}\"\nvoid model(Sample *s) {{\n", job_part_file);
   // A copy, not a pointer, so that the compiler sees an index past its end.
   if (!model.bounds.empty()) {
     text += "double x[DIM];\nfor (int i = 0; i < DIM; i++) x[i] = s->x[i];\n";

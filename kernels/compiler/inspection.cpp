@@ -55,7 +55,7 @@ class Inspector {
     if (node.kind == "FunctionDecl" && file == library_file && !node.name.starts_with("__dm_")) {
       result_.edits.library_names.insert(node.name);
     }
-    if (file == library_file || (file == job_file && node.kind != "FunctionDecl")) return;
+    if (file == library_file || (file == job_part_file && node.kind != "FunctionDecl")) return;
 
     function_ = node.kind == "FunctionDecl" ? node.name : "";
     const auto is_body = [](const Node& child) { return child.kind == "CompoundStmt"; };

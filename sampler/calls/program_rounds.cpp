@@ -10,6 +10,7 @@
 #include "programs/call_command.hpp"
 #include "programs/call_runner.hpp"
 #include "programs/load.hpp"
+#include "programs/points_runner.hpp"
 
 namespace dicemill {
 namespace {
@@ -50,9 +51,9 @@ ProgramRounds::ProgramRounds(const Job& job, const Token& token, PrivateFarm* ow
                          .files = files_to_ship(job.folder, program.files),
                          .per_core = is_among(program.needs, "cpu") &&
                                      !placeholders_in(program.command).contains("threads")};
-    if (program.serve) throw InputError("serve = true is not supported; drop it");
     const fs::path manifest = manifests_.path() / std::to_string(variants_.size());
-    write_file(manifest, calls_manifest(model_, variants_.size()));
+    write_file(manifest, program.serve ? points_manifest(model_, program)
+                                       : calls_manifest(model_, variants_.size()));
     variant.files[manifest_name] = manifest;
     variants_.push_back(std::move(variant));
   }
