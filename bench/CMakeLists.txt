@@ -16,6 +16,10 @@ add_executable(bench_owner owner.cpp)
 target_link_libraries(bench_owner PRIVATE test_support dicemill_worker)
 add_dependencies(bench_owner dicemill)
 
+add_executable(bench_channels channels.cpp ${PROJECT_SOURCE_DIR}/tests/faults/hosts.cpp)
+target_link_libraries(bench_channels PRIVATE test_support dicemill_worker dicemill_client)
+add_dependencies(bench_channels dicemill)
+
 add_executable(bench_faults faults.cpp)
 target_link_libraries(bench_faults PRIVATE test_support dicemill_worker dicemill_client)
 target_compile_definitions(bench_faults PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")

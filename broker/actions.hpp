@@ -37,7 +37,12 @@ struct ReleaseFiles {
   wire::JobId job = 0;
 };
 
-using Any = std::variant<Send, Forget, Publish, KeepFiles, ReleaseFiles>;
+/// These are now all the rules of `tune`, which are to outlast a restart.
+struct KeepRules {
+  std::vector<wire::TuneRule> rules;
+};
+
+using Any = std::variant<Send, Forget, Publish, KeepFiles, ReleaseFiles, KeepRules>;
 using List = std::vector<Any>;
 
 }  // namespace dicemill::action

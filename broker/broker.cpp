@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/tuning.hpp"
+
 namespace dicemill {
 namespace {
 
@@ -36,7 +38,7 @@ Broker::Broker(BrokerOptions options)
       descriptor_limit_(raise_descriptor_limit()),
       listener_(options_.address, options_.master),
       depot_(options_.files, listener_),
-      scheduler_(options_.patience, options_.address.is_private()) {}
+      scheduler_(options_.patience, options_.address.is_private(), load_rules(options_.rules)) {}
 
 void Broker::run(int stop) {
   while (!is_readable(stop)) {
@@ -48,13 +50,15 @@ void Broker::run(int stop) {
     for (auto& failure : depot_.serve(Clock::now())) {
       step(Scheduler::Offence{failure.submitter, std::move(failure.reason)});
     }
+    sessions_.flush(Clock::now());
+    drop_unreachable();
     listener_.admit();
     keep_time(Clock::now());
 
     Waiting waiting;
     waiting.on_readable(stop);
     listener_.add_to(waiting);
-    waiting.until(std::min(next_tick_, next_snapshot_));
+    waiting.until(std::min({next_tick_, next_snapshot_, sessions_.deadline()}));
     waiting.wait();
   }
 }
@@ -64,13 +68,20 @@ void Broker::receive(const Listener::Frame& frame) {
     wire::Message message = wire::decode(frame.bytes);
     if (const auto* part = std::get_if<wire::Part>(&message)) {
       step(Scheduler::Received{frame.peer, frame.role, wire::Part{}});
-      const auto peer = scheduler_.state().peers.find(frame.peer);
-      if (peer == scheduler_.state().peers.end() || peer->second.token_role != frame.role) return;
-      auto whole = assemblers_[frame.peer].add(*part);
+      if (!has_session(frame)) return;
+      auto whole = sessions_.add(frame.peer, *part);
       if (!whole) return;
       message = std::move(*whole);
     }
+    const bool is_taken = std::holds_alternative<wire::PartTaken>(message);
+    const bool closes =
+        frame.role == Role::submit && std::holds_alternative<wire::CloseJob>(message);
+    if ((is_taken || closes) && has_session(frame)) {
+      sessions_.hear(frame.peer, message, Clock::now());
+      if (is_taken) return;
+    }
     const bool asks = std::holds_alternative<wire::StatusQuery>(message) ||
+                      std::holds_alternative<wire::Tune>(message) ||
                       std::holds_alternative<wire::Hello>(message);
     if (asks && listener_.queued_for(frame.peer) > most_unread_answers) {
       return step(Scheduler::Offence{frame.peer, "it asks faster than it reads the answers"});
@@ -84,23 +95,29 @@ void Broker::receive(const Listener::Frame& frame) {
   }
 }
 
+bool Broker::has_session(const Listener::Frame& frame) const {
+  const auto peer = scheduler_.state().peers.find(frame.peer);
+  return peer != scheduler_.state().peers.end() && peer->second.token_role == frame.role;
+}
+
 void Broker::step(Scheduler::Event event) {
-  std::vector<PeerId> unreachable;
-  for (auto& action : scheduler_.step(std::move(event), Clock::now())) perform(action, unreachable);
-  while (!unreachable.empty()) {
-    Scheduler::Unreachable lost{std::move(unreachable.back())};
-    unreachable.pop_back();
-    for (auto& action : scheduler_.step(std::move(lost), Clock::now()))
-      perform(action, unreachable);
+  for (auto& action : scheduler_.step(std::move(event), Clock::now())) perform(action);
+  drop_unreachable();
+}
+
+void Broker::drop_unreachable() {
+  while (auto peer = sessions_.take_unreachable()) {
+    Scheduler::Unreachable lost{std::move(*peer)};
+    for (auto& action : scheduler_.step(std::move(lost), Clock::now())) perform(action);
   }
 }
 
-void Broker::perform(action::Any& action, std::vector<PeerId>& unreachable) {
+void Broker::perform(action::Any& action) {
   if (auto* send = std::get_if<action::Send>(&action)) {
-    const bool sent = wire::send_in_frames(
-        std::exchange(send->message, {}),
-        [&](std::string_view frame) { return listener_.send(Port::control, send->peer, frame); });
-    if (!sent) unreachable.push_back(send->peer);
+    if (std::holds_alternative<wire::Welcome>(send->message)) {
+      sessions_.open(send->peer, scheduler_.state().peers.at(send->peer).hello);
+    }
+    sessions_.send(send->peer, std::exchange(send->message, {}), Clock::now());
   } else if (auto* publish = std::get_if<action::Publish>(&action)) {
     wire::Happening& news = publish->happening;
     news.sequence = ++sequence_;
@@ -111,8 +128,18 @@ void Broker::perform(action::Any& action, std::vector<PeerId>& unreachable) {
     depot_.keep(*keep);
   } else if (const auto* release = std::get_if<action::ReleaseFiles>(&action)) {
     depot_.release(release->job);
+  } else if (const auto* tuned = std::get_if<action::KeepRules>(&action)) {
+    keep_rules(tuned->rules);
   } else {
-    assemblers_.erase(std::get<action::Forget>(action).peer);
+    sessions_.close(std::get<action::Forget>(action).peer);
+  }
+}
+
+void Broker::keep_rules(const std::vector<wire::TuneRule>& rules) const {
+  try {
+    if (!options_.rules.empty()) save_rules(options_.rules, rules);
+  } catch (const std::runtime_error& error) {
+    options_.log(fmt::format("what `tune` has set will not outlast a restart: {}", error.what()));
   }
 }
 

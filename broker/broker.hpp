@@ -1,11 +1,9 @@
 #pragma once
 
-#include <map>
-
 #include "base/log.hpp"
 #include "broker/file_depot.hpp"
 #include "broker/scheduler.hpp"
-#include "protocol/codec.hpp"
+#include "broker/sessions.hpp"
 
 namespace dicemill {
 
@@ -16,6 +14,8 @@ struct BrokerOptions {
   fs::path files;
   Patience patience;
   Log log = log_nothing;
+  /// The file that keeps the rules of `tune`; without one, they end with the broker.
+  fs::path rules;
 };
 
 /// Carries messages between the sockets and the Scheduler.
@@ -29,8 +29,11 @@ class Broker {
 
  private:
   void receive(const Listener::Frame& frame);
+  [[nodiscard]] bool has_session(const Listener::Frame& frame) const;
   void step(Scheduler::Event event);
-  void perform(action::Any& action, std::vector<PeerId>& unreachable);
+  void perform(action::Any& action);
+  void drop_unreachable();
+  void keep_rules(const std::vector<wire::TuneRule>& rules) const;
   void keep_time(TimePoint now);
   void publish_snapshot(TimePoint now);
   void check_descriptors();
@@ -40,7 +43,7 @@ class Broker {
   Listener listener_;
   FileDepot depot_;
   Scheduler scheduler_;
-  std::map<PeerId, wire::Assembler> assemblers_;
+  Sessions sessions_{listener_};
   std::uint64_t sequence_ = 0;
   TimePoint next_tick_;
   TimePoint probing_until_;

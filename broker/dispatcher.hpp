@@ -22,6 +22,9 @@ class Dispatcher {
   /// Stops leasing the jobs of a submitter that cannot be reached.
   void orphan_jobs(const PeerId& submitter);
   void remove_submitter(const PeerId& submitter, const std::string& why);
+  /// False if a hint is unusable.
+  bool set_hints(const PeerId& submitter, const wire::SetHints& stated);
+  wire::Tuning tune(const wire::Tune& order);
 
   void add_device(const PeerId& worker, wire::AddDevice device);
   void lend(const PeerId& worker, wire::Availability availability);
@@ -41,6 +44,9 @@ class Dispatcher {
   Assignment* find_assignment(wire::JobId job, const DeviceKey& key);
   void assign_all(wire::JobId id);
   void drop_job(wire::JobId id, const std::string& why);
+  /// Works out these jobs' hints anew, and tells the peers for which anything changes.
+  void apply_hints(const std::vector<wire::JobId>& ids);
+  void answer_with_hints(const PeerId& submitter, wire::JobId submitted_as);
   void tell_of_wait(JobState& job);
   /// Returns whether another device has the range too.
   bool count(const DeviceKey& key, const LeaseState& lease, double seconds);

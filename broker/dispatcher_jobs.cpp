@@ -17,12 +17,14 @@ constexpr auto wait_worth_telling = std::chrono::seconds(3);
 }  // namespace
 
 void Dispatcher::open_job(const PeerId& submitter, const wire::OpenJob& opening) {
-  if (find_job(submitter, opening.job)) return;
+  if (find_job(submitter, opening.job)) return answer_with_hints(submitter, opening.job);
   JobState& job = farm_.jobs[++last_job_];
   job = {submitter,    opening.job,     opening.name, opening.audited,
          opening.once, opening.retries, farm_.now};
   job.last_runnable = job.last_progress = farm_.now;
   publish("open", opening.name);
+  apply_hints({last_job_});
+  answer_with_hints(submitter, opening.job);
 }
 
 void Dispatcher::add_variant(const PeerId& submitter, wire::AddVariant variant) {
@@ -112,6 +114,7 @@ void Dispatcher::drop_job(wire::JobId id, const std::string& why) {
   actions_.emplace_back(action::ReleaseFiles{id});
   publish("close", job.name, why);
   farm_.jobs.erase(id);
+  apply_hints({});
   lessor_.fill_all();
 }
 

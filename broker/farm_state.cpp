@@ -4,10 +4,11 @@
 
 namespace dicemill {
 
-std::uint64_t DeviceState::count_leases(bool per_core) const {
+std::uint64_t DeviceState::count_leases(bool per_core, bool urgent) const {
   return static_cast<std::uint64_t>(
-      std::count_if(leases.begin(), leases.end(),
-                    [&](const auto& entry) { return entry.second.per_core == per_core; }));
+      std::count_if(leases.begin(), leases.end(), [&](const auto& entry) {
+        return entry.second.per_core == per_core && entry.second.urgent == urgent;
+      }));
 }
 
 const LeaseState* DeviceState::running() const {

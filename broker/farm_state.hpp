@@ -9,10 +9,11 @@
 #include "base/clock.hpp"
 #include "broker/backlog.hpp"
 #include "broker/pace.hpp"
+#include "protocol/hints.hpp"
 #include "protocol/listener.hpp"
 #include "protocol/messages.hpp"
 
-// All that a broker knows. None of it is precious: peers say it again after a restart.
+// All that a broker knows. Peers say it again after a restart, but for the rules of `tune`.
 
 namespace dicemill {
 
@@ -45,11 +46,13 @@ struct LeaseState {
   bool per_core = false;
   /// When it was granted or, if it takes the whole device, when its turn came.
   TimePoint began;
+  /// Its job's tasks are in latency mode. Such leases have places of their own on a device.
+  bool urgent = false;
 };
 
 struct DeviceState {
   [[nodiscard]] bool is_lent() const { return availability.threads > 0; }
-  [[nodiscard]] std::uint64_t count_leases(bool per_core) const;
+  [[nodiscard]] std::uint64_t count_leases(bool per_core, bool urgent) const;
   /// The lease that has the whole device now; null if none has.
   [[nodiscard]] const LeaseState* running() const;
 
@@ -120,10 +123,10 @@ struct BatchState {
 };
 
 struct JobState {
-  /// A submitter that does not take its results gets no more once this much is waiting.
-  static constexpr std::uint64_t result_window = std::uint64_t{16} << 20U;
-
-  [[nodiscard]] bool is_backed_up() const { return untaken_weight >= result_window; }
+  [[nodiscard]] bool is_backed_up() const {
+    return untaken_weight >= result_window(channels.results);
+  }
+  [[nodiscard]] bool is_urgent() const { return wants_latency(channels.tasks); }
   /// The variant that fits these tags with the most needs; null if none fits.
   [[nodiscard]] const wire::AddVariant* variant_for(const std::vector<std::string>& tags) const;
 
@@ -149,6 +152,10 @@ struct JobState {
   /// When it last had a device to run on, and whether its submitter knows that it has none since.
   TimePoint last_runnable;
   bool told_of_wait = false;
+  Channels hints_of_code;
+  Channels hints_of_file;
+  /// The hints in force, but for those that have their default values.
+  Channels channels;
 };
 
 struct FarmState {
@@ -159,6 +166,10 @@ struct FarmState {
   /// Whether the device may get a lease of the job now.
   [[nodiscard]] bool may_run(const JobState& job, const DeviceState& device,
                              const Assignment& assignment) const;
+  /// For a peer that knows the job by this number.
+  [[nodiscard]] wire::HintsInForce hints_for(const JobState& job, wire::JobId number) const {
+    return {number, list_hints(job.channels), gentle};
+  }
 
   /// No other worker will ever join, so none is waited for.
   bool is_private = false;
@@ -168,6 +179,10 @@ struct FarmState {
   std::map<DeviceKey, DeviceState> devices;
   std::map<wire::JobId, JobState> jobs;
   std::map<DeviceName, TimePoint> distrusted_until;
+  /// Of `tune`, the oldest first.
+  std::vector<wire::TuneRule> rules;
+  /// Some job has a latency channel.
+  bool gentle = false;
 };
 
 }  // namespace dicemill

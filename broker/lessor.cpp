@@ -16,6 +16,8 @@ constexpr double longest_queued_item_seconds = 0.5;
 constexpr double most_seconds_owed = 1;
 // Where jobs share a device, each round of one waits for the other's leases; so they are short.
 constexpr double shared_lease_seconds = 0.05;
+// For a job in latency mode, and for those that it has to queue behind in an executor.
+constexpr double urgent_lease_seconds = 0.01;
 constexpr auto lately = std::chrono::seconds(2);
 
 // Half of what the device would do of the job's unleased items if all devices ended together. So
@@ -35,16 +37,27 @@ double share_of(const FarmState& farm, const JobState& job, const Pace& pace) {
   return items * pace.rate() / total_rate / 2;
 }
 
-bool has_free_slot(const DeviceState& device, const Assignment& assignment) {
-  return device.count_leases(assignment.per_core) < assignment.slots;
+std::uint64_t places_taken(const DeviceState& device, const JobState& job,
+                           const Assignment& assignment) {
+  return device.count_leases(assignment.per_core, job.is_urgent());
 }
 
-// One lease runs while the next waits beside it.
-bool has_room_in_queue(const DeviceState& device, const Assignment& assignment) {
+bool has_free_slot(const DeviceState& device, const JobState& job, const Assignment& assignment) {
+  return places_taken(device, job, assignment) < assignment.slots;
+}
+
+// One lease runs while the next waits beside it. Urgent work stays free for whoever is idle first.
+bool has_room_in_queue(const DeviceState& device, const JobState& job,
+                       const Assignment& assignment) {
   const Pace& pace = assignment.pace;
   const bool queues = !assignment.per_core ||
                       (pace.is_known() && pace.seconds_for(1) < longest_queued_item_seconds);
-  return queues && device.count_leases(assignment.per_core) < 2 * assignment.slots;
+  return queues && !job.is_urgent() && places_taken(device, job, assignment) < 2 * assignment.slots;
+}
+
+// Its leases are late by design, and a duplicate would only use up more of the limit.
+bool is_throttled(const JobState& job) {
+  return job.channels.tasks.rate_limit || job.channels.results.rate_limit;
 }
 
 }  // namespace
@@ -64,6 +77,9 @@ void Lessor::assign(wire::JobId id, const DeviceKey& key) {
   assignment.per_core = variant->per_core;
   assignment.pace = {};
   assignment.set_threads(device.availability.threads);
+  if (farm_.gentle || job.channels != Channels{}) {
+    actions_.emplace_back(action::Send{key.first, farm_.hints_for(job, id)});
+  }
   actions_.emplace_back(action::Send{
       key.first,
       wire::LoadJob{id, key.second, variant->files, variant->per_core, job.once, job.retries}});
@@ -93,14 +109,20 @@ bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
   DeviceState& device = farm_.devices.at(key);
   std::vector<std::pair<double, wire::JobId>> turns;
   int active_jobs = 0;
+  bool shares_with_urgent = false;
   for (auto& [id, job] : farm_.jobs) {
     const auto found = job.assignments.find(key);
     if (found == job.assignments.end()) continue;
     Assignment& assignment = found->second;
     if (job.orphaned || job.is_backed_up() || !farm_.may_run(job, device, assignment)) continue;
-    active_jobs += farm_.now - assignment.last_leased < lately ? 1 : 0;
-    if (!has_free_slot(device, assignment) && !(may_queue && has_room_in_queue(device, assignment)))
+    if (farm_.now - assignment.last_leased < lately) {
+      ++active_jobs;
+      shares_with_urgent = shares_with_urgent || (job.is_urgent() && !assignment.per_core);
+    }
+    if (!has_free_slot(device, job, assignment) &&
+        !(may_queue && has_room_in_queue(device, job, assignment))) {
       continue;
+    }
     assignment.seconds_used =
         std::max(assignment.seconds_used,
                  device.turn_clocks[assignment.per_core ? 1 : 0] - most_seconds_owed);
@@ -108,14 +130,19 @@ bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
   }
   std::sort(turns.begin(), turns.end());
   for (const auto& [seconds_used, id] : turns) {
-    if (!lease_from(id, key, active_jobs > 1)) continue;
-    double& clock = device.turn_clocks[farm_.jobs.at(id).assignments.at(key).per_core ? 1 : 0];
+    const JobState& job = farm_.jobs.at(id);
+    const bool per_core = job.assignments.at(key).per_core;
+    std::optional<double> most_seconds;
+    if (active_jobs > 1) most_seconds = shared_lease_seconds;
+    if (job.is_urgent() || (shares_with_urgent && !per_core)) most_seconds = urgent_lease_seconds;
+    if (!lease_from(id, key, most_seconds)) continue;
+    double& clock = device.turn_clocks[per_core ? 1 : 0];
     clock = std::max(clock, seconds_used);
     return true;
   }
   for (const auto& [seconds_used, id] : turns) {
     const JobState& job = farm_.jobs.at(id);
-    if (!has_free_slot(device, job.assignments.at(key))) continue;
+    if (!has_free_slot(device, job, job.assignments.at(key))) continue;
     for (const auto& [number, batch] : job.batches) {
       if (duplicate(id, number, key, false)) return true;
     }
@@ -123,7 +150,7 @@ bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
   return false;
 }
 
-bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
+bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, std::optional<double> most_seconds) {
   JobState& job = farm_.jobs.at(id);
   const Assignment& assignment = job.assignments.at(key);
   const Pace& pace = assignment.pace;
@@ -139,9 +166,9 @@ bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
     }
     double share = share_of(farm_, job, pace);
     // The last few items go to whichever device is free first, not into a queue.
-    const bool is_busy = !has_free_slot(farm_.devices.at(key), assignment);
+    const bool is_busy = !has_free_slot(farm_.devices.at(key), job, assignment);
     if (is_busy && share < static_cast<double>(pace.smallest())) return false;
-    if (is_shared) share = std::min(share, pace.rate() * shared_lease_seconds);
+    if (most_seconds) share = std::min(share, pace.rate() * *most_seconds);
 
     const auto audit = begin_audit(job, key);
     const std::uint64_t wanted =
@@ -154,7 +181,7 @@ bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, bool is_shared) {
 
 bool Lessor::duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck) {
   const JobState& job = farm_.jobs.at(id);
-  if (job.once) return false;
+  if (job.once || is_throttled(job)) return false;
   const auto range = find_straggler(farm_, job, job.batches.at(batch), key, only_stuck);
   if (range) grant(key, {id, batch, *range});
   return range.has_value();
@@ -169,6 +196,7 @@ void Lessor::grant(const DeviceKey& key, LeaseState lease) {
 
   lease.per_core = assignment.per_core;
   lease.began = farm_.now;
+  lease.urgent = farm_.jobs.at(lease.job).is_urgent();
   farm_.devices.at(key).leases[id] = lease;
   BatchState& batch = batch_of(lease);
   if (!lease.spare) batch.out[lease.range.begin].emplace_back(key, id);

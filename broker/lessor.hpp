@@ -32,7 +32,7 @@ class Lessor {
 
  private:
   bool lease_next(const DeviceKey& key, bool may_queue);
-  bool lease_from(wire::JobId id, const DeviceKey& key, bool is_shared);
+  bool lease_from(wire::JobId id, const DeviceKey& key, std::optional<double> most_seconds);
   bool duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck);
   BatchState& batch_of(const LeaseState& lease);
 

@@ -74,6 +74,9 @@ bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
     farm_.peers.at(peer).heartbeat = *heartbeat;
   } else if (std::holds_alternative<wire::StatusQuery>(message)) {
     send(peer, describe_farm(farm_, farm_.now));
+  } else if (const auto* order = std::get_if<wire::Tune>(&message)) {
+    if (!order->rules.empty() && farm_.peers.at(peer).hello.role != Role::submit) return false;
+    send(peer, dispatcher_.tune(*order));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
     drop(peer, "it has stopped");
   } else {
@@ -100,8 +103,10 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
     dispatcher_.distrust(peer, *verdict);
   } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
     send(peer, steer(farm_, dispatcher_, actions_, *order));
+  } else if (const auto* hints = std::get_if<wire::SetHints>(&message)) {
+    return dispatcher_.set_hints(peer, *hints);
   } else {
-    return std::holds_alternative<wire::SetHints>(message);
+    return false;
   }
   return true;
 }

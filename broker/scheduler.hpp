@@ -38,8 +38,9 @@ class Scheduler {
   struct Tick {};
   using Event = std::variant<Received, Unreachable, Offence, Tick>;
 
-  explicit Scheduler(const Patience& patience = {}, bool is_private = false)
-      : patience_(patience), farm_{.is_private = is_private} {}
+  explicit Scheduler(const Patience& patience = {}, bool is_private = false,
+                     std::vector<wire::TuneRule> rules = {})
+      : patience_(patience), farm_{.is_private = is_private, .rules = std::move(rules)} {}
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 

@@ -21,6 +21,7 @@ class StateFolder {
   /// Readable if a role was rotated since the last call of `master`.
   [[nodiscard]] int rotations() const { return rotations_.get(); }
   [[nodiscard]] fs::path files() const { return path_ / "job-files"; }
+  [[nodiscard]] fs::path tune_rules() const { return path_ / "tune-rules"; }
   /// Sets the address that tokens name.
   void advertise(const Address& address) const;
 

@@ -72,7 +72,8 @@ CommandAction declare_broker(Flags& flags) {
     const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
     // A connection is checked only when it is made, so a rotation ends them all, as a restart does.
     for (bool first = true; !is_readable(signals.descriptor()); first = false) {
-      Broker broker({address, folder.master(), folder.files(), {}, log_to_stderr});
+      Broker broker(
+          {address, folder.master(), folder.files(), {}, log_to_stderr, folder.tune_rules()});
       if (first) {
         folder.advertise(advertised);
         print_next_steps(address, advertised, state);

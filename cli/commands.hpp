@@ -25,6 +25,7 @@ CommandAction declare_pause(Flags& flags);
 CommandAction declare_unpause(Flags& flags);
 CommandAction declare_drain(Flags& flags);
 CommandAction declare_cancel(Flags& flags);
+CommandAction declare_tune(Flags& flags);
 
 // Children that dicemill starts itself; the help does not list them.
 CommandAction declare_private_broker(Flags& flags);

@@ -159,6 +159,18 @@ const std::vector<std::string>& Flags::command_words(const std::string& name,
   return parser_->words.emplace();
 }
 
+const std::vector<std::string>& Flags::positionals(const std::string& name,
+                                                   const std::string& help) {
+  auto& place = parser_->repeatables.emplace_back();
+  parser_->most_positionals = SIZE_MAX;
+  const auto store = [&place](const CLI::results_t& typed) {
+    place = typed;
+    return true;
+  };
+  parser_->app.add_option(name, CLI::callback_t(store), help)->expected(1, -1)->allow_extra_args();
+  return place;
+}
+
 bool Flags::parse(const std::vector<std::string>& arguments) {
   parser_->typed = arguments;
   auto stack = parser_->positionals_last(arguments);

@@ -33,6 +33,8 @@ class Flags {
                                                         const std::string& help);
   /// All that follows `--`, or the first word that is no flag, exactly as it was typed.
   const std::vector<std::string>& command_words(const std::string& name, const std::string& help);
+  /// Any number of them, after all others.
+  const std::vector<std::string>& positionals(const std::string& name, const std::string& help);
 
   /// Returns false if all that the user wanted was the help, which it prints. Throws an InputError.
   bool parse(const std::vector<std::string>& arguments);

@@ -32,6 +32,7 @@ constexpr std::array subcommands = {
     Subcommand{"unpause", declare_unpause, "End a pause or a drain"},
     Subcommand{"drain", declare_drain, "Let a worker finish its work, and give it no more"},
     Subcommand{"cancel", declare_cancel, "End a job"},
+    Subcommand{"tune", declare_tune, "Show or change how jobs' messages travel"},
     Subcommand{"doctor", declare_doctor, "Check this machine, and say how to mend it"},
     Subcommand{"private-broker", declare_private_broker, ""},
     Subcommand{"private-worker", declare_private_worker, ""},

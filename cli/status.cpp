@@ -5,29 +5,12 @@
 #include "cli/commands.hpp"
 #include "cli/farm_flag.hpp"
 #include "cli/telemetry_json.hpp"
+#include "cli/text_table.hpp"
 #include "client/watcher.hpp"
 #include "sampler/readable.hpp"
 
 namespace dicemill {
 namespace {
-
-using Row = std::vector<std::string>;
-
-void print_table(std::vector<Row> rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = printable(row[i]);
-      widths[i] = std::max(widths[i], row[i].size());
-    }
-  }
-  for (const Row& row : rows) {
-    std::string line;
-    for (std::size_t i = 0; i < row.size(); ++i) line += fmt::format("{:<{}}  ", row[i], widths[i]);
-    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-  fmt::print("\n");
-}
 
 std::string rate_text(double rate) { return rate > 0 ? readable_count(rate) + "/s" : "-"; }
 
@@ -42,7 +25,7 @@ std::string threads_text(const wire::DeviceStatus& device) {
 }
 
 void print_workers(const std::vector<wire::WorkerStatus>& workers) {
-  std::vector<Row> rows = {
+  std::vector<TextRow> rows = {
       {"WORKER", "LOAD", "OWNER", "DEVICE", "THREADS", "RATE", "JOB", "STATE"}};
   for (const auto& worker : workers) {
     const std::string owner = worker.dedicated ? "-" : fmt::format("{:.2f}", worker.foreign_load);
@@ -56,7 +39,7 @@ void print_workers(const std::vector<wire::WorkerStatus>& workers) {
 }
 
 void print_jobs(const std::vector<wire::JobStatus>& jobs) {
-  std::vector<Row> rows = {{"ID", "JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
+  std::vector<TextRow> rows = {{"ID", "JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
   for (const auto& job : jobs) {
     rows.push_back({std::to_string(job.id), job.name, fmt::format("{:.0f}s", job.seconds),
                     readable_count(static_cast<double>(job.items_done)),

@@ -13,6 +13,8 @@
 namespace dicemill {
 namespace {
 
+constexpr auto spin_before_sleep = std::chrono::microseconds(200);
+
 std::optional<JobId> job_of(const FarmEvent& event) {
   return std::visit(
       [](const auto& body) -> std::optional<JobId> {
@@ -41,7 +43,7 @@ class Client::Connection {
       const std::lock_guard lock(mutex_);
       closing_ = true;
     }
-    closed_.notify_one();
+    keeper_needed_.notify_one();
     keeper_.join();
   }
 
@@ -74,6 +76,7 @@ class Client::Connection {
     if (!book_.is_open(batch.job)) return id;
     link_.send(batch);
     book_.add(std::move(batch));
+    if (link_.is_sending()) keeper_needed_.notify_one();
     return id;
   }
 
@@ -119,6 +122,7 @@ class Client::Connection {
     waiting.on_readable(wake);
     link_.add_to(waiting);
     waiting.until(deadline);
+    if (book_.awaits_quick_results()) waiting.spin_for(spin_before_sleep);
     waiting.wait();
   }
 
@@ -126,9 +130,9 @@ class Client::Connection {
     using namespace std::chrono_literals;
     std::unique_lock lock(mutex_);
     while (!closing_ && !failure_) {
-      const bool uploading = Clock::now() - last_chunk_ < 100ms;
-      closed_.wait_until(lock,
-                         std::min(link_.deadline(), Clock::now() + (uploading ? 2ms : 100ms)));
+      const bool is_busy = link_.is_busy() || Clock::now() - last_chunk_ < 100ms;
+      keeper_needed_.wait_until(lock,
+                                std::min(link_.deadline(), Clock::now() + (is_busy ? 1ms : 100ms)));
       try {
         if (!closing_ && !failure_) serve();
       } catch (const std::exception&) {
@@ -176,6 +180,8 @@ class Client::Connection {
       events_.emplace_back(PoolChanged{pool->device_tags});
     } else if (const auto* notice = std::get_if<wire::Notice>(&message)) {
       events_.emplace_back(Notice{notice->text});
+    } else if (const auto* news = std::get_if<wire::HintsInForce>(&message)) {
+      if (const auto credit = book_.follow(*news)) link_.send(*credit);
     } else if (const auto* wanted = std::get_if<wire::FileWanted>(&message)) {
       send_chunk(*wanted);
     } else if (std::holds_alternative<wire::Welcome>(message)) {
@@ -232,7 +238,7 @@ class Client::Connection {
   std::exception_ptr failure_;
 
   std::mutex mutex_;
-  std::condition_variable closed_;
+  std::condition_variable keeper_needed_;
   bool closing_ = false;
   std::thread keeper_;
 };

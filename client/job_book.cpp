@@ -1,12 +1,15 @@
 #include "client/job_book.hpp"
 
+#include <algorithm>
 #include <utility>
+
+#include "protocol/hints.hpp"
 
 namespace dicemill {
 namespace {
 
-// Well below the broker's window, so that it never waits for credit that we are sitting on.
-constexpr std::uint64_t credit_worth_sending = std::uint64_t{1} << 20U;
+// So that the broker never waits for credit that we are sitting on.
+constexpr std::uint64_t credits_per_window = 16;
 
 RangeSet all_but(std::uint64_t items, const std::vector<Range>& ranges) {
   RangeSet rest;
@@ -48,8 +51,21 @@ std::optional<wire::ResultsTaken> JobBook::take(wire::JobId job, std::uint64_t w
   if (entry == jobs_.end()) return std::nullopt;
   std::uint64_t& credit = entry->second.credit;
   credit += weight;
-  if (credit < credit_worth_sending) return std::nullopt;
+  if (credit < result_window(entry->second.results) / credits_per_window) return std::nullopt;
   return wire::ResultsTaken{job, std::exchange(credit, 0)};
+}
+
+std::optional<wire::ResultsTaken> JobBook::follow(const wire::HintsInForce& news) {
+  const auto entry = jobs_.find(news.job);
+  if (entry == jobs_.end()) return std::nullopt;
+  entry->second.results = hints_in(news).results;
+  return take(news.job, 0);
+}
+
+bool JobBook::awaits_quick_results() const {
+  return std::any_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
+    return wants_latency(entry.second.results) && !entry.second.batches.empty();
+  });
 }
 
 std::optional<fs::path> JobBook::find_file(const wire::FileWanted& wanted) const {

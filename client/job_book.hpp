@@ -6,6 +6,7 @@
 
 #include "base/files.hpp"
 #include "base/range_set.hpp"
+#include "dicemill/channels.hpp"
 #include "protocol/messages.hpp"
 
 namespace dicemill {
@@ -31,6 +32,10 @@ class JobBook {
   bool accept(const wire::Result& result);
   /// Notes that a result was used. Returns credit for the broker, once it is worth a message.
   std::optional<wire::ResultsTaken> take(wire::JobId job, std::uint64_t weight);
+  /// Returns the credit that we hold, for which a narrower window may be waiting.
+  std::optional<wire::ResultsTaken> follow(const wire::HintsInForce& news);
+  /// Whether an open job's results are in latency mode.
+  [[nodiscard]] bool awaits_quick_results() const;
 
   [[nodiscard]] std::optional<fs::path> find_file(const wire::FileWanted& wanted) const;
   /// What to tell the broker in a new session.
@@ -50,6 +55,7 @@ class JobBook {
     std::map<std::string, fs::path> paths;
     std::map<wire::BatchId, OpenBatch> batches;
     std::uint64_t credit = 0;
+    ChannelHints results;
   };
 
   std::map<wire::JobId, Entry> jobs_;

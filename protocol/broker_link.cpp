@@ -30,6 +30,7 @@ BrokerLink::BrokerLink(Network& network, Token token, wire::Hello hello)
       where_(token_.address.is_private() ? "the private broker"
                                          : "the broker at " + token_.address.text()),
       hello_(std::move(hello)) {
+  hello_.streams = true;
   if (hello_.instance == 0) randombytes_buf(&hello_.instance, sizeof hello_.instance);
 }
 
@@ -86,7 +87,8 @@ std::optional<BrokerLink::Event> BrokerLink::next() {
     send(wire::Heartbeat{load_average(), foreign_load_});
     next_heartbeat_ = now + heartbeat_;
   }
-  while (dialer_) {
+  if (outflow_ && now >= outflow_->deadline()) outflow_->flush(now);
+  for (check_outflow(); dialer_; check_outflow()) {
     std::optional<Event> event;
     if (const auto frame = dialer_->receive()) {
       event = accept(*frame, now);
@@ -108,6 +110,8 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
   try {
     message = wire::decode(frame);
     if (const auto* part = std::get_if<wire::Part>(&message)) {
+      last_part_ = now;
+      if (wire::wants_answer(*part)) send(wire::PartTaken{});
       auto whole = assembler_.add(*part);
       if (!whole) return std::nullopt;
       message = std::move(*whole);
@@ -127,6 +131,7 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
   }
   if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
     joined_ = ever_joined_ = true;
+    outflow_.emplace([this](std::string_view bytes) { return dialer_ && dialer_->send(bytes); });
     // Audits know a device by name, so workers that asked for the same one must not swap theirs.
     hello_.name = welcome->name.substr(0, wire::longest_name);
     unreachable_ = false;
@@ -137,7 +142,9 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
     heartbeat_ = std::min(bounded(welcome->heartbeat_ms), timeout_ / 4);
     next_heartbeat_ = now;
   }
-  if (!joined_ || std::holds_alternative<wire::Heartbeat>(message)) return std::nullopt;
+  if (!outflow_ || std::holds_alternative<wire::Heartbeat>(message)) return std::nullopt;
+  outflow_->hear(message, Clock::now());
+  if (std::holds_alternative<wire::PartTaken>(message)) return std::nullopt;
   return Event(std::move(message));
 }
 
@@ -162,6 +169,7 @@ std::optional<BrokerLink::Event> BrokerLink::handle(Dialer::Mishap mishap, TimeP
 std::optional<BrokerLink::Event> BrokerLink::hang_up(std::string cause, TimePoint redial_at) {
   dialer_.reset();
   assembler_ = {};
+  outflow_.reset();
   joined_ = false;
   redial_at_ = redial_at;
   return report(std::move(cause));
@@ -174,15 +182,21 @@ std::optional<BrokerLink::Event> BrokerLink::report(std::string cause) {
 }
 
 void BrokerLink::send(const wire::Message& message) {
-  if (!joined_ || !dialer_) return;
-  Dialer& dialer = *dialer_;
-  if (wire::send_in_frames(message, [&](std::string_view frame) { return dialer.send(frame); }))
-    return;
-  // The session cannot go on with a gap in it. The Welcome of the next one tells our caller.
-  hang_up(where_ + " has stopped reading", Clock::now());
+  if (outflow_) outflow_->send(message, Clock::now());
+  check_outflow();
 }
 
-TimePoint BrokerLink::deadline() const { return dialer_ ? next_heartbeat_ : redial_at_; }
+// The session cannot go on with a gap in it. The Welcome of the next one tells our caller.
+void BrokerLink::check_outflow() {
+  if (outflow_ && outflow_->is_broken()) hang_up(where_ + " has stopped reading", Clock::now());
+}
+
+bool BrokerLink::is_busy() const { return is_sending() || Clock::now() - last_part_ < 100ms; }
+
+TimePoint BrokerLink::deadline() const {
+  if (outflow_) return std::min(next_heartbeat_, outflow_->deadline());
+  return dialer_ ? next_heartbeat_ : redial_at_;
+}
 
 void BrokerLink::add_to(Waiting& waiting) {
   if (dialer_) dialer_->add_to(waiting);

@@ -6,6 +6,7 @@
 
 #include "protocol/codec.hpp"
 #include "protocol/dialer.hpp"
+#include "protocol/outflow.hpp"
 
 namespace dicemill {
 
@@ -43,6 +44,10 @@ class BrokerLink {
   void set_foreign_load(double cores) { foreign_load_ = cores; }
 
   [[nodiscard]] bool joined() const { return joined_; }
+  /// Whether some of what was sent has yet to reach the broker.
+  [[nodiscard]] bool is_sending() const { return outflow_ && !outflow_->is_empty(); }
+  /// Whether long messages are moving, which they do only as fast as `next` is called.
+  [[nodiscard]] bool is_busy() const;
   [[nodiscard]] TimePoint deadline() const;
   void add_to(Waiting& waiting);
 
@@ -50,6 +55,7 @@ class BrokerLink {
   std::optional<Event> accept(const std::string& frame, TimePoint now);
   std::optional<Event> handle(Dialer::Mishap mishap, TimePoint now);
   std::optional<Event> hang_up(std::string cause, TimePoint redial_at);
+  void check_outflow();
   std::optional<Event> report(std::string cause);
 
   Network& network_;
@@ -58,6 +64,9 @@ class BrokerLink {
   wire::Hello hello_;
   std::optional<Dialer> dialer_;
   wire::Assembler assembler_;
+  /// While there is a session.
+  std::optional<Outflow> outflow_;
+  TimePoint last_part_;
   bool joined_ = false;
   bool ever_joined_ = false;
   bool unreachable_ = false;

@@ -5,6 +5,7 @@
 #include <msgpack.hpp>
 #include <utility>
 
+#include "protocol/compression.hpp"
 #include "protocol/schema.hpp"
 
 namespace dicemill::wire {
@@ -269,6 +270,10 @@ std::string_view type_name(const Message& message) {
   return std::visit([]<typename Body>(const Body&) { return heading<Body>.type; }, message);
 }
 
+std::string_view channel_name(const Message& message) {
+  return std::visit([]<typename Body>(const Body&) { return heading<Body>.channel; }, message);
+}
+
 bool is_safe_name(std::string_view name) {
   if (name.find('\0') != std::string_view::npos) return false;
   while (true) {
@@ -290,10 +295,19 @@ bool send_in_frames(const Message& message, const std::function<bool(std::string
 }
 
 std::optional<Message> Assembler::add(const Part& part) {
-  require(bytes_.size() + part.bytes.size() <= largest_message, "length");
-  bytes_ += part.bytes;
-  if (!part.last) return std::nullopt;
-  return decode(std::exchange(bytes_, {}));
+  const std::string plain = part.compressed ? decompress(part.bytes) : "";
+  const std::string& more = part.compressed ? plain : part.bytes;
+  std::string& bytes = streams_[part.stream];
+  size_ += more.size();
+  require(bytes.size() + more.size() <= largest_message && size_ <= largest_unfinished, "length");
+  require(streams_.size() <= most_unfinished + 1, "count of streams");  // and stream 0
+  bytes += more;
+  if (!part.last && !part.abandoned) return std::nullopt;
+  const std::string whole = std::move(bytes);
+  streams_.erase(part.stream);
+  size_ -= whole.size();
+  if (part.abandoned) return std::nullopt;
+  return decode(whole);
 }
 
 }  // namespace dicemill::wire

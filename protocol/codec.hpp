@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,9 @@ namespace dicemill::wire {
 inline constexpr std::size_t largest_message = std::size_t{256} << 20U;
 /// A chunk and its envelope fit; the broker hangs up on anything larger.
 inline constexpr std::size_t largest_frame = 2 * chunk_size;
+/// The limits on the messages of which a connection has brought only some parts so far.
+inline constexpr std::size_t most_unfinished = 1024;
+inline constexpr std::size_t largest_unfinished = 2 * largest_message;
 
 /// Bytes that are not a message.
 class Malformed : public Error {
@@ -36,6 +40,8 @@ Message decode(std::string_view bytes);
 
 /// Its name on the wire, such as "lease".
 std::string_view type_name(const Message& message);
+/// "tasks", "results", "files" or "control".
+std::string_view channel_name(const Message& message);
 
 /// Whether this is a relative path with no way out of its folder.
 bool is_safe_name(std::string_view name);
@@ -44,6 +50,9 @@ bool is_safe_name(std::string_view name);
 /// returns false as soon as `send` does.
 bool send_in_frames(const Message& message, const std::function<bool(std::string_view)>& send);
 
+/// Whether its receiver owes a PartTaken.
+inline bool wants_answer(const Part& part) { return part.stream != 0 && !part.abandoned; }
+
 /// Puts one connection's Parts together again.
 class Assembler {
  public:
@@ -51,7 +60,8 @@ class Assembler {
   std::optional<Message> add(const Part& part);
 
  private:
-  std::string bytes_;
+  std::map<std::uint64_t, std::string> streams_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace dicemill::wire

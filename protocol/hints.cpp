@@ -79,6 +79,18 @@ Channels read_hints(const std::vector<wire::Hint>& hints) {
   return channels;
 }
 
+Channels hints_in(const wire::HintsInForce& news) {
+  Channels channels;
+  for (const auto& [channel, key, value] : news.hints) {
+    try {
+      set_hint(channel_named(channels, channel), key, value);
+    } catch (const InputError&) {
+      // As with an unknown field, a later version may have added it.
+    }
+  }
+  return channels;
+}
+
 std::vector<wire::Hint> list_hints(const Channels& channels) {
   std::vector<wire::Hint> listed;
   const auto list = [&](const char* name, const ChannelHints& hints) {

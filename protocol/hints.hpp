@@ -21,6 +21,8 @@ ChannelHints& channel_named(Channels& channels, std::string_view name);
 /// Such as "rate_limit" and "10M". The value "unset" empties the hint.
 void set_hint(ChannelHints& hints, std::string_view key, std::string_view value);
 Channels read_hints(const std::vector<wire::Hint>& hints);
+/// Passes over what it cannot use.
+Channels hints_in(const wire::HintsInForce& news);
 
 /// Those that are set.
 std::vector<wire::Hint> list_hints(const Channels& channels);

@@ -17,7 +17,10 @@ void Waiting::wait() const {
     const short events = source.writing ? ZMQ_POLLOUT : ZMQ_POLLIN;
     items.push_back({source.socket, source.descriptor, events, 0});
   }
-  const TimePoint now = Clock::now();
+  TimePoint now = Clock::now();
+  for (const TimePoint end = std::min(deadline_, now + spin_); now < end; now = Clock::now()) {
+    if (zmq_poll(items.data(), static_cast<int>(items.size()), 0) != 0) return;
+  }
   const TimePoint end = std::clamp(deadline_, now, now + std::chrono::minutes(1));
   const auto timeout = std::chrono::ceil<milliseconds>(end - now).count();
   if (zmq_poll(items.data(), static_cast<int>(items.size()), timeout) < 0 && errno != EINTR) {

@@ -16,6 +16,8 @@ class Waiting {
   /// `socket` is libzmq's handle.
   void on_message(void* socket) { sources_.push_back({socket, -1, false}); }
   void until(TimePoint deadline) { deadline_ = std::min(deadline_, deadline); }
+  /// Looks again and again for this long before it sleeps, which saves the time to wake up.
+  void spin_for(Duration time) { spin_ = time; }
 
   /// Returns once any source is ready or the deadline has come, and now and then sooner.
   void wait() const;
@@ -28,6 +30,7 @@ class Waiting {
   };
   std::vector<Source> sources_;
   TimePoint deadline_ = TimePoint::max();
+  Duration spin_{};
 };
 
 /// Whether a read would not wait. False for a negative descriptor.

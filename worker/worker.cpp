@@ -117,7 +117,7 @@ void Worker::drain(Duration limit) {
   apply_policy(Clock::now());
   while (!is_readable(stop_) && Clock::now() < end) {
     take_turn();
-    if (!has_work()) return;
+    if (!has_work() && !link_.is_sending()) return;
     wait(end);
   }
 }

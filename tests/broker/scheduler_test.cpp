@@ -168,11 +168,11 @@ TEST_CASE_FIXTURE(Scenario, "a submitter that takes no results is sent only so m
   load("ada");
   int results = 0;
   for (; const auto lease = take<Lease>("ada"); ++results) {
-    finish("ada", *lease, 1, std::string(JobState::result_window / 4, 'x'));
+    finish("ada", *lease, 1, std::string(result_window({}) / 4, 'x'));
   }
   CHECK(results == 5);
   CHECK(why_waiting() == "its submitter has not taken its results yet");
-  say("sam", wire::ResultsTaken{1, JobState::result_window});
+  say("sam", wire::ResultsTaken{1, result_window({})});
   expect<Lease>("ada");
 }
 
