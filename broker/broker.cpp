@@ -58,7 +58,7 @@ void Broker::run(int stop) {
     Waiting waiting;
     waiting.on_readable(stop);
     listener_.add_to(waiting);
-    waiting.until(std::min({next_tick_, next_snapshot_, sessions_.deadline()}));
+    waiting.until(std::min({next_tick_, next_snapshot_, sessions_.deadline(), depot_.deadline()}));
     waiting.wait();
   }
 }
@@ -117,6 +117,9 @@ void Broker::perform(action::Any& action) {
     if (std::holds_alternative<wire::Welcome>(send->message)) {
       sessions_.open(send->peer, scheduler_.state().peers.at(send->peer).hello);
     }
+    if (const auto* news = std::get_if<wire::HintsInForce>(&send->message)) {
+      hint_depot(send->peer, news->job);
+    }
     sessions_.send(send->peer, std::exchange(send->message, {}), Clock::now());
   } else if (auto* publish = std::get_if<action::Publish>(&action)) {
     wire::Happening& news = publish->happening;
@@ -132,6 +135,16 @@ void Broker::perform(action::Any& action) {
     keep_rules(tuned->rules);
   } else {
     sessions_.close(std::get<action::Forget>(action).peer);
+  }
+}
+
+// The depot learns a job's hints whenever its submitter does.
+void Broker::hint_depot(const PeerId& submitter, wire::JobId submitted_as) {
+  const FarmState& farm = scheduler_.state();
+  for (const auto& [id, job] : farm.jobs) {
+    if (job.submitted_as == submitted_as && job.submitter == submitter) {
+      depot_.follow(farm.hints_for(job, id), Clock::now());
+    }
   }
 }
 

@@ -33,6 +33,7 @@ class Broker {
   void step(Scheduler::Event event);
   void perform(action::Any& action);
   void drop_unreachable();
+  void hint_depot(const PeerId& submitter, wire::JobId submitted_as);
   void keep_rules(const std::vector<wire::TuneRule>& rules) const;
   void keep_time(TimePoint now);
   void publish_snapshot(TimePoint now);

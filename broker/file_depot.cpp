@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <thread>
 #include <utility>
 
 #include "base/descriptor.hpp"
 #include "protocol/codec.hpp"
+#include "protocol/hints.hpp"
 
 namespace dicemill {
 namespace {
@@ -42,7 +44,14 @@ void FileDepot::keep(const action::KeepFiles& order) {
   }
 }
 
+void FileDepot::follow(const wire::HintsInForce& news, TimePoint now) {
+  fetcher_.follow(news, now);
+  throttles_[news.job].bucket.set_rate(hints_in(news).files.rate_limit.value_or(0), now);
+}
+
 void FileDepot::release(wire::JobId job) {
+  fetcher_.close_job(job);
+  throttles_.erase(job);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
     entry->second.holders.erase(job);
     if (!entry->second.holders.empty()) {
@@ -63,10 +72,17 @@ std::vector<FileDepot::Failure> FileDepot::serve(TimePoint now) {
       const wire::Message message = wire::decode(frame->bytes);
       const auto* wanted = std::get_if<wire::FileWanted>(&message);
       const auto* chunk = std::get_if<wire::FileChunk>(&message);
-      if (wanted != nullptr && frame->role == Role::worker) answer(frame->peer, *wanted);
+      if (wanted != nullptr && frame->role == Role::worker)
+        answer_in_turn(frame->peer, *wanted, now);
       if (chunk != nullptr && frame->role == Role::submit) store(*chunk, now);
     } catch (const wire::Malformed&) {
       // This socket has no sessions to end, and a request that is not answered comes again.
+    }
+  }
+  for (auto& [job, throttle] : throttles_) {
+    for (; !throttle.waiting.empty() && throttle.bucket.ready_at() <= now;
+         throttle.waiting.pop_front()) {
+      answer(throttle.waiting.front().first, throttle.waiting.front().second);
     }
   }
   // Requests are tiny, and only its control connection tells one submitter from another.
@@ -78,6 +94,27 @@ std::vector<FileDepot::Failure> FileDepot::serve(TimePoint now) {
   return std::exchange(failures_, {});
 }
 
+TimePoint FileDepot::deadline() const {
+  TimePoint first = fetcher_.deadline();
+  for (const auto& [job, throttle] : throttles_) {
+    if (!throttle.waiting.empty()) first = std::min(first, throttle.bucket.ready_at());
+  }
+  return first;
+}
+
+void FileDepot::answer_in_turn(const PeerId& worker, const wire::FileWanted& wanted,
+                               TimePoint now) {
+  const auto throttle = throttles_.find(wanted.job);
+  if (throttle == throttles_.end()) return answer(worker, wanted);
+  auto& [bucket, waiting] = throttle->second;
+  if (waiting.empty() && bucket.ready_at() <= now) return answer(worker, wanted);
+  const bool is_repeated = std::any_of(waiting.begin(), waiting.end(), [&](const auto& earlier) {
+    return earlier.first == worker && earlier.second.offset == wanted.offset &&
+           earlier.second.hash == wanted.hash;
+  });
+  if (!is_repeated && waiting.size() < most_parked) waiting.emplace_back(worker, wanted);
+}
+
 void FileDepot::answer(const PeerId& worker, const wire::FileWanted& wanted) {
   const auto found = entries_.find(wanted.hash);
   if (found == entries_.end() || wanted.offset > found->second.file.size) return;
@@ -85,12 +122,14 @@ void FileDepot::answer(const PeerId& worker, const wire::FileWanted& wanted) {
   // Only now, since every worker may have it in its cache.
   if (!entry.stored) entry.stored = fetcher_.want(entry.holders.rbegin()->first, entry.file);
   if (!entry.stored) {
-    if (entry.parked.size() < most_parked) entry.parked[{worker, wanted.offset}] = wanted.job;
+    if (entry.parked.size() < most_parked) entry.parked[{worker, wanted.offset}] = wanted;
     return;
   }
   try {
-    listener_.send(Port::files, worker,
-                   wire::encode(read_chunk(fetcher_.path_of(wanted.hash), wanted)));
+    const std::string frame = wire::encode(read_chunk(fetcher_.path_of(wanted.hash), wanted));
+    listener_.send(Port::files, worker, frame);
+    const auto throttle = throttles_.find(wanted.job);
+    if (throttle != throttles_.end()) throttle->second.bucket.spend(frame.size(), Clock::now());
   } catch (const Error& error) {
     fail(entry, error.what());
   }
@@ -102,8 +141,8 @@ void FileDepot::store(const wire::FileChunk& chunk, TimePoint now) {
   Entry& entry = entries_.at(fetched->hash);
   if (!fetched->error.empty()) return fail(entry, fetched->error);
   entry.stored = true;
-  for (const auto& [request, job] : std::exchange(entry.parked, {})) {
-    answer(request.first, {job, fetched->hash, request.second});
+  for (const auto& [request, wanted] : std::exchange(entry.parked, {})) {
+    answer_in_turn(request.first, wanted, now);
   }
 }
 

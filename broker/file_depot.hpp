@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -27,10 +28,13 @@ class FileDepot {
   ~FileDepot();
 
   void keep(const action::KeepFiles& order);
+  void follow(const wire::HintsInForce& news, TimePoint now);
   void release(wire::JobId job);
 
   /// Answers what waits on the files socket, and asks submitters for more.
   std::vector<Failure> serve(TimePoint now);
+  /// When a rate limit lets `serve` do more.
+  [[nodiscard]] TimePoint deadline() const;
 
  private:
   struct Holder {
@@ -42,9 +46,15 @@ class FileDepot {
     std::map<wire::JobId, Holder> holders;
     bool stored = false;
     /// Requests that came before the file did, by worker and offset.
-    std::map<std::pair<PeerId, std::uint64_t>, wire::JobId> parked;
+    std::map<std::pair<PeerId, std::uint64_t>, wire::FileWanted> parked;
+  };
+  /// A job's rate limit, which all workers share, and the requests that wait for it.
+  struct Throttle {
+    TokenBucket bucket;
+    std::deque<std::pair<PeerId, wire::FileWanted>> waiting;
   };
 
+  void answer_in_turn(const PeerId& worker, const wire::FileWanted& wanted, TimePoint now);
   void answer(const PeerId& worker, const wire::FileWanted& wanted);
   void store(const wire::FileChunk& chunk, TimePoint now);
   void fail(Entry& entry, const std::string& reason);
@@ -53,6 +63,7 @@ class FileDepot {
   Listener& listener_;
   FileFetcher fetcher_;
   std::map<std::string, Entry> entries_;
+  std::map<wire::JobId, Throttle> throttles_;
   std::vector<Failure> failures_;
 };
 

@@ -7,16 +7,19 @@
 #include <array>
 #include <cerrno>
 #include <cstdlib>
+#include <limits>
 #include <system_error>
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "protocol/compression.hpp"
+#include "protocol/hints.hpp"
 
 namespace dicemill {
 namespace {
 
 constexpr std::size_t files_at_once = 8;
-constexpr std::uint64_t window = 4 * wire::chunk_size;
+constexpr std::uint64_t usual_window = 4 * wire::chunk_size;
 constexpr auto patience = std::chrono::seconds(3);
 // Hashing more than this again would hold up the caller's loop.
 constexpr std::uint64_t largest_rechecked = std::uint64_t{4} << 20U;
@@ -81,7 +84,9 @@ wire::FileRef describe_file(const std::string& name, const fs::path& path) {
 }
 
 wire::FileChunk read_chunk(const fs::path& path, const wire::FileWanted& wanted) {
-  return {wanted.job, wanted.hash, wanted.offset, read_piece(path, wanted.offset)};
+  wire::FileChunk chunk{wanted.job, wanted.hash, wanted.offset, read_piece(path, wanted.offset)};
+  chunk.compressed = wanted.compress && wire::compress(chunk.bytes);
+  return chunk;
 }
 
 class FileFetcher::Download {
@@ -95,14 +100,17 @@ class FileFetcher::Download {
 
   [[nodiscard]] const std::string& hash() const { return file_.hash; }
 
-  void ask(TimePoint now, std::vector<wire::FileWanted>& requests) {
+  [[nodiscard]] wire::JobId job() const { return job_; }
+
+  void ask(const Channel& channel, TimePoint now, std::vector<wire::FileWanted>& requests) {
+    const std::uint64_t window = channel.narrow ? wire::chunk_size : usual_window;
     if (asked_ == received_ || now - last_progress_ > patience) {
       asked_ = received_;
       last_progress_ = now;
     }
     // An empty file is one empty chunk.
     while ((asked_ < file_.size || asked_ == 0) && asked_ - received_ < window) {
-      requests.push_back({job_, file_.hash, asked_});
+      requests.push_back({job_, file_.hash, asked_, channel.hints.compress.value_or(false)});
       asked_ += wire::chunk_size;
     }
   }
@@ -110,7 +118,9 @@ class FileFetcher::Download {
   /// Returns true once the file is in its place.
   bool add(const wire::FileChunk& chunk, const fs::path& place, TimePoint now) {
     if (chunk.offset != received_) return false;
-    if (chunk.bytes.size() != std::min<std::uint64_t>(wire::chunk_size, file_.size - received_)) {
+    const std::string plain = chunk.compressed ? wire::decompress(chunk.bytes) : "";
+    const std::string& bytes = chunk.compressed ? plain : chunk.bytes;
+    if (bytes.size() != std::min<std::uint64_t>(wire::chunk_size, file_.size - received_)) {
       throw_changed();
     }
     if (!draft_) {
@@ -118,9 +128,9 @@ class FileFetcher::Download {
       draft_ = Descriptor(mkostemp(draft_name_.data(), O_CLOEXEC));
       if (!draft_) throw_errno("create a file in " + place.parent_path().string());
     }
-    write_all(draft_.get(), chunk.bytes);
-    hasher_.add(chunk.bytes);
-    received_ += chunk.bytes.size();
+    write_all(draft_.get(), bytes);
+    hasher_.add(bytes);
+    received_ += bytes.size();
     asked_ = std::max(asked_, received_);
     last_progress_ = now;
     if (received_ < file_.size) return false;
@@ -166,12 +176,40 @@ void FileFetcher::forget(const std::string& hash) {
   downloads_.remove_if([&](const Download& download) { return download.hash() == hash; });
 }
 
+void FileFetcher::follow(const wire::HintsInForce& news, TimePoint now) {
+  Channel& channel = channels_[news.job];
+  channel.hints = hints_in(news).files;
+  channel.narrow = news.gentle || wants_latency(channel.hints) || channel.hints.rate_limit;
+  channel.bucket.set_rate(channel.hints.rate_limit.value_or(0), now);
+}
+
+const FileFetcher::Channel& FileFetcher::channel_of(wire::JobId job) const {
+  static const Channel usual;
+  const auto channel = channels_.find(job);
+  return channel == channels_.end() ? usual : channel->second;
+}
+
 std::vector<wire::FileWanted> FileFetcher::requests(TimePoint now) {
+  // A job under a rate limit leaves room for others, whatever its priority.
+  int highest = std::numeric_limits<int>::min();
+  for (const Download& download : downloads_) {
+    const ChannelHints& hints = channel_of(download.job()).hints;
+    if (!hints.rate_limit) highest = std::max(highest, hints.priority.value_or(0));
+  }
+  deadline_ = TimePoint::max();
   std::vector<wire::FileWanted> wanted;
-  std::size_t count = 0;
+  std::map<wire::JobId, std::size_t> counts;
   for (Download& download : downloads_) {
-    if (++count > files_at_once) break;
-    download.ask(now, wanted);
+    const Channel& channel = channel_of(download.job());
+    if (channel.hints.priority.value_or(0) < highest ||
+        ++counts[download.job()] > (channel.narrow ? 1 : files_at_once)) {
+      continue;
+    }
+    if (const TimePoint ready = channel.bucket.ready_at(); ready > now) {
+      deadline_ = std::min(deadline_, ready);
+    } else {
+      download.ask(channel, now, wanted);
+    }
   }
   return wanted;
 }
@@ -181,6 +219,9 @@ std::optional<FileFetcher::Fetched> FileFetcher::accept(const wire::FileChunk& c
   const auto download = std::find_if(downloads_.begin(), downloads_.end(),
                                      [&](const Download& one) { return one.hash() == chunk.hash; });
   if (download == downloads_.end()) return std::nullopt;
+  if (const auto channel = channels_.find(download->job()); channel != channels_.end()) {
+    channel->second.bucket.spend(chunk.bytes.size(), now);
+  }
   Fetched fetched{chunk.hash};
   try {
     if (!download->add(chunk, path_of(chunk.hash), now)) return std::nullopt;

@@ -2,12 +2,15 @@
 
 #include <cstdint>
 #include <list>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "dicemill/channels.hpp"
+#include "protocol/flow.hpp"
 #include "protocol/messages.hpp"
 
 namespace dicemill {
@@ -40,6 +43,13 @@ class FileFetcher {
   [[nodiscard]] bool is_fetching(const std::string& hash) const;
   void forget(const std::string& hash);
 
+  /// Follows the hints of the job's `files` channel, until `close_job`.
+  void follow(const wire::HintsInForce& news, TimePoint now);
+  void close_job(wire::JobId job) { channels_.erase(job); }
+  void close_all_jobs() { channels_.clear(); }
+  /// When a rate limit allows more `requests`.
+  [[nodiscard]] TimePoint deadline() const { return deadline_; }
+
   /// What to ask for now. Few chunks are under way at once; those that do not come are asked again.
   std::vector<wire::FileWanted> requests(TimePoint now);
   /// Passes over a chunk that is not the next of its file.
@@ -47,9 +57,19 @@ class FileFetcher {
 
  private:
   class Download;
+  struct Channel {
+    ChannelHints hints;
+    /// It has one chunk under way at a time.
+    bool narrow = false;
+    TokenBucket bucket;
+  };
+
+  [[nodiscard]] const Channel& channel_of(wire::JobId job) const;
 
   fs::path folder_;
   std::list<Download> downloads_;
+  std::map<wire::JobId, Channel> channels_;
+  TimePoint deadline_ = TimePoint::max();
 };
 
 }  // namespace dicemill

@@ -64,12 +64,14 @@ void JobFiles::close_job(wire::JobId job) {
   });
   forget_unwanted(hashes);
   cache_.release(job);
+  fetcher_.close_job(job);
   next_look_for_room_ = {};
 }
 
 void JobFiles::reset() {
   while (!held_.empty()) close_job(held_.front().ready.order.job);
   cache_.release_all();
+  fetcher_.close_all_jobs();
   dialer_.reset();
 }
 
@@ -107,6 +109,7 @@ std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now, bool may_fetch) {
     if (!dialer_) dialer_.emplace(network_, token_, Port::files);
     dialer_->send(wire::encode(request));
   }
+  next_poll_ = std::min(next_poll_, fetcher_.deadline());
   return ready;
 }
 

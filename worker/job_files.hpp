@@ -26,6 +26,7 @@ class JobFiles {
   JobFiles(Network& network, Token token, const Confinement& confinement);
 
   void fetch(const wire::LoadJob& order);
+  void follow(const wire::HintsInForce& news) { fetcher_.follow(news, Clock::now()); }
   void close_job(wire::JobId job);
   void reset();
 

@@ -172,6 +172,8 @@ void Worker::handle(wire::Message message) {
       link_.send(agent.description());
       tell_availability(agent);
     }
+  } else if (const auto* news = std::get_if<wire::HintsInForce>(&message)) {
+    files_.follow(*news);
   } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
     if (agents_.contains(revoked->device)) agents_.at(revoked->device).revoke(*revoked);
   } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
