@@ -100,7 +100,9 @@ JobLog::Past JobLog::look_up(std::uint64_t line, const std::vector<std::string>&
     refuse(fmt::format("it is of other input or another command: line {} was `{}`, and is now `{}`",
                        line, cells[check_cell + 1], command_text(arguments)));
   }
-  return cells[result_cell] == "ok" ? Past::succeeded : Past::failed;
+  if (cells[result_cell] == "ok") return Past::succeeded;
+  if (cells[result_cell].starts_with("failed")) return Past::failed;
+  refuse(fmt::format("the result of line {} is '{}', not ok or failed", line, cells[result_cell]));
 }
 
 void JobLog::check_no_more() {
@@ -120,8 +122,8 @@ void JobLog::add(const Row& row) {
   lacks_newline_ = false;
   if (!std::exchange(has_header_, true)) text += fmt::format("{}\n", log_header);
   text += fmt::format("{}\t{}\t{:.3f}\t{}\t{}\t{}\t{}\n", row.line,
-                      row.failure.empty() ? "ok" : log_cell(row.failure), row.seconds, row.tries,
-                      log_cell(row.worker), check_of(row.arguments),
+                      row.failure.empty() ? "ok" : log_cell("failed: " + row.failure), row.seconds,
+                      row.tries, log_cell(row.worker), check_of(row.arguments),
                       log_cell(command_text(row.arguments)));
   try {
     write_all(file_.get(), text);

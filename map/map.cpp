@@ -123,7 +123,10 @@ class Mapper {
         log_ ? log_->look_up(line.number, command_for(options_.order.command, line))
              : JobLog::Past::not_run;
     if (past != JobLog::Past::not_run) ++totals_.lines;
-    if (past == JobLog::Past::failed) ++totals_.failed;
+    if (past == JobLog::Past::failed && ++totals_.failed == 1) {
+      options_.tell(fmt::format(
+          "line {} failed in an earlier run; no line in the job log runs again", line.number));
+    }
     return past == JobLog::Past::not_run;
   }
 
