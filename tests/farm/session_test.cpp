@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "base/hash.hpp"
 #include "client/private_farm.hpp"
 #include "client/watcher.hpp"
 #include "tests/farm/bare_peer.hpp"
@@ -155,7 +156,7 @@ TEST_CASE("telemetry needs a token, and files a worker's") {
   BarePeer watcher(broker.token(Role::watch), Port::files);
   BarePeer worker(broker.token(Role::worker), Port::files);
   const wire::FileWanted wanted{1, describe_file("data", folder.path() / "data").hash};
-  REQUIRE(eventually([&] { return !fs::is_empty(broker.files()); }));
+  client.devices();  // by its answer, the broker knows the job
   watcher.send(wanted);
   worker.send(wanted);
   CHECK(worker.await<wire::FileChunk>().bytes == "private");
@@ -167,12 +168,13 @@ TEST_CASE("telemetry needs a token, and files a worker's") {
 TEST_CASE("a file that changes under a job ends the submitter's session with its name") {
   const TemporaryDirectory folder;
   write_file(folder.path() / "table", "before");
-  LocalBroker broker;
+  const LocalBroker broker;
   Client client(broker.token(Role::submit));
-  broker.stop();
   open_job(client, {{"table", folder.path() / "table"}});
   write_file(folder.path() / "table", "after!");
-  broker.start();
+  client.devices();
+  BarePeer worker(broker.token(Role::worker), Port::files);
+  worker.send(wire::FileWanted{1, content_hash("before")});
   CHECK_THROWS_WITH_AS(await<RangeResult>(client), Contains("table did not arrive: it has changed"),
                        Error);
 }
