@@ -55,6 +55,12 @@ struct CallPair {
   }
 };
 
+double volume_of_bounds(const Model& model) {
+  double volume = 1;
+  for (const Bounds& bounds : model.bounds) volume *= bounds.high - bounds.low;
+  return volume;
+}
+
 }  // namespace
 
 void CallBook::add(std::size_t variant, std::span<const double> box,
@@ -69,7 +75,10 @@ void CallBook::add(std::size_t variant, std::span<const double> box,
     for (std::size_t i = 1; i < box.size(); i += 2) page.volume *= box[i] > 0 ? box[i] : 1;
   }
   const std::span own = std::span(page.moments).subspan(variant * outputs.size(), outputs.size());
-  if (own.front().count > 0) watch_seed(variant, own, outputs);
+  if (own.front().count > 0) {
+    const bool is_point = box.size() > 1 && box[1] == 0;
+    watch_seed(variant, own, outputs, is_point ? 1 : volume_of_bounds(model_));
+  }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const double distance = outputs[i] - own[i].mean;
     own[i].count += 1;
@@ -79,16 +88,14 @@ void CallBook::add(std::size_t variant, std::span<const double> box,
 }
 
 void CallBook::watch_seed(std::size_t variant, std::span<const Moments> before,
-                          std::span<const double> outputs) {
-  double volume = 1;
-  for (const Bounds& bounds : model_.bounds) volume *= bounds.high - bounds.low;
+                          std::span<const double> outputs, double weight) {
   SeedEvidence& seed = seeds_[variant];
   bool is_telling = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const double value = outputs[i];
     seed.has_varied |= std::fabs(value - before[i].mean) > rounding_of_sums * std::fabs(value);
-    // An event that never or always happens gives 0 or 1, weighted or not, with any seed.
-    is_telling |= value != 0 && value != 1 && value != volume;
+    // An event that never or always happens gives 0 or 1 with any seed.
+    is_telling |= value != 0 && value != weight;
   }
   if (seed.has_varied || !is_telling) return;
   ++seed.repeats;

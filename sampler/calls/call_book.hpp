@@ -44,8 +44,9 @@ class CallBook {
     std::uint64_t repeats = 0;
   };
 
+  /// `weight` is what the program's numbers were multiplied by.
   void watch_seed(std::size_t variant, std::span<const Moments> before,
-                  std::span<const double> outputs);
+                  std::span<const double> outputs, double weight);
   /// How many errors apart they are, with a sign; 0 if chance may explain it.
   [[nodiscard]] double disagreement(std::size_t one, std::size_t other, std::size_t output) const;
   [[nodiscard]] std::string name_program(std::size_t variant) const;

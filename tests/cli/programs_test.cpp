@@ -97,7 +97,7 @@ TEST_CASE("programs: one that fails is named with its host, its cause and its la
     CHECK(contains(message, "(cpu): `sh sim.sh "));
     CHECK((hangs || contains(message, "last words")));
   }
-  write_script_job(here, "echo 0.5$2 | cut -c -3");
+  write_script_job(here, "echo 0.5");
   CHECK(contains(here.complaint({"run", "job.toml"}, 2), "ignores its seed"));
 }
 
@@ -174,7 +174,7 @@ TEST_CASE("programs: the OpenMP and OpenCL examples share a job, and a worker is
   const TestBroker broker;
   TestWorker opencl(broker, "ada", {"--device", "opencl"});
   Background run(job_on(broker, here.path() / "peak.toml", here) +
-                 Words{"--json", "--samples", "4e6", "--set", "model.samples_per_call=1e4"});
+                 Words{"--json", "--samples", "3e6", "--set", "model.samples_per_call=1e4"});
   // The OpenCL program starts slowly, and is far from the end when the other joins.
   REQUIRE_MESSAGE(eventually([&] {
                     const Json jobs = Json::parse(broker.status())["jobs"];
