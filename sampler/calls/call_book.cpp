@@ -23,6 +23,8 @@ constexpr std::uint64_t telling_repeated_samples = 200;
 constexpr double rounding_of_prints = 5e-6;
 constexpr double errors_apart_overall = 5;
 constexpr double errors_apart_in_a_box = 8;
+/// With a call each, one is higher in three boxes of four. Skewed spreads alone lean far less.
+constexpr double telling_lean = 0.5;
 
 /// The calls of two programs in one box.
 struct CallPair {
@@ -51,6 +53,8 @@ struct CallPair {
     if (std::min(one.count, other.count) < 4 || count() < 24) return 0;
     const double spread =
         std::max(one.squares / (one.count - 1), other.squares / (other.count - 1));
+    // Far out in a tail, the squares underflow.
+    if (spread == 0 && gap() * gap() < 1e-200) return 0;
     return gap() / std::sqrt(spread / weight());
   }
 };
@@ -113,6 +117,9 @@ double CallBook::disagreement(std::size_t one, std::size_t other, std::size_t ou
   const std::size_t outputs = model_.outputs.size();
   double gaps = 0;
   double variance = 0;
+  // A few large boxes may carry those two sums, so each box also has an equal vote.
+  double votes = 0;
+  double voters = 0;
   for (const auto& [key, page] : pages_) {
     const CallPair pair{page.moments[one * outputs + output],
                         page.moments[other * outputs + output]};
@@ -123,6 +130,13 @@ double CallBook::disagreement(std::size_t one, std::size_t other, std::size_t ou
     const double weight = page.volume * pair.weight();
     gaps += weight * pair.gap();
     variance += weight * weight * pair.variance_of_gap();
+    if (pair.variance_of_gap() == 0) continue;  // its square has underflowed
+    votes += pair.gap() / std::sqrt(pair.variance_of_gap());
+    voters += 1;
+  }
+  if (std::fabs(votes) >
+      std::max(errors_apart_overall * std::sqrt(voters), telling_lean * voters)) {
+    return votes / std::sqrt(voters);
   }
   const double errors = variance > 0 ? gaps / std::sqrt(variance) : 0;
   return std::fabs(errors) > errors_apart_overall ? errors : 0;

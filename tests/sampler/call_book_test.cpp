@@ -53,6 +53,16 @@ TEST_CASE("programs that disagree get a warning") {
   CHECK(warns_of({1, 3000, 0.5, 0.3}, 1));
   CHECK(warns_of({1, 1000, 0.01, 20}, 1));
   CHECK(warns_of({500, 2000, 0.5, 0.6}, 1));
+
+  // As under `regions`: two calls in a box, and a few boxes far above the rest.
+  const Model model = two_programs();
+  CallBook book(model);
+  for (int i = 0; i < 60; ++i) {
+    const std::array box = {static_cast<double>(i), 1.0};
+    book.add(0, box, std::array{std::exp(-i)});
+    book.add(1, box, std::array{std::exp(-i) * (i % 10 == 0 ? 0.99 : 1.03)});
+  }
+  CHECK(book.end_point().size() == 1);
 }
 
 TEST_CASE("only a program that never varies is taken to ignore its seed") {
