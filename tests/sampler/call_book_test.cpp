@@ -24,7 +24,7 @@ struct CallTrial {
 };
 
 /// Boxes differ far more than calls do. The two programs' spreads are skewed in opposite ways.
-bool warns_of(const CallTrial& trial, unsigned seed) {
+bool finds_disagreement(const CallTrial& trial, unsigned seed) {
   const Model model = two_programs();
   CallBook book(model);
   std::mt19937_64 random(seed);
@@ -44,15 +44,15 @@ TEST_CASE("programs that agree get no warning") {
   for (unsigned seed = 0; seed < 100; ++seed) {
     for (const CallTrial trial : {CallTrial{1, 40, 0.5}, CallTrial{1, 1000, 0.003},
                                   CallTrial{40, 1000, 0.2}, CallTrial{500, 2000, 0.5}}) {
-      CHECK_FALSE(warns_of(trial, seed));
+      CHECK_FALSE(finds_disagreement(trial, seed));
     }
   }
 }
 
 TEST_CASE("programs that disagree get a warning") {
-  CHECK(warns_of({1, 3000, 0.5, 0.3}, 1));
-  CHECK(warns_of({1, 1000, 0.01, 20}, 1));
-  CHECK(warns_of({500, 2000, 0.5, 0.6}, 1));
+  CHECK(finds_disagreement({1, 3000, 0.5, 0.3}, 1));
+  CHECK(finds_disagreement({1, 1000, 0.01, 20}, 1));
+  CHECK(finds_disagreement({500, 2000, 0.5, 0.6}, 1));
 
   // As under `regions`: two calls in a box, and a few boxes far above the rest.
   const Model model = two_programs();
