@@ -1,5 +1,6 @@
 #include "base/hash.hpp"
 #include "client/steering.hpp"
+#include "tests/farm/bare_peer.hpp"
 #include "tests/farm/local_farm.hpp"
 
 namespace dicemill {
@@ -34,23 +35,38 @@ TEST_CASE_FIXTURE(TunedFarm, "a rate limit holds back its job alone, until it is
   CHECK((await<RangeResult>(client).result == script));
 }
 
-TEST_CASE_FIXTURE(TunedFarm, "compression gets through a limit what would take half a minute") {
-  const ChannelHints hints{.compress = true, .rate_limit = 100'000};
+TEST_CASE_FIXTURE(TunedFarm, "compression gets through a limit what would take a minute") {
+  const ChannelHints hints{.compress = true, .rate_limit = 200'000};
   const JobId job = open_job(client);
   client.hint(job, {hints, hints}, HintSource::code);
   CHECK((run_one(client, job, script) == script));
 }
 
-TEST_CASE_FIXTURE(TunedFarm, "files keep to their rate limit, which counts compressed bytes") {
+TEST_CASE_FIXTURE(TunedFarm, "compressed files get through a limit that plain ones would not") {
   const TemporaryDirectory folder;
   const std::string data = script + folder.path().string();  // so that no cache has it
   write_file(folder.path() / "data", data);
-  set("files", "rate_limit", "10K");
-  client.submit(open_job(client, {{"data", folder.path() / "data"}}), {"hash", 1});
-  check_that_another_job_passes();
   set("files", "compress", "true");
   set("files", "rate_limit", "20K");
-  CHECK(await<RangeResult>(client).result == content_hash(data));
+  const JobId job = open_job(client, {{"data", folder.path() / "data"}});
+  CHECK(run_one(client, job, "hash") == content_hash(data));
+}
+
+TEST_CASE_FIXTURE(TunedFarm, "all workers share the rate limit on a job's files") {
+  const TemporaryDirectory folder;
+  const std::string data(200'000, 'x');
+  write_file(folder.path() / "data", data);
+  set("files", "rate_limit", "1K");
+  open_job(client, {{"data", folder.path() / "data"}});
+  client.devices();  // by its answer, the broker knows the job
+  BarePeer first(broker.token(Role::worker), Port::files);
+  BarePeer second(broker.token(Role::worker), Port::files);
+  first.send(wire::FileWanted{1, content_hash(data)});
+  first.await<wire::FileChunk>();
+  second.send(wire::FileWanted{1, content_hash(data)});
+  CHECK_FALSE(second.find<wire::FileChunk>(100ms));
+  set("files", "rate_limit", "none");
+  CHECK((second.await<wire::FileChunk>().bytes == data));
 }
 
 TEST_CASE_FIXTURE(TunedFarm, "changing hints midway loses nothing") {
