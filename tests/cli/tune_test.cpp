@@ -31,6 +31,33 @@ TEST_CASE("tune sets rules for jobs to come, which outlast the broker") {
   CHECK(contains(run_tune(token, {"post*", "--unset"}).out, "no rules"));
 }
 
+TEST_CASE("a job file's hints reach the broker, also after resume, and tune beats them") {
+  const Workspace here;
+  here.write("post.toml", R"([model]
+expression = "x[0]"
+dimensions = 1
+[channels.results]
+mode = "latency"
+priority = 7
+)");
+  const TestBroker broker;
+  const std::string token = broker.token("submit");
+  const std::string run_file = here.path() / "post.run";
+  const auto shows = [&](const std::string& priority) {
+    return eventually([&] {
+      const Json values = Json::parse(run_tune(token, {"post/results", "--json"}).out).at("values");
+      return values.size() == 4 && values[0].at("source") == "job file" &&
+             values[3].at("value").dump() == priority;
+    });
+  };
+  CHECK(here.result({"run", "post.toml", "--run-file", run_file, "--samples", "1000"})["samples"] >
+        0);
+  const Background resumed({"resume", run_file, "--samples", "1e9", "--farm", token});
+  CHECK(shows("7"));
+  REQUIRE(run_tune(token, {"post/results", "priority=-2"}).exit.succeeded());
+  CHECK(shows("-2"));
+}
+
 TEST_CASE("tune names a mistake before it looks for a farm") {
   const std::vector<std::pair<Words, std::string>> mistakes = {
       {{"a/result", "mode=latency"}, "did you mean 'results'?"},
