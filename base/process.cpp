@@ -24,7 +24,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
-// Runs between fork and exec, so it must not allocate.
+// Runs between vfork and exec, in our own memory, so it must not allocate.
 bool place_descriptors(std::vector<int>& descriptors) {
   const int count = static_cast<int>(descriptors.size());
   // Move all out of the way first: one may sit where another has to go.
@@ -57,9 +57,10 @@ Child::Child(const Command& command) {
   Pipe failure;  // closed by a successful exec; carries errno otherwise
   const pid_t parent = getpid();
 
-  id_ = fork();
-  if (id_ < 0) throw_errno("start " + command.arguments.front());
-  if (id_ == 0) {
+  // Copying a large process's page tables would cost more than a short command does.
+  const pid_t child = vfork();
+  if (child < 0) throw_errno("start " + command.arguments.front());
+  if (child == 0) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != parent) _exit(1);
     setpgid(0, 0);
@@ -78,6 +79,7 @@ Child::Child(const Command& command) {
     _exit(write(report, &cause, sizeof cause) < 0 ? 126 : 127);
   }
 
+  id_ = child;
   failure.write_end = Descriptor();
   int cause = 0;
   if (TEMP_FAILURE_RETRY(read(failure.read_end.get(), &cause, sizeof cause)) > 0) {
