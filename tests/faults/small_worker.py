@@ -119,7 +119,9 @@ class Session:
         files = Connection(self.token, 2)
         content = b""
         while len(content) < file["size"]:
-            files.send("file_wanted", job=job, hash=file["hash"], offset=len(content), compress=False)
+            files.send(
+                "file_wanted", job=job, hash=file["hash"], offset=len(content), compress=False
+            )
             if not files.socket.poll(3000):
                 raise SessionOver
             content += files.receive()[1]["bytes"]
