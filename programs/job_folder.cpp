@@ -1,18 +1,17 @@
 #include "programs/job_folder.hpp"
 
-#include <fcntl.h>
-
-#include "base/descriptor.hpp"
+#include <unistd.h>
 
 namespace dicemill {
 namespace {
 
-// Larger data is linked to. Programs and scripts look for their neighbours beside their real path.
+// Tools such as gzip refuse a file that has other names, so small data is copied for each core.
 constexpr std::uintmax_t largest_copied = 16U << 20U;
 
-// Outside the sandbox, a program could change the cache through a link.
-bool is_beyond_change(const fs::path& path) {
-  return !Descriptor(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+// A program that one thread has just written may be busy when another starts it.
+bool is_shared(const fs::directory_entry& file) {
+  return file.file_size() > largest_copied ||
+         (file.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
 }
 
 }  // namespace
@@ -25,11 +24,7 @@ JobFolder::JobFolder(const std::map<std::string, ShippedFile>& files) {
     const fs::path place = first / name.substr(shipped_prefix.size());
     fs::create_directories(place.parent_path());
     if (place.filename() == empty_folder_mark) continue;
-    if (!file.executable && fs::file_size(file.path) > largest_copied &&
-        is_beyond_change(file.path)) {
-      fs::create_symlink(file.path, place);
-      continue;
-    }
+    // No symbolic link to the cache: tar, for one, would silently take the link for the data.
     fs::copy_file(file.path, place);
     fs::permissions(place, file.executable ? fs::perms::owner_read | fs::perms::owner_exec
                                            : fs::perms::owner_read);
@@ -44,8 +39,8 @@ fs::path JobFolder::make_copy(unsigned number) const {
     const fs::path place = copy / entry.path().lexically_relative(first);
     if (entry.is_directory()) {
       fs::create_directory(place);
-    } else if (link(entry.path().c_str(), place.c_str()) != 0) {
-      fs::create_symlink(entry, place);  // before Linux 5.19, Landlock forbids the other kind
+    } else if (!is_shared(entry) || link(entry.path().c_str(), place.c_str()) != 0) {
+      fs::copy_file(entry, place);  // before Linux 5.19, Landlock forbids links between folders
     }
   }
   return copy;
