@@ -98,8 +98,9 @@ void CallBook::watch_seed(std::size_t variant, std::span<const Moments> before,
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     const double value = outputs[i];
     seed.has_varied |= std::fabs(value - before[i].mean) > rounding_of_sums * std::fabs(value);
-    // An event that never or always happens gives 0 or 1 with any seed.
-    is_telling |= value != 0 && value != weight;
+    // An event that never or always happens gives 0, 1 or its payoff with any seed.
+    const double average = std::fabs(value / weight);
+    is_telling |= average > 1e6 || std::fabs(average - std::round(average)) > 1e-12 * average;
   }
   if (seed.has_varied || !is_telling) return;
   ++seed.repeats;
