@@ -43,12 +43,11 @@ void JobFiles::find_files(Held& held, TimePoint now) {
     }
     wire::FileRef file = std::move(held.to_find.front());
     held.to_find.pop_front();
-    if (fetcher_.is_fetching(file.hash)) {
-      held.missing.insert(file.hash);
-    } else if (!claims_.take(file.hash)) {
+    const bool is_coming = fetcher_.is_fetching(file.hash);
+    if (!is_coming && !claims_.take(file.hash)) {
       held.to_find.push_back(std::move(file));
       next_poll_ = std::min(next_poll_, now + wait_for_other_fetcher);
-    } else if (fetcher_.want(held.ready.order.job, file)) {
+    } else if (!is_coming && fetcher_.want(held.ready.order.job, file)) {
       claims_.drop(file.hash);
     } else {
       held.missing.insert(file.hash);
