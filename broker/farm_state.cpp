@@ -26,12 +26,9 @@ void Assignment::set_threads(std::uint64_t threads) {
 }
 
 const wire::AddVariant* JobState::variant_for(const std::vector<std::string>& tags) const {
-  const auto has = [&](const std::string& need) {
-    return std::find(tags.begin(), tags.end(), need) != tags.end();
-  };
   const wire::AddVariant* best = nullptr;
   for (const auto& variant : variants) {
-    if (!std::all_of(variant.needs.begin(), variant.needs.end(), has)) continue;
+    if (!wire::meets(tags, variant.needs)) continue;
     if (best == nullptr || variant.needs.size() > best->needs.size()) best = &variant;
   }
   return best;

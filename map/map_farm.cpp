@@ -123,18 +123,12 @@ std::vector<MapFarm::Answer> MapFarm::unpack(const RangeResult& result) {
   return answers;
 }
 
-bool MapFarm::fits(const std::vector<std::string>& tags) const {
-  return std::all_of(variant_.needs.begin(), variant_.needs.end(), [&](const std::string& need) {
-    return std::find(tags.begin(), tags.end(), need) != tags.end();
-  });
-}
-
 void MapFarm::check_pool(const PoolChanged& pool) {
   offered_.clear();
   tell_unfit_at_ = Clock::now() + time_to_find_a_fit;
   for (const auto& tags : pool.device_tags) {
     offered_.insert(fmt::format("[{}]", fmt::join(tags, ", ")));
-    if (fits(tags)) tell_unfit_at_.reset();
+    if (wire::meets(tags, variant_.needs)) tell_unfit_at_.reset();
   }
 }
 
@@ -159,7 +153,8 @@ void MapFarm::note_refusal(const DeviceRefused& refusal) {
   bool others_may_run = any_ran_;
   for (const auto& worker : query_status(*options_.farm).workers) {
     for (const auto& device : worker.devices) {
-      others_may_run |= fits(device.tags) && !refusers_.contains({worker.name, device.id});
+      others_may_run |=
+          wire::meets(device.tags, variant_.needs) && !refusers_.contains({worker.name, device.id});
     }
   }
   if (!others_may_run) throw Error("no worker can run the job: {}", text);

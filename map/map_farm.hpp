@@ -38,7 +38,6 @@ class MapFarm {
   JobId open_job(const std::string& name);
   void submit_to(JobId job, const std::vector<MapLine>& lines);
   std::vector<Answer> unpack(const RangeResult& result);
-  [[nodiscard]] bool fits(const std::vector<std::string>& tags) const;
   void check_pool(const PoolChanged& pool);
   void note_refusal(const DeviceRefused& refusal);
   void tell_if_none_fits();
