@@ -52,6 +52,12 @@ class Dispatcher {
   bool count(const DeviceKey& key, const LeaseState& lease, double seconds);
   /// Gives back what is not known to have crashed. Returns the item that did, if it is known.
   std::optional<std::uint64_t> isolate(const LeaseState& lease, const wire::LeaseCrashed& report);
+  /// Leaves it to the submitter whether items that run once are tried again.
+  void fail_range(const DeviceKey& key, const LeaseState& lease, const std::string& cause);
+  /// Returns true, and tells the submitter, if the item has now failed for good.
+  bool accuse(const DeviceKey& key, const LeaseState& lease, std::uint64_t item,
+              const wire::LeaseCrashed& report);
+  void doubt_device(const DeviceKey& key, JobState& job, const std::string& cause);
   void set_aside(const DeviceKey& key, Assignment& assignment, std::string why);
   void publish(std::string event, std::string name, std::string detail = {});
   void send(const PeerId& peer, wire::Message message);

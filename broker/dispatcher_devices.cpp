@@ -131,54 +131,69 @@ void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report)
   const DeviceKey key{worker, report.device};
   const auto lease = lessor_.end(key, report.lease);
   if (!lease) return;
-  const std::string& worker_name = farm_.devices.at(key).name.first;
-  publish("crash", worker_name, report.cause);
+  publish("crash", farm_.devices.at(key).name.first, report.cause);
   JobState& job = farm_.jobs.at(lease->job);
-  Assignment& assignment = job.assignments.at(key);
-  ++assignment.crashes_in_a_row;
-
+  ++job.assignments.at(key).crashes_in_a_row;
   if (job.once && !lease->spare) {
-    count(key, *lease, 0);
-    job.untaken_weight += wire::weight({});
-    send(job.submitter,
-         wire::Result{.job = job.submitted_as,
-                      .batch = lease->batch,
-                      .range = lease->range,
-                      .worker = worker_name,
-                      .device = report.device,
-                      .failure = report.cause.empty() ? "no cause was given" : report.cause});
-  } else if (const auto item = isolate(*lease, report)) {
-    Suspect& suspect = job.batches.at(lease->batch).suspects[*item];
-    ++suspect.crashes;
-    suspect.victims.insert(key);
-    if (assignment.pace.is_known()) {
-      ++suspect.witnessed_crashes;
-      suspect.witnesses.insert(key);
-    }
-    if (is_guilty(farm_, job, suspect, key)) {
-      send(job.submitter, wire::ItemFailed{job.submitted_as, lease->batch, *item, worker_name,
-                                           report.device, report.cause});
-      return drop_job(lease->job, fmt::format("item {} keeps failing", *item));
-    }
-    // A program's own failure is worth knowing of, even if the job gets round it.
-    if (!report.item.empty() && !std::exchange(assignment.told_of_failure, true)) {
-      send(job.submitter,
-           wire::Notice{job.submitted_as, fmt::format("trying again after a failure on {} ({}): {}",
-                                                      worker_name, report.device, report.cause)});
-    }
+    fail_range(key, *lease, report.cause);
+  } else if (const auto item = isolate(*lease, report);
+             item && accuse(key, *lease, *item, report)) {
+    return drop_job(lease->job, fmt::format("item {} keeps failing", *item));
   }
-
-  if (assignment.aside_until <= farm_.now && should_set_aside(farm_, job, key)) {
-    if (assignment.times_aside == 0) {
-      send(job.submitter,
-           wire::Notice{
-               job.submitted_as,
-               fmt::format("{} on {} keeps failing, and is set aside for a while{}", report.device,
-                           worker_name, assignment.told_of_failure ? "" : ": " + report.cause)});
-    }
-    set_aside(key, assignment, report.cause);
-  }
+  doubt_device(key, job, report.cause);
   lessor_.fill_all();
+}
+
+void Dispatcher::fail_range(const DeviceKey& key, const LeaseState& lease,
+                            const std::string& cause) {
+  JobState& job = farm_.jobs.at(lease.job);
+  count(key, lease, 0);
+  job.untaken_weight += wire::weight({});
+  send(job.submitter, wire::Result{.job = job.submitted_as,
+                                   .batch = lease.batch,
+                                   .range = lease.range,
+                                   .worker = farm_.devices.at(key).name.first,
+                                   .device = key.second,
+                                   .failure = cause.empty() ? "no cause was given" : cause});
+}
+
+bool Dispatcher::accuse(const DeviceKey& key, const LeaseState& lease, std::uint64_t item,
+                        const wire::LeaseCrashed& report) {
+  JobState& job = farm_.jobs.at(lease.job);
+  Assignment& assignment = job.assignments.at(key);
+  const std::string& worker = farm_.devices.at(key).name.first;
+  Suspect& suspect = job.batches.at(lease.batch).suspects[item];
+  ++suspect.crashes;
+  suspect.victims.insert(key);
+  if (assignment.pace.is_known()) {
+    ++suspect.witnessed_crashes;
+    suspect.witnesses.insert(key);
+  }
+  if (is_guilty(farm_, job, suspect, key)) {
+    send(job.submitter, wire::ItemFailed{job.submitted_as, lease.batch, item, worker, report.device,
+                                         report.cause});
+    return true;
+  }
+  // A program's own failure is worth knowing of, even if the job gets round it.
+  if (!report.item.empty() && !std::exchange(assignment.told_of_failure, true)) {
+    send(job.submitter,
+         wire::Notice{job.submitted_as, fmt::format("trying again after a failure on {} ({}): {}",
+                                                    worker, report.device, report.cause)});
+  }
+  return false;
+}
+
+void Dispatcher::doubt_device(const DeviceKey& key, JobState& job, const std::string& cause) {
+  Assignment& assignment = job.assignments.at(key);
+  if (assignment.aside_until > farm_.now || !should_set_aside(farm_, job, key)) return;
+  if (assignment.times_aside == 0) {
+    send(job.submitter,
+         wire::Notice{job.submitted_as,
+                      fmt::format("{} on {} keeps failing, and is set aside for a while{}",
+                                  key.second, farm_.devices.at(key).name.first,
+                                  assignment.told_of_failure ? "" : ": " + cause)});
+  }
+  set_aside(key, assignment, cause);
 }
 
 std::optional<std::uint64_t> Dispatcher::isolate(const LeaseState& lease,
