@@ -58,6 +58,8 @@ class FileBench {
     fmt::print(
         "  round trip: median {:.2f} ms alone; meanwhile {:.2f} ms, and {:.1f} ms at worst of {}\n",
         alone[alone.size() / 2], beside[beside.size() / 2], beside.back(), beside.size());
+    fmt::print("  {} took over 20 ms\n",
+               beside.end() - std::upper_bound(beside.begin(), beside.end(), 20.0));
     double most = 0;
     for (TestWorker& worker : workers_) most = std::max(most, copies_written(worker.process()));
     Report report;

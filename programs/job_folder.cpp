@@ -1,6 +1,12 @@
 #include "programs/job_folder.hpp"
 
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
+
+#include "base/descriptor.hpp"
+#include "base/error.hpp"
 
 namespace dicemill {
 namespace {
@@ -14,6 +20,20 @@ bool is_shared(const fs::directory_entry& file) {
          (file.status().permissions() & fs::perms::owner_exec) != fs::perms::none;
 }
 
+// In steps, since the executors of other jobs have our priority, and cannot take the core from us.
+void copy_politely(const fs::path& from, const fs::path& to, mode_t mode) {
+  constexpr std::size_t step = 256U << 10U;
+  const Descriptor source(open(from.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!source) throw_errno("read " + from.string());
+  const Descriptor copy(open(to.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+  if (!copy) throw_errno("create " + to.string());
+  while (const ssize_t count =
+             TEMP_FAILURE_RETRY(sendfile(copy.get(), source.get(), nullptr, step))) {
+    if (count < 0) throw_errno("write " + to.string());
+    if (count == step) sched_yield();
+  }
+}
+
 }  // namespace
 
 JobFolder::JobFolder(const std::map<std::string, ShippedFile>& files) {
@@ -25,9 +45,7 @@ JobFolder::JobFolder(const std::map<std::string, ShippedFile>& files) {
     fs::create_directories(place.parent_path());
     if (place.filename() == empty_folder_mark) continue;
     // No symbolic link to the cache: tar, for one, would silently take the link for the data.
-    fs::copy_file(file.path, place);
-    fs::permissions(place, file.executable ? fs::perms::owner_read | fs::perms::owner_exec
-                                           : fs::perms::owner_read);
+    copy_politely(file.path, place, file.executable ? S_IRUSR | S_IXUSR : S_IRUSR);
   }
 }
 

@@ -21,6 +21,9 @@ namespace {
 constexpr std::size_t files_at_once = 8;
 constexpr std::uint64_t usual_window = 4 * wire::chunk_size;
 constexpr auto patience = std::chrono::seconds(3);
+// Giving way, we rest this many times as long as it took to store a chunk.
+constexpr int rest_per_work = 3;
+constexpr auto longest_rest = std::chrono::milliseconds(50);
 // Hashing more than this again would hold up the caller's loop.
 constexpr std::uint64_t largest_rechecked = std::uint64_t{4} << 20U;
 
@@ -102,8 +105,11 @@ class FileFetcher::Download {
 
   [[nodiscard]] wire::JobId job() const { return job_; }
 
-  void ask(const Channel& channel, TimePoint now, std::vector<wire::FileWanted>& requests) {
-    const std::uint64_t window = channel.narrow ? wire::chunk_size : usual_window;
+  [[nodiscard]] bool is_large() const { return file_.size > wire::chunk_size; }
+
+  void ask(const Channel& channel, bool narrow, TimePoint now,
+           std::vector<wire::FileWanted>& requests) {
+    const std::uint64_t window = narrow ? wire::chunk_size : usual_window;
     if (asked_ == received_ || now - last_progress_ > patience) {
       asked_ = received_;
       last_progress_ = now;
@@ -201,14 +207,17 @@ std::vector<wire::FileWanted> FileFetcher::requests(TimePoint now) {
   std::map<wire::JobId, std::size_t> counts;
   for (Download& download : downloads_) {
     const Channel& channel = channel_of(download.job());
+    const bool gives_way = gives_way_ && download.is_large();
+    const bool narrow = channel.narrow || gives_way;
     if (channel.hints.priority.value_or(0) < highest ||
-        ++counts[download.job()] > (channel.narrow ? 1 : files_at_once)) {
+        ++counts[download.job()] > (narrow ? 1 : files_at_once)) {
       continue;
     }
-    if (const TimePoint ready = channel.bucket.ready_at(); ready > now) {
+    const TimePoint ready = std::max(channel.bucket.ready_at(), gives_way ? rested_at_ : now);
+    if (ready > now) {
       deadline_ = std::min(deadline_, ready);
     } else {
-      download.ask(channel, now, wanted);
+      download.ask(channel, narrow, now, wanted);
     }
   }
   return wanted;
@@ -224,7 +233,11 @@ std::optional<FileFetcher::Fetched> FileFetcher::accept(const wire::FileChunk& c
   }
   Fetched fetched{chunk.hash};
   try {
-    if (!download->add(chunk, path_of(chunk.hash), now)) return std::nullopt;
+    const TimePoint start = Clock::now();
+    const bool is_whole = download->add(chunk, path_of(chunk.hash), now);
+    rested_at_ =
+        now + std::min<Duration>((1 + rest_per_work) * (Clock::now() - start), longest_rest);
+    if (!is_whole) return std::nullopt;
   } catch (const std::runtime_error& error) {
     fetched.error = fmt::format("the file {} did not arrive: {}", download->name(), error.what());
   }

@@ -47,7 +47,9 @@ class FileFetcher {
   void follow(const wire::HintsInForce& news, TimePoint now);
   void close_job(wire::JobId job) { channels_.erase(job); }
   void close_all_jobs() { channels_.clear(); }
-  /// When a rate limit allows more `requests`.
+  /// While other work runs here, chunks come one at a time, with a rest after each.
+  void give_way(bool gives_way) { gives_way_ = gives_way; }
+  /// When a rate limit, or the end of a rest, allows more `requests`.
   [[nodiscard]] TimePoint deadline() const { return deadline_; }
 
   /// What to ask for now. Few chunks are under way at once; those that do not come are asked again.
@@ -70,6 +72,8 @@ class FileFetcher {
   std::list<Download> downloads_;
   std::map<wire::JobId, Channel> channels_;
   TimePoint deadline_ = TimePoint::max();
+  bool gives_way_ = false;
+  TimePoint rested_at_;
 };
 
 }  // namespace dicemill

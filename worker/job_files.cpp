@@ -62,6 +62,7 @@ void JobFiles::close_job(wire::JobId job) {
     return held.ready.order.job == job;
   });
   forget_unwanted(hashes);
+  running_.erase(job);
   cache_.release(job);
   fetcher_.close_job(job);
   next_look_for_room_ = {};
@@ -69,6 +70,7 @@ void JobFiles::close_job(wire::JobId job) {
 
 void JobFiles::reset() {
   while (!held_.empty()) close_job(held_.front().ready.order.job);
+  running_.clear();
   cache_.release_all();
   fetcher_.close_all_jobs();
   dialer_.reset();
@@ -98,12 +100,14 @@ std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now, bool may_fetch) {
     if (held.ready.error.empty()) find_files(held, now);
     const bool over = !held.ready.error.empty() ||
                       (held.has_room && held.missing.empty() && held.to_find.empty());
+    if (over && held.ready.error.empty()) running_.insert(held.ready.order.job);
     if (over) ready.push_back(std::move(held.ready));
     return over;
   });
   // An idle connection would cost the broker a descriptor for each worker.
   if (held_.empty()) dialer_.reset();
   if (!may_fetch) return ready;
+  fetcher_.give_way(!running_.empty());
   for (const auto& request : fetcher_.requests(now)) {
     if (!dialer_) dialer_.emplace(network_, token_, Port::files);
     dialer_->send(wire::encode(request));

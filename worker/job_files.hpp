@@ -57,6 +57,8 @@ class JobFiles {
   TimePoint next_poll_ = TimePoint::max();
   std::optional<Dialer> dialer_;
   std::list<Held> held_;
+  /// Those that have their files.
+  std::set<wire::JobId> running_;
 };
 
 }  // namespace dicemill

@@ -57,5 +57,17 @@ TEST_CASE_FIXTURE(TwoDownloads, "files in latency mode, or under a limit, come a
   CHECK(turn() == "12");
 }
 
+TEST_CASE_FIXTURE(TwoDownloads,
+                  "beside other work, large files come a chunk at a time, with rests") {
+  fetcher.give_way(true);
+  CHECK(turn() == "12");
+  CHECK(turn().empty());
+  CHECK(fetcher.deadline() > now);
+  now = fetcher.deadline();
+  CHECK(turn() == "12");
+  fetcher.give_way(false);
+  CHECK(turn() == "11112222");
+}
+
 }  // namespace
 }  // namespace dicemill
