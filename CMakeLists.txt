@@ -18,13 +18,15 @@ add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 include(cmake/dependencies.cmake)
 include(cmake/parts.cmake)
 
+pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
+
 # Debian's CMake package for msgpack insists on Boost, which the headers do not need.
 find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
 add_library(msgpack_headers INTERFACE)
 target_include_directories(msgpack_headers SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
 target_compile_definitions(msgpack_headers INTERFACE MSGPACK_NO_BOOST)
 
-foreach(part base protocol kernels programs broker worker client map sampler library cli)
+foreach(part base protocol kernels programs broker worker client map sampler monitor library cli)
   add_subdirectory(${part})
 endforeach()
 include(cmake/install.cmake)

@@ -8,11 +8,12 @@ packages_for() {
       echo clang lld # at run time, to compile models
       echo libzmq3-dev cppzmq-dev libmsgpack-cxx-dev ocl-icd-opencl-dev libtbb-dev libcli11-dev
       echo libtomlplusplus-dev libfmt-dev nlohmann-json3-dev libsodium-dev libcsv-dev
-      echo libboost-dev libsqlite3-dev libzstd-dev libseccomp-dev
+      echo libboost-dev libsqlite3-dev libzstd-dev libseccomp-dev libncurses-dev
       ;;
     tests)
       echo doctest-dev libmpfr-dev pocl-opencl-icd python3 python3-zmq python3-msgpack
       echo gfortran # to call serve.h
+      echo tmux chromium openmpi-bin # to drive `top`, open a report, and try a hostfile
       echo iproute2 nftables # for hosts in network namespaces
       ;;
     fuzz) echo libclang-rt-14-dev ;;

@@ -1,0 +1,1 @@
+dicemill_part(monitor USES client sampler LIBRARIES PkgConfig::ncurses)

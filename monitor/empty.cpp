@@ -1,0 +1,1 @@
+// A target needs a source; the first real one replaces this.
