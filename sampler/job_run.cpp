@@ -73,7 +73,9 @@ class JobRun {
     std::set<std::size_t> touched;
     if (RunFile* file = means_.run_file) {
       if (!is_last) file->save_set_aside(wrong);
-      touched = file->take_back(wrong.device, means_.tell);
+      for (const auto& [point, round] : file->take_back(wrong.device, means_.tell)) {
+        touched.insert(point);
+      }
     }
     if (is_last) {
       throw Error(

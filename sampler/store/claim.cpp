@@ -57,16 +57,20 @@ Claim claim_new(const fs::path& path, const std::string& job_name, std::string_v
   return claim;
 }
 
-Claim claim_existing(const fs::path& path) {
-  // A finished run can be printed from a file that cannot be written.
-  const bool may_write = access(path.c_str(), W_OK) == 0;
+Descriptor open_existing(const fs::path& path, bool may_write) {
   Descriptor file(open(path.c_str(), (may_write ? O_RDWR : O_RDONLY) | O_CLOEXEC | O_NONBLOCK));
   if (!file || !fs::is_regular_file(path)) {
     const std::string cause = file ? "it is not a regular file" : last_cause();
     throw InputError("cannot open {}: {}; name the file that `dicemill run` wrote", path.string(),
                      cause);
   }
-  Claim claim{path, std::move(file)};
+  return file;
+}
+
+Claim claim_existing(const fs::path& path) {
+  // A finished run can be printed from a file that cannot be written.
+  const bool may_write = access(path.c_str(), W_OK) == 0;
+  Claim claim{path, open_existing(path, may_write)};
   lock(claim, may_write ? F_WRLCK : F_RDLCK);
   return claim;
 }

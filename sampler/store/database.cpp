@@ -44,11 +44,13 @@ void refuse_damaged(const fs::path& run_file, std::string_view detail) {
                    run_file.string(), detail);
 }
 
-Database::Database(fs::path path) : path_(std::move(path)), handle_(nullptr, sqlite3_close) {
+Database::Database(fs::path path, Access access)
+    : path_(std::move(path)), access_(access), handle_(nullptr, sqlite3_close) {
   sqlite3* handle = nullptr;
   // An absolute path is never taken for a URI.
-  const int status = sqlite3_open_v2(path_.empty() ? "" : fs::absolute(path_).c_str(), &handle,
-                                     SQLITE_OPEN_READWRITE, nullptr);
+  const int status = sqlite3_open_v2(
+      path_.empty() ? "" : fs::absolute(path_).c_str(), &handle,
+      access == Access::read ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE, nullptr);
   handle_.reset(handle);
   if (status != SQLITE_OK) fail();
   sqlite3_busy_timeout(handle, reading_patience_milliseconds);
@@ -76,6 +78,10 @@ void Database::fail() const {
         cause = std::generic_category().message(number);
       }
   }
+  if (sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_ROLLBACK) {
+    throw Error("{} was left in the middle of a write; `{}` mends it", name, resume_command(path_));
+  }
+  if (access_ == Access::read) throw Error("cannot read {}: {}", name, cause);
   throw Error("cannot write {}: {}; what it held is safe, so make room or move it, then run `{}`",
               name, cause, resume_command(path_));
 }
@@ -84,8 +90,14 @@ void Database::script(const char* sql) {
   if (sqlite3_exec(handle_.get(), sql, nullptr, nullptr, nullptr) != SQLITE_OK) fail();
 }
 
-std::vector<std::vector<std::string>> Database::run(const char* sql,
-                                                    const std::vector<Cell>& values) {
+std::vector<Database::Row> Database::run(const char* sql, const std::vector<Cell>& values) {
+  std::vector<Row> rows;
+  for_each(sql, values, [&](Row row) { rows.push_back(std::move(row)); });
+  return rows;
+}
+
+void Database::for_each(const char* sql, const std::vector<Cell>& values,
+                        const std::function<void(Row)>& take) {
   auto& kept = statements_.try_emplace(sql, nullptr, sqlite3_finalize).first->second;
   if (!kept) {
     sqlite3_stmt* prepared = nullptr;
@@ -97,13 +109,9 @@ std::vector<std::vector<std::string>> Database::run(const char* sql,
   for (const Cell& cell : values) {
     if (bind_cell(statement.get(), ++place, cell) != SQLITE_OK) fail();
   }
-  std::vector<std::vector<std::string>> rows;
   int status = 0;
-  while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) {
-    rows.push_back(row_of(statement.get()));
-  }
+  while ((status = sqlite3_step(statement.get())) == SQLITE_ROW) take(row_of(statement.get()));
   if (status != SQLITE_DONE) fail();
-  return rows;
 }
 
 bool Database::begin(std::chrono::milliseconds patience) {

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -31,14 +32,20 @@ using Cell = std::variant<std::int64_t, double, std::string, Blob>;
 /// A run file's database. What fails throws an Error that names the file and the next step.
 class Database {
  public:
+  enum class Access : std::uint8_t { read, write };
+  using Row = std::vector<std::string>;
+
   /// Opens a file that exists or, with no path, an empty database that lies in memory while it is
   /// small, and vanishes with this.
-  explicit Database(fs::path path = {});
+  explicit Database(fs::path path = {}, Access access = Access::write);
 
   /// Statements with no values.
   void script(const char* sql);
   /// One statement. Returns its rows, with each cell as its bytes or its text.
-  std::vector<std::vector<std::string>> run(const char* sql, const std::vector<Cell>& values = {});
+  std::vector<Row> run(const char* sql, const std::vector<Cell>& values = {});
+  /// The same for rows that are too many to keep.
+  void for_each(const char* sql, const std::vector<Cell>& values,
+                const std::function<void(Row)>& take);
 
   /// Starts a transaction, unless another program keeps the file locked for this long.
   bool begin(std::chrono::milliseconds patience);
@@ -52,6 +59,7 @@ class Database {
   [[noreturn]] void fail() const;
 
   fs::path path_;
+  Access access_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_;
   /// By the address of their text, which is a literal.
   std::map<const char*, std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>> statements_;

@@ -88,6 +88,8 @@ std::vector<WrongDevice> RunFile::load_set_aside() {
   return devices;
 }
 
+double RunFile::load_clock() { return is_new_ ? 0 : read_clock(database_, path()); }
+
 void RunFile::save_goal(const Job& job) {
   goal_ = job.goal;
   const std::string json = job_to_json(job);
@@ -161,7 +163,7 @@ void RunFile::save_set_aside(const WrongDevice& wrong) {
                      {wrong.device.first, wrong.device.second, wrong.finding}});
 }
 
-std::set<std::size_t> RunFile::take_back(const DeviceName& device, const Log& tell) {
+std::map<std::size_t, std::size_t> RunFile::take_back(const DeviceName& device, const Log& tell) {
   snapshot_start_.reset();
   writes_.push_back({"CREATE TEMP TABLE touched (at INTEGER PRIMARY KEY, first INTEGER)", {}});
   writes_.push_back(
@@ -172,6 +174,8 @@ std::set<std::size_t> RunFile::take_back(const DeviceName& device, const Log& te
        {"DELETE FROM rounds WHERE round >= (SELECT first FROM touched WHERE at = point)",
         "DELETE FROM shares WHERE round >= (SELECT first FROM touched WHERE at = point)",
         "DELETE FROM estimates WHERE round >= (SELECT first FROM touched WHERE at = point)",
+        ("UPDATE spans SET lost = lost + computing, computing = 0 "
+         "WHERE round >= (SELECT first FROM touched WHERE at = point)"),
         "DELETE FROM results WHERE point IN (SELECT at FROM touched)",
         "DELETE FROM outputs WHERE point IN (SELECT at FROM touched)",
         "DELETE FROM proposals WHERE hash NOT IN (SELECT proposal FROM rounds)"}) {
@@ -183,19 +187,22 @@ std::set<std::size_t> RunFile::take_back(const DeviceName& device, const Log& te
     throw Error("{} stayed locked, and still holds wrong results of {} on {}; start a new run",
                 path().string(), device.second, device.first);
   }
-  std::set<std::size_t> points;
-  for (const auto& row : database_.run("SELECT at FROM touched")) points.insert(std::stoul(row[0]));
+  std::map<std::size_t, std::size_t> first_rounds;
+  for (const auto& row : database_.run("SELECT at, first FROM touched")) {
+    first_rounds[std::stoul(row[0])] = std::stoul(row[1]);
+  }
   database_.script("DROP TABLE touched");
-  return points;
+  return first_rounds;
 }
 
 bool RunFile::commit() {
   const TimePoint start = Clock::now();
   next_commit_ = start + shortest_interval;
   waiting_bytes_ = 0;
-  if (writes_.empty()) return true;
+  if (writes_.empty() && spans_.empty()) return true;
   if (!database_.begin(patience_with_reader)) return false;
   try {
+    for (const auto& [key, span] : spans_) write_span(database_, span);
     for (const Write& write : writes_) database_.run(write.sql, write.values);
     database_.script("COMMIT");
   } catch (const Error&) {
@@ -203,6 +210,7 @@ bool RunFile::commit() {
     throw;
   }
   writes_.clear();
+  spans_.clear();
   snapshot_start_.reset();
   const TimePoint now = Clock::now();
   next_commit_ = now + std::clamp(20 * (now - start), shortest_interval, longest_interval);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -12,14 +13,10 @@
 #include "sampler/store/claim.hpp"
 #include "sampler/store/database.hpp"
 #include "sampler/store/records.hpp"
+#include "sampler/store/spans.hpp"
 #include "sampler/store/stored_job.hpp"
 
 namespace dicemill {
-
-struct RoundKey {
-  std::size_t point = 0;
-  std::size_t round = 0;
-};
 
 /// A run's file. What is saved waits in memory for the next commit, so that short rounds share one
 /// write to the disk, and a reader holds up nothing.
@@ -40,6 +37,8 @@ class RunFile {
   /// It is final only if it ended under the goal that the run has now.
   std::optional<Result> load_result(std::size_t point);
   std::vector<WrongDevice> load_set_aside();
+  /// Where the run's clock stood when its last span ended.
+  double load_clock();
 
   void save_goal(const Job& job);
   /// Whole or not, it replaces what was saved of that round.
@@ -49,10 +48,12 @@ class RunFile {
                       const std::vector<OutputEstimate>& estimates);
   void save_result(std::size_t point, const Result& result);
   void save_set_aside(const WrongDevice& wrong);
+  /// It replaces the device's span with the same beginning.
+  void save_span(const Span& span) { spans_[{span.begin, span.device}] = span; }
 
   /// In each point, drops the first round that the device touched and all that came of it. Commits;
-  /// throws an Error if a reader will not let it. Returns those points.
-  std::set<std::size_t> take_back(const DeviceName& device, const Log& tell);
+  /// throws an Error if a reader will not let it. Returns those rounds, by point.
+  std::map<std::size_t, std::size_t> take_back(const DeviceName& device, const Log& tell);
 
   [[nodiscard]] bool has_new_rounds() const { return has_new_rounds_; }
   [[nodiscard]] bool is_commit_due() const { return Clock::now() >= next_commit_; }
@@ -80,6 +81,7 @@ class RunFile {
   bool has_new_rounds_ = false;
   std::set<std::string> proposals_;
   std::vector<Write> writes_;
+  std::map<std::pair<double, DeviceName>, Span> spans_;
   std::size_t waiting_bytes_ = 0;
   /// Where the writes of a round that is not whole begin, while they are the last.
   std::optional<std::size_t> snapshot_start_;

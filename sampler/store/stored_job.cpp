@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
+#include "sampler/store/claim.hpp"
 #include "sampler/store/job_json.hpp"
 #include "sampler/store/packing.hpp"
 #include "sampler/sweep.hpp"
@@ -39,6 +40,13 @@ CREATE TABLE results (
   warnings TEXT, data BLOB);
 CREATE TABLE outputs (
   point INTEGER, name TEXT, mean REAL, error REAL, PRIMARY KEY (point, name)) WITHOUT ROWID;
+CREATE TABLE devices (
+  id INTEGER PRIMARY KEY, worker TEXT, device TEXT, threads INTEGER, UNIQUE (worker, device));
+CREATE TABLE spans (
+  start INTEGER, id INTEGER, point INTEGER, round INTEGER, held_up INTEGER, computing INTEGER,
+  round_end INTEGER, sampler INTEGER, loading INTEGER, yielded INTEGER, lost INTEGER,
+  duplicated INTEGER, other_jobs INTEGER, messages INTEGER, unused INTEGER,
+  PRIMARY KEY (start, id)) WITHOUT ROWID;
 )";
 
 /// Of a row's cells as SQLite gives them back.
@@ -104,6 +112,14 @@ void check_run_file(Database& database, const fs::path& path) {
   if (database.run("PRAGMA integrity_check(1)").at(0).at(0) != "ok") {
     refuse_damaged(path, "its pages do not fit together");
   }
+}
+
+Database open_to_read(const fs::path& path) {
+  open_existing(path, false);
+  Database database(path, Database::Access::read);
+  database.script("BEGIN");
+  check_run_file(database, path);
+  return database;
 }
 
 StoredJob read_stored_job(Database& database, const fs::path& path) {

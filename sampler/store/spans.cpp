@@ -1,0 +1,91 @@
+#include "sampler/store/spans.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <limits>
+
+namespace dicemill {
+namespace {
+
+// Whole microseconds take half the room of doubles.
+constexpr double ticks_per_second = 1e6;
+
+std::int64_t ticks_of(double seconds) { return std::llround(seconds * ticks_per_second); }
+double seconds_of_ticks(std::uint64_t ticks) {
+  return static_cast<double>(ticks) / ticks_per_second;
+}
+
+Cell span_count_cell(std::uint64_t count) {
+  constexpr std::uint64_t most = std::numeric_limits<std::int64_t>::max();
+  return static_cast<std::int64_t>(std::min(count, most));
+}
+
+std::uint64_t span_count_in(const std::string& cell, const fs::path& path) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), count);
+  if (error != std::errc() || end != cell.data() + cell.size()) {
+    refuse_damaged(path, "its ledger holds something other than a whole number");
+  }
+  return count;
+}
+
+}  // namespace
+
+void write_span(Database& database, const Span& span) {
+  const auto& [worker, device] = span.device;
+  database.run("INSERT OR IGNORE INTO devices VALUES (NULL, ?, ?, ?)",
+               {worker, device, span_count_cell(span.threads)});
+  std::vector<Cell> cells{ticks_of(span.begin),
+                          worker,
+                          device,
+                          span_count_cell(span.round.point),
+                          span_count_cell(span.round.round),
+                          span_count_cell(span.held_up ? 1 : 0)};
+  // Rounded as moments, so that they add up to the span's length.
+  double moment = span.begin;
+  for (const double seconds : span.seconds.of) {
+    const std::int64_t before = ticks_of(moment);
+    moment = std::min(moment + seconds, span.end);
+    cells.emplace_back(ticks_of(moment) - before);
+  }
+  database.run(
+      "REPLACE INTO spans VALUES (?, (SELECT id FROM devices WHERE worker = ? AND device = ?), "
+      "?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      cells);
+}
+
+void read_spans(Database& database, const fs::path& path, std::size_t first, std::size_t last,
+                const std::function<void(const Span&)>& take) {
+  const auto read_row = [&](Database::Row row) {
+    std::size_t column = 2;
+    const auto next = [&] { return span_count_in(row[column++], path); };
+    Span span{.device = {std::move(row[0]), std::move(row[1])},
+              .threads = next(),
+              .round = {next(), next()},
+              .held_up = next() != 0};
+    std::uint64_t moment = next();
+    span.begin = seconds_of_ticks(moment);
+    for (double& seconds : span.seconds.of) {
+      const std::uint64_t ticks = next();
+      seconds = seconds_of_ticks(ticks);
+      moment += ticks;
+    }
+    span.end = seconds_of_ticks(moment);
+    take(span);
+  };
+  database.for_each(
+      "SELECT worker, device, threads, point, round, held_up, start, computing, round_end, "
+      "sampler, loading, yielded, lost, duplicated, other_jobs, messages, unused "
+      "FROM spans LEFT JOIN devices USING (id) WHERE round BETWEEN ? AND ? ORDER BY start",
+      {span_count_cell(first), span_count_cell(last)}, read_row);
+}
+
+double read_clock(Database& database, const fs::path& path) {
+  const auto rows = database.run(
+      "SELECT ifnull(max(start + computing + round_end + sampler + loading + yielded + lost + "
+      "duplicated + other_jobs + messages + unused), 0) FROM spans");
+  return seconds_of_ticks(span_count_in(rows.at(0).at(0), path));
+}
+
+}  // namespace dicemill
