@@ -2,8 +2,13 @@
 // bytes: MessagePack's own doubles would lose the sign of zero.
 #include <bit>
 #include <cstring>
-#include <msgpack.hpp>
 #include <tuple>
+
+// At -Og gcc misses that msgpack's operator new calls malloc.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
+#include <msgpack.hpp>
+#pragma GCC diagnostic pop
 
 #include "base/error.hpp"
 #include "kernels/round.hpp"

@@ -2,8 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <msgpack.hpp>
 #include <utility>
+
+// At -Og gcc misses that msgpack's operator new calls malloc.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
+#include <msgpack.hpp>
+#pragma GCC diagnostic pop
 
 #include "protocol/compression.hpp"
 #include "protocol/schema.hpp"
