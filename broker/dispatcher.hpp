@@ -16,6 +16,7 @@ class Dispatcher {
   void add_variant(const PeerId& submitter, wire::AddVariant variant);
   void submit(const PeerId& submitter, wire::Submit batch);
   void credit(const PeerId& submitter, const wire::ResultsTaken& taken);
+  void note_progress(const PeerId& submitter, wire::JobProgress progress);
   void distrust(const PeerId& submitter, const wire::Distrust& verdict);
   void close_job(const PeerId& submitter, const wire::CloseJob& closing);
   void cancel_job(wire::JobId id);
@@ -48,6 +49,7 @@ class Dispatcher {
   void apply_hints(const std::vector<wire::JobId>& ids);
   void answer_with_hints(const PeerId& submitter, wire::JobId submitted_as);
   void tell_of_wait(JobState& job);
+  void tell_of_reassignment(JobState& job);
   /// Returns whether another device has the range too.
   bool count(const DeviceKey& key, const LeaseState& lease, double seconds);
   /// Gives back what is not known to have crashed. Returns the item that did, if it is known.

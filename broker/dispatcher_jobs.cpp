@@ -13,6 +13,8 @@ constexpr auto time_in_distrust = std::chrono::minutes(10);
 // In bytes.
 constexpr std::uint64_t inputs_per_lease = 1U << 20U;
 constexpr auto wait_worth_telling = std::chrono::seconds(3);
+// A hundred workers that leave together make one event.
+constexpr auto time_between_reassignments = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -62,6 +64,12 @@ void Dispatcher::credit(const PeerId& submitter, const wire::ResultsTaken& taken
   if (was_backed_up) lessor_.fill_all();
 }
 
+void Dispatcher::note_progress(const PeerId& submitter, wire::JobProgress progress) {
+  const auto id = find_job(submitter, progress.job);
+  progress.outlook.fraction = std::min(progress.outlook.fraction, 1.0);
+  if (id) farm_.jobs.at(*id).outlook = std::move(progress.outlook);
+}
+
 void Dispatcher::distrust(const PeerId& submitter, const wire::Distrust& verdict) {
   const auto id = find_job(submitter, verdict.job);
   const DeviceName name{verdict.worker, verdict.device};
@@ -104,7 +112,8 @@ void Dispatcher::remove_submitter(const PeerId& submitter, const std::string& wh
 }
 
 void Dispatcher::drop_job(wire::JobId id, const std::string& why) {
-  const JobState& job = farm_.jobs.at(id);
+  JobState& job = farm_.jobs.at(id);
+  tell_of_reassignment(job);
   std::set<PeerId> workers;
   for (const auto& [key, assignment] : job.assignments) {
     lessor_.take_back_all(key, id);
@@ -124,6 +133,8 @@ void Dispatcher::tick() {
   for (auto& [id, job] : farm_.jobs) {
     assign_all(id);
     tell_of_wait(job);
+    if (farm_.now >= job.told_of_reassignment + time_between_reassignments)
+      tell_of_reassignment(job);
   }
   lessor_.fill_all();
 }
@@ -137,6 +148,12 @@ void Dispatcher::tell_of_wait(JobState& job) {
     job.told_of_wait = true;
     send(job.submitter, wire::Notice{job.submitted_as, "waiting: " + *why});
   }
+}
+
+void Dispatcher::tell_of_reassignment(JobState& job) {
+  if (job.reassigned.empty()) return;
+  publish("reassign", job.name, describe_reassignment(std::exchange(job.reassigned, {})));
+  job.told_of_reassignment = farm_.now;
 }
 
 void Dispatcher::assign_all(wire::JobId id) {

@@ -77,11 +77,15 @@ wire::WorkerStatus describe_worker(const FarmState& farm, const PeerId& id, Time
   const PeerState& peer = farm.peers.at(id);
   wire::WorkerStatus worker{peer.hello.name, "idle", peer.hello.dedicated, peer.heartbeat.load,
                             in_seconds(now - peer.heard)};
-  worker.foreign_load = peer.heartbeat.foreign_load;
+  // Enough of a hash to tell machines apart.
+  worker.machine = peer.hello.host.substr(0, 16);
+  worker.host = peer.host;
+  if (!peer.address.empty()) worker.host.address = peer.address;
   for (auto device = farm.devices.lower_bound({id, ""});
        device != farm.devices.end() && device->first.first == id; ++device) {
     const auto& status =
         worker.devices.emplace_back(describe_device(farm, device->first, device->second));
+    worker.rate += status.rate;
     if (worker.devices.size() > 1 && rank_of(status.state) <= rank_of(worker.state)) continue;
     worker.state = status.state;
     worker.reason = status.reason;
@@ -119,7 +123,8 @@ wire::JobStatus describe_job(const FarmState& farm, wire::JobId id, const JobSta
                          .name = job.name,
                          .seconds = in_seconds(now - job.opened),
                          .items_done = job.items_done,
-                         .items_repeated = job.items_repeated};
+                         .items_repeated = job.items_repeated,
+                         .outlook = job.outlook};
   for (const auto& [number, batch] : job.batches) status.items_left += batch.items_left;
   for (const auto& [key, assignment] : job.assignments) {
     const DeviceState& device = farm.devices.at(key);
@@ -139,6 +144,15 @@ wire::JobStatus describe_job(const FarmState& farm, wire::JobId id, const JobSta
 }
 
 }  // namespace
+
+std::string describe_reassignment(const std::map<std::string, std::uint64_t>& taken) {
+  std::uint64_t items = 0;
+  for (const auto& [worker, count] : taken) items += count;
+  const std::size_t others = taken.size() - 1;
+  return fmt::format(
+      "{} item{} from {}{}", items, items == 1 ? "" : "s", taken.begin()->first,
+      others == 0 ? "" : fmt::format(" and {} more worker{}", others, others == 1 ? "" : "s"));
+}
 
 std::optional<std::string> why_withheld(const FarmState& farm, const JobState& job) {
   std::string example;

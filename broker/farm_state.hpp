@@ -25,6 +25,9 @@ struct PeerState {
   wire::Heartbeat heartbeat;
   /// A message to it was lost, so its session cannot go on.
   bool unreachable = false;
+  /// The IP address that its connection comes from; empty for our own loopback.
+  std::string address;
+  wire::HostLoad host;
 };
 
 /// A worker, and the id of one of its devices.
@@ -156,6 +159,10 @@ struct JobState {
   Channels hints_of_file;
   /// The hints in force, but for those that have their default values.
   Channels channels;
+  wire::JobOutlook outlook;
+  /// The items that were taken from each worker, by its name, since that was last published.
+  std::map<std::string, std::uint64_t> reassigned;
+  TimePoint told_of_reassignment;
 };
 
 struct FarmState {

@@ -183,8 +183,12 @@ bool Lessor::duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key
   const JobState& job = farm_.jobs.at(id);
   if (job.once || is_throttled(job)) return false;
   const auto range = find_straggler(farm_, job, job.batches.at(batch), key, only_stuck);
-  if (range) grant(key, {id, batch, *range});
-  return range.has_value();
+  if (!range) return false;
+  // A copy that only speeds up a round's end is no news.
+  if (only_stuck)
+    note_reassignment(job.batches.at(batch).out.at(range->begin)[0].first, id, *range);
+  grant(key, {id, batch, *range});
+  return true;
 }
 
 void Lessor::grant(const DeviceKey& key, LeaseState lease) {
@@ -241,7 +245,13 @@ bool Lessor::is_stranded(const LeaseState& ended) const {
 
 void Lessor::take_back(const DeviceKey& key, wire::LeaseId id) {
   const auto lease = end(key, id);
-  if (lease && is_stranded(*lease)) batch_of(*lease).backlog.give_back(lease->range);
+  if (!lease || !is_stranded(*lease)) return;
+  batch_of(*lease).backlog.give_back(lease->range);
+  note_reassignment(key, lease->job, lease->range);
+}
+
+void Lessor::note_reassignment(const DeviceKey& from, wire::JobId job, Range range) {
+  farm_.jobs.at(job).reassigned[farm_.devices.at(from).name.first] += range.size();
 }
 
 void Lessor::take_back_all(const DeviceKey& key, std::optional<wire::JobId> job) {

@@ -34,6 +34,7 @@ class Lessor {
   bool lease_next(const DeviceKey& key, bool may_queue);
   bool lease_from(wire::JobId id, const DeviceKey& key, std::optional<double> most_seconds);
   bool duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck);
+  void note_reassignment(const DeviceKey& from, wire::JobId job, Range range);
   BatchState& batch_of(const LeaseState& lease);
 
   FarmState& farm_;

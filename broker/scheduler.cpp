@@ -31,7 +31,7 @@ void Scheduler::receive(Received received) {
   const auto known = farm_.peers.find(peer);
   if (known == farm_.peers.end()) {
     if (auto* hello = std::get_if<wire::Hello>(&message)) {
-      return greet(peer, received.role, std::move(*hello));
+      return greet(peer, received.role, std::move(*hello), std::move(received.address));
     }
     return send(peer, wire::Rejoin{});
   }
@@ -48,7 +48,7 @@ void Scheduler::receive(Received received) {
                            role_name(role)));
 }
 
-void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello) {
+void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, std::string address) {
   if (hello.role != token_role && hello.role != Role::watch) {
     return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
                                     role_name(token_role)));
@@ -67,6 +67,7 @@ void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello) {
                            static_cast<std::uint64_t>(patience_.timeout.count())});
   if (hello.role == Role::submit) send(peer, pool_);
   farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
+  farm_.peers[peer].address = std::move(address);
 }
 
 bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
@@ -97,6 +98,8 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
     dispatcher_.submit(peer, std::move(*batch));
   } else if (const auto* taken = std::get_if<wire::ResultsTaken>(&message)) {
     dispatcher_.credit(peer, *taken);
+  } else if (auto* progress = std::get_if<wire::JobProgress>(&message)) {
+    dispatcher_.note_progress(peer, std::move(*progress));
   } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
     dispatcher_.close_job(peer, *closing);
   } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {
@@ -129,6 +132,8 @@ bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
     dispatcher_.lend(peer, std::move(*availability));
   } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
     tell_neighbours(peer, *usage);
+  } else if (auto* host = std::get_if<wire::HostLoad>(&message)) {
+    farm_.peers.at(peer).host = std::move(*host);
   } else {
     return false;
   }

@@ -24,6 +24,8 @@ class Scheduler {
     /// Proved by the peer's key.
     Role role = Role::watch;
     wire::Message message;
+    /// As in a PeerState.
+    std::string address;
   };
   /// The peer's connection has closed.
   struct Unreachable {
@@ -51,7 +53,7 @@ class Scheduler {
 
  private:
   void receive(Received received);
-  void greet(const PeerId& peer, Role token_role, wire::Hello hello);
+  void greet(const PeerId& peer, Role token_role, wire::Hello hello, std::string address);
   bool from_anyone(const PeerId& peer, const wire::Message& message);
   bool from_submitter(const PeerId& peer, wire::Message& message);
   bool from_worker(const PeerId& peer, wire::Message& message);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <utility>
 
 #include "base/text.hpp"
 #include "sampler/readable.hpp"
@@ -15,7 +16,6 @@ namespace dicemill {
 namespace {
 
 constexpr double redraw_seconds = 0.25;
-constexpr std::size_t history_length = 40;
 
 bool can_redraw() {
   const char* kind = std::getenv("TERM");
@@ -36,7 +36,7 @@ ProgressLine::ProgressLine()
     : is_terminal_(can_redraw()), next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
 
 void ProgressLine::update(const Progress& progress) {
-  remember(progress);
+  forecast_.observe(progress);
   if (progress.seconds < next_seconds_) return;
   // A log gets fewer lines as the run goes on.
   next_seconds_ = progress.seconds +
@@ -49,37 +49,18 @@ void ProgressLine::update(const Progress& progress) {
   is_drawn_ = is_terminal_;
 }
 
-void ProgressLine::remember(const Progress& progress) {
-  const auto samples = static_cast<double>(progress.samples);
-  // Compiling and replaying are no part of the rate.
-  const bool was_replaying = std::exchange(is_replaying_, progress.is_replaying);
-  if (samples == 0 || was_replaying) history_ = {{progress.seconds, samples}};
-  if (samples > history_.back().second &&
-      progress.seconds > history_.back().first + redraw_seconds) {
-    history_.emplace_back(progress.seconds, samples);
-  }
-  // Nor are the first, tiny rounds.
-  while (history_.size() > history_length ||
-         (history_.size() > 2 && history_.front().first < progress.seconds / 2)) {
-    history_.pop_front();
-  }
-}
-
 std::string ProgressLine::describe(const Progress& progress) const {
   if (progress.is_auditing) return "checking the last results on this machine's CPU";
   if (progress.is_replaying) return "reading the stored rounds";
   if (progress.samples == 0) return "loading the model and running its first samples";
   const auto samples = static_cast<double>(progress.samples);
-  const auto [then, samples_then] = history_.front();
-  const double rate = (samples - samples_then) / std::max(progress.seconds - then, 1e-3);
+  const double rate = forecast_.rate(progress);
   std::string text = progress.outputs.empty() ? ""
                                               : fmt::format("{} {}  ", printable(progress.names[0]),
                                                             readable(progress.outputs[0]));
   text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));
-  if (rate <= 0) return text;
-  double left = (progress.expected_samples - samples) / rate;
-  if (progress.time_limit) left = std::min(left, *progress.time_limit - progress.seconds);
-  return fmt::format("{}  {} left", text, readable_seconds(std::max(left, 0.0)));
+  const auto left = forecast_.seconds_left(progress);
+  return left ? fmt::format("{}  {} left", text, readable_seconds(*left)) : text;
 }
 
 void ProgressLine::say(const std::string& text) {

@@ -1,10 +1,8 @@
 #pragma once
 
-#include <deque>
 #include <string>
-#include <utility>
 
-#include "sampler/run.hpp"
+#include "sampler/forecast.hpp"
 
 namespace dicemill {
 
@@ -23,15 +21,12 @@ class ProgressLine {
   void erase();
 
  private:
-  void remember(const Progress& progress);
   [[nodiscard]] std::string describe(const Progress& progress) const;
 
   bool is_terminal_;
   bool is_drawn_ = false;
-  bool is_replaying_ = false;
   double next_seconds_;
-  /// Recent seconds and samples, so that the rate follows the pool as it changes.
-  std::deque<std::pair<double, double>> history_ = {{0, 0}};
+  Forecast forecast_;
 };
 
 }  // namespace dicemill

@@ -28,7 +28,8 @@ void print_workers(const std::vector<wire::WorkerStatus>& workers) {
   std::vector<TextRow> rows = {
       {"WORKER", "LOAD", "OWNER", "DEVICE", "THREADS", "RATE", "JOB", "STATE"}};
   for (const auto& worker : workers) {
-    const std::string owner = worker.dedicated ? "-" : fmt::format("{:.2f}", worker.foreign_load);
+    const std::string owner =
+        worker.dedicated ? "-" : fmt::format("{:.2f}", worker.host.foreign_load);
     for (const auto& device : worker.devices) {
       rows.push_back({worker.name, fmt::format("{:.2f}", worker.load), owner, device.id,
                       threads_text(device), rate_text(device.rate),

@@ -31,7 +31,7 @@ Json describe(const wire::WorkerStatus& worker) {
           {"reason", text_or_null(worker.reason)},
           {"dedicated", worker.dedicated},
           {"load", worker.load},
-          {"foreign_load", worker.foreign_load},
+          {"foreign_load", worker.host.foreign_load},
           {"heartbeat_age", worker.heartbeat_age},
           {"rate", rate},
           {"devices", devices}};

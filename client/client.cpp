@@ -1,5 +1,6 @@
 #include "client/client.hpp"
 
+#include <cmath>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -14,6 +15,7 @@ namespace dicemill {
 namespace {
 
 constexpr auto spin_before_sleep = std::chrono::microseconds(200);
+constexpr auto time_between_progress = std::chrono::milliseconds(500);
 
 std::optional<JobId> job_of(const FarmEvent& event) {
   return std::visit(
@@ -22,6 +24,21 @@ std::optional<JobId> job_of(const FarmEvent& event) {
         return std::nullopt;
       },
       event);
+}
+
+// The broker ends a session for a number or a text that is out of bounds.
+wire::JobOutlook fit_for_the_wire(wire::JobOutlook outlook) {
+  outlook.foreseen &= std::isfinite(outlook.fraction + outlook.seconds_left);
+  outlook.fraction = outlook.foreseen ? std::clamp(outlook.fraction, 0.0, 1.0) : 0;
+  outlook.seconds_left = outlook.foreseen ? std::max(outlook.seconds_left, 0.0) : 0;
+  outlook.summary = outlook.summary.substr(0, wire::longest_name);
+  std::erase_if(outlook.estimates, [](const wire::Figure& figure) {
+    return !std::isfinite(figure.value + figure.error) || figure.error < 0;
+  });
+  outlook.estimates.resize(std::min(outlook.estimates.size(), wire::JobOutlook::most_estimates));
+  for (wire::Figure& figure : outlook.estimates)
+    figure.name = figure.name.substr(0, wire::longest_name);
+  return outlook;
 }
 
 }  // namespace
@@ -78,6 +95,11 @@ class Client::Connection {
     book_.add(std::move(batch));
     if (link_.is_sending()) keeper_needed_.notify_one();
     return id;
+  }
+
+  void tell(const wire::JobProgress& progress) {
+    const std::lock_guard lock(mutex_);
+    link_.send(progress);
   }
 
   void close_job(JobId job) {
@@ -283,6 +305,13 @@ BatchId Client::submit(JobId job, BatchRequest batch) {
   for (const Range range : batch.done) done.add(range);
   return connection_->submit({job, 0, std::move(batch.payload), batch.items, batch.largest_range,
                               done.ranges(), std::move(batch.inputs)});
+}
+
+void Client::tell_progress(JobId job, const std::function<wire::JobOutlook()>& describe) {
+  const TimePoint now = Clock::now();
+  if (now < next_progress_) return;
+  next_progress_ = now + time_between_progress;
+  connection_->tell({job, fit_for_the_wire(describe())});
 }
 
 void Client::close_job(JobId job) { connection_->close_job(job); }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <map>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "base/files.hpp"
 #include "base/range.hpp"
 #include "dicemill/channels.hpp"
+#include "protocol/telemetry.hpp"
 #include "protocol/token.hpp"
 
 namespace dicemill {
@@ -141,6 +143,8 @@ class Client {
   /// A job may have several batches at once; older ones are served first. A batch with no item
   /// left to do yields no event.
   BatchId submit(JobId job, BatchRequest batch);
+  /// For those who watch the farm. Cheap to call often: `describe` is asked twice a second at most.
+  void tell_progress(JobId job, const std::function<wire::JobOutlook()>& describe);
   /// Drops the job's remaining work, running ranges and unread events included.
   void close_job(JobId job);
   /// The device gets no more of this job, and for a while none of any other. Results that it has
@@ -158,6 +162,7 @@ class Client {
  private:
   class Connection;
   std::unique_ptr<Connection> connection_;
+  std::chrono::steady_clock::time_point next_progress_;
 };
 
 }  // namespace dicemill

@@ -72,6 +72,7 @@ class Mapper {
  private:
   void take_turn() {
     if (is_readable(options_.stop)) throw MapEnded(MapTotals::End::stopped);
+    farm_.tell_progress(totals_, input_is_over_);
     const bool wants_input = !input_is_over_ && window_.has_room();
     const TimePoint due = last_batch_ + gathering_per_batch * farm_.open_batches();
     const auto pause = std::chrono::ceil<std::chrono::milliseconds>(due - Clock::now());

@@ -79,11 +79,24 @@ void MapFarm::submit_to(JobId job, const std::vector<MapLine>& lines) {
   if (lines.empty()) return;
   BatchRequest request{order_, lines.size(), most_lines_in_range};
   Batch batch{.left = lines.size()};
+  submitted_ += lines.size();
   for (const MapLine& line : lines) {
     request.inputs.push_back(pack_line(line));
     batch.lines.push_back(line.number);
   }
   batches_[client_.submit(job, std::move(request))] = std::move(batch);
+}
+
+void MapFarm::tell_progress(const MapTotals& totals, bool input_is_over) {
+  client_.tell_progress(job_, [&] {
+    wire::JobOutlook outlook{
+        .foreseen = input_is_over && answered_ > 0,
+        .summary = fmt::format("lines done: {}, failed: {}", totals.lines, totals.failed)};
+    if (!outlook.foreseen) return outlook;
+    outlook.fraction = static_cast<double>(answered_) / static_cast<double>(submitted_);
+    outlook.seconds_left = in_seconds(Clock::now() - opened_) * (1 / outlook.fraction - 1);
+    return outlook;
+  });
 }
 
 std::vector<MapFarm::Answer> MapFarm::wait(std::chrono::milliseconds timeout, int wake) {
@@ -103,7 +116,7 @@ std::vector<MapFarm::Answer> MapFarm::wait(std::chrono::milliseconds timeout, in
 }
 
 std::vector<MapFarm::Answer> MapFarm::unpack(const RangeResult& result) {
-  any_ran_ = true;
+  answered_ += result.range.size();
   Batch& batch = batches_.at(result.batch);
   std::vector<Answer> answers;
   std::string_view packed = result.result;
@@ -150,7 +163,7 @@ void MapFarm::note_refusal(const DeviceRefused& refusal) {
   const std::string text = fmt::format("on {}, {}", refusal.worker, refusal.reason);
   if (!options_.farm) throw Error("{}", text);
   refusers_.emplace(refusal.worker, refusal.device);
-  bool others_may_run = any_ran_;
+  bool others_may_run = answered_ > 0;
   for (const auto& worker : query_status(*options_.farm).workers) {
     for (const auto& device : worker.devices) {
       others_may_run |=

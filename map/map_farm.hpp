@@ -27,6 +27,8 @@ class MapFarm {
   /// Waits until there is news, or as `Client::next` does. Throws an Error if the job is over, or
   /// no device can run it.
   std::vector<Answer> wait(std::chrono::milliseconds timeout, int wake);
+  /// For those who watch the farm. The end is in sight once all lines are submitted.
+  void tell_progress(const MapTotals& totals, bool input_is_over);
   [[nodiscard]] std::size_t open_batches() const { return batches_.size(); }
 
  private:
@@ -52,7 +54,10 @@ class MapFarm {
   std::string order_;
   std::map<BatchId, Batch> batches_;
   std::set<std::pair<std::string, std::string>> refusers_;
-  bool any_ran_ = false;
+  TimePoint opened_ = Clock::now();
+  /// Tries, not lines.
+  std::uint64_t submitted_ = 0;
+  std::uint64_t answered_ = 0;
   /// What the farm's devices offer, and when to say that none fits.
   std::set<std::string> offered_;
   std::optional<TimePoint> tell_unfit_at_;

@@ -84,7 +84,7 @@ std::optional<BrokerLink::Event> BrokerLink::next() {
     heard_ = now;
   }
   if (now >= next_heartbeat_) {
-    send(wire::Heartbeat{load_average(), foreign_load_});
+    send(wire::Heartbeat{load_average()});
     next_heartbeat_ = now + heartbeat_;
   }
   if (outflow_ && now >= outflow_->deadline()) outflow_->flush(now);

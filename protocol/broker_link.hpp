@@ -40,8 +40,6 @@ class BrokerLink {
 
   /// Ends the session, and starts a new one.
   void restart();
-  /// What heartbeats say from now on.
-  void set_foreign_load(double cores) { foreign_load_ = cores; }
 
   [[nodiscard]] bool joined() const { return joined_; }
   /// Whether some of what was sent has yet to reach the broker.
@@ -72,7 +70,6 @@ class BrokerLink {
   bool unreachable_ = false;
   int failed_handshakes_ = 0;
   std::string trouble_;
-  double foreign_load_ = 0;
   Duration heartbeat_ = std::chrono::milliseconds(500);
   Duration timeout_ = std::chrono::seconds(4);
   TimePoint redial_at_;

@@ -39,6 +39,7 @@ struct Counter {
   Counter& name(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Counter& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Counter& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Counter& real(std::string_view key, double value) { return (*this)(key, value); }
   std::uint32_t count = 0;
 };
 
@@ -74,6 +75,7 @@ class Writer {
   Writer& name(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Writer& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Writer& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
+  Writer& real(std::string_view key, double value) { return (*this)(key, value); }
 
  private:
   void put(bool value) { packer_.pack(value); }
@@ -140,6 +142,12 @@ class Reader {
     get(find(key), value);
     require(value.size() == 64 && value.find_first_not_of("0123456789abcdef") == std::string::npos,
             "hash");
+    return *this;
+  }
+  /// Other numbers may not be negative.
+  Reader& real(std::string_view key, double& value) {
+    find(key).convert(value);
+    require(std::isfinite(value), "number");
     return *this;
   }
 
@@ -227,6 +235,9 @@ void check_counts(const Message& message) {
   if (const auto* variant = std::get_if<AddVariant>(&message)) {
     check_tags(variant->needs);
     if (variant->files.size() > most_files) throw Malformed("more than {} files", most_files);
+  }
+  if (const auto* progress = std::get_if<JobProgress>(&message)) {
+    require(progress->outlook.estimates.size() <= JobOutlook::most_estimates, "count of estimates");
   }
 }
 

@@ -20,6 +20,6 @@ using Message =
                  DeviceRefused, Notice, LoadJob, OpenBatch, Lease, CloseBatch, AddDevice, JobLoaded,
                  JobRefused, LeaseDone, LeaseReturned, LeaseCrashed, FileWanted, FileChunk,
                  Snapshot, Happening, Distrust, Steer, Steered, JobCancelled, Revoke, Availability,
-                 Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning>;
+                 Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning, HostLoad, JobProgress>;
 
 }  // namespace dicemill::wire

@@ -34,6 +34,8 @@ template <> inline constexpr Heading heading<Pool>{"pool"};
 template <> inline constexpr Heading heading<AddDevice>{"add_device"};
 template <> inline constexpr Heading heading<Availability>{"availability"};
 template <> inline constexpr Heading heading<Usage>{"usage"};
+template <> inline constexpr Heading heading<HostLoad>{"host_load"};
+template <> inline constexpr Heading heading<JobProgress>{"job_progress"};
 template <> inline constexpr Heading heading<Steer>{"steer"};
 template <> inline constexpr Heading heading<Steered>{"steered"};
 template <> inline constexpr Heading heading<Snapshot>{"snapshot"};
@@ -69,7 +71,7 @@ void fields(auto& f, Hello& m) {
 void fields(auto& f, Welcome& m) {
   f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms);
 }
-void fields(auto& f, Heartbeat& m) { f("load", m.load)("foreign_load", m.foreign_load); }
+void fields(auto& f, Heartbeat& m) { f("load", m.load); }
 void fields(auto& /*f*/, Goodbye& /*m*/) {}
 void fields(auto& /*f*/, Rejoin& /*m*/) {}
 void fields(auto& f, Refusal& m) { f("reason", m.reason); }
@@ -94,6 +96,7 @@ void fields(auto& f, Submit& m) {
    ("largest_range", m.largest_range)("done", m.done).blobs("inputs", m.inputs);
 }
 void fields(auto& f, ResultsTaken& m) { f("job", m.job)("weight", m.weight); }
+void fields(auto& f, JobProgress& m) { f("job", m.job)("outlook", m.outlook); }
 void fields(auto& f, CloseJob& m) { f("job", m.job); }
 void fields(auto& f, Distrust& m) { f("job", m.job)("worker", m.worker)("device", m.device); }
 void fields(auto& f, Steer& m) { f.name("action", m.action)("name", m.name)("seconds", m.seconds); }
@@ -172,6 +175,16 @@ void fields(auto& f, FileChunk& m) {
    ("compressed", m.compressed);
 }
 
+void fields(auto& f, HostLoad& m) {
+  f("cores", m.cores)("cpus", m.cpus)("own_load", m.own_load)("foreign_load", m.foreign_load)
+   ("memory_total", m.memory_total)("memory_available", m.memory_available)
+   .name("address", m.address);
+}
+void fields(auto& f, Figure& m) { f.name("name", m.name).real("value", m.value)("error", m.error); }
+void fields(auto& f, JobOutlook& m) {
+  f("foreseen", m.foreseen)("fraction", m.fraction)("seconds_left", m.seconds_left)
+   .name("summary", m.summary)("estimates", m.estimates);
+}
 void fields(auto& f, DeviceStatus& m) {
   f("id", m.id)("name", m.name)("tags", m.tags)("threads", m.threads)("state", m.state)
    ("job", m.job)("rate", m.rate)("items_done", m.items_done)("threads_lent", m.threads_lent)
@@ -179,19 +192,20 @@ void fields(auto& f, DeviceStatus& m) {
 }
 void fields(auto& f, WorkerStatus& m) {
   f("name", m.name)("state", m.state)("dedicated", m.dedicated)("load", m.load)
-   ("heartbeat_age", m.heartbeat_age)("devices", m.devices)("foreign_load", m.foreign_load)
-   ("reason", m.reason);
+   ("heartbeat_age", m.heartbeat_age)("devices", m.devices)("reason", m.reason)("rate", m.rate)
+   ("machine", m.machine)("host", m.host);
 }
 void fields(auto& f, JobStatus& m) {
   f("id", m.id)("name", m.name)("state", m.state)("reason", m.reason)("seconds", m.seconds)
    ("items_done", m.items_done)("items_left", m.items_left)("devices", m.devices)("rate", m.rate)
-   ("items_repeated", m.items_repeated);
+   ("items_repeated", m.items_repeated)("outlook", m.outlook);
 }
 void fields(auto& f, Snapshot& m) {
-  f("sequence", m.sequence)("version", m.version)("workers", m.workers)("jobs", m.jobs);
+  f("sequence", m.sequence)("version", m.version)("workers", m.workers)("jobs", m.jobs)
+   ("events", m.events)("time", m.time);
 }
 void fields(auto& f, Happening& m) {
-  f("sequence", m.sequence)("event", m.event)("name", m.name)("detail", m.detail);
+  f("sequence", m.sequence)("event", m.event)("name", m.name)("detail", m.detail)("time", m.time);
 }
 // clang-format on
 

@@ -5,9 +5,26 @@
 #include <string_view>
 #include <vector>
 
-// What the broker publishes. Rates are in items per second.
+// What the broker publishes; docs/telemetry.md is its manual. Rates are in items per second, and
+// times of day in seconds since 1970 by the broker's clock. All text comes from other people.
 
 namespace dicemill::wire {
+
+/// What a worker measures of its machine, or of the part that it is confined to. All is 0 until it
+/// has told the broker.
+struct HostLoad {
+  std::uint64_t cores = 0;
+  /// Hardware threads. Loads count busy ones, over the last second or so.
+  std::uint64_t cpus = 0;
+  /// Of the farm's work, and of everything else.
+  double own_load = 0;
+  double foreign_load = 0;
+  /// In bytes.
+  std::uint64_t memory_total = 0;
+  std::uint64_t memory_available = 0;
+  /// An IP address. The broker puts in the one that it sees, unless that is its loopback.
+  std::string address;
+};
 
 struct DeviceStatus {
   std::string id;
@@ -31,14 +48,38 @@ struct WorkerStatus {
   /// That of its busiest device.
   std::string state;
   bool dedicated = false;
+  /// The kernel's average over a minute.
   double load = 0;
   /// Seconds since the broker last heard from it.
   double heartbeat_age = 0;
   std::vector<DeviceStatus> devices;
-  /// The cores that its host spends on what is not the farm's work.
-  double foreign_load = 0;
   /// That of the device whose state it shows.
   std::string reason;
+  /// Of all its devices.
+  double rate = 0;
+  /// The same for all workers of one machine; empty if unknown.
+  std::string machine;
+  HostLoad host;
+};
+
+struct Figure {
+  std::string name;
+  double value = 0;
+  double error = 0;
+};
+
+/// What a submitter says of its job; the broker only passes it on.
+struct JobOutlook {
+  static constexpr std::size_t most_estimates = 8;
+
+  /// Whether its end is in sight. If not, the next two mean nothing.
+  bool foreseen = false;
+  /// From 0 to 1.
+  double fraction = 0;
+  double seconds_left = 0;
+  /// One short line, such as "price 8.3512 ± 0.0021" or "812 lines, 2 failed"; may be empty.
+  std::string summary;
+  std::vector<Figure> estimates;
 };
 
 struct JobStatus {
@@ -56,6 +97,17 @@ struct JobStatus {
   double rate = 0;
   /// Done a second time: audits, and duplicates that lost.
   std::uint64_t items_repeated = 0;
+  JobOutlook outlook;
+};
+
+struct Happening {
+  std::uint64_t sequence = 0;
+  /// "join", "leave", "crash", "yield", "return" or "set_aside" of a worker; "open", "reassign" or
+  /// "close" of a job.
+  std::string event;
+  std::string name;
+  std::string detail;
+  double time = 0;
 };
 
 /// The whole farm, so that a subscriber who missed any needs only the next.
@@ -66,15 +118,9 @@ struct Snapshot {
   std::string version;
   std::vector<WorkerStatus> workers;
   std::vector<JobStatus> jobs;
-};
-
-struct Happening {
-  std::uint64_t sequence = 0;
-  /// "join", "leave", "crash", "yield", "return" or "set_aside" of a worker; "open" or "close" of a
-  /// job.
-  std::string event;
-  std::string name;
-  std::string detail;
+  /// The last 50 that were published, the oldest first.
+  std::vector<Happening> events;
+  double time = 0;
 };
 
 inline constexpr std::string_view snapshot_topic = "load";

@@ -82,6 +82,12 @@ void FarmRounds::open_job() {
   if (channels_ != Channels{}) client_.hint(job_, channels_, HintSource::job_file);
 }
 
+void FarmRounds::tell_progress(const Progress& progress) {
+  if (own_farm_ != nullptr) return;  // nobody can watch that one
+  forecast_.observe(progress);
+  client_.tell_progress(job_, [&] { return forecast_.outlook(progress); });
+}
+
 void FarmRounds::reopen_job() {
   client_.close_job(job_);
   open_job();

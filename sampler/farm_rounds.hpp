@@ -7,6 +7,7 @@
 #include "base/range_set.hpp"
 #include "client/client.hpp"
 #include "client/private_farm.hpp"
+#include "sampler/forecast.hpp"
 #include "sampler/job.hpp"
 #include "sampler/round_runner.hpp"
 
@@ -17,6 +18,7 @@ class FarmRounds : public RoundRunner {
  public:
   void start(const Round& round, const std::vector<Range>& done) override;
   [[nodiscard]] bool is_cancelled() const override { return is_cancelled_; }
+  void tell_progress(const Progress& progress) override;
 
  protected:
   /// `own_farm` is the private farm that the token belongs to, or null. No other device will ever
@@ -60,6 +62,7 @@ class FarmRounds : public RoundRunner {
   int wake_;
   std::uint64_t items_ = 0;
   RangeSet done_;
+  Forecast forecast_;
   bool is_cancelled_ = false;
 };
 

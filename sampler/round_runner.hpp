@@ -10,6 +10,8 @@
 
 namespace dicemill {
 
+struct Progress;
+
 /// A range of a round, done.
 struct Delivery {
   Range range;
@@ -36,6 +38,9 @@ class RoundRunner {
 
   /// Someone has cancelled the job: nothing more will be delivered.
   [[nodiscard]] virtual bool is_cancelled() const { return false; }
+
+  /// Called often, for those who watch the farm.
+  virtual void tell_progress(const Progress& /*progress*/) {}
 
   /// A point of the job has ended. Returns what its user should know of the way it was run.
   virtual std::vector<std::string> end_point() { return {}; }

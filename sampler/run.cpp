@@ -327,6 +327,7 @@ class Run final : public Session {
   void check_for_end(std::uint64_t delivered) {
     if (ending_) throw RunOver{};
     const Progress now = progress(delivered);
+    runner_.tell_progress(now);
     if (!hooks_.on_progress(now) || runner_.is_cancelled()) end(Ending::interruption);
     if (is_replaying()) return;
     if (now.time_limit && now.seconds >= *now.time_limit) end(Ending::clock);

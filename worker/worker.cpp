@@ -189,7 +189,7 @@ void Worker::watch_owner(TimePoint now) {
     return entry.second.is_gpu() && entry.second.computes();
   });
   if (!owner_.update({has_work(), gpu_computes}, now)) return;
-  link_.set_foreign_load(owner_.foreign_load());
+  link_.send(wire::HostLoad{.foreign_load = owner_.foreign_load()});
   apply_policy(now);
   report_usage(now);
 }

@@ -33,8 +33,6 @@ struct Welcome {
 struct Heartbeat {
   /// The sending host's load average over a minute.
   double load = 0;
-  /// The cores that a worker's host spends on what is not the farm's work.
-  double foreign_load = 0;
 };
 
 struct Goodbye {};

@@ -7,6 +7,7 @@
 
 #include "base/range.hpp"
 #include "protocol/messages/files.hpp"
+#include "protocol/telemetry.hpp"
 
 // What a submitter and the broker say to each other.
 
@@ -55,6 +56,12 @@ struct Submit {
 struct ResultsTaken {
   JobId job = 0;
   std::uint64_t weight = 0;
+};
+
+/// For those who watch the farm.
+struct JobProgress {
+  JobId job = 0;
+  JobOutlook outlook;
 };
 
 /// From a submitter to the broker, and from there to workers.

@@ -34,6 +34,7 @@ class OddMessages::Filler {
   Filler& blob(std::string_view key, std::string& value) { return (*this)(key, value); }
   Filler& blobs(std::string_view key, auto& values) { return (*this)(key, values); }
   Filler& name(std::string_view key, std::string& value) { return (*this)(key, value); }
+  Filler& real(std::string_view key, double& value) { return (*this)(key, value); }
   Filler& path(std::string_view /*key*/, std::string& value) {
     value = odd_.pick<std::string>({"data", "data/below", "model.so", "\n"});
     return *this;
@@ -91,11 +92,12 @@ wire::Message OddMessages::from(Role role) {
   if (role == Role::watch || roll(32) == 31) return any();
   if (role == Role::submit) {
     return one_of<wire::OpenJob, wire::AddVariant, wire::Submit, wire::AddVariant, wire::Submit,
-                  wire::ResultsTaken, wire::CloseJob, wire::Distrust, wire::Steer>();
+                  wire::ResultsTaken, wire::CloseJob, wire::Distrust, wire::Steer,
+                  wire::JobProgress>();
   }
   return one_of<wire::AddDevice, wire::JobLoaded, wire::LeaseDone, wire::JobLoaded, wire::LeaseDone,
                 wire::LeaseReturned, wire::LeaseCrashed, wire::JobRefused, wire::Availability,
-                wire::Usage, wire::Heartbeat>();
+                wire::Usage, wire::Heartbeat, wire::HostLoad>();
 }
 
 std::string OddMessages::damage(const wire::Message& message) {

@@ -81,7 +81,7 @@ class Session:
         heard = spoke = time.monotonic()
         while time.monotonic() - heard < self.timeout:
             if self.heartbeat is not None and time.monotonic() - spoke >= self.heartbeat:
-                self.control.send("heartbeat", load=0, foreign_load=0)
+                self.control.send("heartbeat", load=0)
                 spoke = time.monotonic()
             if self.control.socket.poll(50):
                 self.handle(*self.control.receive())
@@ -125,7 +125,7 @@ class Session:
             if not files.socket.poll(3000):
                 raise SessionOver
             content += files.receive()[1]["bytes"]
-            self.control.send("heartbeat", load=0, foreign_load=0)
+            self.control.send("heartbeat", load=0)
         if hashlib.blake2b(content, digest_size=32).hexdigest() != file["hash"]:
             sys.exit("a file is damaged")
         return content
