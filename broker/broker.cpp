@@ -16,8 +16,6 @@ using namespace std::chrono_literals;
 constexpr auto longest_turn = 5ms;
 // Credit and leases bound what else a peer can make us send.
 constexpr std::size_t most_unread_answers = std::size_t{16} << 20U;
-constexpr auto snapshot_interval = 1s;
-constexpr auto shortest_snapshot_interval = 50ms;
 // After a connection closes, heartbeats find out whose it was. The first may still get through.
 constexpr auto probe_interval = 40ms;
 constexpr auto probing_time = 100ms;
@@ -54,11 +52,13 @@ void Broker::run(int stop) {
     drop_unreachable();
     listener_.admit();
     keep_time(Clock::now());
+    publisher_.serve(Clock::now());
 
     Waiting waiting;
     waiting.on_readable(stop);
     listener_.add_to(waiting);
-    waiting.until(std::min({next_tick_, next_snapshot_, sessions_.deadline(), depot_.deadline()}));
+    waiting.until(
+        std::min({next_tick_, publisher_.deadline(), sessions_.deadline(), depot_.deadline()}));
     waiting.wait();
   }
 }
@@ -86,7 +86,7 @@ void Broker::receive(const Listener::Frame& frame) {
     if (asks && listener_.queued_for(frame.peer) > most_unread_answers) {
       return step(Scheduler::Offence{frame.peer, "it asks faster than it reads the answers"});
     }
-    step(Scheduler::Received{frame.peer, frame.role, std::move(message)});
+    step(Scheduler::Received{frame.peer, frame.role, std::move(message), frame.address});
   } catch (const wire::OtherVersion& error) {
     options_.log(fmt::format("refused a {} peer: {}", role_name(frame.role), error.what()));
     step(Scheduler::Offence{frame.peer, error.what()});
@@ -120,13 +120,14 @@ void Broker::perform(action::Any& action) {
     if (const auto* news = std::get_if<wire::HintsInForce>(&send->message)) {
       hint_depot(send->peer, news->job);
     }
+    if (auto* snapshot = std::get_if<wire::Snapshot>(&send->message))
+      publisher_.complete(*snapshot);
     sessions_.send(send->peer, std::exchange(send->message, {}), Clock::now());
   } else if (auto* publish = std::get_if<action::Publish>(&action)) {
     wire::Happening& news = publish->happening;
-    news.sequence = ++sequence_;
-    listener_.publish(wire::happening_topic, wire::encode(news));
     options_.log(fmt::format("{} {}{}{}", news.event, news.name, news.detail.empty() ? "" : ": ",
                              news.detail));
+    publisher_.add(std::move(news));
   } else if (const auto* keep = std::get_if<action::KeepFiles>(&action)) {
     depot_.keep(*keep);
   } else if (const auto* release = std::get_if<action::ReleaseFiles>(&action)) {
@@ -166,18 +167,6 @@ void Broker::keep_time(TimePoint now) {
     next_tick_ = now + (now < probing_until_ ? probe_interval : options_.patience.heartbeat);
     check_descriptors();
   }
-  if (listener_.take_subscriptions()) {
-    next_snapshot_ = std::min(next_snapshot_, last_snapshot_ + shortest_snapshot_interval);
-  }
-  if (now >= next_snapshot_) publish_snapshot(Clock::now());
-}
-
-void Broker::publish_snapshot(TimePoint now) {
-  wire::Snapshot snapshot = describe_farm(scheduler_.state(), now);
-  snapshot.sequence = ++sequence_;
-  listener_.publish(wire::snapshot_topic, wire::encode(std::move(snapshot)));
-  last_snapshot_ = now;
-  next_snapshot_ = now + snapshot_interval;
 }
 
 // Out of descriptors, libzmq admits nobody and does not say so. A peer takes up to two.

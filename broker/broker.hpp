@@ -2,6 +2,7 @@
 
 #include "base/log.hpp"
 #include "broker/file_depot.hpp"
+#include "broker/publisher.hpp"
 #include "broker/scheduler.hpp"
 #include "broker/sessions.hpp"
 
@@ -36,7 +37,6 @@ class Broker {
   void hint_depot(const PeerId& submitter, wire::JobId submitted_as);
   void keep_rules(const std::vector<wire::TuneRule>& rules) const;
   void keep_time(TimePoint now);
-  void publish_snapshot(TimePoint now);
   void check_descriptors();
 
   BrokerOptions options_;
@@ -45,11 +45,9 @@ class Broker {
   FileDepot depot_;
   Scheduler scheduler_;
   Sessions sessions_{listener_};
-  std::uint64_t sequence_ = 0;
+  Publisher publisher_{listener_, scheduler_.state()};
   TimePoint next_tick_;
   TimePoint probing_until_;
-  TimePoint last_snapshot_;
-  TimePoint next_snapshot_;
   bool warned_of_descriptors_ = false;
 };
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "protocol/host.hpp"
+
 namespace dicemill {
 namespace {
 
@@ -81,6 +83,7 @@ wire::WorkerStatus describe_worker(const FarmState& farm, const PeerId& id, Time
   worker.machine = peer.hello.host.substr(0, 16);
   worker.host = peer.host;
   if (!peer.address.empty()) worker.host.address = peer.address;
+  if (!is_ip_address(worker.host.address)) worker.host.address.clear();
   for (auto device = farm.devices.lower_bound({id, ""});
        device != farm.devices.end() && device->first.first == id; ++device) {
     const auto& status =

@@ -28,7 +28,7 @@ OwnerSettings OwnerFlags::settings(bool dedicated) const {
                                                  {"battery", Sensor::battery},
                                                  {"gpu", Sensor::gpu},
                                                  {"input", Sensor::input}};
-  OwnerSettings settings{.hold_folders = hold_folders(std::nullopt)};
+  OwnerSettings settings{.reports_load = true, .hold_folders = hold_folders(std::nullopt)};
   // Besides the usual ones, where a plain `dicemill pause` leaves its note.
   if (*folder_) settings.hold_folders.push_back(fs::absolute(**folder_));
   for (const auto& [name, sensor] : sensors) {

@@ -28,8 +28,7 @@ void print_workers(const std::vector<wire::WorkerStatus>& workers) {
   std::vector<TextRow> rows = {
       {"WORKER", "LOAD", "OWNER", "DEVICE", "THREADS", "RATE", "JOB", "STATE"}};
   for (const auto& worker : workers) {
-    const std::string owner =
-        worker.dedicated ? "-" : fmt::format("{:.2f}", worker.host.foreign_load);
+    const std::string owner = fmt::format("{:.2f}", worker.host.foreign_load);
     for (const auto& device : worker.devices) {
       rows.push_back({worker.name, fmt::format("{:.2f}", worker.load), owner, device.id,
                       threads_text(device), rate_text(device.rate),
@@ -40,11 +39,14 @@ void print_workers(const std::vector<wire::WorkerStatus>& workers) {
 }
 
 void print_jobs(const std::vector<wire::JobStatus>& jobs) {
-  std::vector<TextRow> rows = {{"ID", "JOB", "AGE", "DONE", "DEVICES", "RATE", "STATE"}};
+  std::vector<TextRow> rows = {
+      {"ID", "JOB", "AGE", "DONE", "DEVICES", "RATE", "LEFT", "STATE", "SO FAR"}};
   for (const auto& job : jobs) {
     rows.push_back({std::to_string(job.id), job.name, fmt::format("{:.0f}s", job.seconds),
                     readable_count(static_cast<double>(job.items_done)),
-                    std::to_string(job.devices), rate_text(job.rate), state_text(job)});
+                    std::to_string(job.devices), rate_text(job.rate),
+                    job.outlook.foreseen ? readable_seconds(job.outlook.seconds_left) : "-",
+                    state_text(job), job.outlook.summary});
   }
   print_table(std::move(rows));
 }

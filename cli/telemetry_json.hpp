@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "dicemill/hosts.hpp"
 #include "protocol/telemetry.hpp"
 
 namespace dicemill {
@@ -10,6 +11,9 @@ namespace dicemill {
 
 /// What `status --json` prints.
 std::string status_json(const wire::Snapshot& snapshot);
+
+/// What `hosts --json` prints.
+std::string hosts_json(const std::vector<HostInfo>& machines);
 
 /// What `watch` prints.
 std::string watch_json(const wire::Snapshot& snapshot);

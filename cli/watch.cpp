@@ -1,5 +1,7 @@
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <sstream>
 
 #include "base/log.hpp"
 #include "base/signals.hpp"
@@ -18,18 +20,58 @@ bool print_line(const std::string& line) {
   return false;
 }
 
+class TopicPrinter {
+ public:
+  explicit TopicPrinter(const std::vector<std::string>& typed)
+      : load_(typed.empty()), events_(typed.empty()) {
+    for (const std::string& list : typed) {
+      std::istringstream topics(list + ",");
+      for (std::string topic; std::getline(topics >> std::ws, topic, ',');) choose(topic);
+    }
+  }
+
+  // Both return as `print_line` does.
+
+  bool print(const wire::Snapshot& snapshot) {
+    if (load_) return print_line(watch_json(snapshot));
+    return std::all_of(snapshot.events.begin(), snapshot.events.end(), [this](const auto& recent) {
+      return recent.time <= last_event_ || print(recent);
+    });
+  }
+
+  bool print(const wire::Happening& happening) {
+    last_event_ = happening.time;
+    return !events_ || print_line(watch_json(happening));
+  }
+
+ private:
+  void choose(const std::string& topic) {
+    if (topic != wire::snapshot_topic && topic != wire::happening_topic) {
+      throw InputError("--topic takes {} or {}, not '{}'", wire::snapshot_topic,
+                       wire::happening_topic, topic);
+    }
+    (topic == wire::snapshot_topic ? load_ : events_) = true;
+  }
+
+  bool load_;
+  bool events_;
+  double last_event_ = 0;
+};
+
 }  // namespace
 
 CommandAction declare_watch(Flags& flags) {
   const FarmFlag farm(flags);
-  return [farm] {
+  const auto& topics = flags.repeatable("--topic", "TOPIC", "Print only this: load or event");
+  return [&, farm] {
+    TopicPrinter printer(topics);
     const StopSignals signals;
     Watcher watcher(farm.require(Role::watch));
     while (const auto news = watcher.next(TimePoint::max(), signals.descriptor())) {
       if (const auto* snapshot = std::get_if<wire::Snapshot>(&*news)) {
-        if (!print_line(watch_json(*snapshot))) return 0;
+        if (!printer.print(*snapshot)) return 0;
       } else if (const auto* happening = std::get_if<wire::Happening>(&*news)) {
-        if (!print_line(watch_json(*happening))) return 0;
+        if (!printer.print(*happening)) return 0;
       } else {
         log_to_stderr(std::get<BrokerLink::Trouble>(*news).text + "; trying again");
       }

@@ -16,17 +16,23 @@ namespace dicemill {
 
 inline void say(const std::string& text) { std::cerr << printable(text, true) << '\n'; }
 
-/// From RunOptions or TaskOptions. Nothing stands for a private farm.
-std::optional<Token> farm_of(const auto& options) {
+/// The farm that an option names, or else DICEMILL_FARM; nothing if that is empty.
+inline std::optional<Token> named_farm(const std::optional<std::string>& option) {
   constexpr std::size_t largest_file = 1U << 20U;
   const char* inherited = std::getenv("DICEMILL_FARM");
-  const std::string text = options.farm.value_or(inherited != nullptr ? inherited : "");
+  const std::string text = option.value_or(inherited != nullptr ? inherited : "");
   if (text.empty()) return std::nullopt;
-  if (options.threads != 0 || !options.device.empty()) {
+  return parse_token(text.starts_with('@') ? read_file(text.substr(1), largest_file) : text);
+}
+
+/// From RunOptions or TaskOptions. Nothing stands for a private farm.
+std::optional<Token> farm_of(const auto& options) {
+  auto token = named_farm(options.farm);
+  if (token && (options.threads != 0 || !options.device.empty())) {
     throw InputError(
         R"(`threads` and `device` are for a private farm; drop them, or set `farm` to "")");
   }
-  return parse_token(text.starts_with('@') ? read_file(text.substr(1), largest_file) : text);
+  return token;
 }
 
 }  // namespace dicemill

@@ -31,7 +31,10 @@ Dialer::Dialer(Network& network, const Token& token, Port port)
   // Telemetry is not sent in parts.
   const std::size_t largest = port == Port::telemetry ? wire::largest_message : wire::largest_frame;
   socket.set(zmq::sockopt::maxmsgsize, static_cast<std::int64_t>(largest) + curve_overhead);
-  if (port == Port::telemetry) socket.set(zmq::sockopt::subscribe, "");
+  if (port == Port::telemetry) {
+    socket.set(zmq::sockopt::subscribe, "");
+    socket.set(zmq::sockopt::rcvhwm, 32);  // a stalled reader must not pile up snapshots
+  }
   if (port == Port::control) {
     sockets_->monitor.emplace(
         *network.context_, socket,

@@ -48,8 +48,7 @@ std::string host_identity() {
   return boot.empty() ? "" : content_hash(boot);
 }
 
-std::string reachable_host() {
-  if (resolves_outward(host_name())) return host_name();
+std::string first_interface_address() {
   std::string address;
   ifaddrs* interfaces = nullptr;
   if (getifaddrs(&interfaces) == 0) {
@@ -59,6 +58,16 @@ std::string reachable_host() {
     freeifaddrs(interfaces);
   }
   return address.empty() ? "127.0.0.1" : address;
+}
+
+bool is_ip_address(const std::string& text) {
+  in6_addr address{};
+  return text.find('\0') == std::string::npos && (inet_pton(AF_INET, text.c_str(), &address) == 1 ||
+                                                  inet_pton(AF_INET6, text.c_str(), &address) == 1);
+}
+
+std::string reachable_host() {
+  return resolves_outward(host_name()) ? host_name() : first_interface_address();
 }
 
 }  // namespace dicemill

@@ -2,9 +2,11 @@
 
 #include <netdb.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <map>
+#include <set>
 
 #include "base/error.hpp"
 #include "protocol/codec.hpp"
@@ -45,6 +47,18 @@ Address resolve(const Address& address) {
   throw Error("cannot listen on {}: {}", address.text(), error.what());
 }
 
+std::string origin_of(zmq::message_t& frame) {
+  const char* known = zmq_msg_gets(frame.handle(), "Peer-Address");
+  std::string_view address = known == nullptr ? "" : known;
+  // How a socket that listens to IPv6 spells IPv4.
+  if (constexpr std::string_view mapped = "::ffff:"; address.starts_with(mapped)) {
+    address.remove_prefix(mapped.size());
+  }
+  const bool is_local =
+      address.starts_with("127.") || address == "::1" || address.starts_with("localhost");
+  return std::string(is_local ? "" : address);
+}
+
 }  // namespace
 
 struct Listener::Sockets {
@@ -67,6 +81,8 @@ struct Listener::Sockets {
   }
 
   std::map<std::string, Role, std::less<>> roles;
+  /// The prefixes of our topics that somebody wants.
+  std::set<std::string> subscriptions;
   Endpoints endpoints;
   Outbox outbox;
   zmq::context_t context;
@@ -87,7 +103,7 @@ Listener::Listener(const Address& address, const Key& master)
   sockets_->files.set(zmq::sockopt::router_mandatory, true);
   sockets_->files.set(zmq::sockopt::sndhwm, 128);
   sockets_->telemetry.set(zmq::sockopt::xpub_verbose, true);
-  sockets_->telemetry.set(zmq::sockopt::sndhwm, 256);
+  sockets_->telemetry.set(zmq::sockopt::sndhwm, subscriber_queue);
 
   for (const Port port : {Port::control, Port::telemetry, Port::files}) {
     zmq::socket_t& socket = sockets_->at(port);
@@ -131,7 +147,8 @@ std::optional<Listener::Frame> Listener::receive(Port port) {
     // The routing id's frame may lack the User-Id.
     const char* user = zmq_msg_gets(frames.back().handle(), "User-Id");
     if (const auto role = find_role(user == nullptr ? "" : user)) {
-      return Frame{frames[0].to_string(), *role, frames.size() == 2 ? frames[1].to_string() : ""};
+      return Frame{frames[0].to_string(), *role, frames.size() == 2 ? frames[1].to_string() : "",
+                   origin_of(frames.back())};
     }
   }
 }
@@ -151,8 +168,21 @@ bool Listener::take_subscriptions() {
   while (true) {
     const auto frames = receive_frames(sockets_->telemetry);
     if (frames.empty()) return any;
-    any = any || frames.front().to_string_view().starts_with('\1');
+    const std::string_view news = frames.front().to_string_view();
+    const std::string prefix(news.substr(news.empty() ? 0 : 1));
+    if (!wire::snapshot_topic.starts_with(prefix) && !wire::happening_topic.starts_with(prefix))
+      continue;
+    // We hear of each subscription, but only of the last one's end.
+    if (news.starts_with('\0')) sockets_->subscriptions.erase(prefix);
+    if (!news.starts_with('\1')) continue;
+    sockets_->subscriptions.insert(prefix);
+    any = true;
   }
+}
+
+bool Listener::has_subscriber(std::string_view topic) const {
+  return std::any_of(sockets_->subscriptions.begin(), sockets_->subscriptions.end(),
+                     [topic](const std::string& prefix) { return topic.starts_with(prefix); });
 }
 
 bool Listener::take_disconnections() {

@@ -23,7 +23,12 @@ class Listener {
     Role role = Role::watch;
     /// Empty if the peer sent several frames as one message.
     std::string bytes;
+    /// The IP address that it comes from; empty for loopback, and in a private farm.
+    std::string address;
   };
+
+  /// The messages that wait for a subscriber, at most; it misses later ones.
+  static constexpr int subscriber_queue = 32;
 
   /// The host "*" is every interface. Throws an Error that says what stands in the way.
   Listener(const Address& address, const Key& master);
@@ -43,6 +48,8 @@ class Listener {
 
   /// Whether anyone subscribed since the last call.
   bool take_subscriptions();
+  /// As of the last `take_subscriptions`.
+  [[nodiscard]] bool has_subscriber(std::string_view topic) const;
   /// Whether any control connection closed since the last call. Only a `send` tells which.
   bool take_disconnections();
 

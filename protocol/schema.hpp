@@ -193,12 +193,14 @@ void fields(auto& f, DeviceStatus& m) {
 void fields(auto& f, WorkerStatus& m) {
   f("name", m.name)("state", m.state)("dedicated", m.dedicated)("load", m.load)
    ("heartbeat_age", m.heartbeat_age)("devices", m.devices)("reason", m.reason)("rate", m.rate)
-   ("machine", m.machine)("host", m.host);
+   ("machine", m.machine);
+  fields(f, m.host);
 }
 void fields(auto& f, JobStatus& m) {
   f("id", m.id)("name", m.name)("state", m.state)("reason", m.reason)("seconds", m.seconds)
    ("items_done", m.items_done)("items_left", m.items_left)("devices", m.devices)("rate", m.rate)
-   ("items_repeated", m.items_repeated)("outlook", m.outlook);
+   ("items_repeated", m.items_repeated);
+  fields(f, m.outlook);
 }
 void fields(auto& f, Snapshot& m) {
   f("sequence", m.sequence)("version", m.version)("workers", m.workers)("jobs", m.jobs)

@@ -168,6 +168,7 @@ void Worker::handle(wire::Message message) {
   } else if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
     options_.log(fmt::format("joined the farm at {} as {}", address_, welcome->name));
     forget_jobs();
+    link_.send(meter_.figures());
     for (const auto& [id, agent] : agents_) {
       link_.send(agent.description());
       tell_availability(agent);
@@ -189,7 +190,7 @@ void Worker::watch_owner(TimePoint now) {
     return entry.second.is_gpu() && entry.second.computes();
   });
   if (!owner_.update({has_work(), gpu_computes}, now)) return;
-  link_.send(wire::HostLoad{.foreign_load = owner_.foreign_load()});
+  if (meter_.take(owner_.load(), now)) link_.send(meter_.figures());
   apply_policy(now);
   report_usage(now);
 }

@@ -11,6 +11,7 @@
 #include "worker/confinement.hpp"
 #include "worker/device_agent.hpp"
 #include "worker/devices.hpp"
+#include "worker/host_meter.hpp"
 #include "worker/job_files.hpp"
 #include "worker/owner/owner_watch.hpp"
 
@@ -68,6 +69,7 @@ class Worker {
   std::string address_;
   std::uint64_t instance_ = new_worker_instance();
   OwnerWatch owner_;
+  HostMeter meter_{options_.owner.root};
   Duration suspended_;
   /// What our last Usage said.
   std::uint64_t threads_wanted_ = 0;

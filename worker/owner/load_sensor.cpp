@@ -11,8 +11,13 @@
 
 namespace dicemill {
 
-LoadSensor::LoadSensor(const fs::path& root, Cpus cpus, TimePoint now)
-    : file_(root / "proc/stat"), cpus_(std::move(cpus)), neighbours_(cpus_), measured_(now) {
+LoadSensor::LoadSensor(const fs::path& root, Cpus cpus, TimePoint now, bool thrifty)
+    : file_(root / "proc/stat"),
+      cpus_(std::move(cpus)),
+      neighbours_(cpus_),
+      measured_(now),
+      thrifty_(thrifty),
+      farms_measured_(now) {
   neighbours_.search();
   times_ = read_times();
 }
@@ -39,7 +44,7 @@ std::map<int, LoadSensor::CpuTimes> LoadSensor::read_times() const {
 std::optional<Load> LoadSensor::measure(TimePoint now) {
   const double seconds = in_seconds(now - std::exchange(measured_, now));
   const auto before = std::exchange(times_, read_times());
-  const double farms = neighbours_.cores_used(seconds, now);
+  if (now >= farms_due_) update_farms_share(now);
   Load load;
   double busy = 0;
   for (const auto& [cpu, times] : times_) {
@@ -51,9 +56,19 @@ std::optional<Load> LoadSensor::measure(TimePoint now) {
     load.by_cpu[cpu] = (times.normal - earlier->second.normal) / seconds;
   }
   if (load.by_cpu.empty()) return std::nullopt;
-  load.foreign = std::max(busy - farms, 0.0);
+  load.own = std::min(farms_, busy);
+  load.foreign = busy - load.own;
   explain(load.foreign, now);
   return load;
+}
+
+void LoadSensor::update_farms_share(TimePoint now) {
+  constexpr double share_of_a_core = 0.001;
+  const double before = cpu_seconds(getpid()).value_or(0);
+  farms_ = neighbours_.cores_used(in_seconds(now - std::exchange(farms_measured_, now)), now);
+  if (!thrifty_) return;
+  const std::chrono::duration<double> cost(cpu_seconds(getpid()).value_or(0) - before);
+  farms_due_ = now + std::chrono::round<Duration>(cost / share_of_a_core);
 }
 
 // New load may be a farm's that we do not know yet. Searching takes milliseconds, so it is rare.

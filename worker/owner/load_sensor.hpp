@@ -12,13 +12,17 @@ struct Load {
   double foreign = 0;
   /// The share of each CPU's time that went to work at normal priority, which ours is not.
   std::map<int, double> by_cpu;
+  /// The cores that were spent on a farm's work.
+  double own = 0;
 };
 
 /// Measures the load on the CPUs that we may use. /proc/stat shows the whole host, also from
 /// inside a container.
 class LoadSensor {
  public:
-  LoadSensor(const fs::path& root, Cpus cpus, TimePoint now);
+  /// A `thrifty` one, to whose readings nobody yields, asks for the farms' share less often where
+  /// they have many processes.
+  LoadSensor(const fs::path& root, Cpus cpus, TimePoint now, bool thrifty = false);
 
   /// Since the last call; nothing if the kernel does not tell.
   std::optional<Load> measure(TimePoint now);
@@ -32,6 +36,7 @@ class LoadSensor {
     double all = 0;
   };
   [[nodiscard]] std::map<int, CpuTimes> read_times() const;
+  void update_farms_share(TimePoint now);
   void explain(double foreign, TimePoint now);
 
   fs::path file_;
@@ -39,6 +44,11 @@ class LoadSensor {
   Neighbours neighbours_;
   std::map<int, CpuTimes> times_;
   TimePoint measured_;
+  bool thrifty_;
+  /// In cores.
+  double farms_ = 0;
+  TimePoint farms_measured_;
+  TimePoint farms_due_;
   /// The load that the last search for neighbours has not explained.
   double unexplained_ = 0;
   TimePoint searched_;

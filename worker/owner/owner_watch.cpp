@@ -19,7 +19,9 @@ OwnerWatch::OwnerWatch(const OwnerSettings& settings, TimePoint now)
                             ? physical_cores(allowed_cpus(), settings.root)
                             : std::vector<Cpus>()),
       read_(now) {
-  if (settings.sensors.contains(Sensor::load)) load_.emplace(settings.root, allowed_cpus(), now);
+  const bool yields_to_load = settings.sensors.contains(Sensor::load);
+  if (yields_to_load || settings.reports_load)
+    load_.emplace(settings.root, allowed_cpus(), now, !yields_to_load);
   if (settings.sensors.contains(Sensor::input)) input_.emplace(settings.root, desktop_questions());
   // A machine that is paused, or on battery, must not take work even for a moment.
   read_slow_sensors(now);
@@ -41,15 +43,23 @@ bool OwnerWatch::update(Activity activity, TimePoint now) {
   if (activity.gpu_computes) gpu_busy_until_ = now + quick_reading + 1s;
   if (now < deadline()) return false;
 
-  if (load_) readings_.load = load_->measure(now);
-  const double weight = std::min(in_seconds(now - read_), 1.0);
-  foreign_load_ += weight * ((readings_.load ? readings_.load->foreign : 0) - foreign_load_);
+  read_load(now);
+  has_read_ = true;
   read_ = now;
   if (now >= next_slow_reading_) read_slow_sensors(now);
   if (input_) readings_.last_input = input_->last_use(now, now < busy_until_ ? 1s : 10s);
   readings_.hold = find_hold(settings_.hold_folders, std::time(nullptr));
   policy_.observe(readings_, now);
   return true;
+}
+
+void OwnerWatch::read_load(TimePoint now) {
+  if (!load_) return;
+  if (settings_.sensors.contains(Sensor::load)) {
+    readings_.load = last_load_ = load_->measure(now);
+  } else if (!has_read_ || now >= next_slow_reading_) {
+    last_load_ = load_->measure(now);
+  }
 }
 
 void OwnerWatch::read_slow_sensors(TimePoint now) {
@@ -65,7 +75,7 @@ void OwnerWatch::read_slow_sensors(TimePoint now) {
 }
 
 TimePoint OwnerWatch::deadline() const {
-  return read_ + (is_busy() || policy_.is_unsure() ? quick_reading : slow_reading);
+  return read_ + (!has_read_ || is_busy() || policy_.is_unsure() ? quick_reading : slow_reading);
 }
 
 }  // namespace dicemill

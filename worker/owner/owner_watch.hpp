@@ -27,10 +27,11 @@ class OwnerWatch {
   [[nodiscard]] bool is_busy() const { return read_ < busy_until_; }
 
   [[nodiscard]] OwnerPolicy& policy() { return policy_; }
-  /// In cores, over the last second or so.
-  [[nodiscard]] double foreign_load() const { return foreign_load_; }
+  /// As last measured.
+  [[nodiscard]] const std::optional<Load>& load() const { return last_load_; }
 
  private:
+  void read_load(TimePoint now);
   void read_slow_sensors(TimePoint now);
 
   OwnerSettings settings_;
@@ -39,7 +40,8 @@ class OwnerWatch {
   std::optional<GpuSensor> gpu_;
   std::optional<InputSensor> input_;
   Readings readings_;
-  double foreign_load_ = 0;
+  std::optional<Load> last_load_;
+  bool has_read_ = false;
   TimePoint read_;
   TimePoint next_slow_reading_;
   TimePoint busy_until_;

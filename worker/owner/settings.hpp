@@ -15,6 +15,8 @@ enum class Sensor : std::uint8_t { load, memory, battery, gpu, input };
 /// When a worker gives way to its machine's owner. As they start out, it never does.
 struct OwnerSettings {
   std::set<Sensor> sensors;
+  /// The load is measured even if it is none of the `sensors`, for those who watch the farm.
+  bool reports_load = false;
   Hours hours;
   /// Where the owner may leave a Hold.
   std::vector<fs::path> hold_folders;
