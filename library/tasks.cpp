@@ -14,6 +14,7 @@
 #include "programs/load.hpp"
 #include "programs/stream.hpp"
 #include "programs/tasks_runner.hpp"
+#include "protocol/messages/submitters.hpp"
 
 namespace dicemill {
 namespace {
@@ -191,9 +192,7 @@ class TaskFarm::Job {
   // A shared farm may yet get a worker that fits, and its broker says what the job waits for.
   void handle(const PoolChanged& pool) {
     const auto fits = [&](const std::vector<std::string>& tags) {
-      return std::all_of(variant_.needs.begin(), variant_.needs.end(), [&](const auto& need) {
-        return std::find(tags.begin(), tags.end(), need) != tags.end();
-      });
+      return wire::meets(tags, variant_.needs);
     };
     const auto& devices = pool.device_tags;
     if (!private_farm_ || devices.empty() || std::any_of(devices.begin(), devices.end(), fits)) {

@@ -1,8 +1,6 @@
 #include "sampler/job_channels.hpp"
 
-#include <cmath>
-
-#include "base/units.hpp"
+#include "protocol/hints.hpp"
 #include "sampler/job_keys.hpp"
 
 namespace dicemill {
@@ -18,18 +16,13 @@ ChannelHints read_hints_of(const Setting* table) {
     hints.mode = is_latency ? ChannelMode::latency : ChannelMode::throughput;
   }
   if (const Setting* compress = table->find("compress")) hints.compress = compress->boolean();
-  if (const Setting* rate = table->find("rate_limit")) {
-    hints.rate_limit = parse_size(rate->text, rate->label());
-    if (*hints.rate_limit != 0 && *hints.rate_limit < 1024) {
-      rate->fail(R"(is in bytes a second, and at least 1K; write it like "10M", or 0 for none)");
+  for (const char* key : {"rate_limit", "priority"}) {
+    const Setting* hint = table->find(key);
+    try {
+      if (hint != nullptr) set_hint(hints, key, hint->text);
+    } catch (const InputError& error) {
+      throw InputError("{}: {}", hint->label(), error.what());
     }
-  }
-  if (const Setting* priority = table->find("priority")) {
-    const double number = priority->number();
-    if (std::fabs(number) > 100 || number != std::floor(number)) {
-      priority->fail("must be a whole number from -100 to 100, not {}", number);
-    }
-    hints.priority = static_cast<int>(number);
   }
   return hints;
 }
