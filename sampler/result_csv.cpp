@@ -3,21 +3,11 @@
 #include <cmath>
 #include <map>
 
-#include "base/text.hpp"
 #include "sampler/result_formats.hpp"
+#include "sampler/table_cells.hpp"
 
 namespace dicemill {
 namespace {
-
-std::string text_cell(const std::string& given) {
-  std::string text = printable(given);
-  // A spreadsheet would run it as a formula.
-  if (text.find_first_of("=+-@ ") == 0) text = fmt::format("'{}", text);
-  if (text.find_first_of(",;\"") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char byte : text) quoted.append(byte == '"' ? 2 : 1, byte);
-  return quoted + '"';
-}
 
 std::string number_cell(std::optional<double> number) {
   return number && std::isfinite(*number) ? fmt::to_string(*number) : "";

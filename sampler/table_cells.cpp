@@ -1,16 +1,13 @@
 #include "sampler/table_cells.hpp"
 
-#include <csv.h>
-
 #include <algorithm>
 #include <array>
 #include <cctype>
 #include <charconv>
 #include <cmath>
-#include <memory>
-#include <new>
 
-#include "sampler/job_text.hpp"
+#include "base/text.hpp"
+#include "sampler/table_splitter.hpp"
 
 namespace dicemill {
 namespace {
@@ -28,33 +25,12 @@ bool is_spreadsheet_error(std::string_view text) {
          word.find_first_of("abcdefghijklmnopqrstuvwxyz") == nowhere;
 }
 
-bool is_missing_value(std::string_view cell) {
-  constexpr std::array<std::string_view, 7> words = {"nan", "inf",  "infinity", "na",
-                                                     "n/a", "null", "none"};
-  std::string lower(cell.substr(cell.find_first_of("+-") == 0 ? 1 : 0));
-  for (char& letter : lower) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return std::find(words.begin(), words.end(), lower) != words.end() || is_spreadsheet_error(cell);
-}
-
-void add_cell(void* bytes, std::size_t size, void* cells) {
-  static_cast<std::vector<std::string>*>(cells)->emplace_back(
-      trimmed({static_cast<const char*>(bytes), size}));
-}
-
-std::vector<std::string> split_csv(std::string_view line, char separator) {
-  csv_parser parser{};
-  csv_init(&parser, 0);
-  const std::unique_ptr<csv_parser, decltype(&csv_free)> cleanup(&parser, csv_free);
-  csv_set_delim(&parser, static_cast<unsigned char>(separator));
-  std::vector<std::string> cells;
-  // Unless it is strict, the parser stops early only for lack of memory.
-  if (csv_parse(&parser, line.data(), line.size(), add_cell, nullptr, &cells) != line.size()) {
-    throw std::bad_alloc();
-  }
-  csv_fini(&parser, add_cell, nullptr, &cells);
-  return cells;
+std::optional<double> plain_number(std::string_view text) {
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto result = std::from_chars(text.data(), end, value);
+  if (result.ec != std::errc{} || result.ptr != end || !std::isfinite(value)) return std::nullopt;
+  return value;
 }
 
 }  // namespace
@@ -67,16 +43,23 @@ std::string_view without_comment(std::string_view line) {
   return line;
 }
 
+std::optional<char> declared_separator(std::string_view line) {
+  if (line.starts_with('"')) line.remove_prefix(1);
+  if (line.size() < 5 || !(line.starts_with("sep=") || line.starts_with("SEP="))) {
+    return std::nullopt;
+  }
+  return line[4];
+}
+
 std::vector<std::string> split_cells(std::string_view line, char separator) {
-  if (separator != ' ') return split_csv(line, separator);
-  std::string spaced(line);
-  std::replace(spaced.begin(), spaced.end(), '\t', ' ');
-  std::vector<std::string> cells = split_csv(spaced, ' ');
-  std::erase(cells, "");
-  return cells;
+  RowSplitter splitter(separator);
+  splitter.add_line(line);
+  if (splitter.in_quotes()) splitter.end_row();
+  return {splitter.cells().begin(), splitter.cells().end()};
 }
 
 std::optional<double> cell_number(std::string_view cell) {
+  if (const auto number = plain_number(cell)) return number;
   if (cell.starts_with(',') || cell.ends_with(',')) return std::nullopt;  // a separator
   if (cell.starts_with('+') && !cell.starts_with("+-")) cell.remove_prefix(1);
   std::string text(cell);
@@ -86,11 +69,17 @@ std::optional<double> cell_number(std::string_view cell) {
     if (letter == ',') letter = '.';
     if (letter == 'D' || letter == 'd') letter = 'e';
   }
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
-  if (result.ec != std::errc{} || result.ptr != end || !std::isfinite(value)) return std::nullopt;
-  return value;
+  return plain_number(text);
+}
+
+bool is_missing_value(std::string_view cell) {
+  constexpr std::array<std::string_view, 7> words = {"nan", "inf",  "infinity", "na",
+                                                     "n/a", "null", "none"};
+  std::string lower(cell.substr(cell.find_first_of("+-") == 0 ? 1 : 0));
+  for (char& letter : lower) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return std::find(words.begin(), words.end(), lower) != words.end() || is_spreadsheet_error(cell);
 }
 
 bool resembles_number(std::string_view cell) {
@@ -107,6 +96,16 @@ bool may_group_thousands(std::string_view number) {
   const std::size_t mark = number.find_first_not_of(digits);
   return mark >= 1 && mark <= 3 && !number.starts_with('0') && number.size() == mark + 4 &&
          number.find_first_not_of(digits, mark + 1) == nowhere;
+}
+
+std::string text_cell(const std::string& given) {
+  std::string text = printable(given);
+  // A spreadsheet would run it as a formula.
+  if (text.find_first_of("=+-@ ") == 0) text.insert(0, 1, '\'');
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char byte : text) quoted.append(byte == '"' ? 2 : 1, byte);
+  return quoted + '"';
 }
 
 }  // namespace dicemill

@@ -49,14 +49,6 @@ char guess_separator(std::string_view line) {
   return likeliest.value_or(',');
 }
 
-std::optional<char> declared_separator(std::string_view line) {
-  if (line.starts_with('"')) line.remove_prefix(1);
-  if (line.size() < 5 || !(line.starts_with("sep=") || line.starts_with("SEP="))) {
-    return std::nullopt;
-  }
-  return line[4];
-}
-
 bool looks_like_data(const Cells& cells) {
   return std::any_of(cells.begin(), cells.end(), is_number) ||
          std::all_of(cells.begin(), cells.end(), [](const std::string& cell) {

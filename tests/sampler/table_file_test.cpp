@@ -96,10 +96,16 @@ TEST_CASE("a comma or point with two meanings is not guessed at") {
   CHECK(read(folder, "1;1.2340\n2;1.235\n").cells == Numbers{1, 1.234, 2, 1.235});
 }
 
+TEST_CASE("a table may be saved as UTF-16") {
+  const JobFolder folder;
+  CHECK(read(folder, {"\377\3761\0\t\0002\0", 8}).cells == Numbers{1, 2});
+  CHECK(read(folder, {"\376\377\0001\0\t\0002", 8}).cells == Numbers{1, 2});
+}
+
 TEST_CASE("a file that holds no table is refused") {
   check_refused("", "1: the table has no row of numbers");
   check_refused("energy,flux\n", "1: the table has no row of numbers");
-  check_refused(std::string("\xff\xfe\x31\0", 4), "1: the file is saved as UTF-16");
+  check_refused(std::string("\xff\xfe\x31\0\x32", 5), " the file starts as UTF-16, but is not");
   check_refused(std::string("PK\3\4\0", 5), "1: the file is not plain text");
   check_refused(std::string(2 << 20, '1'), "1: the line is longer than the limit");
 }
