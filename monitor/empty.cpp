@@ -1,1 +1,0 @@
-// A target needs a source; the first real one replaces this.
