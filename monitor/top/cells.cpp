@@ -78,8 +78,8 @@ Style style_of(std::string_view word) {
   const auto is_among = [word](std::initializer_list<std::string_view> words) {
     return std::ranges::find(words, word) != words.end();
   };
-  if (is_among({"silent", "set_aside", "crash", "leave"})) return Style::bad;
-  if (is_among({"yielding", "paused", "draining", "waiting", "yield", "reassign"})) {
+  if (is_among({"silent", "set_aside", "crash"})) return Style::bad;
+  if (is_among({"yielding", "paused", "draining", "waiting", "yield", "leave", "reassign"})) {
     return Style::warning;
   }
   return is_among({"working", "running", "join", "return"}) ? Style::farm : Style::plain;

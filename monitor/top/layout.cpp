@@ -15,6 +15,9 @@ using Lines = std::vector<Line>;
 using Tables = std::array<Table, all_panes.size()>;
 using Heights = std::array<int, all_panes.size()>;
 
+// From this many columns up, cells stand two apart.
+constexpr int roomy_screen = 96;
+
 int frame_of(const Table& table) { return table.has_heading ? 2 : 1; }
 
 // Jobs and events are sure of a share; what is left goes to each pane in turn.
@@ -39,7 +42,7 @@ Heights share_rows(const Tables& tables, const View& view, int rows) {
   grant(Pane::events, share);
   for (const Pane pane : {Pane::hosts, Pane::jobs}) grant(pane, spare);
   // With room to spare, a blank line below each table.
-  const int gap = spare >= 4 ? 1 : 0;
+  const int gap = spare >= 3 ? 1 : 0;
   heights[0] += gap;
   heights[1] += gap;
   heights[2] += spare - 2 * gap;
@@ -65,9 +68,9 @@ Line leading_cells(const Table& table, const Lines& cells, int columns) {
     const Column& column = table.columns[i];
     if (columns < column.least_screen) continue;
     line.add(cells[i].abridged(column.width).fitted(column.width, column.flush_right));
-    line.add(" ", Style::plain);
+    line.add(columns < roomy_screen ? " " : "  ", Style::plain);
   }
-  return line.add(" ", Style::plain);
+  return columns < roomy_screen ? line.add(" ", Style::plain) : line;
 }
 
 Line heading_line(const Table& table, int columns) {

@@ -48,6 +48,9 @@ Line rate_cell(double rate) { return quiet_if(within(rate) == 0, rate_text(rate)
 // "working slab", "yielding: its owner uses 2 cores".
 Line state_cell(const std::string& state, const std::string& job, const std::string& reason) {
   Line line(state, style_of(state));
+  if (!state.empty() && reason.starts_with(state + " ")) {  // "paused by its owner"
+    return line.add(reason.substr(state.size()), Style::plain);
+  }
   if (!job.empty()) line.add(" " + job, Style::plain);
   if (!reason.empty()) line.add(": " + reason, state == "idle" ? Style::faint : Style::plain);
   return line;
@@ -150,23 +153,24 @@ Line progress_cell(const JobStatus& job, int bar) {
       .add(fmt::format("{:4.0f}%", std::floor(100 * fraction)), Style::plain);
 }
 
+// The estimate keeps its place, since jobs that take turns wait every few seconds.
 Line job_state(const JobStatus& job) {
   std::string summary = job.outlook.summary;
   if (const std::size_t sign = summary.find("±"); sign != std::string::npos) {
     summary.replace(sign, std::strlen("±"), glyph("±", "+-"));
   }
-  if (job.state == "running" && !summary.empty()) return {summary};
-  Line line = state_cell(job.state, "", job.reason);
-  return summary.empty() ? line : line.add("; " + summary, Style::plain);
+  if (summary.empty()) return state_cell(job.state, "", job.reason);
+  if (job.state == "running") return {summary};
+  return Line(summary + "  ").add(state_cell(job.state, "", job.reason));
 }
 
 std::vector<Line> job_cells(const JobStatus& job, int bar) {
-  const bool ends = job.outlook.foreseen && job.devices > 0;
+  const bool ends = job.outlook.foreseen;
   return {Line(std::to_string(job.id), Style::faint),
           Line(job.name),
           progress_cell(job, bar),
           Line(span_text(job.seconds)),
-          quiet_if(!ends, ends ? span_text(job.outlook.seconds_left) : "-"),
+          quiet_if(!ends || job.devices == 0, ends ? span_text(job.outlook.seconds_left) : "-"),
           Line(std::to_string(job.devices)),
           rate_cell(job.rate),
           job_state(job)};
@@ -233,9 +237,9 @@ Table job_table(const Picture& picture, const View& view, int columns) {
           .columns = {{"ID", id, true, 50, order == JobOrder::id},
                       {"JOB", name_width(jobs, 4, columns / 5), false, 0, order == JobOrder::name},
                       {"PROGRESS", bar + 5, false, 0, order == JobOrder::progress},
-                      {"AGE", 6, true, 96},
+                      {"AGE", 6, true, 120},
                       {"LEFT", 6, true, 60},
-                      {"DEVICES", 7, true, 96},
+                      {"DEVICES", 7, true, 120},
                       {"RATE", 7, true, 70, order == JobOrder::rate},
                       {"SO FAR", 0, false, 0, order == JobOrder::state}},
           .rows = static_cast<int>(jobs.size()),
