@@ -44,8 +44,7 @@ TEST_CASE("timings give the same figure however they were saved") {
            "seconds;rank;step\n3,5;0;0\n;;\n1;1;0\n\n1;0;1\n3;1;1\n;;\n",
            "step\trank\tseconds\n0\t0\t3,5\n0\t1\t1\n1\t0\t1\n1\t1\t3\n",
            "sep=:\nstep:rank:seconds\n0:0:3.5\n0:1:1\n1:0:1\n1:1:3\n",
-           "# step rank seconds\n 0  0 0.35D+01\n# seconds of a rank and step\n0 1\t1\n1 0 1\n1 1 "
-           "3\n",
+           "# step rank seconds\n 0  0 35D-1\n# seconds by rank and step\n0 1\t1\n1 0 1\n1 1 3\n",
            "\"step\",\"rank\",\"seconds\"\n\"0\",\"0\",\"3,5\"\n0,1,1\n1,0,1\n1,1,3\n",
            "step, rank, seconds,\n0.0, 0.0, 3.5,\n0, 01, 1,\n1e0, 0, 1,\n1, 1, 3,\n",
            "Seconds by step and rank\nRanks,2\n\nstep,rank,seconds\n0,0,3.5\n0,1,1\n1,0,1\n1,1,3\n",
