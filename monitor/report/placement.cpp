@@ -1,0 +1,131 @@
+#include "monitor/report/placement.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <map>
+
+#include "base/error.hpp"
+#include "kernels/points.hpp"
+
+namespace dicemill::report {
+namespace {
+
+/// The rounds share the points in this many equal lots.
+constexpr std::size_t lots = 64;
+constexpr std::size_t most_points = 1U << 17U;
+constexpr std::size_t most_numbers = 1U << 22U;
+/// Sobol points give smoother pictures, but each axis needs a table.
+constexpr std::size_t most_sobol_axes = 64;
+
+template <typename T>
+std::vector<T> items_in(const std::string& blob) {
+  std::vector<T> items(blob.size() / sizeof(T));
+  if (!items.empty()) std::memcpy(items.data(), blob.data(), items.size() * sizeof(T));
+  return items;
+}
+
+/// Deals out `count` equal parts of the weights' sum, and returns whose each one is.
+std::vector<std::size_t> dealt(const std::vector<double>& weights, std::size_t count) {
+  double total = 0;
+  for (const double weight : weights) total += weight;
+  std::vector<std::size_t> owners;
+  double passed = 0;
+  for (std::size_t i = 0; i < weights.size() && total > 0; ++i) {
+    passed += weights[i];
+    while (static_cast<double>(owners.size()) + 0.5 < passed / total * static_cast<double>(count)) {
+      owners.push_back(i);
+    }
+  }
+  return owners;
+}
+
+Round read_round(Database& database, std::size_t point, const std::string& number) {
+  const auto rows = database.run(
+      "SELECT map_bins, map, mixture_components, mixture_band, mixture, boxes, pinned_axes, "
+      "strands FROM rounds JOIN proposals ON proposal = hash WHERE point = ? AND round = ?",
+      {static_cast<std::int64_t>(point), static_cast<std::int64_t>(std::stoll(number))});
+  if (rows.empty()) throw Error("round {} has no proposal", number);
+  const auto& row = rows[0];
+  return {.map = {std::stoul(row[0]), items_in<double>(row[1])},
+          .mixture = {std::stoul(row[2]), std::stoul(row[3]), items_in<double>(row[4])},
+          .boxes = items_in<double>(row[5]),
+          .pinned_axes = std::stoul(row[6]),
+          .strands = items_in<Strand>(row[7])};
+}
+
+double value_in_box(const Round& round, const std::vector<Axis>& axes, std::size_t box,
+                    std::size_t axis, double unit) {
+  if (round.boxes.empty()) return value_at(axes[axis], unit);
+  const std::size_t at = 2 * (box * axes.size() + axis);
+  const double start = round.boxes.at(at);
+  return axis < round.pinned_axes ? start
+                                  : value_at(axes[axis], start + round.boxes[at + 1] * unit);
+}
+
+void draw(const Round& round, const std::vector<Axis>& axes, const Strand& addresses,
+          Placement& placement) {
+  const Round unboxed{
+      .sequence = axes.size() <= most_sobol_axes ? Sequence::sobol : Sequence::random,
+      .map = round.map,
+      .mixture = round.mixture};
+  const PointBlocks points = points_of(unboxed, axes.size(), addresses);
+  std::vector<double> sizes;
+  sizes.reserve(round.strands.size());
+  for (const Strand& strand : round.strands) sizes.push_back(static_cast<double>(strand.samples));
+  const std::vector<std::size_t> strands = dealt(sizes, addresses.samples);
+  for (std::size_t i = 0; i < strands.size(); ++i) {
+    if (points.weights[i] == 0) continue;
+    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
+      placement.values[axis].push_back(
+          value_in_box(round, axes, round.strands[strands[i]].box, axis, points.at(i, axis)));
+    }
+  }
+}
+
+void describe(const Round& round, const std::vector<Axis>& axes, Placement& placement) {
+  placement.map_bins = round.map.bins;
+  placement.components = round.mixture.components;
+  for (std::size_t i = 0; i < round.boxes.size(); ++i) {
+    placement.boxes.push_back(value_in_box(round, axes, i / 2 / axes.size(), i / 2 % axes.size(),
+                                           static_cast<double>(i % 2)));
+  }
+}
+
+}  // namespace
+
+double value_at(const Axis& axis, double unit) {
+  return dm_place(axis.kind, axis.placement, std::clamp(unit, 0x1p-1022, 1 - 0x1p-53)).value;
+}
+
+Placement read_placement(Database& database, const Job& job, std::size_t point) {
+  const std::vector<Axis> axes = axes_of(job.model);
+  if (axes.empty()) return {};
+  const auto rounds =
+      database.run("SELECT round, samples_done FROM rounds WHERE point = ? ORDER BY round",
+                   {static_cast<std::int64_t>(point)});
+  std::vector<double> sizes;
+  sizes.reserve(rounds.size());
+  for (const auto& row : rounds) sizes.push_back(std::stod(row[1]));
+  std::map<std::size_t, std::size_t> lots_by_round;
+  for (const std::size_t round : dealt(sizes, lots)) ++lots_by_round[round];
+
+  const std::size_t lot = std::max<std::size_t>(
+      std::bit_floor(std::min(most_points, most_numbers / axes.size()) / lots), DM_LANES);
+  const Shape shape = Layout(job.model).shape;
+  Placement placement{.values = std::vector<std::vector<double>>(axes.size())};
+  bool steers = false;
+  std::uint64_t address = 0;
+  for (const auto& [index, count] : lots_by_round) {
+    Round round = read_round(database, point, rounds[index][0]);
+    round.parameters.resize(shape.parameters);
+    check_round(round, shape);
+    steers |= round.map.bins > 0 || round.mixture.components > 0 || !round.boxes.empty();
+    draw(round, axes, {address, count * lot}, placement);
+    address += count * lot;
+    if (index == lots_by_round.rbegin()->first) describe(round, axes, placement);
+  }
+  return steers && !placement.values[0].empty() ? placement : Placement{};
+}
+
+}  // namespace dicemill::report
