@@ -16,7 +16,7 @@ constexpr auto snapshot_interval_in_subscriptions = 50ms;
 
 // A subscriber's queue is short, so that a stalled one holds few snapshots. Events go in small
 // bursts, or a thousand workers that join together would overrun a quick subscriber's too.
-constexpr std::size_t events_in_burst = Listener::subscriber_queue / 4;
+constexpr std::size_t events_in_burst = Listener::subscriber_queue / 8;
 constexpr auto burst_interval = 20ms;
 constexpr std::size_t most_unsent_events = 2000;
 constexpr std::size_t recent_events = 50;

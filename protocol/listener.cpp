@@ -85,7 +85,8 @@ struct Listener::Sockets {
   std::set<std::string> subscriptions;
   Endpoints endpoints;
   Outbox outbox;
-  zmq::context_t context;
+  /// One thread is for telemetry, whose short queues cannot wait for a flood of handshakes.
+  zmq::context_t context{2};
   /// libzmq asks this socket about each key that completes a handshake (ZeroMQ RFC 27).
   zmq::socket_t gate;
   zmq::socket_t control;
@@ -107,6 +108,7 @@ Listener::Listener(const Address& address, const Key& master)
 
   for (const Port port : {Port::control, Port::telemetry, Port::files}) {
     zmq::socket_t& socket = sockets_->at(port);
+    socket.set(zmq::sockopt::affinity, std::uint64_t{port == Port::telemetry ? 2U : 1U});
     socket.set(zmq::sockopt::curve_server, true);
     set_key(socket, ZMQ_CURVE_SECRETKEY, broker_secret(master));
     socket.set(zmq::sockopt::zap_domain, "dicemill");

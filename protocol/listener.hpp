@@ -28,7 +28,7 @@ class Listener {
   };
 
   /// The messages that wait for a subscriber, at most; it misses later ones.
-  static constexpr int subscriber_queue = 32;
+  static constexpr int subscriber_queue = 64;
 
   /// The host "*" is every interface. Throws an Error that says what stands in the way.
   Listener(const Address& address, const Key& master);

@@ -26,16 +26,37 @@ TEST_CASE("nothing is published to nobody, and a newcomer still learns what has 
   CHECK(first.events.at(0).name == "early");
 }
 
-TEST_CASE("a burst of events that is longer than a subscriber's queue arrives whole") {
-  const LocalBroker broker;
-  Watcher watcher(broker.token(Role::watch));
-  next_published<wire::Snapshot>(watcher);
-  Client client(broker.token(Role::submit));
-  constexpr int jobs = Listener::subscriber_queue + 8;
-  for (int job = 0; job < jobs; ++job) client.open_job(std::to_string(job));
-  for (int job = 0; job < jobs; ++job) {
-    REQUIRE(next_published<wire::Happening>(watcher).name == std::to_string(job));
+TEST_CASE("events go in bursts that fit a subscriber's queue") {
+  const Address address{"127.0.0.1", free_ports()};
+  const Key master = new_master_secret();
+  Listener listener(address, master);
+  const FarmState farm;
+  Publisher publisher(listener, farm);
+  TimePoint now = Clock::now();
+  const auto comes_to_rest = [&](bool rests) {
+    return eventually([&] {
+      listener.admit();
+      publisher.serve(now += 1s);
+      return (publisher.deadline() == TimePoint::max()) == rests;
+    });
+  };
+  const auto count_sent = [&] {
+    publisher.serve(now);
+    wire::Snapshot snapshot;
+    publisher.complete(snapshot);
+    return snapshot.events.size();
+  };
+  {
+    Network network;
+    const Dialer subscriber(network, make_token(master, Role::watch, address), Port::telemetry);
+    REQUIRE(comes_to_rest(false));
+    for (int event = 0; event < 100; ++event) publisher.add({.event = "join"});
+    CHECK(count_sent() == 8);
+    CHECK(count_sent() == 8);
+    now = publisher.deadline();
+    CHECK(count_sent() == 16);
   }
+  CHECK(comes_to_rest(true));
 }
 
 TEST_CASE("workers that leave together make one reassignment") {

@@ -81,6 +81,7 @@ void LoadSensor::explain(double foreign, TimePoint now) {
   const TimePoint start = Clock::now();
   neighbours_.search();
   search_rest_ = std::min<Duration>(100 * (Clock::now() - start), 2s);
+  if (thrifty_) search_rest_ = std::min<Duration>(10 * search_rest_, 10s);
   searched_ = now;
   unexplained_ = foreign;
 }
