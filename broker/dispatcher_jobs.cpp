@@ -24,6 +24,7 @@ void Dispatcher::open_job(const PeerId& submitter, const wire::OpenJob& opening)
   job = {submitter,    opening.job,     opening.name, opening.audited,
          opening.once, opening.retries, farm_.now};
   job.last_runnable = job.last_progress = farm_.now;
+  job.accounted = opening.accounted;
   publish("open", opening.name);
   apply_hints({last_job_});
   answer_with_hints(submitter, opening.job);

@@ -155,6 +155,7 @@ struct JobState {
   /// When it last had a device to run on, and whether its submitter knows that it has none since.
   TimePoint last_runnable;
   bool told_of_wait = false;
+  bool accounted = false;
   Channels hints_of_code;
   Channels hints_of_file;
   /// The hints in force, but for those that have their default values.

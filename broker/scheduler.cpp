@@ -22,6 +22,7 @@ action::List Scheduler::step(Event event, TimePoint now) {
   } else {
     tick();
   }
+  accountant_.end_step(std::holds_alternative<Tick>(event));
   return std::exchange(actions_, {});
 }
 
@@ -115,7 +116,9 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
 }
 
 bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
+  accountant_.heard_from(peer);
   if (auto* done = std::get_if<wire::LeaseDone>(&message)) {
+    accountant_.finished(peer, *done);
     dispatcher_.finished(peer, std::move(*done));
   } else if (auto* device = std::get_if<wire::AddDevice>(&message)) {
     dispatcher_.add_device(peer, std::move(*device));

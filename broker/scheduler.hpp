@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "broker/accountant.hpp"
 #include "broker/dispatcher.hpp"
 #include "broker/farm_report.hpp"
 
@@ -70,6 +71,7 @@ class Scheduler {
   FarmState farm_;
   action::List actions_;
   Dispatcher dispatcher_{farm_, actions_};
+  Accountant accountant_{farm_, actions_};
   wire::Pool pool_;
   /// The workers that yield, by their host.
   std::set<std::pair<std::string, PeerId>> neighbours_;

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/signals.hpp"
 #include "cli/progress_line.hpp"
+#include "monitor/ledger.hpp"
 #include "sampler/result_formats.hpp"
 
 namespace dicemill {
@@ -32,6 +33,15 @@ std::function<JobOverrides()> declare_overrides(Flags& flags, JobFlags::Use use)
   return [&] {
     return JobOverrides{rel_error, abs_error, samples, time_limit, seed, method, name, set};
   };
+}
+
+/// The result is out by now, and nothing here may spoil it.
+void say_efficiency(ProgressLine& line, const fs::path& run_file) {
+  try {
+    if (const std::string text = efficiency_line(run_file); !text.empty()) line.say(text);
+  } catch (const Error& error) {
+    line.say(fmt::format("warning: the efficiency is not known: {}", error.what()));
+  }
 }
 
 }  // namespace
@@ -94,6 +104,7 @@ int JobFlags::launch(const std::function<JobResult(const LaunchOptions&)>& run) 
   if (*csv_ && !all.job.model.histograms.empty()) {
     line.say("note: CSV leaves out the histograms; --json has them");
   }
+  if (!all.run_file.empty()) say_efficiency(line, all.run_file);
   return exit_status_of(all.status());
 }
 

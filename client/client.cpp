@@ -5,6 +5,7 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 #include "client/job_book.hpp"
 #include "protocol/broker_link.hpp"
@@ -66,8 +67,10 @@ class Client::Connection {
 
   JobId open_job(const std::string& name, const JobRules& rules) {
     const std::lock_guard lock(mutex_);
-    const wire::OpenJob opening{++last_id_, name.substr(0, wire::longest_name), rules.audited,
-                                rules.once, rules.retries};
+    const wire::OpenJob opening{++last_id_,    name.substr(0, wire::longest_name),
+                                rules.audited, rules.once,
+                                rules.retries, rules.accounted};
+    if (rules.accounted) accounts_opened_[opening.job] = Clock::now();
     book_.open(opening);
     link_.send(opening);
     return opening.job;
@@ -124,6 +127,23 @@ class Client::Connection {
       wait(deadline, -1);
     }
     return workers_.value_or(std::vector<wire::WorkerStatus>{});
+  }
+
+  std::vector<TimeSheet> take_time_sheets(TimePoint deadline) {
+    const std::lock_guard lock(mutex_);
+    const auto is_due = [&] {
+      return std::any_of(accounts_opened_.begin(), accounts_opened_.end(),
+                         [&](const auto& entry) { return !book_.is_open(entry.first); });
+    };
+    try {
+      while (!failure_ && is_due() && link_.joined() && Clock::now() < deadline) {
+        serve();
+        if (is_due()) wait(deadline, -1);
+      }
+    } catch (const std::exception&) {
+      // `serve` has kept it for `next`.
+    }
+    return std::exchange(time_sheets_, {});
   }
 
   std::optional<FarmEvent> next(TimePoint deadline, int wake) {
@@ -198,6 +218,8 @@ class Client::Connection {
       if (!book_.is_open(refusal->job)) return;
       events_.emplace_back(
           DeviceRefused{refusal->job, refusal->worker, refusal->device, refusal->reason});
+    } else if (auto* spent = std::get_if<wire::TimeSpent>(&message)) {
+      take_time_sheet(std::move(*spent));
     } else if (const auto* pool = std::get_if<wire::Pool>(&message)) {
       events_.emplace_back(PoolChanged{pool->device_tags});
     } else if (const auto* notice = std::get_if<wire::Notice>(&message)) {
@@ -209,6 +231,9 @@ class Client::Connection {
     } else if (std::holds_alternative<wire::Welcome>(message)) {
       events_.emplace_back(Notice{"connected to the broker again"});
       for (const auto& statement : book_.restate()) link_.send(statement);
+      std::erase_if(accounts_opened_,
+                    [&](const auto& entry) { return !book_.is_open(entry.first); });
+      for (auto& [job, opened] : accounts_opened_) opened = Clock::now();
     }
   }
 
@@ -225,6 +250,14 @@ class Client::Connection {
     } else {
       events_.emplace_back(RepeatedResult{result.job, std::move(range)});
     }
+  }
+
+  void take_time_sheet(wire::TimeSpent spent) {
+    const auto account = accounts_opened_.find(spent.job);
+    if (account == accounts_opened_.end()) return;
+    const TimePoint opened = account->second;
+    if (spent.last) accounts_opened_.erase(account);
+    time_sheets_.push_back({opened, std::move(spent)});
   }
 
   void send_chunk(const wire::FileWanted& wanted) {
@@ -256,6 +289,9 @@ class Client::Connection {
   JobBook book_;
   std::deque<FarmEvent> events_;
   std::optional<std::vector<wire::WorkerStatus>> workers_;
+  /// Of the accounted jobs whose last sheet has yet to come.
+  std::map<JobId, TimePoint> accounts_opened_;
+  std::vector<TimeSheet> time_sheets_;
   std::uint64_t last_id_ = 0;
   std::exception_ptr failure_;
 
@@ -326,6 +362,10 @@ std::vector<std::pair<std::string, std::string>> Client::devices() {
     for (const auto& device : worker.devices) devices.emplace_back(worker.name, device.id);
   }
   return devices;
+}
+
+std::vector<TimeSheet> Client::take_time_sheets(std::chrono::milliseconds patience) {
+  return connection_->take_time_sheets(Clock::now() + patience);
 }
 
 std::optional<FarmEvent> Client::next(std::chrono::milliseconds timeout, int wake) {

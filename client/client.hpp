@@ -13,6 +13,7 @@
 
 #include "base/files.hpp"
 #include "base/range.hpp"
+#include "client/time_sheet.hpp"
 #include "dicemill/channels.hpp"
 #include "protocol/telemetry.hpp"
 #include "protocol/token.hpp"
@@ -31,6 +32,8 @@ struct JobRules {
   /// How often an item that fails is tried again. With `once` that is the caller's own task, and
   /// any retries allow a worker that yields for long to kill what it runs.
   std::uint64_t retries = 1;
+  /// The caller will take the job's time sheets.
+  bool accounted = false;
 };
 
 /// A job file's hints beat those from code, and `dicemill tune` beats both.
@@ -154,6 +157,10 @@ class Client {
   /// The farm's devices, each as its worker's name and its id. Waits a few seconds at most, and
   /// returns none if the broker does not answer.
   std::vector<std::pair<std::string, std::string>> devices();
+
+  /// Those of accounted jobs that have come in. A job's last follows its end: `patience` is how
+  /// long to wait for that. Never throws.
+  std::vector<TimeSheet> take_time_sheets(std::chrono::milliseconds patience = {});
 
   /// Waits for the next event; returns nothing at the timeout, or once `wake` (a descriptor) is
   /// readable. Throws an Error if the farm refuses us.

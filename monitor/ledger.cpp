@@ -171,4 +171,15 @@ Ledger read_ledger(const fs::path& run_file, RoundRange rounds) {
   return ledger_in(database, run_file, rounds);
 }
 
+std::string efficiency_line(const fs::path& run_file) {
+  Database database(run_file, Database::Access::read);
+  const Times shares = ledger_in(database, run_file, {}).shares;
+  if (shares.sum() == 0) return {};
+  const TimeKindText& worst = *std::max_element(
+      time_kinds.begin() + 1, time_kinds.end(),
+      [&](const auto& a, const auto& b) { return shares[a.kind] < shares[b.kind]; });
+  return fmt::format("efficiency {:.1f}%; largest loss: {:.1f}% {}",
+                     100 * shares[TimeKind::computing], 100 * shares[worst.kind], worst.label);
+}
+
 }  // namespace dicemill

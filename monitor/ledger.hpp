@@ -88,4 +88,8 @@ struct RoundRange {
 /// rounds. Throws an InputError if the file is missing, no run file, too new, or damaged.
 Ledger read_ledger(const fs::path& run_file, RoundRange rounds = {});
 
+/// The line that ends a run, such as "efficiency 93.0%; largest loss: 4.1% loading"; empty if no
+/// device took part. It takes the file for checked.
+std::string efficiency_line(const fs::path& run_file);
+
 }  // namespace dicemill

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "protocol/messages/accounts.hpp"
 #include "protocol/messages/channels.hpp"
 #include "protocol/messages/files.hpp"
 #include "protocol/messages/sessions.hpp"
@@ -20,6 +21,7 @@ using Message =
                  DeviceRefused, Notice, LoadJob, OpenBatch, Lease, CloseBatch, AddDevice, JobLoaded,
                  JobRefused, LeaseDone, LeaseReturned, LeaseCrashed, FileWanted, FileChunk,
                  Snapshot, Happening, Distrust, Steer, Steered, JobCancelled, Revoke, Availability,
-                 Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning, HostLoad, JobProgress>;
+                 Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning, HostLoad, JobProgress,
+                 TimeSpent>;
 
 }  // namespace dicemill::wire

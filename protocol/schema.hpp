@@ -36,6 +36,7 @@ template <> inline constexpr Heading heading<Availability>{"availability"};
 template <> inline constexpr Heading heading<Usage>{"usage"};
 template <> inline constexpr Heading heading<HostLoad>{"host_load"};
 template <> inline constexpr Heading heading<JobProgress>{"job_progress"};
+template <> inline constexpr Heading heading<TimeSpent>{"time_spent"};
 template <> inline constexpr Heading heading<Steer>{"steer"};
 template <> inline constexpr Heading heading<Steered>{"steered"};
 template <> inline constexpr Heading heading<Snapshot>{"snapshot"};
@@ -86,7 +87,8 @@ void fields(auto& f, FileRef& m) {
   f.path("name", m.name).hash("hash", m.hash)("size", m.size)("executable", m.executable);
 }
 void fields(auto& f, OpenJob& m) {
-  f("job", m.job).name("name", m.name)("audited", m.audited)("once", m.once)("retries", m.retries);
+  f("job", m.job).name("name", m.name)("audited", m.audited)("once", m.once)("retries", m.retries)
+   ("accounted", m.accounted);
 }
 void fields(auto& f, AddVariant& m) {
   f("job", m.job)("needs", m.needs)("files", m.files)("per_core", m.per_core);
@@ -117,6 +119,11 @@ void fields(auto& f, DeviceRefused& m) {
   f("job", m.job)("worker", m.worker)("device", m.device)("reason", m.reason);
 }
 void fields(auto& f, Notice& m) { f("job", m.job)("text", m.text); }
+void fields(auto& f, TimeSpan& m) {
+  f("worker", m.worker)("device", m.device)("threads", m.threads)("batch", m.batch)
+   ("begin", m.begin)("end", m.end)("seconds", m.seconds)("held_up", m.held_up)("left", m.left);
+}
+void fields(auto& f, TimeSpent& m) { f("job", m.job)("spans", m.spans)("last", m.last); }
 
 void fields(auto& f, LoadJob& m) {
   f("job", m.job)("device", m.device)("files", m.files)("per_core", m.per_core)("once", m.once)

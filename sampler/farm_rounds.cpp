@@ -11,6 +11,8 @@ namespace dicemill {
 namespace {
 
 constexpr std::uint64_t comfortable_reply_bytes = 4 << 20;
+/// No result waits longer than this for a broker that is stuck.
+constexpr std::chrono::milliseconds patience_for_last_sheet{1000};
 
 /// A range that is short enough whatever the strands' lengths, as those of boxes are uneven.
 std::uint64_t range_over_any_strands(const Shape& shape, const Round& round) {
@@ -100,12 +102,25 @@ void FarmRounds::submit(const std::string& payload, bool lists_values) {
                                  .items = items_,
                                  .largest_range = largest_range(shape_, *round_, lists_values),
                                  .done = done_.ranges()});
+  if (time_book_) time_book_->add_batch(batch_);
 }
 
 std::optional<FarmEvent> FarmRounds::next_event(std::chrono::milliseconds timeout) {
+  keep_time({});
   auto event = client_.next(timeout, wake_);
   if (!event && own_farm_ != nullptr) own_farm_->check_alive();
   return event;
+}
+
+void FarmRounds::keep_time(std::chrono::milliseconds patience) {
+  if (!time_book_) return;
+  for (const TimeSheet& sheet : client_.take_time_sheets(patience)) time_book_->add(sheet);
+}
+
+void FarmRounds::close_time_book() {
+  client_.close_job(job_);
+  keep_time(patience_for_last_sheet);
+  time_book_.reset();
 }
 
 RangeResult* FarmRounds::take_result(FarmEvent& event) {

@@ -10,6 +10,7 @@
 #include "sampler/forecast.hpp"
 #include "sampler/job.hpp"
 #include "sampler/round_runner.hpp"
+#include "sampler/time_book.hpp"
 
 namespace dicemill {
 
@@ -19,6 +20,12 @@ class FarmRounds : public RoundRunner {
   void start(const Round& round, const std::vector<Range>& done) override;
   [[nodiscard]] bool is_cancelled() const override { return is_cancelled_; }
   void tell_progress(const Progress& progress) override;
+  TimeBook* time_book() override { return time_book_ ? &*time_book_ : nullptr; }
+
+  /// For an accounted job, before its first round.
+  void open_time_book(TimeBook book) { time_book_ = std::move(book); }
+  /// Ends the job, so that the book gets the last of its time.
+  void close_time_book();
 
  protected:
   /// `own_farm` is the private farm that the token belongs to, or null. No other device will ever
@@ -56,12 +63,14 @@ class FarmRounds : public RoundRunner {
 
  private:
   void open_job();
+  void keep_time(std::chrono::milliseconds patience);
 
   std::string name_;
   Channels channels_;
   int wake_;
   std::uint64_t items_ = 0;
   RangeSet done_;
+  std::optional<TimeBook> time_book_;
   Forecast forecast_;
   bool is_cancelled_ = false;
 };

@@ -16,8 +16,10 @@ constexpr std::size_t too_many_wrong = 3;
 }  // namespace
 
 FarmRunner::FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
-                       PrivateFarm* own_farm, const fs::path& program, int wake, Log tell)
-    : FarmRounds(job, {.audited = own_farm == nullptr}, token, own_farm, wake, std::move(tell)),
+                       PrivateFarm* own_farm, const fs::path& program, int wake, Log tell,
+                       bool accounted)
+    : FarmRounds(job, {.audited = own_farm == nullptr, .accounted = accounted}, token, own_farm,
+                 wake, std::move(tell)),
       compiled_(compiled),
       auditor_(compiled, program, tell_) {}
 

@@ -15,7 +15,7 @@ class FarmRunner final : public FarmRounds {
  public:
   /// `program` is `dicemill`.
   FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
-             PrivateFarm* own_farm, const fs::path& program, int wake, Log tell);
+             PrivateFarm* own_farm, const fs::path& program, int wake, Log tell, bool accounted);
 
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
 

@@ -7,6 +7,7 @@
 #include "sampler/audit/auditor.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
+#include "sampler/time_book.hpp"
 
 namespace dicemill {
 namespace {
@@ -75,6 +76,7 @@ class JobRun {
       if (!is_last) file->save_set_aside(wrong);
       for (const auto& [point, round] : file->take_back(wrong.device, means_.tell)) {
         touched.insert(point);
+        if (TimeBook* book = means_.runner.time_book()) book->take_back({point, round});
       }
     }
     if (is_last) {

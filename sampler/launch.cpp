@@ -36,7 +36,8 @@ std::future<void> get_ahead(const Job& job, const LaunchOptions& options) {
 /// All that must work before a job's first sample: its code compiled, and a farm to run it.
 class Workshop {
  public:
-  Workshop(const Job& job, const SourceFiles& stored, const LaunchOptions& options)
+  Workshop(const Job& job, const SourceFiles& stored, const LaunchOptions& options,
+           bool has_run_file)
       : head_start(get_ahead(job, options)),
         compiled(job.model.programs.empty() ? std::make_unique<CompiledModel>(job.model, stored)
                                             : nullptr),
@@ -50,14 +51,14 @@ class Workshop {
     const Token& token = options.farm ? *options.farm : own_farm_->token();
     if (compiled) {
       runner_ = std::make_unique<FarmRunner>(job, *compiled, token, own_farm_.get(), program,
-                                             options.wake, options.tell);
+                                             options.wake, options.tell, has_run_file);
     } else {
-      runner_ =
-          std::make_unique<ProgramRounds>(job, token, own_farm_.get(), options.wake, options.tell);
+      runner_ = std::make_unique<ProgramRounds>(job, token, own_farm_.get(), options.wake,
+                                                options.tell, has_run_file);
     }
   }
 
-  RoundRunner& runner() { return *runner_; }
+  FarmRounds& runner() { return *runner_; }
   [[nodiscard]] SourceFiles sources() const {
     return compiled ? compiled->sources() : SourceFiles{};
   }
@@ -79,7 +80,7 @@ class Workshop {
   }
 
   std::unique_ptr<PrivateFarm> own_farm_;
-  std::unique_ptr<RoundRunner> runner_;
+  std::unique_ptr<FarmRounds> runner_;
 };
 
 std::size_t count_open(const std::vector<Result>& points) {
@@ -90,15 +91,19 @@ std::size_t count_open(const std::vector<Result>& points) {
 /// Whatever ends the run, the work so far goes to the run file.
 void run_and_keep(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile& run_file,
                   const RunHooks& hooks, const Log& tell) {
+  workshop.runner().open_time_book(
+      {run_file.load_clock(), [&](const Span& span) { run_file.save_span(span); }});
   try {
     run_open_points(all, {sampler, workshop.runner(), workshop.derived, &run_file, hooks, tell});
   } catch (const std::exception&) {
     try {
+      workshop.runner().close_time_book();
       if (run_file.has_new_rounds()) run_file.flush(tell);
     } catch (const Error&) {  // the first failure is the one to report
     }
     throw;
   }
+  workshop.runner().close_time_book();
   run_file.flush(tell);
 }
 
@@ -121,8 +126,9 @@ JobResult start_job(const Job& job, const RunFileChoice& run_file, const LaunchO
     all.points.push_back(unstarted(all.job, i));
   }
 
-  Workshop workshop(all.job, {}, options);
-  if (run_file.path.empty() && !run_file.picks_name) {
+  const bool has_run_file = !run_file.path.empty() || run_file.picks_name;
+  Workshop workshop(all.job, {}, options, has_run_file);
+  if (!has_run_file) {
     // If a device is found wrong, a local run does without this, and starts its point again.
     const auto scratch = options.farm ? std::make_unique<RunFile>() : nullptr;
     run_open_points(
@@ -170,7 +176,7 @@ JobResult resume_job(const fs::path& run_file, const Goal& changes, const Launch
   const std::unique_ptr<Sampler> made =
       options.sampler == nullptr ? make_sampler(job, options.tell) : nullptr;
   {
-    Workshop workshop(job, sources, options);
+    Workshop workshop(job, sources, options, true);
     run_and_keep(all, made ? *made : *options.sampler, workshop, file, hooks, options.tell);
   }
   return with_advice(std::move(all));

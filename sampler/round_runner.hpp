@@ -12,6 +12,8 @@ namespace dicemill {
 
 struct Progress;
 
+class TimeBook;
+
 /// A range of a round, done.
 struct Delivery {
   Range range;
@@ -44,6 +46,9 @@ class RoundRunner {
 
   /// A point of the job has ended. Returns what its user should know of the way it was run.
   virtual std::vector<std::string> end_point() { return {}; }
+
+  /// Where it keeps account of its devices' time; null if it does not.
+  virtual TimeBook* time_book() { return nullptr; }
 
   // For a runner that checks its devices.
 

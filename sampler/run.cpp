@@ -17,6 +17,7 @@
 #include "sampler/standing.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
+#include "sampler/time_book.hpp"
 
 namespace dicemill {
 namespace {
@@ -226,12 +227,17 @@ class Run final : public Session {
     return result;
   }
 
+  void start(const Round& round, const std::vector<Range>& done, bool is_repeat) {
+    if (TimeBook* book = runner_.time_book()) book->begin_round({plan_.index, rounds_}, is_repeat);
+    runner_.start(round, done);
+  }
+
   RoundResult replay(const Round& round, RoundState& state) {
     if (!round.wants_values || !state.result.values.empty()) return std::move(state.result);
     // The file leaves out values that are quick to work out again.
     RoundCollector collector(shape_, round);
     RoundRecord uncounted;
-    runner_.start(round, {});
+    start(round, {}, true);
     while (!collector.is_whole()) {
       check_for_end(0);
       if (const auto delivery = runner_.next(poll_interval)) {
@@ -255,7 +261,7 @@ class Run final : public Session {
       record.seconds = own_seconds();
       plan_.run_file->save_round({plan_.index, rounds_}, round, record, collector);
     };
-    runner_.start(round, collector.done().ranges());
+    start(round, collector.done().ranges(), false);
     try {
       while (!collector.is_whole()) {
         if (plan_.run_file != nullptr && plan_.run_file->is_commit_due()) {

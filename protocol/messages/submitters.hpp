@@ -25,6 +25,8 @@ struct OpenJob {
   /// How often an item that fails is tried again before it fails the job. A submitter whose items
   /// run once does that itself; if it does, they may be killed when a worker yields for long.
   std::uint64_t retries = 1;
+  /// The submitter wants to hear where the devices' time goes.
+  bool accounted = false;
 };
 
 struct AddVariant {

@@ -43,8 +43,9 @@ std::string describe_needs(const Model& model) {
 }  // namespace
 
 ProgramRounds::ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake,
-                             Log tell)
-    : FarmRounds(job, {.retries = job.model.retries}, token, own_farm, wake, std::move(tell)),
+                             Log tell, bool accounted)
+    : FarmRounds(job, {.retries = job.model.retries, .accounted = accounted}, token, own_farm, wake,
+                 std::move(tell)),
       book_(job.model) {
   for (const ProgramVariant& program : model_.programs) {
     LocalVariant variant{.needs = program.needs,

@@ -9,7 +9,8 @@ namespace dicemill {
 /// need not give the same bits twice.
 class ProgramRounds final : public FarmRounds {
  public:
-  ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake, Log tell);
+  ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake, Log tell,
+                bool accounted);
 
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
   std::vector<std::string> end_point() override { return book_.end_point(); }

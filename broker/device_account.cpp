@@ -1,0 +1,100 @@
+#include "broker/device_account.hpp"
+
+#include <algorithm>
+
+namespace dicemill {
+
+DeviceAccount::DeviceAccount(const DeviceState& device, double now)
+    : name_(device.name),
+      threads_(std::max<std::uint64_t>(device.description.threads, 1)),
+      spans_{{now, now}} {}
+
+void DeviceAccount::advance(double now) {
+  OpenSpan& span = spans_.back();
+  const double passed = std::max(now - span.end, 0.0);
+  span.end = std::max(now, span.end);
+  span.seconds.add(rest_, passed);
+  for (auto& [id, lease] : leases_) {
+    span.held[id] += lease.now.share * passed;
+    if (lease.now.share > 0) lease.seconds += passed;
+  }
+}
+
+void DeviceAccount::finish(wire::LeaseId lease, double measured) {
+  const auto found = leases_.find(lease);
+  if (found == leases_.end()) return;
+  const HeldLease held = found->second;
+  const TimeKind kind = held.now.spare ? TimeKind::duplicated : TimeKind::computing;
+  if (measured < held.seconds) return settle(lease, kind, measured / held.seconds);
+  settle(lease, kind, 1);
+
+  // It began before we heard of the end of the lease before, so that wait was in truth this work.
+  double unseen = (measured - held.seconds) * held.now.share;
+  for (auto span = spans_.rbegin(); span != spans_.rend() && unseen > 0; ++span) {
+    const double moved = std::min(unseen, span->seconds[TimeKind::messages]);
+    span->seconds[TimeKind::messages] -= moved;
+    span->seconds[kind] += moved;
+    unseen -= moved;
+  }
+}
+
+void DeviceAccount::follow(Occupancy occupancy) {
+  rest_ = occupancy.rest;
+  auto kept = occupancy.leases.begin();
+  for (auto next = leases_.begin(); next != leases_.end();) {
+    const Occupancy::Lease lease = (next++)->second.now;
+    while (kept != occupancy.leases.end() && kept->id < lease.id) ++kept;
+    if (kept != occupancy.leases.end() && kept->id == lease.id) continue;
+    settle(lease.id, lease.spare ? TimeKind::duplicated : TimeKind::lost, 1);
+  }
+  for (const Occupancy::Lease& lease : occupancy.leases) leases_[lease.id].now = lease;
+}
+
+void DeviceAccount::settle(wire::LeaseId id, TimeKind kind, double worked) {
+  const bool is_first = leases_.extract(id).mapped().now.is_first;
+  for (auto span = spans_.rbegin(); span != spans_.rend(); ++span) {
+    const auto held = span->held.extract(id);
+    if (held.empty()) break;
+    span->seconds[kind] += held.mapped() * worked;
+    span->seconds[is_first ? TimeKind::loading : TimeKind::messages] +=
+        held.mapped() * (1 - worked);
+  }
+}
+
+void DeviceAccount::cut(wire::BatchId batch) {
+  spans_.back().batch = batch;
+  const double now = spans_.back().end;
+  spans_.push_back({now, now});
+  advance(now);  // a lease is in every span since its first
+}
+
+void DeviceAccount::cut_if_longer(double seconds, wire::BatchId batch) {
+  const OpenSpan& span = spans_.back();
+  if (span.end - span.begin >= seconds * static_cast<double>(spans_.size())) cut(batch);
+}
+
+void DeviceAccount::close(wire::BatchId batch, bool has_left) {
+  // A worker that died while another did its range again has lost its time, not doubled any work.
+  for (auto& [id, lease] : leases_) lease.now.spare &= !has_left;
+  follow({});
+  spans_.back().left = has_left;
+  cut(batch);
+}
+
+void DeviceAccount::take_settled(std::vector<wire::TimeSpan>& spans) {
+  for (; spans_.size() > 1 && spans_.front().held.empty(); spans_.pop_front()) {
+    const OpenSpan& span = spans_.front();
+    if (span.end == span.begin && !span.held_up && !span.left) continue;
+    spans.push_back({name_.first,
+                     name_.second,
+                     threads_,
+                     span.batch,
+                     span.begin,
+                     span.end,
+                     {span.seconds.of.begin(), span.seconds.of.end()},
+                     span.held_up,
+                     span.left});
+  }
+}
+
+}  // namespace dicemill

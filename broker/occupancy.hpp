@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "base/time_kinds.hpp"
+#include "broker/farm_state.hpp"
+
+namespace dicemill {
+
+/// What a device is doing now, as one job sees it. All the shares add up to 1.
+struct Occupancy {
+  struct Lease {
+    wire::LeaseId id = 0;
+    /// 0 while it is queued, or stopped for the owner.
+    double share = 0;
+    bool spare = false;
+    /// One of the job's first here, so it also waits for a program to start.
+    bool is_first = false;
+  };
+
+  /// All of the job's on the device, by id. What their time was worth shows only at their end.
+  std::vector<Lease> leases;
+  Times rest;
+};
+
+/// `threads` are those on which its leases may run.
+Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceKey& key,
+                       std::uint64_t threads);
+
+}  // namespace dicemill
