@@ -29,6 +29,10 @@ add_executable(bench_audits audits.cpp)
 target_link_libraries(bench_audits PRIVATE test_support nlohmann_json::nlohmann_json)
 add_dependencies(bench_audits dicemill)
 
+add_executable(bench_ledger ledger.cpp)
+target_link_libraries(bench_ledger PRIVATE test_support dicemill_monitor dicemill::dicemill)
+add_dependencies(bench_ledger dicemill)
+
 foreach(name map files)
   add_executable(bench_${name} ${name}.cpp)
   target_link_libraries(bench_${name} PRIVATE test_support dicemill_map)

@@ -29,7 +29,7 @@ void Accountant::finished(const PeerId& worker, const wire::LeaseDone& report) {
   Book& book = books_.at(lease.job);
   DeviceAccount& account = book.devices.at(key).account;
   account.advance(age_of(book));
-  account.finish(report.lease, report.seconds);
+  account.finish(report);
   if (lease.spare) return;
 
   // Not this device, if it only came to the rescue of a straggler.

@@ -20,16 +20,22 @@ void DeviceAccount::advance(double now) {
   }
 }
 
-void DeviceAccount::finish(wire::LeaseId lease, double measured) {
-  const auto found = leases_.find(lease);
+void DeviceAccount::finish(const wire::LeaseDone& report) {
+  const auto found = leases_.find(report.lease);
   if (found == leases_.end()) return;
   const HeldLease held = found->second;
   const TimeKind kind = held.now.spare ? TimeKind::duplicated : TimeKind::computing;
-  if (measured < held.seconds) return settle(lease, kind, measured / held.seconds);
-  settle(lease, kind, 1);
+  const auto part_of = [&](double seconds) {
+    return seconds < held.seconds ? seconds / held.seconds : 1;
+  };
+  Times parts;
+  parts[kind] = part_of(report.seconds);
+  parts[TimeKind::loading] = std::min(part_of(report.loading_seconds), 1 - parts[kind]);
+  parts[TimeKind::messages] = 1 - parts[kind] - parts[TimeKind::loading];
+  settle(report.lease, parts);
 
   // It began before we heard of the end of the lease before, so that wait was in truth this work.
-  double unseen = (measured - held.seconds) * held.now.share;
+  double unseen = (report.seconds - held.seconds) * held.now.share;
   for (auto span = spans_.rbegin(); span != spans_.rend() && unseen > 0; ++span) {
     const double moved = std::min(unseen, span->seconds[TimeKind::messages]);
     span->seconds[TimeKind::messages] -= moved;
@@ -45,19 +51,19 @@ void DeviceAccount::follow(Occupancy occupancy) {
     const Occupancy::Lease lease = (next++)->second.now;
     while (kept != occupancy.leases.end() && kept->id < lease.id) ++kept;
     if (kept != occupancy.leases.end() && kept->id == lease.id) continue;
-    settle(lease.id, lease.spare ? TimeKind::duplicated : TimeKind::lost, 1);
+    Times parts;
+    parts[lease.spare ? TimeKind::duplicated : TimeKind::lost] = 1;
+    settle(lease.id, parts);
   }
   for (const Occupancy::Lease& lease : occupancy.leases) leases_[lease.id].now = lease;
 }
 
-void DeviceAccount::settle(wire::LeaseId id, TimeKind kind, double worked) {
-  const bool is_first = leases_.extract(id).mapped().now.is_first;
+void DeviceAccount::settle(wire::LeaseId id, const Times& parts) {
+  leases_.erase(id);
   for (auto span = spans_.rbegin(); span != spans_.rend(); ++span) {
     const auto held = span->held.extract(id);
     if (held.empty()) break;
-    span->seconds[kind] += held.mapped() * worked;
-    span->seconds[is_first ? TimeKind::loading : TimeKind::messages] +=
-        held.mapped() * (1 - worked);
+    span->seconds.add(parts, held.mapped());
   }
 }
 

@@ -16,8 +16,8 @@ class DeviceAccount {
 
   /// Books the time up to now. The calls below take effect at that moment.
   void advance(double now);
-  /// The lease has ended with a result, on which its worker says it spent so long.
-  void finish(wire::LeaseId lease, double measured);
+  /// Of the time that a lease was out, only what its worker measured is work.
+  void finish(const wire::LeaseDone& report);
   /// Leases that it no longer has, and that were not finished, came to nothing.
   void follow(Occupancy occupancy);
 
@@ -48,8 +48,8 @@ class DeviceAccount {
     double seconds = 0;
   };
 
-  /// Of the lease's time, the part `worked` goes to `kind`. The rest was spent around the work.
-  void settle(wire::LeaseId id, TimeKind kind, double worked);
+  /// The `parts` of its time add up to 1.
+  void settle(wire::LeaseId id, const Times& parts);
 
   DeviceName name_;
   std::uint64_t threads_;

@@ -44,7 +44,7 @@ Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceKey& 
     if (lease.per_core && copies[lease.job]++ < all_threads) share = one_thread;
     wanted += share;
     if (lease.job == job) {
-      now.leases.push_back({id, share, lease.spare, lease.expected_seconds == 0});
+      now.leases.push_back({id, share, lease.spare});
     } else {
       wanted_by_others += share;
     }

@@ -14,8 +14,6 @@ struct Occupancy {
     /// 0 while it is queued, or stopped for the owner.
     double share = 0;
     bool spare = false;
-    /// One of the job's first here, so it also waits for a program to start.
-    bool is_first = false;
   };
 
   /// All of the job's on the device, by id. What their time was worth shows only at their end.

@@ -21,6 +21,8 @@ struct Outcome {
   bool spoiled = false;
   /// Only in a job whose items run once: so many at the range's end, but not all, were not begun.
   std::uint64_t items_left = 0;
+  /// The part of its time that went on starting a program that stays for later ranges.
+  double loading_seconds = 0;
 };
 
 /// A user's program failed on an item. The host may be at fault, so the farm tries it on others.

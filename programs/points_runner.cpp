@@ -82,7 +82,7 @@ class PointsRunner final : public Runner {
       }
       range.begin = part.end;
     }
-    return {encode(reply)};
+    return {.result = encode(reply), .loading_seconds = server_->take_starting_seconds()};
   }
 
  private:

@@ -23,7 +23,11 @@ void Server::ask(std::string_view request) { append_message(outgoing_, asked_++,
 
 std::string_view Server::answer() {
   try {
-    if (!time_to_start_) start();
+    if (!time_to_start_) {
+      const TimePoint asked = Clock::now();
+      start();
+      time_starting_ += Clock::now() - asked;
+    }
     TimeLimit limit(setup_.timeout_seconds);
     for (;;) {
       if (const auto body = take_answer()) return *body;

@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "programs/call_command.hpp"
@@ -40,6 +41,8 @@ class Server {
   std::string_view answer();
   /// Drops the requests that are left.
   void abandon();
+  /// How long it has kept `answer` waiting for its start, since this was last asked.
+  double take_starting_seconds() { return in_seconds(std::exchange(time_starting_, {})); }
   /// Ends it for an answer that will not do, and throws a ServerError.
   [[noreturn]] void fail(std::string_view what,
                          ServerError::When when = ServerError::When::working);
@@ -62,6 +65,7 @@ class Server {
   TimePoint started_;
   /// Known once it has greeted us.
   std::optional<Duration> time_to_start_;
+  Duration time_starting_{};
 
   std::string outgoing_;
   std::size_t sent_ = 0;

@@ -151,7 +151,7 @@ void fields(auto& f, JobLoaded& m) { f("job", m.job)("device", m.device); }
 void fields(auto& f, JobRefused& m) { f("job", m.job)("device", m.device)("reason", m.reason); }
 void fields(auto& f, LeaseDone& m) {
   f("job", m.job)("lease", m.lease)("device", m.device).blob("result", m.result)
-   ("seconds", m.seconds)("items_left", m.items_left);
+   ("seconds", m.seconds)("items_left", m.items_left)("loading_seconds", m.loading_seconds);
 }
 void fields(auto& f, LeaseReturned& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
 void fields(auto& f, LeaseCrashed& m) {

@@ -38,7 +38,9 @@ wire::Message JobRunner::run(wire::Lease lease, const Payload& payload) {
 }
 
 wire::LeaseDone JobRunner::compute(wire::Lease& lease, const Payload& payload) {
+  const TimePoint asked = Clock::now();
   load();
+  const double loading_seconds = in_seconds(Clock::now() - asked);
   if (!payload) throw Error("a lease came without its batch");
   if (batch_ != lease.batch) runner_->set_batch(*payload);
   batch_ = lease.batch;
@@ -46,13 +48,18 @@ wire::LeaseDone JobRunner::compute(wire::Lease& lease, const Payload& payload) {
 
   const TimePoint start = Clock::now();
   Outcome outcome = runner_->run(lease.range);
-  const double seconds = in_seconds(Clock::now() - start);
+  const double seconds = in_seconds(Clock::now() - start) - outcome.loading_seconds;
   spoiled_ = outcome.spoiled;
   if (outcome.result.size() > wire::largest_blob) {
     throw Error("a result is larger than the limit of {} MiB", wire::largest_blob >> 20U);
   }
-  return {lease.job, lease.lease,       lease.device, std::move(outcome.result),
-          seconds,   outcome.items_left};
+  return {lease.job,
+          lease.lease,
+          lease.device,
+          std::move(outcome.result),
+          seconds,
+          outcome.items_left,
+          loading_seconds + outcome.loading_seconds};
 }
 
 }  // namespace dicemill

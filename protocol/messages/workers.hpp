@@ -108,6 +108,8 @@ struct LeaseDone {
   double seconds = 0;
   /// Only if its items run once: so many at the range's end, but not all, are given back unbegun.
   std::uint64_t items_left = 0;
+  /// Besides `seconds`: what it took to set up or start a program first.
+  double loading_seconds = 0;
 };
 
 /// Given back through no fault of its items.

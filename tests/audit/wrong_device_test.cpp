@@ -88,6 +88,8 @@ TEST_CASE_FIXTURE(FlawedFarm, "a device that is wrong in its last bit leaves no 
                  result(run));
   CHECK(query("SELECT group_concat(DISTINCT worker) FROM shares") == "sound");
   CHECK(query("SELECT worker FROM set_aside") == "wrong");
+  CHECK(query("SELECT group_concat(DISTINCT worker) FROM spans JOIN devices USING (id) "
+              "WHERE computing > 0") == "sound");
 }
 
 TEST_CASE_FIXTURE(FlawedFarm, "a device's own fault does not fail the run") {

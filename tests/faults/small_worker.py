@@ -104,7 +104,8 @@ class Session:
             result = self.payloads[job, fields["batch"]] + self.data[job][slice(*fields["range"])]
             seconds = time.monotonic() - start
             answer = {"job": job, "lease": fields["lease"], "device": DEVICE, "result": result}
-            self.control.send("lease_done", **answer, seconds=seconds, items_left=0)
+            times = {"seconds": seconds, "loading_seconds": 0}
+            self.control.send("lease_done", **answer, **times, items_left=0)
         elif kind == "close_batch":
             self.payloads.pop((job, fields["batch"]), None)
         elif kind == "close_job":

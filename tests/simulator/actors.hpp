@@ -80,6 +80,7 @@ class Submitter : public Peer {
   std::uint64_t repeats = 0;
   bool is_complete = false;
   bool found_poison = false;
+  Times device_time;
 
  private:
   static constexpr wire::JobId job = 1;
@@ -93,6 +94,7 @@ class Submitter : public Peer {
   void handle(const wire::Message& message) override;
   void submit_next();
   void count(const wire::Result& result);
+  void check_account(const wire::TimeSpent& spent);
   void check_blame(const wire::ItemFailed& failure);
 
   AllWork& work_;
@@ -103,6 +105,8 @@ class Submitter : public Peer {
   JobBook book_;
   std::map<wire::BatchId, Batch> open_;
   wire::BatchId last_batch_ = 0;
+  /// Of the devices that are in the farm, in this session.
+  std::map<DeviceName, double> accounted_until_;
 };
 
 }  // namespace dicemill::simulator

@@ -115,6 +115,10 @@ TEST_CASE("in random histories each item counts once, and every job ends") {
       totals["bad items found"] += submitter.found_poison ? 1 : 0;
       totals["results counted"] += submitter.results;
       totals["results passed over"] += submitter.repeats;
+      for (const TimeKindText& kind : time_kinds) {
+        totals[fmt::format("seconds {}", kind.label)] +=
+            static_cast<std::uint64_t>(submitter.device_time[kind.kind]);
+      }
     }
   }
   // The histories must reach what they are meant to test.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 #include "tests/simulator/actors.hpp"
 
@@ -14,7 +15,7 @@ Submitter::Submitter(World& world, AllWork& work, const std::string& name)
       batches_to_submit_(1 + world.below(6)) {
   const bool per_core = world.chance(0.4);
   once_ = per_core && world.chance(0.5);
-  book_.open({job, name, !per_core && world.chance(0.7), once_});
+  book_.open({job, name, !per_core && world.chance(0.7), once_, 1, true});
   book_.add(wire::AddVariant{job, {"any"}, {}, per_core}, {});
   submit_next();
   if (world.chance(0.3)) submit_next();
@@ -35,6 +36,7 @@ void Submitter::submit_next() {
 }
 
 void Submitter::start_session() {
+  accounted_until_.clear();
   for (const auto& statement : book_.restate()) send(statement);
 }
 
@@ -43,6 +45,7 @@ void Submitter::cancel() {
 }
 
 void Submitter::handle(const wire::Message& message) {
+  if (const auto* spent = std::get_if<wire::TimeSpent>(&message)) return check_account(*spent);
   if (!book_.is_open(job)) return;
   if (const auto* result = std::get_if<wire::Result>(&message)) {
     if (const auto credit = book_.take(job, wire::weight(result->result))) send(*credit);
@@ -83,6 +86,23 @@ void Submitter::count(const wire::Result& result) {
   is_complete = true;
   book_.close(job);
   send(wire::CloseJob{job});
+}
+
+void Submitter::check_account(const wire::TimeSpent& spent) {
+  for (const wire::TimeSpan& span : spent.spans) {
+    Times seconds;
+    std::copy(span.seconds.begin(), span.seconds.end(), seconds.of.begin());
+    if (!std::all_of(seconds.of.begin(), seconds.of.end(), [](double part) { return part >= 0; }) ||
+        std::abs(seconds.sum() - (span.end - span.begin)) > 1e-9) {
+      throw Violation("a span's kinds do not add up to its length");
+    }
+    const auto until = accounted_until_.try_emplace({span.worker, span.device}, span.begin).first;
+    if (std::exchange(until->second, span.end) != span.begin) {
+      throw Violation("a device's time has a gap, or counted twice");
+    }
+    if (span.left) accounted_until_.erase(until);
+    device_time.add(seconds);
+  }
 }
 
 void Submitter::check_blame(const wire::ItemFailed& failure) {
