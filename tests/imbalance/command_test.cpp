@@ -56,4 +56,32 @@ TEST_CASE("the names of ranks stay text") {
         "=1+1,\33[2J\ufffd");
 }
 
+TEST_CASE("a run file gives its rounds and a ledger that adds up") {
+  const TemporaryDirectory folder;
+  const std::string file = folder.path() / "any name";
+  const Finished run = run_command(
+      {.arguments = {DICEMILL_PROGRAM, "integrate", "x[0]", "--dim", "1", "--samples", "1e6",
+                     "--method", "vegas", "--device", "cpu", "--run-file", file}});
+  REQUIRE_MESSAGE(run.exit.succeeded(), run.err);
+  const auto imbalance = [&](std::vector<std::string> flags) {
+    flags.insert(flags.begin(), {DICEMILL_PROGRAM, "imbalance", file});
+    return run_command({.arguments = flags});
+  };
+
+  const auto json = imbalance_json(imbalance({"--json"}));
+  CHECK(json.at("imbalance_seconds") == 0);  // there is one device
+  CHECK(json.at("ledger").at("computing") > 0);
+  double of_rounds = 0;
+  for (const auto& round : json.at("rounds")) {
+    for (const double seconds : round.at("ledger")) of_rounds += seconds;
+  }
+  CHECK(of_rounds == doctest::Approx(json.at("device_seconds").get<double>()));
+
+  REQUIRE(json.at("rounds").size() > 2);
+  CHECK(imbalance_json(imbalance({"--json", "--rounds", "1:2"})).at("rounds").size() == 2);
+  CHECK(imbalance({"--rounds", "9999"}).err.find("choose from 0 to") != std::string::npos);
+  CHECK(std::ranges::count(imbalance({"--csv"}).out, '\n') == json.at("rounds").size() + 1);
+  CHECK(imbalance({}).out.find("waiting for the sampler") != std::string::npos);
+}
+
 }  // namespace dicemill
