@@ -23,7 +23,9 @@ namespace dicemill {
 namespace {
 
 /// Long beside the real start of an executor and a program, which is loading too.
-constexpr double seconds_to_load = 3;
+constexpr double seconds_to_load = 2.5;
+/// Were points shorter than the load, or uneven, the broker would add duplicates of its own.
+constexpr double usual_seconds = 3;
 
 void sleep_seconds(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
@@ -61,34 +63,36 @@ class Planter final : public Sampler {
       evaluate_points(session, points);
       return in_seconds(Clock::now() - begin);
     };
-    const Point second{{1, 0}};
 
-    round_of({second, second, second});
+    const Point usual{{usual_seconds, 0}};
+
+    round_of({usual, usual, usual});
     plants.push_back({"a slow load", TimeKind::loading, 3 * seconds_to_load});
 
-    sleep_seconds(1);
-    round_of({second, second, second});
-    plants.push_back({"a slow sampler", TimeKind::sampler, 3});
+    sleep_seconds(2);
+    round_of({usual, usual, usual});
+    plants.push_back({"a slow sampler", TimeKind::sampler, 3 * 2});
 
-    round_of({second, second, {{2, 0}}});
-    plants.push_back({"a straggler", TimeKind::round_end, 2});
+    round_of({usual, usual, {{usual_seconds + 2, 0}}});
+    plants.push_back({"a straggler", TimeKind::round_end, 2 * 2});
 
     const TimePoint before_kill = Clock::now();
     auto kill = std::async(std::launch::async, [&] {
-      sleep_seconds(0.8);
+      sleep_seconds(2);
       cy_.process().signal(SIGKILL);
       return Clock::now();
     });
-    round_of({second, second, second});
+    round_of({usual, usual, usual});
     const TimePoint killed = kill.get();
     plants.push_back({"a killed worker", TimeKind::lost, in_seconds(killed - before_kill)});
 
-    plants.push_back({"a duplicate", TimeKind::duplicated, round_of({second, {{1, 2}}})});
+    plants.push_back(
+        {"a duplicate", TimeKind::duplicated, round_of({usual, {{usual_seconds, 2}}})});
 
     const TimePoint paused = steer_bob("pause", "\"paused\"", true);
-    sleep_seconds(2);
+    sleep_seconds(3);
     const TimePoint unpaused = steer_bob("unpause", "\"paused\"", false);
-    round_of({second});
+    round_of({usual});
     plants.push_back({"an owner's pause", TimeKind::yielded, in_seconds(unpaused - paused)});
 
     device_seconds = 2 * in_seconds(Clock::now() - start) + in_seconds(killed - start);

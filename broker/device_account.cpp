@@ -60,10 +60,8 @@ void DeviceAccount::follow(Occupancy occupancy) {
 
 void DeviceAccount::settle(wire::LeaseId id, const Times& parts) {
   leases_.erase(id);
-  for (auto span = spans_.rbegin(); span != spans_.rend(); ++span) {
-    const auto held = span->held.extract(id);
-    if (held.empty()) break;
-    span->seconds.add(parts, held.mapped());
+  for (auto span = spans_.rbegin(); span != spans_.rend() && span->held.contains(id); ++span) {
+    span->seconds.add(parts, span->held.extract(id).mapped());
   }
 }
 

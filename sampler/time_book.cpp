@@ -18,7 +18,9 @@ void TimeBook::begin_round(RoundKey round, bool is_repeat) {
 }
 
 void TimeBook::take_back(RoundKey first) {
-  const auto is_dropped = [&](RoundKey key) { return key.point == first.point && key >= first; };
+  const auto is_dropped = [&](RoundKey key) {
+    return key.point == first.point && key.round >= first.round;
+  };
   for (auto& [batch, purpose] : batches_) {
     if (is_dropped(purpose.round)) purpose.work = TimeKind::lost;
   }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <utility>
 
 #include "base/time_kinds.hpp"
 #include "sampler/audit/wrong_device.hpp"
@@ -17,7 +17,10 @@ struct RoundKey {
   std::size_t point = 0;
   std::size_t round = 0;
 
-  auto operator<=>(const RoundKey&) const = default;
+  bool operator==(const RoundKey&) const = default;
+  bool operator<(const RoundKey& other) const {
+    return std::pair(point, round) < std::pair(other.point, other.round);
+  }
 };
 
 /// A stretch of one device's time within one round, in seconds on the run's clock.
