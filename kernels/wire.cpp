@@ -2,13 +2,8 @@
 // bytes: MessagePack's own doubles would lose the sign of zero.
 #include <bit>
 #include <cstring>
-#include <tuple>
-
-// At -Og gcc misses that msgpack's operator new calls malloc.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
 #include <msgpack.hpp>
-#pragma GCC diagnostic pop
+#include <tuple>
 
 #include "base/error.hpp"
 #include "kernels/round.hpp"

@@ -2,13 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
-
-// At -Og gcc misses that msgpack's operator new calls malloc.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
 #include <msgpack.hpp>
-#pragma GCC diagnostic pop
+#include <utility>
 
 #include "protocol/compression.hpp"
 #include "protocol/schema.hpp"
