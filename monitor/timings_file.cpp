@@ -37,6 +37,18 @@ bool has_number_at(Cells cells, std::size_t place) {
   return place < cells.size() && cell_number(cells[place]);
 }
 
+// With any separator, since files that were joined need not share one.
+bool looks_like_row(std::string_view line) {
+  return std::ranges::any_of(std::string_view(",;\t "), [line](char separator) {
+    const auto cells = split_cells(line, separator);
+    return cells.size() >= 3 &&
+           std::ranges::count_if(
+               cells, [](const std::string& cell) { return cell_number(cell).has_value(); }) +
+                   1 >=
+               std::max<std::ptrdiff_t>(std::ssize(cells), 3);
+  });
+}
+
 // A file is one or more blocks, as `cat` joins them: titles, a header, and rows.
 class Parser {
  public:
@@ -125,9 +137,13 @@ class Parser {
     }
     for (const Title& title : titles_) {
       const auto cells = split_cells(title.text, header.separator);
-      if (has_number_at(cells, header.step) && has_number_at(cells, header.seconds)) {
-        throw InputError("{}:{}: this row stands above the header; move line {} to the top", file_,
-                         title.line, row_);
+      if ((has_number_at(cells, header.step) && has_number_at(cells, header.seconds)) ||
+          (splitter_ && looks_like_row(title.text))) {
+        throw InputError(
+            "{}:{}: this row stands above the header in line {}; give it a header that fits, or "
+            "put "
+            "# before it if it is a title",
+            file_, title.line, row_);
       }
     }
     titles_.clear();

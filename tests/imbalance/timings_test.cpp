@@ -134,6 +134,7 @@ TEST_CASE("a file that holds no timings is refused") {
   check_timings_refused("step,rank,seconds,Rank\n", ":1: two columns are named 'rank'");
   check_timings_refused("0,1,1\n" + header + "0,0,3\n", ":1: this row stands above the header");
   check_timings_refused(header + "0,0,3\n0;1;1\n", ":3: '0;1;1' has no number");
+  check_timings_refused(header + "0,0,3\n1;1;30\n" + header + "2,0,1\n", ":3: this row stands");
   check_timings_refused(header + ",,ms\n0,0,3\n", ":2: ',,ms' has no number");
   check_timings_refused(header + "1,0,0,3.5\n", ":2: the row has 4 cells, but the header has 3");
   check_timings_refused(header + "0,\"a,3\n0,b,1\n", ":2: a quote opens here");
