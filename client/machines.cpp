@@ -84,20 +84,22 @@ std::vector<HostInfo> machines_of(const std::vector<wire::WorkerStatus>& workers
     groups[place].push_back(&worker);
   }
   std::vector<HostInfo> machines;
+  std::map<std::string, int> sharers;
   for (const WorkersOfMachine& group : groups) {
-    HostInfo machine = describe_machine(group);
-    if (!only_idle || machine.is_idle()) machines.push_back(std::move(machine));
+    ++sharers[machines.emplace_back(describe_machine(group)).address];
   }
+  // An address that several share is a router's, and leads to none of them.
+  for (HostInfo& machine : machines) {
+    if (sharers[machine.address] > 1) machine.address.clear();
+  }
+  if (only_idle) std::erase_if(machines, [](const HostInfo& one) { return !one.is_idle(); });
   return machines;
 }
 
 std::string mpi_hostfile(const std::vector<HostInfo>& machines) {
-  // An address that several share is a router's, and leads to none of them.
-  std::map<std::string, int> counts;
-  for (const HostInfo& machine : machines) ++counts[machine.address];
   std::string text;
   for (const HostInfo& machine : machines) {
-    if (machine.free_slots > 0 && counts[machine.address] == 1 && is_ip_address(machine.address)) {
+    if (machine.free_slots > 0 && is_ip_address(machine.address)) {
       text += fmt::format("{} slots={}\n", machine.address, machine.free_slots);
     }
   }

@@ -14,7 +14,7 @@ struct HostInfo {
   /// That of its first worker.
   std::string name;
   std::vector<std::string> workers;
-  /// An IP address, and never any other text; empty if unknown.
+  /// An IP address, and never any other text; empty if unknown, or shared with another machine.
   std::string address;
   /// "idle", "busy" with others' work, "working" for the farm, "yielding", "paused", "draining",
   /// "silent" or "unmeasured".
@@ -45,7 +45,7 @@ struct HostOptions {
 /// The farm's machines now, by name. Throws a std::runtime_error whose message is for the user.
 std::vector<HostInfo> hosts(const HostOptions& options = {});
 
-/// An Open MPI hostfile of those that have a free slot, and an address that no other of them has.
+/// An Open MPI hostfile of those that have a free slot and an address.
 std::string mpi_hostfile(const std::vector<HostInfo>& machines);
 
 }  // namespace dicemill

@@ -55,6 +55,7 @@ TEST_CASE("only an address of a machine's own gets into a hostfile") {
   }
   CHECK(hostfile_of({worker_on("a\nevil", "10.0.0.1")}) == "10.0.0.1 slots=8\n");
   CHECK(hostfile_of({worker_on("a", "10.0.0.1"), worker_on("b", "10.0.0.1")}).empty());
+  CHECK(hostfile_of({worker_on("a", "10.0.0.1"), worker_on("b", "10.0.0.1", 9)}, true).empty());
 }
 
 }  // namespace
