@@ -80,6 +80,7 @@ bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
     if (!order->rules.empty() && farm_.peers.at(peer).hello.role != Role::submit) return false;
     send(peer, dispatcher_.tune(*order));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
+    dispatcher_.remove_submitter(peer, "");  // that is how most jobs end
     drop(peer, "it has stopped");
   } else {
     // Each piece of a long message is a sign of life. A watcher has nothing long to say.

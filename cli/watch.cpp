@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <set>
 #include <sstream>
 
 #include "base/log.hpp"
@@ -34,13 +35,15 @@ class TopicPrinter {
 
   bool print(const wire::Snapshot& snapshot) {
     if (load_) return print_line(watch_json(snapshot));
-    return std::all_of(snapshot.events.begin(), snapshot.events.end(), [this](const auto& recent) {
-      return recent.time <= last_event_ || print(recent);
-    });
+    return std::all_of(snapshot.events.begin(), snapshot.events.end(),
+                       [this](const auto& recent) { return print(recent); });
   }
 
   bool print(const wire::Happening& happening) {
-    last_event_ = happening.time;
+    // Snapshots repeat the recent events, which makes up for those that were lost.
+    constexpr std::size_t remembered = 4096;
+    if (!seen_.emplace(happening.time, happening.sequence).second) return true;
+    if (seen_.size() > remembered) seen_.erase(seen_.begin());
     return !events_ || print_line(watch_json(happening));
   }
 
@@ -55,7 +58,7 @@ class TopicPrinter {
 
   bool load_;
   bool events_;
-  double last_event_ = 0;
+  std::set<std::pair<double, std::uint64_t>> seen_;
 };
 
 }  // namespace
