@@ -19,6 +19,7 @@ CommandAction declare_doctor(Flags& flags);
 CommandAction declare_broker(Flags& flags);
 CommandAction declare_token(Flags& flags);
 CommandAction declare_worker(Flags& flags);
+CommandAction declare_launch(Flags& flags);
 CommandAction declare_status(Flags& flags);
 CommandAction declare_watch(Flags& flags);
 CommandAction declare_top(Flags& flags);

@@ -26,6 +26,7 @@ constexpr std::array subcommands = {
     Subcommand{"broker", declare_broker, "Start a farm"},
     Subcommand{"token", declare_token, "Print a token that admits a worker, submitter or watcher"},
     Subcommand{"worker", declare_worker, "Lend this machine's devices to a farm"},
+    Subcommand{"launch", declare_launch, "Start or stop workers on other machines, over ssh"},
     Subcommand{"status", declare_status, "Show a farm's workers and jobs"},
     Subcommand{"top", declare_top, "Follow a farm in the terminal"},
     Subcommand{"watch", declare_watch, "Follow a farm, as JSON lines"},

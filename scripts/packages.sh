@@ -16,6 +16,11 @@ packages_for() {
       echo tmux chromium openmpi-bin # to drive `top`, open a report, and try a hostfile
       echo iproute2 nftables # for hosts in network namespaces
       ;;
+    bootstrap) echo debootstrap ;;
+    ssh) echo openssh-client openssh-server ;;
+    slurm) echo slurmctld slurmd slurm-client munge ;;
+    deb) echo dpkg-dev file ;;
+    units) echo systemd man-db bash-completion ;;
     fuzz) echo libclang-rt-14-dev ;;
     bench) echo libgsl-dev parallel ;;
     lint) echo git clang-format clang-tidy shellcheck python3-venv ;;

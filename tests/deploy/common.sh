@@ -1,0 +1,60 @@
+# shellcheck shell=bash
+# What the tests of deployment share. Each sources this from the project's root.
+source scripts/packages.sh
+
+program=$PWD/build/bin/dicemill
+scratch=$(mktemp --directory)
+cleanups=()
+
+# Runs a command when the test ends, however it does; the last one given runs first.
+at_exit() { cleanups=("$(printf '%q ' "$@")" "${cleanups[@]}"); }
+clean_up() {
+  local cleanup
+  for cleanup in "${cleanups[@]}"; do eval "$cleanup" >/dev/null 2>&1 || true; done
+  rm -rf "$scratch"
+}
+trap clean_up EXIT
+
+step() { echo "-- $*"; }
+fail() {
+  echo "FAILED: $*" >&2
+  exit 1
+}
+skip() {
+  echo "SKIPPED: $*" >&2
+  exit 77
+}
+
+# usage: eventually WHAT COMMAND...
+eventually() {
+  local end=$((SECONDS + 120))
+  until "${@:2}" >/dev/null 2>&1; do
+    ((SECONDS < end)) || fail "gave up waiting until $1"
+    sleep 0.1
+  done
+}
+
+# The means and errors of the --json result on standard input, for comparing bits.
+bits() {
+  python3 -c 'import json, sys; r = json.load(sys.stdin); print(r["outputs"], r["histograms"])'
+}
+
+local_bits() { "$program" run --local --json --run-file "$(mktemp -up "$scratch")" "$@" | bits; }
+
+need_docker() { docker info >/dev/null 2>&1 || skip "no Docker engine answers"; }
+
+# Sets `base_image` to a clean Debian 12: pulled if that can be done, and else bootstrapped.
+need_base_image() {
+  base_image=${DICEMILL_BASE_IMAGE:-dicemill-test-base:12}
+  if docker image inspect "$base_image" >/dev/null 2>&1; then return; fi
+  if timeout 120 docker pull --quiet debian:12-slim 2>/dev/null; then
+    docker tag debian:12-slim "$base_image"
+    return
+  fi
+  ((EUID == 0)) || skip "no image can be pulled, and debootstrap needs root"
+  step "making a base image with debootstrap"
+  install_packages bootstrap
+  debootstrap --variant=minbase bookworm "$scratch/base" >/dev/null
+  rm -rf "$scratch"/base/var/{cache/apt/archives/*.deb,lib/apt/lists/*}
+  tar --create --directory "$scratch/base" . | docker import - "$base_image" >/dev/null
+}
