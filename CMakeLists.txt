@@ -26,7 +26,7 @@ add_library(msgpack_headers INTERFACE)
 target_include_directories(msgpack_headers SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
 target_compile_definitions(msgpack_headers INTERFACE MSGPACK_NO_BOOST)
 
-foreach(part base protocol kernels programs broker worker client map sampler monitor library cli)
+foreach(part base protocol kernels programs broker worker client map sampler monitor library launch cli)
   add_subdirectory(${part})
 endforeach()
 include(cmake/install.cmake)

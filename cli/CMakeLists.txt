@@ -1,4 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(dicemill ${sources})
 target_link_libraries(dicemill PRIVATE dicemill_broker dicemill_worker dicemill_monitor dicemill_map
-  CLI11::CLI11)
+  dicemill_launch CLI11::CLI11)
