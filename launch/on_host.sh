@@ -85,14 +85,17 @@ check_program() {
   fail "the program does not run there: $problem"
 }
 
-# The farm's latest answer, as the worker logged it.
+# The last line of the worker's log that matches, without its time.
+last_logged() {
+  sed 's/^dicemill: //; s/^[-0-9]* [0-9:]* //' "$log" | grep -aE "$1" | tail -n 1
+}
+farm_answer() { last_logged '^joined the farm at |; trying again$' | sed 's/; trying again$//'; }
+
 has_joined() {
-  name=$(grep -aE '^[-0-9]+ [0-9:]+ (joined the farm at |.*; trying again$)' "$log" |
-    sed -n '$s/^[^ ]* [^ ]* joined the farm at [^ ]* as //p')
+  name=$(farm_answer | sed -n 's/^joined the farm at [^ ]* as //p')
   [ -n "$name" ]
 }
 has_joined_or_ended() { has_ended || has_joined; }
-last_words() { tail -n 1 "$log" | sed 's/^dicemill: //; s/^[-0-9]* [0-9:]* //; s/; trying again$//'; }
 
 # The first signal lets it finish its work, and the second ends that.
 end_worker() {
@@ -114,7 +117,7 @@ start() {
   if runs; then
     [ "$started_with" = "$settings" ] ||
       fail "its worker (process $pid) has another token, build or flags; \`launch --stop\` it first"
-    within "$patience" has_joined || fail "its worker runs, but is not in the farm: $(last_words)"
+    within "$patience" has_joined || fail "its worker runs, but is not in the farm: $(farm_answer)"
     say "done" "already running as $name"
     return
   fi
@@ -138,8 +141,12 @@ start() {
     say "done" "joined as $name$copied"
     return
   fi
-  if runs; then problem="did not join within $patience s"; else problem=ended; fi
-  problem="the worker $problem: $(last_words)"
+  if runs; then
+    problem=$(farm_answer)
+    problem="the worker did not join within $patience s: ${problem:-see $log there}"
+  else
+    problem="the worker ended: $(last_logged .)"
+  fi
   end_worker
   fail "$problem"
 }
