@@ -41,8 +41,11 @@ class WorkerCommand {
         devices_(flags),
         dedicated_(flags.flag("--dedicated", "Never yield, and compute at normal priority")),
         owner_(flags),
+        idle_exit_(flags.option("--idle-exit", "DURATION", "Exit after this long without a job")),
+        lifetime_(
+            flags.option("--lifetime", "DURATION", "Drain in time to be gone after this long")),
         drain_time_(flags.option("--drain-time", "DURATION",
-                                 "How long work may go on after SIGTERM (default: 30s)")),
+                                 "How long work may go on once it is leaving (default: 30s)")),
         wedged_after_(flags.option("--wedged-after", "DURATION",
                                    "Replace an executor that hangs this long (default: 10s)")),
         confinement_(flags) {}
@@ -64,17 +67,27 @@ class WorkerCommand {
       chosen.confinement.secrets.insert(chosen.confinement.secrets.end(), token_files.begin(),
                                         token_files.end());
     }
-    const Duration limit = drain_time();
     Worker worker(farm_.require(Role::worker), std::move(chosen), signals.descriptor());
-    worker.run();
-    if (signals.take() == SIGTERM) worker.drain(limit);
+    if (const auto ending = worker.run(); ending != Worker::Ending::stopped) {
+      log_to_stderr(
+          ending == Worker::Ending::idle
+              ? fmt::format("leaving: no job for {} (--idle-exit)", idle_exit_.value_or(""))
+              : fmt::format("leaving: its --lifetime of {} is ending", lifetime_.value_or("")));
+      worker.drain();
+    }
+    if (signals.take() == SIGTERM) {
+      log_to_stderr("leaving: it got SIGTERM");
+      // One that goes to a whole job comes again through the script that started us.
+      const TimePoint echoes_end = Clock::now() + std::chrono::seconds(1);
+      worker.drain();
+      while (Clock::now() < echoes_end && signals.take() == SIGTERM) worker.drain();
+    }
     return 0;
   }
 
  private:
   void check() const {
     try {
-      static_cast<void>(drain_time());
       static_cast<void>(options());
     } catch (const InputError&) {
       throw;
@@ -94,15 +107,12 @@ class WorkerCommand {
     check_name(options.name, "--name");
     for (const std::string& tag : tags_) check_name(tag, "--tag");
     read_duration(wedged_after_, "--wedged-after", options.wedged_after);
+    if (idle_exit_) read_duration(idle_exit_, "--idle-exit", options.tenure.idle.emplace());
+    if (lifetime_) read_duration(lifetime_, "--lifetime", options.tenure.lifetime.emplace());
+    read_duration(drain_time_, "--drain-time", options.tenure.drain);
     options.confinement = confinement_.options();
     options.confinement.secrets = farm_.files();
     return options;
-  }
-
-  [[nodiscard]] Duration drain_time() const {
-    Duration limit = std::chrono::seconds(30);
-    read_duration(drain_time_, "--drain-time", limit);
-    return limit;
   }
 
   Flags& flags_;
@@ -113,6 +123,8 @@ class WorkerCommand {
   DeviceFlags devices_;
   const bool& dedicated_;
   OwnerFlags owner_;
+  const std::optional<std::string>& idle_exit_;
+  const std::optional<std::string>& lifetime_;
   const std::optional<std::string>& drain_time_;
   const std::optional<std::string>& wedged_after_;
   ConfinementFlags confinement_;

@@ -104,21 +104,27 @@ void Worker::add_device(const Device& device) {
   apply_policy(Clock::now());
 }
 
-void Worker::run() {
+Worker::Ending Worker::run() {
   while (!is_readable(stop_)) {
     take_turn();
-    wait();
+    const TimePoint now = Clock::now();
+    // A job counts also between its rounds, and while the owner keeps us from it.
+    tenure_.observe(!open_jobs_.empty(), now);
+    if (now >= tenure_.drain_start()) return Ending::old;
+    if (now >= tenure_.idle_end()) return Ending::idle;
+    wait(std::min(tenure_.drain_start(), tenure_.idle_end()));
   }
+  return Ending::stopped;
 }
 
-void Worker::drain(Duration limit) {
-  const TimePoint end = Clock::now() + limit;
+void Worker::drain() {
+  const TimePoint start = Clock::now();
   owner_.policy().leave();
   apply_policy(Clock::now());
-  while (!is_readable(stop_) && Clock::now() < end) {
+  while (!is_readable(stop_) && Clock::now() < tenure_.drain_end(start)) {
     take_turn();
     if (!has_work() && !link_.is_sending()) return;
-    wait(end);
+    wait(tenure_.drain_end(start));
   }
 }
 
@@ -144,6 +150,7 @@ void Worker::notice_suspension() {
   if (slept < std::chrono::seconds(1)) return;
   options_.log(
       fmt::format("this machine was suspended for {:.0f} s; joining anew", in_seconds(slept)));
+  tenure_.count_suspension(slept);
   link_.restart();
   forget_jobs();
 }
@@ -160,9 +167,12 @@ void Worker::handle(wire::Message message) {
     batches_.erase({finished->job, finished->batch});
     for (auto& [id, agent] : agents_) agent.close_batch(*finished);
   } else if (const auto* order = std::get_if<wire::LoadJob>(&message)) {
-    if (agents_.contains(order->device)) files_.fetch(*order);
+    if (!agents_.contains(order->device)) return;
+    open_jobs_.emplace(order->job, order->device);
+    files_.fetch(*order);
   } else if (const auto* closed = std::get_if<wire::CloseJob>(&message)) {
     std::erase_if(batches_, [&](const auto& entry) { return entry.first.first == closed->job; });
+    std::erase_if(open_jobs_, [&](const auto& entry) { return entry.first == closed->job; });
     files_.close_job(closed->job);
     for (auto& [id, agent] : agents_) agent.close_job(closed->job);
   } else if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
@@ -246,6 +256,7 @@ bool Worker::has_work() const {
 // Jobs and leases belong to a session.
 void Worker::forget_jobs() {
   batches_.clear();
+  open_jobs_.clear();
   files_.reset();
   for (auto& [id, agent] : agents_) agent.reset();
 }
@@ -261,13 +272,20 @@ void Worker::pass_on_work() {
       agents_.at(order.device).load(order);
     } else {
       options_.log(error);
-      link_.send(wire::JobRefused{order.job, order.device, error});
+      report(wire::JobRefused{order.job, order.device, error});
     }
   }
   watch_owner(now);
   for (auto& [id, agent] : agents_) {
-    for (const auto& report : agent.poll(now)) link_.send(report);
+    for (const auto& message : agent.poll(now)) report(message);
   }
+}
+
+void Worker::report(const wire::Message& message) {
+  if (const auto* refusal = std::get_if<wire::JobRefused>(&message)) {
+    open_jobs_.erase({refusal->job, refusal->device});
+  }
+  link_.send(message);
 }
 
 void Worker::wait(TimePoint deadline) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "worker/host_meter.hpp"
 #include "worker/job_files.hpp"
 #include "worker/owner/owner_watch.hpp"
+#include "worker/tenure.hpp"
 
 namespace dicemill {
 
@@ -33,19 +35,22 @@ struct WorkerOptions {
   std::string host;
   Duration wedged_after = std::chrono::seconds(10);
   std::function<Duration()> time_suspended = dicemill::time_suspended;
+  TenureLimits tenure;
 };
 
 /// A host's agent: it dials the broker, and passes work to one executor per device.
 class Worker {
  public:
+  enum class Ending { stopped, idle, old };
+
   /// Throws an InputError if this host has no device that meets the options. The worker ends once
   /// the descriptor `stop` is readable.
   Worker(const Token& token, WorkerOptions options, int stop);
 
   /// Outlasts any absence of the broker; throws an Error if the broker refuses us.
-  void run();
-  /// Takes no new work, and returns once what it holds is done, after `limit`, or when stopped.
-  void drain(Duration limit);
+  Ending run();
+  /// Takes no new work, and returns once what it holds is done, its time is up, or it is stopped.
+  void drain();
 
  private:
   void find_devices();
@@ -62,7 +67,8 @@ class Worker {
   [[nodiscard]] bool has_work() const;
   void forget_jobs();
   void pass_on_work();
-  void wait(TimePoint deadline = TimePoint::max());
+  void report(const wire::Message& message);
+  void wait(TimePoint deadline);
 
   WorkerOptions options_;
   int stop_;
@@ -71,6 +77,7 @@ class Worker {
   OwnerWatch owner_;
   HostMeter meter_{options_.owner.root};
   Duration suspended_;
+  Tenure tenure_{options_.tenure, Clock::now()};
   /// What our last Usage said.
   std::uint64_t threads_wanted_ = 0;
   Network network_;
@@ -80,6 +87,8 @@ class Worker {
   JobFiles files_;
   std::optional<OpenclSearch> search_;
   std::map<std::pair<wire::JobId, wire::BatchId>, wire::Message> batches_;
+  /// Each job and device, from the order to load it until it is closed or refused.
+  std::set<std::pair<wire::JobId, std::string>> open_jobs_;
 };
 
 }  // namespace dicemill

@@ -215,11 +215,12 @@ TEST_CASE("a worker that leaves first finishes what it holds, for a bounded time
                     .devices = {.threads = 1, .device = "cpu"},
                     .dedicated = true,
                     .confinement = own_jobs_confinement(),
-                    .program = FAKE_EXECUTOR},
+                    .program = FAKE_EXECUTOR,
+                    .tenure = {.drain = limit}},
                    stop.read_end.get());
     leaving.run();
     char byte = 0;
-    if (read(stop.read_end.get(), &byte, 1) == 1) leaving.drain(limit);
+    if (read(stop.read_end.get(), &byte, 1) == 1) leaving.drain();
   });
   Client client(broker.token(Role::submit));
   const JobId job = open_job(client);
