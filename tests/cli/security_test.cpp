@@ -32,6 +32,21 @@ TEST_CASE("rotating a role throws out its holders alone, for good") {
   CHECK(eventually([&] { return contains(broker.status(), "successor"); }));
 }
 
+TEST_CASE("a token can name another address of its broker, and a bad one rotates nothing") {
+  const Workspace here;
+  const TestBroker broker;
+  const std::string before = broker.token("watch");
+  const Finished renamed =
+      here.run({"token", "watch", "--state", broker.state(), "--advertise", "localhost"});
+  CHECK(contains(renamed.out, "localhost"));
+  CHECK(here.run({"status", "--farm", renamed.out}).exit.succeeded());
+
+  const std::string refusal = here.complaint(
+      {"token", "watch", "--state", broker.state(), "--rotate", "--advertise", "0.0.0.0"}, 2);
+  CHECK(contains(refusal, "--advertise needs"));
+  CHECK(broker.token("watch") == before);
+}
+
 TEST_CASE("a sandboxed worker gives a local run's bits on each device") {
   const Workspace here;
   const TestBroker broker;
