@@ -120,11 +120,26 @@ Worker::Ending Worker::run() {
 void Worker::drain() {
   const TimePoint start = Clock::now();
   owner_.policy().leave();
-  apply_policy(Clock::now());
-  while (!is_readable(stop_) && Clock::now() < tenure_.drain_end(start)) {
+  apply_policy(start);
+  while (link_.joined() && !is_readable(stop_) && Clock::now() < tenure_.drain_end(start)) {
     take_turn();
-    if (!has_work() && !link_.is_sending()) return;
+    if (!has_work() && !link_.is_sending()) return take_leave(tenure_.drain_end(start));
     wait(tenure_.drain_end(start));
+  }
+}
+
+// The broker drops what it has yet to read of a peer that is gone, so we stay until it has read
+// our goodbye. It then answers a heartbeat as a stranger's, which ends the session.
+void Worker::take_leave(TimePoint latest) {
+  link_.send(wire::Goodbye{});
+  link_.send(wire::Heartbeat{});
+  const TimePoint end = std::min(Clock::now() + std::chrono::seconds(1), latest);
+  while (link_.joined() && Clock::now() < end) {
+    if (link_.next()) continue;
+    Waiting waiting;
+    link_.add_to(waiting);
+    waiting.until(end);
+    waiting.wait();
   }
 }
 

@@ -57,6 +57,7 @@ class Worker {
   void add_devices(const std::vector<Device>& found);
   void finish_search();
   void add_device(const Device& device);
+  void take_leave(TimePoint latest);
   void take_turn();
   void notice_suspension();
   void handle(wire::Message message);
