@@ -7,41 +7,12 @@
 #include <csignal>
 
 #include "base/signals.hpp"
-#include "base/text.hpp"
 #include "broker/state_folder.hpp"
+#include "cli/broker_greeting.hpp"
 #include "cli/commands.hpp"
-#include "protocol/host.hpp"
 
 namespace dicemill {
 namespace {
-
-bool is_every_interface(const std::string& host) {
-  return host == "*" || host == "0.0.0.0" || host == "::";
-}
-
-Address advertised_address(const Address& listen, const std::optional<std::string>& advertise) {
-  if (!advertise)
-    return is_every_interface(listen.host) ? Address{reachable_host(), listen.port} : listen;
-  Address address = parse_address(*advertise, {"*", listen.port});
-  if (is_every_interface(address.host)) {
-    throw InputError("--advertise needs the name or address by which others reach this machine");
-  }
-  return address;
-}
-
-void print_next_steps(const Address& listen, const Address& advertised,
-                      const std::optional<std::string>& state) {
-  fmt::print(stderr,
-             "The broker is listening on {0} and the next two ports; its tokens name {1}.\n"
-             "Make tokens on this machine:\n"
-             "  dicemill token worker{2} > worker.token\n"
-             "  dicemill token submit{2} > submit.token\n"
-             "and use them on any:\n"
-             "  dicemill worker --farm @worker.token\n"
-             "  dicemill run JOB.toml --farm @submit.token\n",
-             listen.text(), advertised.text(),
-             state ? " --state " + printable(shell_word(*state)) : "");
-}
 
 // Readable while either is.
 Descriptor either_of(int first, int second) {
@@ -66,17 +37,19 @@ CommandAction declare_broker(Flags& flags) {
   return [&] {
     const StopSignals signals;
     const Address address = parse_address(listen.value_or(""), {"*", default_port});
-    const Address advertised = advertised_address(address, advertise);
+    const Advertised advertised = choose_advertised(address, advertise);
     umask(S_IRWXG | S_IRWXO);
-    StateFolder folder(state ? fs::path(*state) : default_state_folder());
+    const fs::path path = state ? fs::path(*state) : default_state_folder();
+    StateFolder folder(path);
     const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
     // A connection is checked only when it is made, so a rotation ends them all, as a restart does.
     for (bool first = true; !is_readable(signals.descriptor()); first = false) {
       Broker broker(
           {address, folder.master(), folder.files(), {}, log_to_stderr, folder.tune_rules()});
       if (first) {
-        folder.advertise(advertised);
-        print_next_steps(address, advertised, state);
+        const auto earlier = advertised_earlier(path);
+        folder.advertise(advertised.address);
+        print_greeting(address, advertised, earlier, state, issue_token(path, Role::worker));
       } else {
         log_to_stderr("tokens were rotated; those who hold valid ones will rejoin");
       }

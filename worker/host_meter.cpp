@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "protocol/host.hpp"
+#include "protocol/interfaces.hpp"
 #include "worker/owner/system_files.hpp"
 
 namespace dicemill {
@@ -29,7 +29,7 @@ HostMeter::HostMeter(fs::path root)
     : root_(std::move(root)),
       cpus_(allowed_cpus().size()),
       cores_(physical_cores(allowed_cpus(), root_).size()),
-      figures_{.address = first_interface_address()} {}
+      figures_{.address = outward_address().address} {}
 
 bool HostMeter::take(const std::optional<Load>& load, TimePoint now) {
   using namespace std::chrono_literals;
