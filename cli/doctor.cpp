@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "cli/doctor_ports.hpp"
 #include "cli/doctor_sensors.hpp"
 #include "cli/farm_flag.hpp"
 #include "client/private_farm.hpp"
@@ -135,9 +136,14 @@ class Doctor {
     try {
       const auto token = farm.find();
       if (!token) return print("note", "farm", "none named by --farm or DICEMILL_FARM");
+      const std::vector<std::string> troubles = examine_ports(*token);
+      for (const std::string& trouble : troubles) fail("farm", trouble);
+      if (!troubles.empty()) return;
       const wire::Snapshot status = query_status(*token);
       print("ok", "farm",
-            fmt::format("the broker (version {}) answers; workers: {}, jobs: {}", status.version,
+            fmt::format("the broker (version {}) at {} takes this {} token on all three ports; "
+                        "workers: {}, jobs: {}",
+                        status.version, token->address.text(), role_name(token->role),
                         status.workers.size(), status.jobs.size()));
     } catch (const Error& error) {
       fail("farm", error.what());

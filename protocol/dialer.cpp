@@ -24,9 +24,7 @@ Dialer::Dialer(Network& network, const Token& token, Port port)
           *network.context_, token.address,
           port == Port::telemetry ? zmq::socket_type::sub : zmq::socket_type::dealer)) {
   zmq::socket_t& socket = sockets_->socket;
-  set_key(socket, ZMQ_CURVE_SERVERKEY, token.broker_key);
-  set_key(socket, ZMQ_CURVE_PUBLICKEY, public_key(token.secret));
-  set_key(socket, ZMQ_CURVE_SECRETKEY, token.secret);
+  present_token(socket, token);
   socket.set(zmq::sockopt::reconnect_ivl_max, 1000);
   // Telemetry is not sent in parts.
   const std::size_t largest = port == Port::telemetry ? wire::largest_message : wire::largest_frame;

@@ -44,6 +44,12 @@ void set_key(zmq::socket_t& socket, int option, const Key& key) {
   }
 }
 
+void present_token(zmq::socket_t& socket, const Token& token) {
+  set_key(socket, ZMQ_CURVE_SERVERKEY, token.broker_key);
+  set_key(socket, ZMQ_CURVE_PUBLICKEY, public_key(token.secret));
+  set_key(socket, ZMQ_CURVE_SECRETKEY, token.secret);
+}
+
 // Receiving and sending use libzmq's own calls, because cppzmq's throw at every signal.
 
 std::vector<zmq::message_t> receive_frames(zmq::socket_t& socket) {

@@ -13,7 +13,7 @@
 #include "protocol/port.hpp"
 #include "protocol/token.hpp"
 
-// What the dialing and the listening side share. Only their two sources include this file.
+// What the dialing and the listening side share. Only sources of this folder include it.
 
 namespace dicemill {
 
@@ -36,6 +36,8 @@ class Endpoints {
 zmq::socket_t open_socket(zmq::context_t& context, zmq::socket_type type, const Address& address);
 
 void set_key(zmq::socket_t& socket, int option, const Key& key);
+/// Gives a socket that dials the keys of this token.
+void present_token(zmq::socket_t& socket, const Token& token);
 
 /// All frames of the next message; none if no message waits.
 std::vector<zmq::message_t> receive_frames(zmq::socket_t& socket);
