@@ -4,11 +4,22 @@ project(dicemill VERSION 0.1.0 LANGUAGES C CXX)
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(DICEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(DICEMILL_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(DICEMILL_FUZZ "Link the libFuzzer target; set by the preset that scripts/fuzz uses" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+else()
+  # These hold for our folders only. No preset is read here, and a parent's -ffast-math would
+  # change the bits.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  add_compile_options(-fno-fast-math)
+  add_link_options(-fno-fast-math)
+endif()
 
 # Contraction would let the compiler fuse a * b + c on some CPUs only, and so change the bits.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
@@ -22,14 +33,18 @@ pkg_check_modules(ncurses REQUIRED IMPORTED_TARGET ncursesw)
 
 # Debian's CMake package for msgpack insists on Boost, which the headers do not need.
 find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
-add_library(msgpack_headers INTERFACE)
-target_include_directories(msgpack_headers SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
-target_compile_definitions(msgpack_headers INTERFACE MSGPACK_NO_BOOST)
+add_library(dicemill_msgpack INTERFACE)
+target_include_directories(dicemill_msgpack SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
+target_compile_definitions(dicemill_msgpack INTERFACE MSGPACK_NO_BOOST)
 
 foreach(part base protocol kernels programs broker worker client map sampler monitor library launch cli)
   add_subdirectory(${part})
 endforeach()
-include(cmake/install.cmake)
+add_executable(dicemill::program ALIAS dicemill)
+
+if(DICEMILL_INSTALL)
+  include(cmake/install.cmake)
+endif()
 
 if(DICEMILL_TESTS)
   enable_testing()

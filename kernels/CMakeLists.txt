@@ -1,5 +1,5 @@
 dicemill_part(kernels USES base
-  LIBRARIES TBB::tbb OpenCL::OpenCL msgpack_headers ${CMAKE_DL_LIBS})
+  LIBRARIES TBB::tbb OpenCL::OpenCL dicemill_msgpack ${CMAKE_DL_LIBS})
 target_compile_definitions(dicemill_kernels PRIVATE CL_HPP_TARGET_OPENCL_VERSION=120
   CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_ENABLE_EXCEPTIONS)
 

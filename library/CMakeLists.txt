@@ -10,4 +10,6 @@ target_include_directories(dicemill_public INTERFACE $<BUILD_INTERFACE:${PROJECT
 target_compile_features(dicemill_public INTERFACE cxx_std_20)
 target_compile_options(dicemill_public INTERFACE -ffp-contract=off)
 target_compile_definitions(dicemill_public INTERFACE
-  $<BUILD_INTERFACE:DICEMILL_INSTALLED_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dicemill">)
+  $<BUILD_INTERFACE:DICEMILL_INSTALLED_PROGRAM="$<TARGET_FILE:dicemill>">)
+# A private farm runs the program, so whoever builds against the library needs it built.
+add_dependencies(dicemill_public dicemill)

@@ -1,1 +1,1 @@
-dicemill_part(protocol USES base LIBRARIES PkgConfig::zmq PkgConfig::zstd msgpack_headers)
+dicemill_part(protocol USES base LIBRARIES PkgConfig::zmq PkgConfig::zstd dicemill_msgpack)
