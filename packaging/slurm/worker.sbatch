@@ -24,6 +24,7 @@ token_file=${token_file#@}
 command -v "$program" >/dev/null ||
   die "cannot find $program on this node; set DICEMILL to the program's path before sbatch"
 ((${SLURM_JOB_NUM_NODES:-1} == 1)) || die "a worker uses one node; for more, use --array"
+[[ " ${*:2}" != *" --config"* ]] || die "--config would replace this script's settings; pass flags"
 
 job=$SLURM_JOB_ID
 [[ -z ${SLURM_ARRAY_JOB_ID:-} ]] || job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID
