@@ -82,10 +82,12 @@ for file in compose join; do
 done
 
 step "building the images"
-# By a name, so that it can be removed.
-at_exit docker image rm "$project-build"
-quietly docker build --force-rm --build-arg "BASE_IMAGE=$base_image" --file docker/Dockerfile \
-  --target build --tag "$project-build" .
+# Each stage gets a name, so that none is left behind. Compose then finds them in the cache.
+for stage in build worker full; do
+  at_exit docker image rm "$project-stage-$stage"
+  quietly docker build --force-rm --build-arg "BASE_IMAGE=$base_image" --file docker/Dockerfile \
+    --target $stage --tag "$project-stage-$stage" .
+done
 at_exit docker image rm "$project-full"
 at_exit compose down --timeout 0 --volumes --rmi local --remove-orphans
 at_exit remove_clients
