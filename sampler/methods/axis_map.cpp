@@ -1,6 +1,7 @@
 #include "sampler/methods/axis_map.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -68,7 +69,9 @@ Values energies_of_noise(std::size_t bins) {
 }
 
 /// Keeps of each band the part that noise does not explain. Empty if that is nothing.
-Values denoised(const Values& demand, double noise) {
+Values denoised(const Values& demand, double noise, std::size_t axes) {
+  // Among many axes chance alone makes some stand out, and each one that follows it adds variance.
+  const auto doublings = static_cast<double>(std::bit_width((axes - 1) / 16));
   const std::size_t bins = demand.size();
   Values result;
   const auto bands = bands_of(demand);
@@ -78,7 +81,8 @@ Values denoised(const Values& demand, double noise) {
     const double freedom = static_cast<double>(bins >> band) / 2;
     const double by_chance = noise * noise_energies[band];
     const double energy = energy_of(bands[band]);
-    if (energy <= by_chance * (1 + 5 / std::sqrt(freedom)) || energy < 1e-12) continue;
+    const double margin = (5 + doublings / 2) / std::sqrt(freedom) + doublings / freedom;
+    if (energy <= by_chance * (1 + margin) || energy < 1e-12) continue;
     result.resize(bins, 1);
     for (std::size_t i = 0; i < bins; ++i) result[i] += (1 - by_chance / energy) * bands[band][i];
   }
@@ -132,8 +136,8 @@ AxisMap::AxisMap(std::size_t bins) : edges_(bins + 1) {
     edges_[i] = static_cast<double>(i) / static_cast<double>(bins);
 }
 
-void AxisMap::refine(const Values& demand, double noise, double uniform_share) {
-  Values widths = denoised(demand, noise);
+void AxisMap::refine(const Values& demand, double noise, double uniform_share, std::size_t axes) {
+  Values widths = denoised(demand, noise, axes);
   if (widths.empty()) return;
   is_uniform_ = false;
   const std::size_t bins = widths.size();

@@ -15,7 +15,9 @@ class AxisMap {
   /// Moves the edges so that each bin holds an equal share of what is wanted. `demand` is each
   /// bin's share now, 1 on average, and `noise` the variance that chance gives to each of them.
   /// Only what stands out from that noise counts. `uniform_share` is spread over all of (0, 1).
-  void refine(const std::vector<double>& demand, double noise, double uniform_share);
+  /// The more `axes` are refined from the same samples, the further it must stand out.
+  void refine(const std::vector<double>& demand, double noise, double uniform_share,
+              std::size_t axes = 1);
 
   [[nodiscard]] std::size_t bins() const { return edges_.size() - 1; }
   [[nodiscard]] bool is_uniform() const { return is_uniform_; }

@@ -95,7 +95,7 @@ double share_out_of_reach(const Trainer* trainer, const std::vector<Trainer*>& t
   for (const Trainer* witness : trainers) {
     const Lesson& lesson = witness->last_lesson();
     double total = std::accumulate(lesson.weights.begin(), lesson.weights.end(), 0.0);
-    if (witness == trainer || total == 0) continue;
+    if (witness == trainer || total == 0 || witness->has_strayed()) continue;
     total /= share_found(lesson, trainers);
     const auto own = trainer == nullptr ? std::vector<double>(lesson.size(), 1)
                                         : trainer->weights_at(lesson.points);
@@ -116,6 +116,7 @@ Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers,
   const std::uint64_t length = std::bit_floor(samples / pilot_replicates);
   std::vector<Entry> entries = {{nullptr, uniform_proposal()}};
   for (const Trainer* trainer : trainers) {
+    if (trainer->has_strayed()) continue;
     if (auto proposal = trainer->proposal()) entries.push_back({trainer, std::move(*proposal)});
   }
   if (entries.size() == 1) return {nullptr, "training found nothing to adapt to"};

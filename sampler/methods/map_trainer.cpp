@@ -65,7 +65,8 @@ bool MapTrainer::step(Session& session, std::uint64_t samples) {
     std::vector<double> demand(bins_, 1);
     each_bin(axes_[axis], last_lesson().points, axis,
              [&](std::size_t sample, std::size_t bin) { demand[bin] += weights[sample]; });
-    axes_[axis].refine(demand, noise, map_uniform_share / static_cast<double>(axes_.size()));
+    axes_[axis].refine(demand, noise, map_uniform_share / static_cast<double>(axes_.size()),
+                       axes_.size());
   }
   return is_near;
 }

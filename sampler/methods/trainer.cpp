@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "sampler/methods/weights.hpp"
 
@@ -43,6 +44,28 @@ void Trainer::take_lesson(Session& session, Round proposal, std::uint64_t sample
   lesson_.values = session.evaluate(proposal).values;
   lesson_.weights = importance_of(lesson_.values, session.shape().outputs);
   lesson_.points = points_of(proposal, session.shape().axes, proposal.strands.front());
+  compare_with_earlier_lessons(session.shape().outputs);
+}
+
+void Trainer::compare_with_earlier_lessons(std::size_t outputs) {
+  const std::size_t samples = lesson_.values.size() / outputs;
+  surely_found_.resize(outputs);
+  has_strayed_ = false;
+  std::vector<double> sizes(samples);
+  for (std::size_t output = 0; output < outputs; ++output) {
+    double mean = 0;
+    for (std::size_t i = 0; i < samples; ++i) {
+      sizes[i] = std::fabs(lesson_.values[i * outputs + output]);
+      mean += sizes[i] / static_cast<double>(samples);
+    }
+    double margin = 0;
+    if (mean > 0) {
+      for (double& size : sizes) size /= mean;  // so that no square underflows
+      margin = 2 * mean / std::sqrt(effective_count(sizes));
+    }
+    has_strayed_ = has_strayed_ || mean + margin < surely_found_[output] / 4;
+    surely_found_[output] = std::max(surely_found_[output], mean - margin);
+  }
 }
 
 }  // namespace dicemill

@@ -47,6 +47,9 @@ class Trainer {
   [[nodiscard]] const Lesson& last_lesson() const { return lesson_; }
   /// What each sample of the last lesson was worth: 1 from a perfect proposal.
   [[nodiscard]] double efficiency() const;
+  /// The last lesson found far less of some output than an earlier one surely did: the fit has
+  /// followed noise, and a proposal that misses nearly all would boast a tiny error.
+  [[nodiscard]] bool has_strayed() const { return has_strayed_; }
 
  protected:
   /// Calls `step(samples)` until the budget is spent: with lessons of about `first` samples for as
@@ -58,7 +61,12 @@ class Trainer {
   void take_lesson(Session& session, Round proposal, std::uint64_t samples);
 
  private:
+  void compare_with_earlier_lessons(std::size_t outputs);
+
   Lesson lesson_;
+  /// For each output, a lower bound on its mean size.
+  std::vector<double> surely_found_;
+  bool has_strayed_ = false;
 };
 
 }  // namespace dicemill

@@ -46,6 +46,15 @@ TEST_CASE("error bars hold, at a budget and at a target") {
   CHECK(pooled.honesty() == doctest::Approx(1).epsilon(0.1));
 }
 
+TEST_CASE("one axis that matters among a thousand is not lost to a fit to noise") {
+  const Problem problem = problem_of("exp(-20 * x[700])", 1000, 0.05);
+  Study study(problem);
+  for (const char* method : {"vegas", "auto"}) {
+    const Result result = study.run(method, {.samples = 10'000}, 1);
+    CHECK(result.outputs[0].mean == doctest::Approx(problem.exact).scale(0).epsilon(0.2));
+  }
+}
+
 TEST_CASE("auto chooses what suits a model, and says why") {
   const auto check = [](const char* name, const std::string& method, double error) {
     const Problem problem = reference(name);
