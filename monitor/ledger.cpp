@@ -44,18 +44,27 @@ void thin_out(std::vector<LedgerSpan>& spans, std::size_t most) {
 }
 
 Times weighed_shares(const std::vector<LedgerDevice>& devices) {
-  // A device of unknown speed is taken to be like the others, thread for thread.
+  // One that hardly computed shows its overheads, not its speed. It is taken to be like the
+  // others, thread for thread.
+  double longest = 0;
+  for (const LedgerDevice& device : devices) {
+    longest = std::max(longest, device.seconds[TimeKind::computing]);
+  }
+  const auto is_measured = [enough = std::min(0.1, longest / 10)](const LedgerDevice& device) {
+    return device.speed > 0 && device.seconds[TimeKind::computing] >= enough;
+  };
   double speeds = 0;
   double threads = 0;
   for (const LedgerDevice& device : devices) {
+    if (!is_measured(device)) continue;
     speeds += device.speed;
-    if (device.speed > 0) threads += static_cast<double>(device.threads);
+    threads += static_cast<double>(device.threads);
   }
   const double thread_speed = threads > 0 ? speeds / threads : 1;
   Times weighed;
   for (const LedgerDevice& device : devices) {
     const double guess = thread_speed * static_cast<double>(device.threads);
-    weighed.add(device.seconds, device.speed > 0 ? device.speed : guess);
+    weighed.add(device.seconds, is_measured(device) ? device.speed : guess);
   }
   Times shares;
   if (weighed.sum() > 0) shares.add(weighed, 1 / weighed.sum());

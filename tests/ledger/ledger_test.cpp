@@ -67,6 +67,17 @@ TEST_CASE_FIXTURE(BookedRun, "a live run's ledger has its rounds, and who held e
   CHECK(read({.first = 2}).devices.empty());
 }
 
+TEST_CASE_FIXTURE(BookedRun, "a device that hardly computed is not taken for a slow one") {
+  using enum TimeKind;
+  add({told("a", 2, 0, {{computing, 2}}),
+       told("b", 2, 0, {{computing, 0.001}, {round_end, 1.999}})});
+  REQUIRE(file.commit());
+  Database(file.path())
+      .script(
+          "INSERT INTO shares VALUES (0, 0, 'a', 'cpu', 1000000, 2), (0, 0, 'b', 'cpu', 1, 0.001)");
+  CHECK(read().shares[computing] == Approx(0.5).epsilon(0.001));
+}
+
 TEST_CASE_FIXTURE(BookedRun, "an idle second costs as much as the device is fast") {
   using enum TimeKind;
   add({told("fast", 2, 0, {{computing, 1}, {round_end, 1}}), told("slow", 2, 0, {{computing, 2}})});
