@@ -47,7 +47,7 @@ class RecipeWriter {
     std::string start = "dicemill integrate " + shell_word(job_.model.expression);
     if (!job_.text.empty()) {
       const std::string name = (job_.name.starts_with('-') ? "./" : "") + job_.name + ".toml";
-      files_.insert(files_.begin(), {name, text_});
+      files_.insert(files_.begin(), {name, without_folder(text_, job_)});
       start = "dicemill run " + shell_word(name);
     }
     for (RecipeFile& file : files_) {
@@ -60,11 +60,12 @@ class RecipeWriter {
   void flag(std::string_view name, const std::string& value) {
     flags_.push_back(fmt::format("{} {}", name, shell_word(value)));
   }
-  void set(const std::string& assignment) { flag("--set", assignment); }
+  void set(const std::string& assignment) { flag("--set", without_folder(assignment, job_)); }
 
-  /// An absolute path loses its folders, in the job file too.
+  /// A path that leaves the job's folder loses its folders, in the job file too.
   std::string name_of_file(const Setting& given, const std::string& short_name) {
-    if (fs::path(given.text).is_relative()) return given.text;
+    const fs::path path = fs::path(given.text).lexically_normal();
+    if (path.is_relative() && !path.string().starts_with("../")) return given.text;
     text_ = replaced(text_, given.text, short_name);
     return short_name;
   }
@@ -178,7 +179,7 @@ Recipe recipe_for(const RunData& run) { return RecipeWriter(run).write(); }
 std::string without_folder(std::string text, const Job& job) {
   for (const fs::path& folder : {job.folder, job.model.source.parent_path()}) {
     const std::string prefix = (folder / "").lexically_normal();
-    if (prefix.size() > 1) text = replaced(std::move(text), prefix, "");
+    if (prefix.size() > 1 && folder.is_absolute()) text = replaced(std::move(text), prefix, "");
   }
   return text;
 }

@@ -66,6 +66,12 @@ TEST_CASE("the page's command and files give the same bits elsewhere, and tell o
                  "--set 'inputs.load={normal={mean=1,sd=2}}' --set histograms.depth.bins=3 "
                  "--set 'derived.b=a * a'");
   }
+  SUBCASE("a source outside the job's folder") {
+    folder.write("lib/model.c", "void model(Sample *s) { s->out.value = uniform(s); }");
+    folder.write("job/job.toml", "[model]\nsource = '../lib/model.c'\n");
+    check_recipe(folder, "dicemill run job/job.toml --run-file a.run --samples 1000");
+    CHECK(!has(folder.page_after(":"), "../lib"));
+  }
   SUBCASE("an expression whose budget was raised") {
     check_recipe(folder,
                  "dicemill integrate '-exp(-x[0] * x[1])' --bounds=1:2,0:inf --samples 2e4 "
@@ -78,11 +84,13 @@ TEST_CASE("a run of a program names its files, and needs no flag for what the jo
   folder.write("sim.sh", "echo 0.$1\n");
   folder.write("job.toml",
                "\xef\xbb\xbf[model]\r\nsamples_per_call = 1\r\n[[model.program]]\r\n"
-               "command = ['sh', 'sim.sh', '{seed}']\r\nfiles = ['sim.sh']\r\n");
+               "command = ['sh', 'sim.sh', '{seed}']\r\nfiles = ['" +
+                   folder.path().string() + "/sim.sh']\r\n");
   const std::string page = folder.page_after("dicemill run job.toml --samples 40 --run-file a.run");
   CHECK(has(page, "\ndicemill run job.toml --seed 1 --samples 40\n"));
   CHECK(has(page, "<pre>\n[model]\nsamples_per_call = 1\n"));
   CHECK(has(page, "<td>sim.sh</td>"));
+  CHECK(!has(page, folder.path().string()));
 }
 
 TEST_CASE("only an earlier report is ever replaced") {
