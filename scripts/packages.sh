@@ -17,7 +17,7 @@ packages_for() {
       echo iproute2 nftables # for hosts in network namespaces
       ;;
     bootstrap) echo debootstrap ;;
-    ssh) echo openssh-client openssh-server ;;
+    ssh) echo openssh-client openssh-server procps ;;
     slurm) echo slurmctld slurmd slurm-client munge ;;
     deb) echo dpkg-dev file ;;
     units) echo systemd man-db bash-completion ;;
