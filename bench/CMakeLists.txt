@@ -38,3 +38,7 @@ foreach(name map files)
   target_link_libraries(bench_${name} PRIVATE test_support dicemill_map)
   add_dependencies(bench_${name} dicemill)
 endforeach()
+
+foreach(folder peers tasks scale opencl)
+  add_subdirectory(${folder})
+endforeach()
