@@ -1,1 +1,2 @@
-# The benchmark programs of this folder.
+add_executable(bench_floor floor.cpp)
+target_link_libraries(bench_floor PRIVATE dicemill_base PkgConfig::zmq)
