@@ -2,8 +2,10 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <fstream>
 #include <limits>
+#include <thread>
 
 #include "base/units.hpp"
 #include "programs/collector.hpp"
@@ -36,6 +38,18 @@ bool failed_to_load(const std::string& program, const fs::path& folder, const Ma
          launcher == "#!/usr/bin/env" && says(interpreter);
 }
 
+// Slurm and service managers send SIGTERM to all of a worker's processes, one after another. It is
+// blocked in ours, and so stays pending.
+bool ended_with_its_worker(const Exit& exit) {
+  if (exit.signal != SIGTERM && exit.status != 128 + SIGTERM) return false;
+  for (int look = 0; look < 20; ++look) {
+    sigset_t pending;
+    if (sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1) return true;
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  return false;
+}
+
 class MapRunner : public Runner {
  public:
   explicit MapRunner(Workplace place) : place_(std::move(place)) {}
@@ -53,7 +67,12 @@ class MapRunner : public Runner {
     const TimePoint end = Clock::now() + longest_map_range;
     Outcome outcome{.items_left = range.size()};
     for (const std::string& input : inputs_) {
-      pack_output(run_line(unpack_line(input)), outcome.result);
+      try {
+        pack_output(run_line(unpack_line(input)), outcome.result);
+      } catch (const RangeCancelled&) {
+        if (outcome.items_left == range.size()) throw;
+        break;
+      }
       --outcome.items_left;
       if (Clock::now() > end || outcome.result.size() > largest_map_range) break;
     }
@@ -111,6 +130,7 @@ class MapRunner : public Runner {
     const bool timed_out = program.wait(limit) == Program::Wake::timed_out;
     const Exit exit = program.finish();
     if (timed_out) return fmt::format("timed out after {:g} s", limit.seconds());
+    if (ended_with_its_worker(exit)) throw RangeCancelled();
     return exit.succeeded() ? "" : exit.describe();
   }
 

@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
@@ -104,6 +106,26 @@ TEST_CASE_FIXTURE(MapFarmUser, "files ship, and only what each command wrote com
   CHECK(run.out == "empty\nnone.txt\nempty\nnone.txt\nempty\nnone.txt\n");
   CHECK(run.err.empty());
   CHECK(shell("cat 1.txt 2.txt 3.txt out/*").out == "old\nold\nold\n1\n2\n3\n");
+}
+
+TEST_CASE_FIXTURE(MapFarmUser, "a command that is ended along with its worker runs elsewhere") {
+  TestWorker ada = worker("ada", "/usr/bin:/bin:/wait");
+  Child map(script(R"(echo 1 | map -- sh -c 'case $PATH in *wait) sleep 60; esac; echo $0' >out)"));
+  const auto sleeps = [](pid_t process) {
+    std::string name;
+    return std::ifstream(fmt::format("/proc/{}/comm", process)) >> name && name == "sleep";
+  };
+  std::vector<pid_t> family;
+  REQUIRE(eventually([&] {
+    family = descendants(ada.process().id());
+    return std::any_of(family.begin(), family.end(), sleeps);
+  }));
+  kill(ada.process().id(), SIGTERM);
+  for (const pid_t process : family) kill(process, SIGTERM);
+  CHECK(ada.finish().succeeded());
+  const TestWorker bob = worker("bob");
+  CHECK(map.wait().succeeded());
+  CHECK(file("out") == "1\n");
 }
 
 TEST_CASE_FIXTURE(MapFarmUser, "a host that lacks the program leaves all lines to the others") {
