@@ -37,9 +37,10 @@ CommandAction declare_broker(Flags& flags) {
   return [&] {
     const StopSignals signals;
     const Address address = parse_address(listen.value_or(""), {"*", default_port});
-    const Advertised advertised = choose_advertised(address, advertise);
-    umask(S_IRWXG | S_IRWXO);
     const fs::path path = state ? fs::path(*state) : default_state_folder();
+    const auto earlier = advertised_earlier(path);
+    const Advertised advertised = choose_advertised(address, advertise, earlier);
+    umask(S_IRWXG | S_IRWXO);
     StateFolder folder(path);
     const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
     // A connection is checked only when it is made, so a rotation ends them all, as a restart does.
@@ -47,7 +48,6 @@ CommandAction declare_broker(Flags& flags) {
       Broker broker(
           {address, folder.master(), folder.files(), {}, log_to_stderr, folder.tune_rules()});
       if (first) {
-        const auto earlier = advertised_earlier(path);
         folder.advertise(advertised.address);
         print_greeting(address, advertised, earlier, state, issue_token(path, Role::worker));
       } else {

@@ -58,7 +58,8 @@ std::string next_steps(const std::optional<std::string>& state, const Token& wor
 }  // namespace
 
 // Never this machine's name: nothing here tells whether others can resolve it.
-Advertised choose_advertised(const Address& listen, const std::optional<std::string>& typed) {
+Advertised choose_advertised(const Address& listen, const std::optional<std::string>& typed,
+                             const std::optional<Address>& earlier) {
   if (typed) {
     const Address address = parse_address(*typed, {"*", listen.port});
     if (is_every_interface(address.host)) {
@@ -72,6 +73,10 @@ Advertised choose_advertised(const Address& listen, const std::optional<std::str
   if (!is_every_interface(listen.host)) return {listen};
 
   const OutwardAddress outward = outward_address();
+  // At boot the network may not be up yet.
+  if (outward.kind == OutwardAddress::Kind::loopback && earlier && earlier->port == listen.port) {
+    return {*earlier};
+  }
   Advertised advertised{{outward.address, listen.port}};
   if (outward.kind == OutwardAddress::Kind::tunnel) {
     advertised.doubt = fmt::format(

@@ -16,7 +16,8 @@ struct Advertised {
 };
 
 /// `typed` is the value of `--advertise`.
-Advertised choose_advertised(const Address& listen, const std::optional<std::string>& typed);
+Advertised choose_advertised(const Address& listen, const std::optional<std::string>& typed,
+                             const std::optional<Address>& earlier);
 
 /// Nothing if no broker has run on this state folder.
 std::optional<Address> advertised_earlier(const fs::path& folder);
