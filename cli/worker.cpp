@@ -67,6 +67,7 @@ class WorkerCommand {
       chosen.confinement.secrets.insert(chosen.confinement.secrets.end(), token_files.begin(),
                                         token_files.end());
     }
+    const double drain_seconds = in_seconds(chosen.tenure.drain);
     Worker worker(farm_.require(Role::worker), std::move(chosen), signals.descriptor());
     if (const auto ending = worker.run(); ending != Worker::Ending::stopped) {
       log_to_stderr(
@@ -76,7 +77,9 @@ class WorkerCommand {
       worker.drain();
     }
     if (signals.take() == SIGTERM) {
-      log_to_stderr("leaving: it got SIGTERM");
+      // `launch --stop` reads this.
+      log_to_stderr(
+          fmt::format("leaving: it got SIGTERM, and is gone within {:.0f} s", drain_seconds));
       // One that goes to a whole job comes again through the script that started us.
       const TimePoint echoes_end = Clock::now() + std::chrono::seconds(1);
       worker.drain();

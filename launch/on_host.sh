@@ -97,11 +97,20 @@ has_joined() {
 }
 has_joined_or_ended() { has_ended || has_joined; }
 
-# The first signal lets it finish its work, and the second ends that.
+drain_seconds() {
+  seconds=$(last_logged '^leaving: it got SIGTERM' | sed -n 's/.* within \([0-9]*\) s$/\1/p')
+  [ -z "$drained" ] || seconds=0
+  echo "${seconds:-0}"
+}
+
+# The first signal lets it finish its work, for as long as its log says, and the second ends that.
 end_worker() {
+  drained=''
   for signal in TERM TERM KILL; do
     ! runs || kill -s $signal "$pid"
-    if within "$patience" has_ended; then
+    within "$patience" has_ended || within "$(drain_seconds)" has_ended || true
+    drained=1
+    if has_ended; then
       rm -f "$record/worker"
       return
     fi
