@@ -16,6 +16,8 @@ packages_for() {
       echo tmux chromium openmpi-bin # to drive `top`, open a report, and try a hostfile
       echo iproute2 nftables # for hosts in network namespaces
       ;;
+    deploy) echo python3 git iproute2 ;;
+    compose) echo docker-compose ;;
     bootstrap) echo debootstrap ;;
     ssh) echo openssh-client openssh-server procps ;;
     slurm) echo slurmctld slurmd slurm-client munge ;;

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What the tests of deployment share. Each sources this from the project's root.
 source scripts/packages.sh
+install_packages deploy
 
 program=$PWD/build/bin/dicemill
 scratch=$(mktemp --directory)
@@ -40,6 +41,16 @@ bits() {
 }
 
 local_bits() { "$program" run --local --json --run-file "$(mktemp -up "$scratch")" "$@" | bits; }
+
+# Debian starts a daemon when it installs it, and sshd would then listen to the network for good.
+need_daemons() {
+  local package
+  [[ -z ${CI:-} ]] || install_packages "$1"
+  for package in $(packages_for "$1"); do
+    dpkg --status "$package" >/dev/null 2>&1 ||
+      skip "it needs $(packages_for "$1"), which start daemons; install them, or set CI=1"
+  done
+}
 
 need_docker() { docker info >/dev/null 2>&1 || skip "no Docker engine answers"; }
 

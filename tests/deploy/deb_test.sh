@@ -17,6 +17,7 @@ apt() {
   inside "apt-get --yes -o Dpkg::Options::=--force-unsafe-io $*" >"$scratch/apt.log" 2>&1 ||
     fail "apt-get $*: $(tail "$scratch/apt.log")"
 }
+inside 'rm -f /etc/dpkg/dpkg.cfg.d/docker' # a slim image would not unpack the examples
 apt update
 
 step "a plain install brings the compiler, and the library's package can be installed"

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 source tests/deploy/common.sh
 
-install_packages ssh
+need_daemons ssh
 ((EUID != 0)) || mkdir -p /run/sshd
 
 # Five free ports in a row, below those that the kernel hands out.

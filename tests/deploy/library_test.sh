@@ -2,7 +2,6 @@
 # Small CMake projects outside the checkout use the library: installed, and through FetchContent.
 set -euo pipefail
 source tests/deploy/common.sh
-command -v git >/dev/null || skip "FetchContent needs git"
 
 # usage: new_project NAME, with the lines that bring in Dicemill on standard input
 new_project() {

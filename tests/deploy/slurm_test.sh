@@ -9,7 +9,7 @@ if [[ ${1:-} != inside ]]; then
   ((EUID == 0)) || skip "slurmd needs root"
   isolate=(unshare --net --uts --pid --mount-proc --kill-child)
   "${isolate[@]}" true || skip "no namespaces can be made"
-  install_packages slurm
+  need_daemons slurm
   # The outer shell reaps orphans, and its end takes every daemon and job along.
   "${isolate[@]}" bash -c 'bash tests/deploy/slurm_test.sh inside; exit'
   exit

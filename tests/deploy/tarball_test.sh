@@ -42,7 +42,7 @@ chmod -R a+rX "$scratch/lent"
 at_exit docker rm --force "$name"
 docker run --detach --name "$name" --network "$name" --user 4321:4321 --cap-drop ALL \
   --env HOME='/tmp/my home' --volume "$scratch/lent:/lent:ro" "$base_image" sh -ec '
-    if command -v cc gcc clang || /sbin/ldconfig -p | grep -e OpenCL -e zmq; then exit 1; fi
+    if command -v cc || command -v gcc || command -v clang || /sbin/ldconfig -p | grep -e OpenCL -e zmq; then exit 1; fi
     mkdir "$HOME" && cd "$HOME"
     tar -xf /lent/*.tar.gz
     ln -s dicemill-*/bin/dicemill link
