@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "base/error.hpp"
 #include "broker/state_folder.hpp"
 #include "cli/commands.hpp"
@@ -35,6 +38,11 @@ CommandAction declare_token(Flags& flags) {
       fmt::print(stderr, "All earlier {} tokens of this farm are revoked.\n", name);
     }
     token.address = address;
+    // The shell has made the file of `> submit.token` for all to read.
+    if (struct stat out = {};
+        fstat(STDOUT_FILENO, &out) == 0 && S_ISREG(out.st_mode) && (out.st_mode & S_IROTH) != 0) {
+      fchmod(STDOUT_FILENO, out.st_mode & S_IRWXU);
+    }
     fmt::print("{}\n", format_token(token));
     return 0;
   };

@@ -18,6 +18,7 @@ services:
           until dicemill token $$role --advertise broker:7440 >/tokens/$$role/new 2>/dev/null; do
             sleep 0.2
           done
+          chmod 644 /tokens/$$role/new # ./dicemill reads it as whoever runs that
           mv /tokens/$$role/new /tokens/$$role/token
         done &
         exec dicemill broker --advertise "$$ADDRESS:$${PORTS%-*}"

@@ -80,6 +80,18 @@ TEST_CASE("state is private whatever the umask and the folder") {
   CHECK(is_private(cache));
 }
 
+TEST_CASE("a token that is saved to a file is its owner's alone") {
+  const TestBroker broker;
+  const TemporaryDirectory folder;
+  const Finished made = run_command(
+      {.arguments = {"/bin/sh", "-c", R"(umask 022; "$0" token submit --state "$1" >token)",
+                     DICEMILL_PROGRAM, broker.state()},
+       .directory = folder.path()});
+  REQUIRE(made.exit.succeeded());
+  CHECK(fs::status(folder.path() / "token").permissions() ==
+        (fs::perms::owner_read | fs::perms::owner_write));
+}
+
 TEST_CASE("a bound or a path that makes no sense is bad input") {
   const Workspace here;
   CHECK(contains(here.complaint({"worker", "--memory", "lots"}, 2),

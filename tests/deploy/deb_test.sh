@@ -42,6 +42,7 @@ state=(--state /var/lib/dicemill/broker)
 docker exec --detach --user dicemill-broker "$container" dicemill broker --listen 127.0.0.1 "${state[@]}"
 eventually "the broker has started" inside "dicemill token worker ${state[*]} >/etc/dicemill/worker.token"
 inside "dicemill token submit ${state[*]} >/home/owner/submit.token"
+inside 'chown owner /home/owner/submit.token; chown dicemill-worker /etc/dicemill/worker.token'
 as owner '! cat /etc/dicemill/worker.token 2>/dev/null' || fail "others can read the worker's token"
 docker exec --detach --user dicemill-worker --env XDG_CACHE_HOME=/var/cache/dicemill-worker "$container" \
   dicemill worker --config /etc/dicemill/worker.toml --farm @/etc/dicemill/worker.token --dedicated

@@ -35,6 +35,7 @@ gateway=$(docker network inspect --format '{{(index .IPAM.Config 0).Gateway}}' "
 at_exit kill $!
 eventually "the broker has started" "$program" token worker --state "$scratch/state"
 "$program" token worker --state "$scratch/state" >"$scratch/lent/token"
+chmod a+r "$scratch/lent/token" # for the container's user
 DICEMILL_FARM=$("$program" token submit --state "$scratch/state")
 export DICEMILL_FARM
 chmod -R a+rX "$scratch/lent"
