@@ -1,6 +1,7 @@
 # Lends this machine to a farm elsewhere:
 #   (umask 077; echo DICEMILL_FARM=THE-WORKER-TOKEN > join.env)
-#   docker compose -f join.yaml up --detach
+#   echo COMPOSE_FILE=join.yaml >> .env
+#   docker compose up --detach
 services:
   worker:
     extends: { file: common.yaml, service: worker }

@@ -8,7 +8,7 @@ need_docker
 compose_command=(docker compose)
 if ! docker compose version >/dev/null 2>&1; then
   compose_command=(docker-compose)
-  command -v docker-compose >/dev/null || skip "Docker Compose is not installed"
+  command -v docker-compose >/dev/null || install_packages compose
 fi
 need_base_image
 
