@@ -24,7 +24,7 @@ packages_for() {
     deb) echo dpkg-dev file ;;
     units) echo systemd man-db bash-completion ;;
     fuzz) echo libclang-rt-14-dev ;;
-    bench) echo libgsl-dev parallel ;;
+    bench) echo libgsl-dev parallel python3-venv ;;
     lint) echo git clang-format clang-tidy shellcheck python3-venv ;;
   esac
 }

@@ -7,10 +7,11 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
-#include <ctime>
 #include <stdexcept>
 #include <string>
 #include <vector>
+
+#include "bench/peers/spin.h"
 
 namespace dicemill::peers {
 
@@ -24,12 +25,6 @@ inline double seconds_since(Timer::time_point start) {
   return std::chrono::duration<double>(Timer::now() - start).count();
 }
 
-inline std::int64_t thread_nanoseconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
-}
-
 struct Task {
   std::uint64_t number = 0;
   std::int64_t spin_nanoseconds = 0;
@@ -37,11 +32,7 @@ struct Task {
 
 /// Spins for the task's time on a CPU, and answers with its number.
 inline std::uint64_t perform(const Task& task) {
-  if (task.spin_nanoseconds > 0) {
-    const std::int64_t end = thread_nanoseconds() + task.spin_nanoseconds;
-    while (thread_nanoseconds() < end) {
-    }
-  }
+  spin_for(task.spin_nanoseconds);
   return task.number;
 }
 

@@ -1,0 +1,275 @@
+"""Runs Dicemill and its peers side by side, and prints the results as Markdown.
+
+Exit status: 0 if every target that could be measured is met, 1 if one is missed, 2 if a run failed.
+"""
+
+import argparse
+import os
+import platform
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from task_peers import (
+    CASES,
+    FLOOR,
+    HYPERQUEUE,
+    INSTALL,
+    MPI,
+    install_python_peers,
+    package_version,
+    task_peers,
+    version_from,
+)
+from turns import PROGRAMS, Entrant, Outcome, RunError, output_of, started, take_turns
+
+OURS = "Dicemill"
+SCATTER_SIZES = [100, 400, 500, 600, 800, 1024]
+TURNS = 3
+MET, MISSED, FAILED = 0, 1, 2
+
+
+def cell(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def ratio(top: float | None, bottom: float | None) -> float | None:
+    return top / bottom if top is not None and bottom else None
+
+
+class Page:
+    """Prints the results, and keeps the exit status."""
+
+    def __init__(self) -> None:
+        self.status = MET
+
+    def text(self, paragraph: str) -> None:
+        print(paragraph, end="\n\n", flush=True)
+
+    def table(self, head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+        lines = [head, ["---"] * len(head), *rows]
+        self.text("\n".join(f"| {' | '.join(line)} |" for line in lines))
+
+    def target(
+        self, what: str, value: float | None, least: float = 0, most: float = 0
+    ) -> list[str]:
+        """A row for `targets`."""
+        wanted = f"at most {most:g}" if most else f"at least {least:g}"
+        if value is None:
+            return [what, "not measured", wanted]
+        if value <= most if most else value >= least:
+            return [what, cell(value), wanted]
+        self.status = max(self.status, MISSED)
+        return [what, cell(value), f"{wanted}: **MISSED**"]
+
+    def targets(self, *rows: Sequence[str]) -> None:
+        self.table(["", "Measured", "Target"], rows)
+
+    def failure(self, name: str, why: str) -> None:
+        self.text(f"**FAILED:** {name}: {why}")
+        self.status = FAILED
+
+    def measure(self, entrants: Sequence[Entrant], turns: int = TURNS) -> Outcome:
+        outcome = take_turns(entrants, turns)
+        for name, why in outcome.failures.items():
+            self.failure(name, why)
+        return outcome
+
+    def quote(self, name: str, *arguments: str) -> None:
+        """Runs a benchmark that takes its own turns, and prints its own figures and targets."""
+        command = " ".join(["bench/run", name, *arguments])
+        print(f"```\n$ {command}", flush=True)
+        with started([str(PROGRAMS / f"bench_{name}"), *arguments], subprocess.STDOUT) as process:
+            for line in process.stdout or []:
+                if not line.startswith("{"):  # the same figures, for programs
+                    print(line, end="", flush=True)
+            status = process.wait()
+        self.text("```")
+        if status in (MET, MISSED):
+            self.status = max(self.status, status)
+        else:
+            self.failure(f"`{command}`", f"exit status {status}")
+
+
+def compare_tasks(page: Page) -> None:
+    page.text("## Tasks")
+    peers = task_peers()
+    ours = Entrant(OURS, [[str(PROGRAMS / "bench_tasks"), case] for case in CASES])
+    outcome = page.measure([ours, *(peer.entrant for peer in peers if peer.version)])
+    keys = rate, trip, efficiency = "tasks_per_second", "microseconds", "efficiency"
+    singly = "singly_per_second"
+
+    def ours_over(name: str, key: str, our_key: str = "") -> float | None:
+        return ratio(outcome.get(OURS, our_key or key), outcome.get(name, key))
+
+    rows = [[name, *(cell(outcome.get(name, key)) for key in keys)] for name in outcome.medians]
+    if OURS in outcome.medians:
+        rows.insert(1, [f"{OURS}, one `submit` a task", cell(outcome.get(OURS, singly)), "–", "–"])
+    page.table(["", "No-op tasks/s", "Round trip, µs", "Efficiency on 1 ms tasks"], rows)
+    page.targets(
+        page.target(f"No-op rate over {MPI}'s", ours_over(MPI, rate), least=1),
+        page.target("The same, one `submit` a task", ours_over(MPI, rate, singly), least=1),
+        page.target(f"No-op rate over {HYPERQUEUE}'s", ours_over(HYPERQUEUE, rate), least=5),
+        page.target("Round trip over the floor's", ours_over(FLOOR, trip), most=2),
+        page.target("Efficiency over the floor's", ours_over(FLOOR, efficiency), least=0.95),
+    )
+    notes = [
+        f"- {OURS}: `TaskFarm` with its defaults, a broker and two sandboxed workers of one "
+        "thread, with CURVE over TCP; no-op tasks are submitted in batches."
+    ]
+    for peer in peers:
+        notes.append(
+            f"- {peer.entrant.name} {peer.version}: {peer.settings}."
+            if peer.version
+            else f"- {peer.entrant.name}: skipped, since it is not installed (`{peer.how_to_get}`)."
+        )
+    page.text("\n".join(notes))
+
+
+def compare_scatter(page: Page) -> None:
+    page.text("18 KB of distinct data to each connection, acknowledged; µs for each connection.")
+    programs = {OURS: "bench_scale", FLOOR: "bench_floor"}
+    outcome = page.measure(
+        [
+            Entrant(f"{name}, {size}", [[str(PROGRAMS / program), "scatter", str(size)]])
+            for size in SCATTER_SIZES
+            for name, program in programs.items()
+        ]
+    )
+    ours, floor = (
+        [outcome.get(f"{name}, {size}", "microseconds_per_worker") for size in SCATTER_SIZES]
+        for name in programs
+    )
+    ratios = list(map(ratio, ours, floor))
+    copies = [outcome.get(f"{OURS}, {n}", "copies_of_shared_data_sent") for n in SCATTER_SIZES]
+    rows = {OURS: ours, FLOOR: floor, "Ratio": ratios}
+    rows["Copies that leave our client, of data that are the same for all"] = copies
+    page.table(
+        ["Connections", *(f"{size:,}" for size in SCATTER_SIZES)],
+        [[name, *map(cell, values)] for name, values in rows.items()],
+    )
+
+    def if_whole(values: list[float | None]) -> list[float]:
+        return [] if None in values else [value for value in values if value is not None]
+
+    spread = ratio(max(if_whole(ours), default=None), min(if_whole(ours), default=None))
+    page.targets(
+        page.target("Our dearest size over our cheapest", spread, most=1.25),
+        page.target("Ours over the floor, at worst", max(if_whole(ratios), default=None), most=2),
+    )
+
+
+def measure_many_workers(page: Page) -> None:
+    page.text("A broker with many workers; one run of each.")
+    program = str(PROGRAMS / "bench_scale")
+    idle = Entrant("4,096 idle connections", [[program, "idle", "4096"]])
+    job = Entrant("200 worker processes", [[program, "processes", "200"]])
+    outcome = page.measure([idle, job], turns=1)
+    page.targets(
+        *(
+            page.target(f"{idle.name}: {what}", outcome.get(idle.name, key), most=most)
+            for what, key, most in [
+                ("the broker's MB", "megabytes", 400),
+                ("its share of a core", "share_of_a_core", 0.1),
+                ("seconds until all are back after its restart", "seconds_to_rejoin", 15),
+            ]
+        )
+    )
+    if run := outcome.medians.get(job.name):  # it fails if the bits differ
+        page.text(
+            f"{job.name}, of which {run['processes_that_computed']:.0f} computed, gave the bits "
+            f"of a local run, in {run['seconds']:.1f} s against its {run['local_seconds']:.1f} s."
+        )
+
+
+def compare_scale(page: Page) -> None:
+    page.text("## Scale")
+    compare_scatter(page)
+    measure_many_workers(page)
+    page.quote("scale", "simulate")
+
+
+def compare_samples(page: Page) -> None:
+    page.text("## Samples")
+    vegas = package_version("vegas")
+    page.text(
+        f"- GSL {version_from('gsl-config', '--version')}: its default generator, mt19937.\n"
+        "- Cuba: its Mersenne Twister, on one core; skipped unless `libcuba.so` is on "
+        "`LD_LIBRARY_PATH`.\n"
+        + (
+            f"- Lepage's vegas {vegas}: batch mode with numpy {package_version('numpy')}, one "
+            "thread, a million samples an iteration."
+            if vegas
+            else f"- Lepage's vegas: skipped, since it is not installed (`{INSTALL}`)."
+        )
+    )
+    page.quote("speed", "gaussian", "asian", "slab", "farm")
+
+
+def compare_opencl(page: Page) -> None:
+    page.text("## OpenCL")
+    page.quote("opencl")
+
+
+PARTS = {
+    "tasks": compare_tasks,
+    "scale": compare_scale,
+    "samples": compare_samples,
+    "opencl": compare_opencl,
+}
+
+
+def describe_machine() -> str:
+    cpu = Path("/proc/cpuinfo").read_text()
+    model = re.search(r"^model name\s*: (.*)", cpu, re.MULTILINE)
+    vectors = [name for flag, name in [("avx2", "AVX2"), ("avx512f", "AVX-512")] if flag in cpu]
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    hardware = [model[1] if model else platform.machine(), *vectors]
+    hardware += [f"{len(os.sched_getaffinity(0))} cores", f"{memory / 2**30:.0f} GiB"]
+    return (
+        f"{', '.join(hardware)}; {platform.freedesktop_os_release()['PRETTY_NAME']}, Linux "
+        f"{platform.release()}; load at the start {os.getloadavg()[0]:.1f}. "
+        f"{OURS} {version_from(str(PROGRAMS / 'dicemill'), '--version')}. "
+        f"Medians of {TURNS} turns, each in a network namespace with only loopback."
+    )
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench/run compare", description=__doc__)
+    parser.add_argument(
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default: all"
+    )
+    parser.add_argument("--install", action="store_true", help="first install the Python peers")
+    options = parser.parse_args()
+    for part in options.parts:
+        if part not in PARTS:
+            parser.error(f"there is no part {part!r}: choose from {', '.join(PARTS)}")
+    try:
+        output_of(["true"])
+    except RunError as error:
+        parser.exit(FAILED, f"No namespaces can be made ({error}). Run this as root.\n")
+    if options.install:
+        try:
+            install_python_peers()
+        except subprocess.CalledProcessError:
+            parser.exit(FAILED, "That failed. Without --install, missing peers are skipped.\n")
+
+    page = Page()
+    page.text(f"# {OURS} beside its peers")
+    page.text(describe_machine())
+    for part in dict.fromkeys(options.parts or PARTS):
+        PARTS[part](page)
+    return page.status
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # to clean up as for Ctrl-C
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)
