@@ -14,12 +14,18 @@ typedef struct {
 // A model's own draws count up from 0, the sampler's coordinates from here.
 #define DM_FIRST_AXIS_BLOCK ((dm_u64)1 << 63)
 
+// On a CPU each word sits in 64 bits, whose upper half is ignored: vector units multiply that way.
+#ifdef __OPENCL_VERSION__
+typedef dm_u32 dm_philox_word;
+#else
+typedef dm_u64 dm_philox_word;
+#endif
+
 DM_INLINE dm_block128 dm_philox(dm_u64 key, dm_u64 counter_low, dm_u64 counter_high) {
-  // Each word sits in 64 bits, whose upper half is ignored: vector units multiply that way.
   const dm_u64 word = 0xffffffffu;
-  dm_u64 a = counter_low, b = counter_low >> 32, c = counter_high, d = counter_high >> 32;
-  dm_u64 key_a = key, key_c = key >> 32;
-#ifdef __clang__
+  dm_philox_word a = counter_low, b = counter_low >> 32, c = counter_high, d = counter_high >> 32;
+  dm_philox_word key_a = key, key_c = key >> 32;
+#if defined __clang__ || defined __OPENCL_VERSION__
 #pragma unroll
 #endif
   for (int round = 0; round < 10; round++) {
@@ -31,7 +37,7 @@ DM_INLINE dm_block128 dm_philox(dm_u64 key, dm_u64 counter_low, dm_u64 counter_h
     key_a += 0x9e3779b9u;
     key_c += 0xbb67ae85u;
   }
-  const dm_block128 block = {(a & word) | (b << 32), (c & word) | (d << 32)};
+  const dm_block128 block = {(a & word) | (dm_u64)b << 32, (c & word) | (dm_u64)d << 32};
   return block;
 }
 
