@@ -31,11 +31,11 @@ std::map<std::string, cl::Device> devices_by_id() {
   return found;
 }
 
+}  // namespace
+
 bool is_gpu(const cl::Device& device) {
   return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) == 0;
 }
-
-}  // namespace
 
 std::vector<Device> find_opencl_devices() {
   std::vector<Device> devices;

@@ -8,6 +8,9 @@ namespace dicemill {
 /// The device that find_opencl_devices gave this id.
 cl::Device open_opencl_device(const std::string& id);
 
+/// False for a device that is only the CPU again.
+bool is_gpu(const cl::Device& device);
+
 /// Whether a long launch could freeze somebody's screen.
 bool may_drive_a_display(const cl::Device& device);
 
