@@ -3,7 +3,7 @@ target_link_libraries(bench_floor PRIVATE dicemill_base PkgConfig::zmq)
 
 # Static, so that it starts as quickly as a program can.
 add_executable(spin_task spin.c)
-target_link_options(spin_task PRIVATE $<$<CONFIG:Release>:-static>)
+target_link_options(spin_task PRIVATE -static)
 
 pkg_check_modules(ompi QUIET IMPORTED_TARGET ompi-c)
 if(ompi_FOUND)
