@@ -204,7 +204,7 @@ void Lessor::grant(const DeviceKey& key, LeaseState lease) {
   farm_.devices.at(key).leases[id] = lease;
   BatchState& batch = batch_of(lease);
   if (!lease.spare) batch.out[lease.range.begin].emplace_back(key, id);
-  if (batch.workers_with_payload.insert(key.first).second) {
+  if (!batch.payload.empty() && batch.workers_with_payload.insert(key.first).second) {
     actions_.emplace_back(
         action::Send{key.first, wire::OpenBatch{lease.job, lease.batch, batch.payload}});
   }

@@ -35,8 +35,9 @@ void DeviceAgent::load(const wire::LoadJob& order) {
   agent_of(order.job).load(order);
 }
 
-void DeviceAgent::run(const wire::Lease& lease, const wire::Message& batch) {
-  agent_of(lease.job).run(lease, batch);
+void DeviceAgent::run(wire::Lease lease, const wire::Message& batch) {
+  ExecutorAgent& agent = agent_of(lease.job);
+  agent.run(std::move(lease), batch);
 }
 
 void DeviceAgent::reset() {

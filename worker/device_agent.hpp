@@ -27,7 +27,7 @@ class DeviceAgent {
   /// The job's files must be in the cache.
   void load(const wire::LoadJob& order);
   /// `batch` is the lease's OpenBatch.
-  void run(const wire::Lease& lease, const wire::Message& batch);
+  void run(wire::Lease lease, const wire::Message& batch);
   void revoke(const wire::Revoke& revoked) { agent_of(revoked.job).revoke(revoked); }
   void close_batch(const wire::CloseBatch& batch) { agent_of(batch.job).close_batch(batch); }
   void close_job(wire::JobId job) { agent_of(job).close_job(job); }

@@ -66,7 +66,8 @@ class Executor {
   bool run(wire::Lease lease) {
     const wire::JobId id = lease.job;
     Job& job = jobs_[id];
-    Payload payload = job.payloads[lease.batch];
+    const auto opened = job.payloads.find(lease.batch);
+    Payload payload = opened == job.payloads.end() ? nullptr : opened->second;
     if (job.slots) {
       job.slots->run(std::move(lease), std::move(payload));
     } else if (!job.runner) {

@@ -47,7 +47,7 @@ void ExecutorAgent::load(const wire::LoadJob& order) {
   if (jobs_.emplace(order.job, KnownJob{order}).second) send_job(order.job);
 }
 
-void ExecutorAgent::run(const wire::Lease& lease, const wire::Message& batch) {
+void ExecutorAgent::run(wire::Lease lease, const wire::Message& batch) {
   // A job that is not here was refused, which gives its leases back.
   if (!jobs_.contains(lease.job)) return;
   if (allowance_.threads == 0) {
@@ -55,9 +55,12 @@ void ExecutorAgent::run(const wire::Lease& lease, const wire::Message& batch) {
     return;
   }
   if (!send_job(lease.job)) return;
-  if (jobs_.at(lease.job).batches_sent.insert(lease.batch).second) executor_->send(batch);
-  executor_->send(lease);
+  const bool has_payload = !std::get<wire::OpenBatch>(batch).payload.empty();
+  if (has_payload && jobs_.at(lease.job).batches_sent.insert(lease.batch).second) {
+    executor_->send(batch);
+  }
   orders_.push_back({lease.job, lease.lease});
+  executor_->send(std::move(lease));
 }
 
 void ExecutorAgent::revoke(const wire::Revoke& revoked) {

@@ -34,7 +34,7 @@ class ExecutorAgent {
 
   void allow(const Allowance& allowance, TimePoint now);
   void load(const wire::LoadJob& order);
-  void run(const wire::Lease& lease, const wire::Message& batch);
+  void run(wire::Lease lease, const wire::Message& batch);
   void revoke(const wire::Revoke& revoked);
   void close_batch(const wire::CloseBatch& batch);
   void close_job(wire::JobId job);

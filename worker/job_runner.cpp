@@ -41,8 +41,7 @@ wire::LeaseDone JobRunner::compute(wire::Lease& lease, const Payload& payload) {
   const TimePoint asked = Clock::now();
   load();
   const double loading_seconds = in_seconds(Clock::now() - asked);
-  if (!payload) throw Error("a lease came without its batch");
-  if (batch_ != lease.batch) runner_->set_batch(*payload);
+  if (batch_ != lease.batch) runner_->set_batch(payload ? *payload : std::string_view());
   batch_ = lease.batch;
   runner_->set_inputs(std::move(lease.inputs));
 

@@ -14,6 +14,7 @@ namespace dicemill {
 using RunnerLoader =
     std::function<std::unique_ptr<Runner>(const std::string& device, const VariantFiles& files)>;
 
+/// Null if it is empty.
 using Payload = std::shared_ptr<const std::string>;
 
 /// A job's variant inside an executor.

@@ -171,10 +171,12 @@ void Worker::notice_suspension() {
 }
 
 void Worker::handle(wire::Message message) {
-  if (const auto* lease = std::get_if<wire::Lease>(&message)) {
+  if (auto* lease = std::get_if<wire::Lease>(&message)) {
+    static const wire::Message no_payload = wire::OpenBatch{};
     const auto agent = agents_.find(lease->device);
     const auto batch = batches_.find({lease->job, lease->batch});
-    if (agent != agents_.end() && batch != batches_.end()) agent->second.run(*lease, batch->second);
+    if (agent == agents_.end()) return;
+    agent->second.run(std::move(*lease), batch == batches_.end() ? no_payload : batch->second);
   } else if (const auto* opened = std::get_if<wire::OpenBatch>(&message)) {
     wire::Message& place = batches_[{opened->job, opened->batch}];
     place = std::move(message);

@@ -101,7 +101,8 @@ class Session:
             self.payloads[job, fields["batch"]] = fields["payload"]
         elif kind == "lease":
             start = time.monotonic()
-            result = self.payloads[job, fields["batch"]] + self.data[job][slice(*fields["range"])]
+            payload = self.payloads.get((job, fields["batch"]), b"")
+            result = payload + self.data[job][slice(*fields["range"])]
             seconds = time.monotonic() - start
             answer = {"job": job, "lease": fields["lease"], "device": DEVICE, "result": result}
             times = {"seconds": seconds, "loading_seconds": 0}
