@@ -35,6 +35,7 @@ class TasksRunner final : public Runner {
     } catch (const ServerError& error) {
       throw ItemError(std::min(item, range.end - 1), error.what());
     }
+    outcome.loading_seconds = server_.take_starting_seconds();
     return outcome;
   }
 

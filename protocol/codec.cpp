@@ -42,6 +42,8 @@ class Writer {
  public:
   template <typename Body>
   std::string write(const Body& body) && {
+    constexpr std::size_t room_for_most = 256;
+    sink_.bytes.reserve(room_for_most);
     packer_.pack_array(4).pack(version).pack(heading<Body>.type).pack(heading<Body>.channel);
     put(body);
     return std::move(sink_.bytes);
@@ -121,6 +123,7 @@ class Reader {
   Reader& blobs(std::string_view key, std::vector<std::string>& values) {
     const msgpack::object& list = find(key);
     require(list.type == msgpack::type::ARRAY, "list");
+    values.reserve(list.via.array.size);
     for (const auto& element : list.via.array) values.emplace_back(text(element, largest_blob));
     return *this;
   }

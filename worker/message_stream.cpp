@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -11,6 +12,7 @@
 namespace dicemill {
 
 using Length = std::uint32_t;
+constexpr std::size_t usual_room = 64U << 10U;
 
 void MessageStream::send(const wire::Message& message) {
   std::string bytes = wire::encode(message);
@@ -34,11 +36,17 @@ void MessageStream::flush() {
   }
 }
 
+// It reads ahead, so that one call brings a short message with its length, and those behind it.
 bool MessageStream::fill(std::size_t size) {
-  if (incoming_.size() < size) incoming_.resize(size);
+  if (filled_ - taken_ >= size) return true;
+  if (taken_ > 0) {
+    filled_ -= taken_;
+    std::memmove(incoming_.data(), incoming_.data() + std::exchange(taken_, 0), filled_);
+  }
+  if (incoming_.size() < size) incoming_.resize(std::max(size, usual_room));
   while (filled_ < size && !ended_) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(read(socket_.get(), incoming_.data() + filled_, size - filled_));
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        read(socket_.get(), incoming_.data() + filled_, incoming_.size() - filled_));
     if (count < 0 && errno == EAGAIN) break;
     ended_ = count <= 0;
     if (!ended_) filled_ += static_cast<std::size_t>(count);
@@ -50,12 +58,16 @@ std::optional<wire::Message> MessageStream::receive() {
   flush();
   Length length = 0;
   if (!fill(sizeof length)) return std::nullopt;
-  std::memcpy(&length, incoming_.data(), sizeof length);
+  std::memcpy(&length, incoming_.data() + taken_, sizeof length);
   if (length > wire::largest_message) throw wire::Malformed("bad length");
   if (!fill(sizeof length + length)) return std::nullopt;
-  filled_ = 0;
-  const std::string bytes = std::exchange(incoming_, {});
-  return wire::decode(std::string_view(bytes).substr(sizeof length));
+  wire::Message message = wire::decode({incoming_.data() + taken_ + sizeof length, length});
+  taken_ += sizeof length + length;
+  if (taken_ == filled_ && incoming_.size() > usual_room) {
+    std::string().swap(incoming_);  // a long message's memory goes back
+    taken_ = filled_ = 0;
+  }
+  return message;
 }
 
 void MessageStream::add_to(Waiting& waiting) const {

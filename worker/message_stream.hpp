@@ -17,7 +17,8 @@ class MessageStream {
   explicit MessageStream(Descriptor socket) : socket_(std::move(socket)) {}
 
   void send(const wire::Message& message);
-  /// Also writes what is still queued. Throws a Malformed.
+  /// Also writes what is still queued. Throws a Malformed. It reads ahead, so call it until it
+  /// returns nothing before you wait.
   std::optional<wire::Message> receive();
   /// Whether `receive` has met the end of the stream.
   [[nodiscard]] bool ended() const { return ended_; }
@@ -31,6 +32,7 @@ class MessageStream {
   std::deque<std::string> outgoing_;
   std::size_t written_ = 0;
   std::string incoming_;
+  std::size_t taken_ = 0;
   std::size_t filled_ = 0;
   bool ended_ = false;
 };

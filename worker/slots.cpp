@@ -9,7 +9,7 @@
 namespace dicemill {
 
 void Slots::run(wire::Lease lease, Payload payload) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   waiting_.emplace_back(std::move(lease), std::move(payload));
   if (slots_.size() < std::min<std::size_t>(count_, busy_ + waiting_.size())) {
     const auto number = static_cast<unsigned>(slots_.size());
@@ -17,6 +17,7 @@ void Slots::run(wire::Lease lease, Payload payload) {
     if (!slot.cancel) throw_errno("make room for another copy of the program");
     slot.thread = std::thread([this, &slot, number] { serve(slot, number); });
   }
+  lock.unlock();  // or the thread would wake only to wait for us
   has_work_.notify_one();
 }
 
