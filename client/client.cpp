@@ -2,11 +2,12 @@
 
 #include <cmath>
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
 
+#include "client/gathering.hpp"
 #include "client/job_book.hpp"
 #include "protocol/broker_link.hpp"
 #include "protocol/file_transfer.hpp"
@@ -25,6 +26,17 @@ std::optional<JobId> job_of(const FarmEvent& event) {
         return std::nullopt;
       },
       event);
+}
+
+void check_batch_size(std::string_view payload, std::span<const std::string> inputs) {
+  std::size_t bytes = payload.size();
+  for (const std::string& input : inputs) bytes += input.size();
+  if (bytes > wire::largest_blob) {
+    throw Error("a batch is larger than the limit of {} MiB", wire::largest_blob >> 20U);
+  }
+  if (inputs.size() > wire::most_inputs) {
+    throw Error("a batch has more than the limit of {} inputs", wire::most_inputs);
+  }
 }
 
 // The broker ends a session for a number or a text that is out of bounds.
@@ -92,11 +104,24 @@ class Client::Connection {
 
   BatchId submit(wire::Submit batch) {
     const std::lock_guard lock(mutex_);
+    send_gathered();
     const BatchId id = batch.batch = ++last_id_;
-    if (!book_.is_open(batch.job)) return id;
-    link_.send(batch);
-    book_.add(std::move(batch));
-    if (link_.is_sending()) keeper_needed_.notify_one();
+    send_batch(std::move(batch));
+    return id;
+  }
+
+  BatchId gather(JobId job, std::span<const std::string> inputs) {
+    const std::lock_guard lock(mutex_);
+    if (gathering_ && gathering_->batch().job != job) send_gathered();
+    const TimePoint now = Clock::now();
+    if (!gathering_) gathering_.emplace(job, ++last_id_, gauge_.queueing(), now);
+    const BatchId id = gathering_->batch().batch;
+    for (const std::string& input : inputs) gathering_->add(input);
+    send_gathered_if_due(now);
+    if (gathering_) {
+      last_held_ = now;
+      if (!std::exchange(keeper_is_alert_, true)) keeper_needed_.notify_one();
+    }
     return id;
   }
 
@@ -159,11 +184,37 @@ class Client::Connection {
   }
 
  private:
+  void send_batch(wire::Submit batch) {
+    if (!book_.is_open(batch.job)) return;
+    gauge_.sent(batch.batch, Clock::now());
+    wire::Message message = std::move(batch);
+    link_.send(message);
+    book_.add(std::get<wire::Submit>(std::move(message)));
+    if (link_.is_sending()) keeper_needed_.notify_one();
+  }
+
+  void send_gathered() {
+    if (auto gathered = std::exchange(gathering_, {})) send_batch(std::move(*gathered).finish());
+  }
+
+  void send_gathered_if_due(TimePoint now) {
+    if (!gathering_) return;
+    const JobId job = gathering_->batch().job;
+    if (!book_.is_open(job) || book_.is_urgent(job) ||
+        gathering_->is_due(book_.items_out(job), now)) {
+      send_gathered();
+    }
+  }
+
+  [[nodiscard]] TimePoint next_duty() const {
+    return std::min(link_.deadline(), gathering_ ? gathering_->deadline() : TimePoint::max());
+  }
+
   void wait(TimePoint deadline, int wake) {
     Waiting waiting;
     waiting.on_readable(wake);
     link_.add_to(waiting);
-    waiting.until(deadline);
+    waiting.until(std::min(deadline, next_duty()));
     if (book_.awaits_quick_results()) waiting.spin_for(spin_before_sleep);
     waiting.wait();
   }
@@ -172,9 +223,10 @@ class Client::Connection {
     using namespace std::chrono_literals;
     std::unique_lock lock(mutex_);
     while (!closing_ && !failure_) {
-      const bool is_busy = link_.is_busy() || Clock::now() - last_chunk_ < 100ms;
-      keeper_needed_.wait_until(lock,
-                                std::min(link_.deadline(), Clock::now() + (is_busy ? 1ms : 100ms)));
+      const TimePoint now = Clock::now();
+      keeper_is_alert_ = link_.is_busy() || now - std::max(last_chunk_, last_held_) < 100ms;
+      const Duration rest = keeper_is_alert_ ? Gathering::least_patience : 100ms;
+      keeper_needed_.wait_until(lock, std::min(next_duty(), now + rest));
       try {
         if (!closing_ && !failure_) serve();
       } catch (const std::exception&) {
@@ -194,6 +246,7 @@ class Client::Connection {
           files_.reset();
         }
       }
+      send_gathered_if_due(Clock::now());
     } catch (const std::exception&) {
       failure_ = std::current_exception();
       throw;
@@ -238,6 +291,7 @@ class Client::Connection {
   }
 
   void take_result(wire::Result result) {
+    gauge_.answered(result, Clock::now());
     const bool counts = book_.accept(result);
     if (!counts && !book_.is_audited(result.job)) return give_credit(result.job, result.result);
     RangeResult range{result.job,     result.batch,
@@ -287,7 +341,10 @@ class Client::Connection {
   std::optional<Dialer> files_;
   TimePoint last_chunk_;
   JobBook book_;
-  std::deque<FarmEvent> events_;
+  std::optional<Gathering> gathering_;
+  QueueGauge gauge_;
+  TimePoint last_held_;
+  std::list<FarmEvent> events_;
   std::optional<std::vector<wire::WorkerStatus>> workers_;
   /// Of the accounted jobs whose last sheet has yet to come.
   std::map<JobId, TimePoint> accounts_opened_;
@@ -297,6 +354,8 @@ class Client::Connection {
 
   std::mutex mutex_;
   std::condition_variable keeper_needed_;
+  /// It will look again in time for whatever is gathered now, and need not be woken.
+  bool keeper_is_alert_ = false;
   bool closing_ = false;
   std::thread keeper_;
 };
@@ -329,18 +388,16 @@ void Client::add_variant(JobId job, const LocalVariant& variant) {
 }
 
 BatchId Client::submit(JobId job, BatchRequest batch) {
-  std::size_t bytes = batch.payload.size();
-  for (const std::string& input : batch.inputs) bytes += input.size();
-  if (bytes > wire::largest_blob) {
-    throw Error("a batch is larger than the limit of {} MiB", wire::largest_blob >> 20U);
-  }
-  if (batch.inputs.size() > wire::most_inputs) {
-    throw Error("a batch has more than the limit of {} inputs", wire::most_inputs);
-  }
+  check_batch_size(batch.payload, batch.inputs);
   RangeSet done;
   for (const Range range : batch.done) done.add(range);
   return connection_->submit({job, 0, std::move(batch.payload), batch.items, batch.largest_range,
                               done.ranges(), std::move(batch.inputs)});
+}
+
+BatchId Client::gather(JobId job, std::span<const std::string> inputs) {
+  check_batch_size("", inputs);
+  return connection_->gather(job, inputs);
 }
 
 void Client::tell_progress(JobId job, const std::function<wire::JobOutlook()>& describe) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <variant>
 #include <vector>
@@ -146,6 +147,10 @@ class Client {
   /// A job may have several batches at once; older ones are served first. A batch with no item
   /// left to do yields no event.
   BatchId submit(JobId job, BatchRequest batch);
+  /// Submits items that need no payload. While the job has many more under way, they wait a moment
+  /// to share a batch with the next ones, unless its tasks are in latency mode.
+  /// Returns the batch at whose end they now lie.
+  BatchId gather(JobId job, std::span<const std::string> inputs);
   /// For those who watch the farm. Cheap to call often: `describe` is asked twice a second at most.
   void tell_progress(JobId job, const std::function<wire::JobOutlook()>& describe);
   /// Drops the job's remaining work, running ranges and unread events included.

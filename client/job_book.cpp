@@ -31,7 +31,9 @@ void JobBook::add(const wire::AddVariant& variant, std::map<std::string, fs::pat
 void JobBook::add(wire::Submit batch) {
   RangeSet missing = all_but(batch.items, batch.done);
   if (missing.empty()) return;
-  OpenBatch& place = jobs_.at(batch.job).batches[batch.batch];
+  Entry& job = jobs_.at(batch.job);
+  job.items_out += missing.size();
+  OpenBatch& place = job.batches[batch.batch];
   place = {std::move(batch), std::move(missing)};
 }
 
@@ -42,6 +44,7 @@ bool JobBook::accept(const wire::Result& result) {
   const auto batch = batches.find(result.batch);
   if (batch == batches.end() || !batch->second.missing.contains(result.range)) return false;
   batch->second.missing.remove(result.range);
+  job->second.items_out -= result.range.size();
   if (batch->second.missing.empty()) batches.erase(batch);
   return true;
 }
@@ -51,21 +54,26 @@ std::optional<wire::ResultsTaken> JobBook::take(wire::JobId job, std::uint64_t w
   if (entry == jobs_.end()) return std::nullopt;
   std::uint64_t& credit = entry->second.credit;
   credit += weight;
-  if (credit < result_window(entry->second.results) / credits_per_window) return std::nullopt;
+  const std::uint64_t window = result_window(entry->second.channels.results);
+  if (credit < window / credits_per_window) return std::nullopt;
   return wire::ResultsTaken{job, std::exchange(credit, 0)};
 }
 
 std::optional<wire::ResultsTaken> JobBook::follow(const wire::HintsInForce& news) {
   const auto entry = jobs_.find(news.job);
   if (entry == jobs_.end()) return std::nullopt;
-  entry->second.results = hints_in(news).results;
+  entry->second.channels = hints_in(news);
   return take(news.job, 0);
 }
 
 bool JobBook::awaits_quick_results() const {
   return std::any_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
-    return wants_latency(entry.second.results) && !entry.second.batches.empty();
+    return wants_latency(entry.second.channels.results) && !entry.second.batches.empty();
   });
+}
+
+bool JobBook::is_urgent(wire::JobId job) const {
+  return wants_latency(jobs_.at(job).channels.tasks);
 }
 
 std::optional<fs::path> JobBook::find_file(const wire::FileWanted& wanted) const {

@@ -36,6 +36,9 @@ class JobBook {
   std::optional<wire::ResultsTaken> follow(const wire::HintsInForce& news);
   /// Whether an open job's results are in latency mode.
   [[nodiscard]] bool awaits_quick_results() const;
+  /// The job must be open. Whether its tasks are in latency mode, and how many have no result yet.
+  [[nodiscard]] bool is_urgent(wire::JobId job) const;
+  [[nodiscard]] std::uint64_t items_out(wire::JobId job) const { return jobs_.at(job).items_out; }
 
   [[nodiscard]] std::optional<fs::path> find_file(const wire::FileWanted& wanted) const;
   /// What to tell the broker in a new session.
@@ -55,7 +58,8 @@ class JobBook {
     std::map<std::string, fs::path> paths;
     std::map<wire::BatchId, OpenBatch> batches;
     std::uint64_t credit = 0;
-    ChannelHints results;
+    std::uint64_t items_out = 0;
+    Channels channels;
   };
 
   std::map<wire::JobId, Entry> jobs_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <deque>
-#include <set>
+#include <span>
 
 #include "base/clock.hpp"
 #include "base/range_set.hpp"
@@ -26,14 +26,29 @@ constexpr std::size_t tasks_per_part = 1U << 16U;
 constexpr std::size_t bytes_per_part = 16U << 20U;
 constexpr milliseconds between_looks_at_farm{500};
 
-/// Consecutive tasks of a user's batch, which are one batch to the farm.
-struct TaskPart {
+/// What a user knows a task by.
+struct TaskName {
   std::uint64_t batch = 0;
-  std::uint64_t first_index = 0;
+  std::uint64_t index = 0;
+};
+
+/// Tasks that are one batch to the farm: some of a user's batch, or several small ones.
+struct TaskPart {
+  [[nodiscard]] bool is_done() const { return done.size() == tasks.size(); }
+
+  std::vector<TaskName> names;
   std::vector<std::string> tasks;
   std::uint64_t largest_range = tasks_per_part;
   RangeSet done;
 };
+
+std::span<std::string> first_part_of(std::span<std::string> tasks) {
+  const std::size_t most = std::min(tasks.size(), tasks_per_part);
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < most && bytes < bytes_per_part;)
+    bytes += tasks[count++].size();
+  return tasks.first(count);
+}
 
 LocalVariant variant_for_tasks(const TaskProgram& program, const TaskOptions& options,
                                const fs::path& manifest) {
@@ -75,12 +90,12 @@ class TaskFarm::Job {
     if (!ended_.empty()) throw Error("{}", ended_);
     pending_ += tasks.size();
     for (std::size_t index = 0; index < tasks.size();) {
-      TaskPart part{batches_, index};
-      for (std::size_t bytes = 0;
-           index < tasks.size() && bytes < bytes_per_part && part.tasks.size() < tasks_per_part;) {
-        bytes += part.tasks.emplace_back(std::move(tasks[index++])).size();
+      const auto some = first_part_of(std::span(tasks).subspan(index));
+      TaskPart& part = parts_[client_.gather(id_, some)];
+      for (std::string& task : some) {
+        part.names.push_back({batches_, index++});
+        part.tasks.push_back(std::move(task));
       }
-      send(std::move(part));
     }
     return batches_++;
   }
@@ -109,12 +124,18 @@ class TaskFarm::Job {
 
   void cancel(std::optional<std::uint64_t> batch) {
     const auto is_meant = [&](std::uint64_t number) { return number == batch.value_or(number); };
-    std::erase_if(ready_, [&](const TaskResult& result) { return is_meant(result.batch); });
-    const auto stopped =
-        std::erase_if(parts_, [&](const auto& entry) { return is_meant(entry.second.batch); });
+    pending_ -=
+        std::erase_if(ready_, [&](const TaskResult& result) { return is_meant(result.batch); });
+    const std::uint64_t before = pending_;
     pending_ = ready_.size();
-    for (const auto& [id, part] : parts_) pending_ += part.tasks.size() - part.done.size();
-    if (stopped > 0 && ended_.empty()) reopen();
+    for (auto& [id, part] : parts_) {
+      for (std::uint64_t item = 0; item < part.names.size(); ++item) {
+        if (is_meant(part.names[item].batch)) part.done.add({item, item + 1});
+      }
+      pending_ += part.tasks.size() - part.done.size();
+    }
+    std::erase_if(parts_, [](const auto& entry) { return entry.second.is_done(); });
+    if (pending_ < before && ended_.empty()) reopen();
   }
 
   void hint(const Channels& channels) {
@@ -151,7 +172,7 @@ class TaskFarm::Job {
   void mark_done(BatchId id, Range range) {
     TaskPart& part = parts_.at(id);
     part.done.add(range);
-    if (part.done.size() == part.tasks.size()) parts_.erase(id);
+    if (part.is_done()) parts_.erase(id);
   }
 
   void handle(const RangeResult& result) {
@@ -161,22 +182,24 @@ class TaskFarm::Job {
     for (; rest.size() > 0; ++rest.begin) {
       const auto answer = take_message(answers);
       if (!answer) break;
-      ready_.push_back(
-          {part.batch, part.first_index + rest.begin, std::string(*answer), "", result.worker});
+      const TaskName name = part.names[rest.begin];
+      ready_.push_back({name.batch, name.index, std::string(*answer), "", result.worker});
     }
     if (rest.size() > 0) {  // their answers did not fit
-      TaskPart again{part.batch, part.first_index + rest.begin};
+      TaskPart again;
       again.largest_range = std::max<std::uint64_t>(rest.begin - result.range.begin, 1);
-      for (; rest.size() > 0; ++rest.begin)
+      for (; rest.size() > 0; ++rest.begin) {
+        again.names.push_back(part.names[rest.begin]);
         again.tasks.push_back(std::move(part.tasks[rest.begin]));
+      }
       send(std::move(again));
     }
     mark_done(result.batch, result.range);
   }
 
   void handle(const ItemFailed& failed) {
-    const TaskPart& part = parts_.at(failed.batch);
-    ready_.push_back({part.batch, part.first_index + failed.item, "",
+    const TaskName name = parts_.at(failed.batch).names.at(failed.item);
+    ready_.push_back({name.batch, name.index, "",
                       fmt::format("on {} ({}): {}", failed.worker, failed.device, failed.cause),
                       failed.worker});
     mark_done(failed.batch, {failed.item, failed.item + 1});

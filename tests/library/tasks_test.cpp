@@ -3,6 +3,7 @@
 #include <dicemill/dicemill.hpp>
 #include <map>
 
+#include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
 
 namespace dicemill {
@@ -78,6 +79,28 @@ TEST_CASE("on a farm, a task that fails or is cancelled leaves the others to fin
   farm.cancel();
   CHECK(farm.pending() == 0);
   CHECK_FALSE(farm.next());
+}
+
+TEST_CASE("batches that travel together keep their names, and fail or are cancelled alone") {
+  const TestBroker broker;
+  TaskFarm farm(obedient, {.farm = broker.token("submit"), .tell = [](const std::string&) {}});
+  farm.submit(std::vector<std::string>(1000, "ahead"));
+  farm.submit({"one"});
+  const auto unwanted = farm.submit({"hang", "hang"});
+  farm.submit({"three", "fail", "five"});
+  // They leave without a further call.
+  REQUIRE(eventually(
+      [&] { return broker.status().find(R"("items_left":1006)") != std::string::npos; }));
+  farm.cancel(unwanted);
+  CHECK(farm.pending() == 1004);
+
+  const TestWorker worker(broker, "ada");
+  const auto results = all_results(farm);
+  CHECK(results.size() == 1004);
+  CHECK(results.at({1, 0}).bytes == "one");
+  CHECK(results.at({3, 0}).bytes == "three");
+  CHECK(results.at({3, 1}).failure.find("told to fail") != std::string::npos);
+  CHECK(results.at({3, 2}).bytes == "five");
 }
 
 TEST_CASE("a task has a time limit, and needs that a private farm lacks are an error") {
