@@ -1,12 +1,13 @@
 # The peers get the best that the compiler can do for this CPU.
-add_library(bench_peers STATIC gsl_peers.cpp cuba_peer.cpp)
-target_compile_options(bench_peers PRIVATE -O3 -march=native -ffp-contract=fast)
+add_library(bench_peers STATIC gsl_peers.cpp cuba_peer.cpp plain_slab.c)
+target_compile_options(bench_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno)
 target_include_directories(bench_peers PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_peers PRIVATE GSL::gsl ${CMAKE_DL_LIBS})
 
 add_executable(bench_speed speed.cpp timed_run.cpp)
-target_link_libraries(bench_speed PRIVATE bench_peers dicemill_kernels nlohmann_json::nlohmann_json)
-target_compile_definitions(bench_speed PRIVATE DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(bench_speed PRIVATE bench_peers test_support dicemill_sampler
+  nlohmann_json::nlohmann_json)
+add_dependencies(bench_speed dicemill)
 
 add_executable(bench_accuracy accuracy.cpp)
 target_link_libraries(bench_accuracy PRIVATE bench_peers dicemill_sampler)

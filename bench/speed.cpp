@@ -1,100 +1,325 @@
-// Samples per second through the whole pipeline, beside GSL and Cuba. The optional argument is our
-// number of samples.
+// Samples per second beside other programs, and what a farm, a second thread and a cold start cost.
+// The arguments are the cases to run (default: all), and maybe one CPU level to keep to.
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <functional>
+#include <future>
+#include <nlohmann/json.hpp>
+#include <ranges>
+#include <set>
 
+#include "base/clock.hpp"
 #include "bench/cuba_peer.hpp"
+#include "bench/plain_slab.h"
 #include "bench/report.hpp"
 #include "bench/timed_run.hpp"
+#include "kernels/compiled_model.hpp"
 #include "kernels/device.hpp"
+#include "kernels/round.hpp"
+#include "sampler/job_file.hpp"
+#include "tests/support/farm.hpp"
 
 namespace dicemill {
 namespace {
 
-constexpr std::size_t peer_samples = 10'000'000;
+using Words = std::vector<std::string>;
+
 constexpr std::size_t repeats = 3;
 
-/// Runs each in turn, several times over, and returns the median of each one's seconds per sample
-/// or per run. Taking turns keeps a machine's changing moods out of their ratios.
-std::vector<double> medians(const std::vector<std::function<double()>>& runs) {
-  std::vector<std::array<double, repeats>> times(runs.size());
+/// An example, and the true mean of its first output.
+struct Problem {
+  std::string name;
+  double exact = 0;
+
+  [[nodiscard]] std::string file() const {
+    return DICEMILL_SOURCE_DIR "/examples/" + name + ".toml";
+  }
+};
+
+const Problem gaussian{"gaussian", 0.0012852906501197281};
+const Problem asian{"asian", 5.841672354667324};
+const Problem slab_walk{"slab", 0.0973946};
+
+/// One program's way to solve a problem. Gives nothing if it is not installed.
+struct Entrant {
+  std::string name;
+  std::function<std::optional<PeerRun>()> run;
+  /// For a peer: how many times its rate ours should be.
+  double target = 0;
+};
+
+/// Runs each in turn, several times over, and returns the median of each one's samples per second;
+/// 0 if it is not installed. Taking turns keeps a machine's changing moods out of their ratios.
+std::vector<double> median_rates(const Problem& problem, const std::vector<Entrant>& entrants) {
+  std::vector<std::array<double, repeats>> rates(entrants.size());
   for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
-    for (std::size_t i = 0; i < runs.size(); ++i) times[i][repeat] = runs[i]();
+    for (std::size_t i = 0; i < entrants.size(); ++i) {
+      const auto run = entrants[i].run();
+      if (!run) continue;
+      if (!(std::fabs(run->mean / problem.exact - 1) < 0.01))
+        throw Error("{} takes {} for {}", entrants[i].name, problem.name, run->mean);
+      rates[i][repeat] = run->samples / run->seconds;
+    }
   }
-  std::vector<double> found;
-  for (auto& own : times) {
-    std::sort(own.begin(), own.end());
-    found.push_back(own[repeats / 2]);
+  std::vector<double> medians;
+  for (std::size_t i = 0; i < entrants.size(); ++i) {
+    std::ranges::sort(rates[i]);
+    medians.push_back(rates[i][repeats / 2]);
+    const std::string who = problem.name + ", " + entrants[i].name;
+    if (medians.back() == 0) {
+      fmt::print("  {:<46} skipped: not installed\n", who);
+    } else {
+      fmt::print("  {:<46}{:>8.2f} M samples/s ({:.2f} to {:.2f})\n", who, medians.back() / 1e6,
+                 rates[i].front() / 1e6, rates[i].back() / 1e6);
+    }
   }
-  return found;
+  return medians;
 }
 
-template <typename Run>
-double pace_of(const std::string& who, const Run& run) {
-  fmt::print("  {:<34}{:>8.2f} s {:>8.2f} M samples/s, mean {:.7g}\n", who, run.seconds,
-             run.samples / run.seconds / 1e6, run.mean);
-  std::fflush(stdout);
-  return run.seconds / run.samples;
-}
-
-std::string example(const std::string& name) {
-  return DICEMILL_SOURCE_DIR "/examples/" + name + ".toml";
-}
-
-void measure_time_to_target(Report& report) {
-  // With its Sobol points Cuba ends in NaN before it gets there.
-  const auto cuba = cuba_vegas(gaussian_example(), 1e-5, 2'000'000'000, 1);
-  if (!cuba) return fmt::print("Cuba is skipped: no libcuba.so on the library path\n");
-  pace_of("gaussian to 1e-5, Cuba Vegas", *cuba);
-  fmt::print("  Cuba's stated relative error: {:.2e}\n", cuba->error / cuba->mean);
-  const double ours = medians({[] {
-    const TimedRun run =
-        timed_run({"run", example("gaussian"), "--rel-error", "1e-5", "--threads", "1"});
-    pace_of("gaussian to 1e-5, auto", run);
-    return run.seconds;
-  }})[0];
-  report.at_least("gaussian to 1e-5: Cuba's time over ours", cuba->seconds / ours, 20);
-}
-
-bool measure(const std::string& samples) {
-  const Device cpu = find_cpu();
-  const bool is_wide = cpu.tags.back() == "x86-64-v4";
-  fmt::print("{}, {}, {} cores; {} samples\n\n", cpu.name, cpu.tags.back(), available_cores(),
-             samples);
-  Report report;
-  double peak_megabytes = 0;
-  const auto ours = [&](const std::string& name, const std::string& threads) {
-    const TimedRun run = timed_run({"run", example(name), "--method", "vegas", "--samples", samples,
-                                    "--rel-error", "1e-30", "--threads", threads});
-    peak_megabytes = std::max(peak_megabytes, run.peak_megabytes);
-    return pace_of(fmt::format("{}, vegas, --threads {}", name, threads), run);
+std::optional<PeerRun> lepage_vegas() {
+  const auto python = [](const Words& arguments) {
+    Words words = {"python3"};
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return run_command({.arguments = words});
   };
+  static const bool is_installed = python({"-c", "import vegas"}).exit.succeeded();
+  if (!is_installed) return std::nullopt;
+  const Finished finished = python({DICEMILL_SOURCE_DIR "/bench/peers/lepage.py"});
+  if (!finished.exit.succeeded()) throw Error("lepage.py failed: {}", finished.err);
+  const auto result = nlohmann::json::parse(finished.out);
+  return PeerRun{
+      .mean = result.at("mean"), .samples = result.at("samples"), .seconds = result.at("seconds")};
+}
 
-  measure_time_to_target(report);
-  report.below("seconds for integrate 'x[0]' --dim 1, nothing cached",
-               timed_run({"integrate", "x[0]", "--dim", "1"}).seconds, 1);
+PeerRun slab_in_plain_c() {
+  constexpr long photons = 10'000'000;
+  const auto start = Clock::now();
+  const slab_fates fates = plain_slab({.albedo = 0.9, .anisotropy = 0.75, .thickness = 2}, photons);
+  return {.mean = static_cast<double>(fates.reflected) / photons,
+          .samples = photons,
+          .seconds = in_seconds(Clock::now() - start)};
+}
 
-  const auto gaussian = medians(
-      {[] { return pace_of("gaussian, GSL VEGAS", gsl_vegas(gaussian_example(), peer_samples)); },
-       [&] { return ours("gaussian", "1"); }, [&] { return ours("gaussian", "2"); }});
-  report.at_least("gaussian: our rate over GSL VEGAS's", gaussian[0] / gaussian[1],
-                  is_wide ? 8 : 5);
-  report.at_least("gaussian: two threads over one", gaussian[1] / gaussian[2], 1.85);
+/// What executors would do if no one had to hand them their work: each takes an equal share of
+/// plain samples, as one range, on one thread.
+PeerRun executors_alone(const Problem& problem, unsigned executors, std::uint64_t samples) {
+  const Job job = read_job_file(problem.file(), {});
+  const CompiledModel compiled(job.model);
+  const VariantFiles files = compiled.build(compiled.needs_for(find_cpu().tags).value()).files;
+  const std::uint64_t share = samples / executors;
+  const std::string round = encode(Round{.seed = 1, .strands = {{0, samples}}});
+  std::vector<std::unique_ptr<Runner>> runners;
+  for (unsigned i = 0; i < executors; ++i) {
+    Runner& runner = *runners.emplace_back(load_runner("cpu", 1, files));
+    runner.set_batch(round);
+    for (const std::uint64_t warm_up : {64, 1 << 16, 1 << 20}) runner.run({0, warm_up});
+  }
+  const auto start = Clock::now();
+  std::vector<std::future<PeerRun>> parts;
+  for (unsigned i = 0; i < executors; ++i) {
+    parts.push_back(std::async(std::launch::async, [&, i] {
+      const Reply reply = decode_reply(runners[i]->run({i * share, (i + 1) * share}).result);
+      return PeerRun{.mean = static_cast<double>(reply.sums.at(0).sum.value() / share),
+                     .seconds = in_seconds(Clock::now() - start)};
+    }));
+  }
+  // Their rates add up: one that ends early could have gone on.
+  PeerRun all{.seconds = 1};
+  for (auto& future : parts) {
+    const PeerRun part = future.get();
+    all.mean += part.mean / executors;
+    all.samples += static_cast<double>(share) / part.seconds;
+  }
+  return all;
+}
 
-  // Ours takes minutes, so it runs once.
-  const double gsl_asian = medians({[] {
-    return pace_of("asian, GSL plain", gsl_plain(asian_example(), peer_samples / 2));
-  }})[0];
-  report.at_least("asian: our rate over GSL plain's", gsl_asian / ours("asian", "1"),
-                  is_wide ? 5 : 3);
+void report_aside(const std::string& what, double figure, const std::string& remark) {
+  fmt::print("{:<56}{:>9.3g}   ({})\n", what, figure, remark);
+}
 
-  report.below("megabytes in the largest process", peak_megabytes, 100);
-  return report.all_met();
+class Bench {
+ public:
+  /// The first level is the one that the other cases use.
+  explicit Bench(Words levels) : levels_(std::move(levels)) { use_cache(cache_); }
+
+  void compare_gaussian() {
+    const Integrand integrand = gaussian_example();
+    compare(gaussian, "vegas", 4e8,
+            {{"GSL VEGAS", [&] { return gsl_vegas(integrand, 5'000'000); }, 10},
+             {"Cuba Vegas", [&] { return cuba_vegas(integrand, 0, 10'000'000, 1); }, 3},
+             {"Lepage's vegas", lepage_vegas, 10}});
+  }
+
+  void compare_asian() {
+    compare(asian, "vegas", 8e7,
+            {{"GSL plain", [] { return gsl_plain(asian_example(), 2'000'000); }, 7}});
+  }
+
+  void compare_slab() { compare(slab_walk, "plain", 5e7, {{"plain C", slab_in_plain_c, 1}}); }
+
+  /// Two workers, so that on two cores the broker and the submitter take their time from them.
+  void compare_farm() {
+    const TestBroker broker;
+    const TestWorker first(broker, "first");
+    const TestWorker second(broker, "second");
+    const Words farm = {"--farm", broker.token("submit")};
+    const Entrant short_job = ours("", gaussian, "plain", 2e8, farm);
+    const Entrant long_job = ours("", gaussian, "plain", 2.4e9, farm);
+    PeerRun whole;
+    const auto without_start_up = [&] {
+      const PeerRun start = short_job.run().value();
+      whole = long_job.run().value();
+      return PeerRun{.mean = whole.mean,
+                     .samples = whole.samples - start.samples,
+                     .seconds = whole.seconds - start.seconds};
+    };
+    const auto rates = median_rates(
+        gaussian,
+        {{"plain, two executors alone", [] { return executors_alone(gaussian, 2, 1'200'000'000); }},
+         {"plain, a farm, less a short job", without_start_up},
+         {"plain, a farm, start-up included", [&] { return whole; }}});
+    report_.at_least("a TCP farm over its executors alone, after start-up", rates[1] / rates[0],
+                     0.97);
+    report_aside("the same with start-up", rates[2] / rates[0],
+                 fmt::format("a job of {:.0f} s", whole.seconds));
+  }
+
+  void compare_threads() {
+    const auto rates = median_rates(
+        gaussian, {ours("vegas, one thread", gaussian, "vegas", 8e8, local(levels_.front(), 1)),
+                   ours("vegas, two threads", gaussian, "vegas", 8e8, local(levels_.front(), 2))});
+    report_.at_least("gaussian: two threads over one", rates[1] / rates[0], 1.85);
+  }
+
+  void compare_time_to_target() {
+    // With its Sobol points Cuba ends in NaN before it gets there.
+    const auto cuba = cuba_vegas(gaussian_example(), 1e-5, 2'000'000'000, 1);
+    if (!cuba) return fmt::print("  gaussian to 1e-5, Cuba Vegas: skipped: not installed\n");
+    const double seconds =
+        cold_seconds(joined({"run", gaussian.file(), "--rel-error", "1e-5"}, local(levels_[0], 1)));
+    fmt::print("  gaussian to 1e-5: Cuba Vegas {:.1f} s; auto {:.2f} s, nothing cached\n",
+               cuba->seconds, seconds);
+    report_.at_least("gaussian to 1e-5: Cuba's time over ours", cuba->seconds / seconds, 20);
+  }
+
+  void time_cold_start() {
+    report_.below("seconds for integrate 'x[0]' --dim 1, nothing cached",
+                  cold_seconds({"integrate", "x[0]", "--dim", "1", "--local", "--device", "cpu"}),
+                  1);
+  }
+
+  /// Whether every target was met.
+  bool finish() {
+    if (peak_megabytes_ > 0)
+      report_.below("megabytes in the largest process", peak_megabytes_, 100);
+    return report_.all_met();
+  }
+
+ private:
+  static Words joined(Words first, const Words& rest) {
+    first.insert(first.end(), rest.begin(), rest.end());
+    return first;
+  }
+
+  static Words local(const std::string& level, int threads) {
+    return {"--local", "--device=cpu", "--cpu-level=" + level,
+            fmt::format("--threads={}", threads)};
+  }
+
+  static void use_cache(const TemporaryDirectory& folder) {
+    setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
+  }
+
+  /// Compiles the model now, so that the timed runs find it in the cache.
+  Entrant ours(const std::string& name, const Problem& problem, const std::string& method,
+               double samples, const Words& pool) {
+    const Words job =
+        joined({"run", problem.file(), "--method", method, "--rel-error=1e-30"}, pool);
+    timed_run(joined(job, {"--samples=1e5"}));
+    return {name, [this, job, samples] {
+              const TimedRun run = timed_run(joined(job, {fmt::format("--samples={}", samples)}));
+              peak_megabytes_ = std::max(peak_megabytes_, run.peak_megabytes);
+              return PeerRun{.mean = run.mean, .samples = run.samples, .seconds = run.seconds};
+            }};
+  }
+
+  void compare(const Problem& problem, const std::string& method, double samples,
+               const std::vector<Entrant>& peers) {
+    std::vector<Entrant> all = peers;
+    for (const std::string& level : levels_) {
+      all.push_back(ours(method + ", " + level, problem, method, samples, local(level, 1)));
+    }
+    const std::vector<double> rates = median_rates(problem, all);
+    for (std::size_t level = 0; level < levels_.size(); ++level) {
+      for (std::size_t peer = 0; peer < peers.size(); ++peer) {
+        if (rates[peer] == 0) continue;
+        const double ratio = rates[peers.size() + level] / rates[peer];
+        const std::string what =
+            fmt::format("{}, {}: over {}", problem.name, levels_[level], peers[peer].name);
+        if (levels_[level] == "x86-64-v4") {
+          report_.at_least(what, ratio, peers[peer].target);
+        } else {
+          report_aside(what, ratio,
+                       fmt::format("{:g} is the target for AVX-512", peers[peer].target));
+        }
+      }
+    }
+  }
+
+  double cold_seconds(const Words& arguments) {
+    std::array<double, repeats> times{};
+    for (double& seconds : times) {
+      const TemporaryDirectory empty;
+      use_cache(empty);
+      seconds = timed_run(arguments).seconds;
+    }
+    use_cache(cache_);
+    std::ranges::sort(times);
+    return times[repeats / 2];
+  }
+
+  Words levels_;
+  TemporaryDirectory cache_;
+  Report report_;
+  double peak_megabytes_ = 0;
+};
+
+const std::vector<std::pair<std::string, void (Bench::*)()>> cases = {
+    {"gaussian", &Bench::compare_gaussian}, {"asian", &Bench::compare_asian},
+    {"slab", &Bench::compare_slab},         {"farm", &Bench::compare_farm},
+    {"threads", &Bench::compare_threads},   {"target", &Bench::compare_time_to_target},
+    {"start", &Bench::time_cold_start}};
+
+bool measure(std::set<std::string> wanted) {
+  const Device cpu = find_cpu();
+  Words levels = {cpu.tags.back()};
+  if (levels.front() == "x86-64-v4") levels.emplace_back("x86-64-v3");
+  for (const std::string& level : cpu.tags) {
+    if (level != "cpu" && wanted.erase(level) > 0) levels = {level};
+  }
+  for (const std::string& name : wanted) {
+    if (std::ranges::count(cases, name, &decltype(cases)::value_type::first) > 0) continue;
+    throw Error("'{}' is neither a level of this CPU nor a case: {}", name,
+                fmt::join(std::views::keys(cases), ", "));
+  }
+  fmt::print(
+      "{}, {} cores; medians of {} turns. x86-64-v4 is AVX-512, and x86-64-v3 AVX2.\n"
+      "Our rates are of the whole command, start-up and training included, with the model\n"
+      "compiled before; the peers' are of their integration alone. Their integrands and the plain\n"
+      "C are built with -O3 -march=native for every level, and their libraries are as "
+      "packaged.\n\n",
+      cpu.name, available_cores(), repeats);
+  Bench bench(levels);
+  for (const auto& [name, run] : cases) {
+    if (wanted.empty() || wanted.contains(name)) (bench.*run)();
+  }
+  return bench.finish();
 }
 
 }  // namespace
@@ -102,7 +327,7 @@ bool measure(const std::string& samples) {
 
 int main(int argc, char** argv) {
   try {
-    return dicemill::measure(argc > 1 ? argv[1] : "1e9") ? 0 : 1;
+    return dicemill::measure({argv + 1, argv + argc}) ? 0 : 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 2;

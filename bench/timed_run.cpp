@@ -1,7 +1,6 @@
 #include "bench/timed_run.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <thread>
@@ -30,9 +29,8 @@ double peak_megabytes(pid_t process) {
 
 TimedRun timed_run(std::vector<std::string> arguments) {
   const TemporaryDirectory folder;
-  setenv("XDG_CACHE_HOME", folder.path().c_str(), 1);
   arguments.insert(arguments.begin(), own_program().parent_path() / "dicemill");
-  arguments.insert(arguments.end(), {"--local", "--device", "cpu", "--json"});
+  arguments.emplace_back("--json");
   const Capture out;
   const Capture messages;
   TimedRun run;
@@ -54,7 +52,7 @@ TimedRun timed_run(std::vector<std::string> arguments) {
   if (!exit.succeeded() && !fell_short)
     throw Error("dicemill ended with {}: {}", exit.describe(), messages.text());
 
-  const auto result = nlohmann::json::parse(out.text());
+  const auto result = nlohmann::ordered_json::parse(out.text());
   run.mean = result.at("outputs").front().at("mean");
   run.samples = result.at("samples");
   return run;

@@ -15,7 +15,7 @@ struct TimedRun {
   double peak_megabytes = 0;
 };
 
-/// Runs the `dicemill` beside this program locally, with an empty cache.
+/// Runs the `dicemill` beside this program in a temporary folder.
 TimedRun timed_run(std::vector<std::string> arguments);
 
 }  // namespace dicemill
