@@ -45,15 +45,17 @@ DM_INLINE void dm_sobol_points(double* __restrict points,
                                DM_GLOBAL const dm_sobol_axis* __restrict axis, dm_scramble keys,
                                dm_u32 index) {
   dm_u32 shared = 0;
+  DM_LOOP(clang loop unroll(full))
   for (int part = 1; part < 6; part++) shared ^= axis->parts[part][index >> 6 * part & 63];
   DM_GLOBAL const dm_u32* own = axis->parts[0] + (index & 63);
-  DM_LOOP(clang loop vectorize_width(16) unroll(disable))
+  DM_LOOP(clang loop vectorize_width(16) interleave_count(4) unroll(disable))
   DM_EACH_LANE points[lane] = dm_sobol_unit(shared ^ own[lane], keys);
 }
 
 DM_INLINE void dm_through_map(double* __restrict points, double* __restrict weights,
                               DM_GLOBAL const double* __restrict lines, double bins) {
   dm_u32 index[DM_LANES];
+  DM_LOOP(clang loop interleave_count(4))
   DM_EACH_LANE index[lane] = 2 * (dm_u32)(int)(points[lane] * bins);
 #if DM_LANES == 1
   points[0] = lines[index[0]] + lines[index[0] + 1] * points[0];
@@ -61,18 +63,21 @@ DM_INLINE void dm_through_map(double* __restrict points, double* __restrict weig
 #else
   // Loading each line whole and shuffling beats a gather of each half, which is slow on many CPUs.
   typedef double dm_two __attribute__((vector_size(16), aligned(8), may_alias));
-  typedef double dm_four __attribute__((vector_size(32), aligned(8), may_alias));
+  typedef double dm_eight __attribute__((vector_size(64), aligned(8), may_alias));
   DM_LOOP(clang loop vectorize(disable) unroll_count(2))
-  for (int lane = 0; lane < DM_LANES; lane += 4) {
+  for (int lane = 0; lane < DM_LANES; lane += 8) {
 #define DM_LINE(offset) *(const dm_two*)(lines + index[lane + (offset)])
-    const dm_four even = __builtin_shufflevector(DM_LINE(0), DM_LINE(2), 0, 1, 2, 3);
-    const dm_four odd = __builtin_shufflevector(DM_LINE(1), DM_LINE(3), 0, 1, 2, 3);
-    const dm_four intercepts = __builtin_shufflevector(even, odd, 0, 4, 2, 6);
-    const dm_four slopes = __builtin_shufflevector(even, odd, 1, 5, 3, 7);
-    *(dm_four*)(points + lane) = intercepts + slopes * *(dm_four*)(points + lane);
-    *(dm_four*)(weights + lane) *= slopes;
+#define DM_TWO_LINES(first) __builtin_shufflevector(DM_LINE(first), DM_LINE(first + 2), 0, 1, 2, 3)
+#define DM_FOUR_LINES(first) \
+  __builtin_shufflevector(DM_TWO_LINES(first), DM_TWO_LINES(first + 4), 0, 1, 2, 3, 4, 5, 6, 7)
+    const dm_eight even = DM_FOUR_LINES(0), odd = DM_FOUR_LINES(1);
+    const dm_eight intercepts = __builtin_shufflevector(even, odd, 0, 8, 2, 10, 4, 12, 6, 14);
+    const dm_eight slopes = __builtin_shufflevector(even, odd, 1, 9, 3, 11, 5, 13, 7, 15);
+    *(dm_eight*)(points + lane) = intercepts + slopes * *(dm_eight*)(points + lane);
+    *(dm_eight*)(weights + lane) *= slopes;
   }
 #endif
+  DM_LOOP(clang loop interleave_count(4))
   DM_EACH_LANE points[lane] = dm_inside_unit(points[lane]);
 }
 
