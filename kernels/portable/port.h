@@ -15,6 +15,8 @@ typedef long dm_i64;
 #define DM_CONSTANT __constant
 // The language's own version of a function whose result IEEE 754 fixes to the last bit.
 #define DM_BUILTIN(name) name
+// Whether the compiler knows a value. Only a shortcut to the same bits may depend on it.
+#define DM_IS_CONSTANT(value) 0
 
 #else  // C and C++, which must be compiled with -ffp-contract=off.
 
@@ -25,6 +27,7 @@ typedef __INT64_TYPE__ dm_i64;
 
 #define DM_CONSTANT static const
 #define DM_BUILTIN(name) __builtin_##name
+#define DM_IS_CONSTANT(value) __builtin_constant_p(value)
 
 #endif
 

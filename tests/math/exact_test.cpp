@@ -1,6 +1,7 @@
 // C fixes these results to the bit, so the C library is the reference.
 #include <doctest/doctest.h>
 
+#include <bit>
 #include <climits>
 
 #include "inputs.hpp"
@@ -91,6 +92,24 @@ TEST_CASE("functions of two numbers match the C library") {
       if (!std::isnan(y)) CHECK(same(dm_copysign(x, y), std::copysign(x, y)));
     }
   }
+}
+
+TEST_CASE("fmin and fmax give the same for a constant as for a variable") {
+  const auto check = []<std::uint64_t Bits>() {
+    constexpr auto constant = std::bit_cast<double>(Bits);
+    const volatile double variable = constant;
+    for (const double x : inputs(30)) {
+      CAPTURE(x);
+      CHECK(same(dm_fmin(x, constant), dm_fmin(x, variable)));
+      CHECK(same(dm_fmin(constant, x), dm_fmin(variable, x)));
+      CHECK(same(dm_fmax(x, constant), dm_fmax(x, variable)));
+      CHECK(same(dm_fmax(constant, x), dm_fmax(variable, x)));
+    }
+  };
+  check.operator()<0>();
+  check.operator()<DM_SIGN_BIT>();
+  check.operator()<std::bit_cast<std::uint64_t>(1.0)>();
+  check.operator()<std::bit_cast<std::uint64_t>(not_a_number)>();
 }
 
 TEST_CASE("what C leaves to the device has one answer") {

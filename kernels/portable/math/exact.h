@@ -46,13 +46,18 @@ DM_INLINE double dm_remainder(double x, double y) {
   return rest == 0 ? dm_times_sign(0.0, x) : rest;
 }
 
-// C leaves the order of the two zeros open; here -0 is the smaller.
+// C leaves the order of the two zeros open; here -0 is the smaller. Against most constants, as in
+// fmax(x, 0), one instruction gives the same.
 DM_INLINE double dm_fmin(double x, double y) {
+  if (DM_IS_CONSTANT(x) && !dm_isnan(x) && dm_bits(x) != 0) return y < x ? y : x;
+  if (DM_IS_CONSTANT(y) && !dm_isnan(y) && dm_bits(y) != 0) return x < y ? x : y;
   double smaller = dm_isnan(y) || x < y ? x : y;
   return x == y ? dm_from_bits(dm_bits(x) | dm_bits(y)) : smaller;
 }
 
 DM_INLINE double dm_fmax(double x, double y) {
+  if (DM_IS_CONSTANT(x) && !dm_isnan(x) && dm_bits(x) != DM_SIGN_BIT) return y > x ? y : x;
+  if (DM_IS_CONSTANT(y) && !dm_isnan(y) && dm_bits(y) != DM_SIGN_BIT) return x > y ? x : y;
   double larger = dm_isnan(y) || x > y ? x : y;
   return x == y ? dm_from_bits(dm_bits(x) & dm_bits(y)) : larger;
 }
