@@ -7,10 +7,14 @@
 namespace dicemill {
 
 BinnedSum::BinnedSum(double term) : magnitude_(dm_magnitude(term)) {
-  const dm_digits digits = dm_digits_from(term, dm_top_place(magnitude_));
-  digits_[0] = static_cast<std::int64_t>(digits.high);
-  digits_[1] = static_cast<std::int64_t>(digits.middle);
-  digits_[2] = static_cast<std::int64_t>(digits.low);
+  // dm_digits_from, in whole numbers: every tally comes this way, and plain x86-64 cannot truncate.
+  const int exponent = static_cast<int>(magnitude_ >> 52);
+  const std::uint64_t leading_bit = exponent == 0 ? 0 : DM_FRACTION_BITS + 1;
+  const unsigned __int128 mantissa = (dm_bits(term) & DM_FRACTION_BITS) | leading_bit;
+  const int lowest_place = dm_top_place(magnitude_) - 2;
+  const auto all = mantissa << (std::max(exponent, 1) - 1 - 32 * lowest_place);
+  const std::int64_t sign = term < 0 ? -1 : 1;
+  for (int i = 0; i < 3; ++i) digits_[i] = sign * static_cast<std::uint32_t>(all >> (64 - 32 * i));
 }
 
 void BinnedSum::merge(const BinnedSum& other) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <regex>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
@@ -56,6 +57,10 @@ Words model_flags(const Inspection& inspection) {
   // the last sample left there. Filling a large array for each sample would cost too much.
   if (!inspection.has_large_arrays) flags.emplace_back("-ftrivial-auto-var-init=pattern");
   return flags;
+}
+
+bool tells_of_vectorised_samples(const std::string& remarks) {
+  return std::regex_search(remarks, std::regex(R"(/lanes\.h:\d+:\d+: remark: vectorized loop)"));
 }
 
 std::string cache_name(const Words& flags, std::string_view source, std::string_view suffix) {
@@ -143,13 +148,23 @@ fs::path CompiledModel::build_for_cpu(const std::string& level) const {
       model_, "cpu", source_.rewritten({.library_names = inspection_.edits.library_names}));
   return cached_file(cache_name(own, text, ".so"), [&](const fs::path& path) {
     // Through its own name for the output, clang can seek in it.
-    const Words files = {"-x", "c", "-", "-fno-temp-file", "-o", "/proc/self/fd/1"};
-    Clang model(own + Words{"-I", portable_folder()} + files, text);
+    const Words flags = own + Words{"-I", portable_folder(), "-x", "c",
+                                    "-",  "-fno-temp-file",  "-o", "/proc/self/fd/1"};
+    const bool draws =
+        inspection_.called.contains("__dm_uniform") || inspection_.called.contains("__dm_normal");
+    const bool may_draw_in_place = draws && !inspection_.has_open_loops;
+    const Words one_at_a_time = flags + Words{"-DDM_ONE_SAMPLE_AT_A_TIME"};
+    std::optional<Clang> model;
+    model.emplace(may_draw_in_place ? flags + Words{"-Rpass=loop-vectorize"} : one_at_a_time, text);
     const fs::path stages = build_stages(level);
-    model.finish_or_throw();
+    model->finish_or_throw();
+    // Only clang knows whether it vectorised the model. If not, its draws are better made ahead.
+    if (may_draw_in_place && !tells_of_vectorised_samples(model->messages().text())) {
+      model.emplace(one_at_a_time, text).finish_or_throw();
+    }
     Clang(Words{common.front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs", stages,
                 Clang::side_file, "-o", path},
-          {}, model.output().text())
+          {}, model->output().text())
         .finish_or_throw();
   });
 }

@@ -37,6 +37,7 @@ class Clang {
   /// Throws an Error if the run failed.
   void finish_or_throw();
   [[nodiscard]] const Capture& output() const { return output_; }
+  [[nodiscard]] const Capture& messages() const { return messages_; }
 
  private:
   Capture output_, messages_;

@@ -64,5 +64,38 @@ TEST_CASE("draws come in order, whether or not the compiler can count them") {
   }
 }
 
+TEST_CASE("samples that stop after different numbers of draws each get their own") {
+  TestModel model(R"(
+    void model(Sample *s) {
+      while (uniform(s) > 0.1) s->out.sum += uniform(s) < 0.5 ? normal(s) : 1;
+    })",
+                  {.outputs = {"sum"}});
+  Round round = values_round(300);
+  round.strands[0].first_address = 37;
+  std::vector<double> expected;
+  for (std::uint64_t address = 37; address < 337; ++address) {
+    std::uint64_t drawn = 0;
+    const auto draw = [&] { return draw_at(round.seed, address, drawn++); };
+    double& sum = expected.emplace_back();
+    while (draw() > 0.1) sum += draw() < 0.5 ? dm_normal_quantile(draw()) : 1;
+  }
+  for (const Device& device : every_device()) {
+    CAPTURE(device.tags.back());
+    const auto runner = model.load(device);
+    // The first time, a CPU goes a sample at a time; then, by blocks.
+    for (int time = 0; time < 2; ++time) CHECK(run_round(*runner, round).values == expected);
+  }
+}
+
+TEST_CASE("a model's counted draws are made ahead if it is not vectorised, and only then") {
+  const auto draws_ahead = [](const std::string& value) {
+    TestModel model("void model(Sample *s) { s->out.y = " + value + "; }", {.outputs = {"y"}});
+    const auto variant = model.compiled().build({"cpu", "x86-64-v3"});
+    return contains(read_file(variant.files.at("code")), "dm_add_uniform_rows");
+  };
+  CHECK_FALSE(draws_ahead("uniform(s) * uniform(s)"));
+  CHECK(draws_ahead("remainder(uniform(s), uniform(s))"));
+}
+
 }  // namespace
 }  // namespace dicemill

@@ -25,42 +25,29 @@ DM_EXPORT void dm_place_points(const dm_block* block) {
   DM_EACH_AXIS_RUN(DM_PLACE)
 }
 
-static __attribute__((noinline)) void dm_evaluate_lanes(
-    const dm_block* block, int begin, int end, const double* restrict data,
-    const double* restrict parameters, const double* restrict points,
-    const double* restrict weights, double* restrict values, int* restrict tally_slots,
-    double* restrict tally_values) {
-  double uniforms[DM_DRAWS_AHEAD] DM_UNINITIALISED, normals[DM_DRAWS_AHEAD] DM_UNINITIALISED;
-  const dm_u64 seed = block->plan.seed, address = block->address;
-#pragma clang loop unroll(disable)
-  for (dm_i64 lane = begin; lane < end; lane++) {
-    dm_state state = {.block = block,
-                      .data = data,
-                      .seed = seed,
-                      .address = address + (dm_u64)lane,
-                      .lane = (int)lane,
-                      .weight = weights[lane],
-                      .uniforms = uniforms,
-                      .normals = normals};
-    u_Sample sample DM_UNINITIALISED;
+DM_ALWAYS_INLINE void dm_evaluate_sample(dm_state state, dm_i64 lane, const double* parameters,
+                                         const double* points, double* values, int* tally_slots,
+                                         double* tally_values) {
+  u_Sample sample DM_UNINITIALISED;
 #define DM_POINT(axis) points[(axis)*DM_LANES + lane]
 #include "../start_sample.h"
-    u_model(&sample);
+  u_model(&sample);
 #define DM_STORE_OUTPUT(index, name) values[index * DM_LANES + lane] = sample.u_out.name;
 #if DM_MANY_OUTPUTS
 #pragma clang loop unroll(disable)
-    for (int output = 0; output < DM_OUTPUTS; output++) {
-      values[output * DM_LANES + lane] = ((double*)&sample.u_out)[output];
-    }
+  for (int output = 0; output < DM_OUTPUTS; output++) {
+    values[output * DM_LANES + lane] = ((double*)&sample.u_out)[output];
+  }
 #else
-    DM_EACH_OUTPUT(DM_STORE_OUTPUT)
+  DM_EACH_OUTPUT(DM_STORE_OUTPUT)
 #endif
-    for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++) {
-      tally_slots[histogram * DM_LANES + lane] = state.waiting_slot[histogram];
-      tally_values[histogram * DM_LANES + lane] = state.waiting_value[histogram];
-    }
+  for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++) {
+    tally_slots[histogram * DM_LANES + lane] = state.waiting_slot[histogram];
+    tally_values[histogram * DM_LANES + lane] = state.waiting_value[histogram];
   }
 }
+
+#include "lanes.h"
 
 DM_EXPORT void dm_evaluate(const dm_block* block, int begin, int end) {
   int slots[(DM_HISTOGRAMS + 1) * DM_LANES] DM_UNINITIALISED;
@@ -68,9 +55,17 @@ DM_EXPORT void dm_evaluate(const dm_block* block, int begin, int end) {
   dm_evaluate_lanes(block, begin, end, block->data, block->parameters, block->points,
                     block->weights, block->values, slots, values);
   for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++) {
+    // Listed first, since a branch on whether a sample has tallied cannot be predicted.
+    int lanes[DM_LANES] DM_UNINITIALISED, count = 0;
+#pragma clang loop unroll(disable)
     for (int lane = begin; lane < end; lane++) {
-      const int at = histogram * DM_LANES + lane;
-      if (values[at] != 0) block->add_tally(block->executor, lane, slots[at], values[at]);
+      lanes[count] = lane;
+      count += values[histogram * DM_LANES + lane] != 0;
+    }
+#pragma clang loop unroll(disable)
+    for (int i = 0; i < count; i++) {
+      const int at = histogram * DM_LANES + lanes[i];
+      block->add_tally(block->executor, lanes[i], slots[at], values[at]);
     }
   }
 }

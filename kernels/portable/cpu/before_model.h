@@ -4,6 +4,15 @@
 #include "../standard.h"
 #include "block.h"
 
+// Draws that are made before they are asked for.
+typedef struct {
+  // [draw][lane], each row made when the first lane needs it.
+  double first_uniforms[DM_FIRST_DRAWS * DM_LANES], first_normals[DM_FIRST_DRAWS * DM_LANES];
+  // The running sample's.
+  double later_uniforms[DM_DRAWS_AHEAD], later_normals[DM_DRAWS_AHEAD];
+  dm_u64 uniform_rows, normal_row_bits;
+} __attribute__((aligned(64))) dm_draws;
+
 typedef struct dm_state {
   const dm_block* block;
   const double* data;
@@ -11,9 +20,9 @@ typedef struct dm_state {
   int lane;
   double weight;
 
-  // Draws before `uniforms_end` or `normals_end` are in those arrays already.
+  dm_draws* draws;
+  // Later draws before `uniforms_end` or `normals_end` are made already.
   dm_u64 drawn, uniforms_end, normals_end;
-  double *uniforms, *normals;
 
   // Each histogram's latest tally waits here, so that a model with one tally for each makes no
   // call, and can still be vectorised.
@@ -23,38 +32,67 @@ typedef struct dm_state {
 
 #define DM_ALWAYS_INLINE static inline __attribute__((always_inline))
 
+// A model whose loops unroll is vectorised across samples, generator and all.
+#ifdef DM_ONE_SAMPLE_AT_A_TIME
+#define DM_IS_DRAWN_IN_PLACE(number) 0
+#else
+#define DM_IS_DRAWN_IN_PLACE(number) __builtin_constant_p(number)
+#endif
+
+static __attribute__((noinline)) void dm_add_uniform_rows(dm_draws* draws, const dm_block* block,
+                                                          dm_u64 last) {
+  for (; draws->uniform_rows <= last; draws->uniform_rows += 2) {
+    dm_draw_across(draws->first_uniforms + draws->uniform_rows * DM_LANES, block,
+                   draws->uniform_rows);
+  }
+}
+
 DM_ALWAYS_INLINE double dm_draw(dm_state* state, dm_u64 number) {
-  // A model whose loops unroll is vectorised across samples, generator and all. In any other, the
-  // generator is vectorised across one sample's draws.
-  if (__builtin_constant_p(number)) {
+  if (DM_IS_DRAWN_IN_PLACE(number)) {
     const dm_block128 bits = dm_philox(state->seed, state->address, number / 2);
     return dm_open_unit(number % 2 ? bits.high : bits.low);
   }
-  if (number >= state->uniforms_end) {
-    const dm_u64 first = number - number % DM_DRAWS_AHEAD;
-    dm_draw_ahead(state->uniforms, state->seed, state->address, first);
-    state->uniforms_end = first + DM_DRAWS_AHEAD;
+  dm_draws* draws = state->draws;
+  if (DM_RARELY(number >= draws->uniform_rows)) {
+    if (number >= DM_FIRST_DRAWS) {
+      if (DM_RARELY(number >= state->uniforms_end)) {
+        const dm_u64 first = number - number % DM_DRAWS_AHEAD;
+        dm_draw_ahead(draws->later_uniforms, state->seed, state->address, first);
+        state->uniforms_end = first + DM_DRAWS_AHEAD;
+      }
+      return draws->later_uniforms[number % DM_DRAWS_AHEAD];
+    }
+    dm_add_uniform_rows(draws, state->block, number);
   }
-  return state->uniforms[number % DM_DRAWS_AHEAD];
+  return draws->first_uniforms[number * DM_LANES + state->lane];
 }
 
 DM_ALWAYS_INLINE double dm_uniform(dm_state* state) { return dm_draw(state, state->drawn++); }
 
-static __attribute__((noinline)) void dm_normals_ahead(double* restrict normals,
-                                                       const double* restrict uniforms) {
+static __attribute__((noinline)) void dm_normals_from(double* restrict normals,
+                                                      const double* restrict uniforms, int count) {
 #pragma clang loop vectorize(enable) unroll(disable)
-  for (int i = 0; i < DM_DRAWS_AHEAD; i++) normals[i] = dm_normal_quantile(uniforms[i]);
+  for (int i = 0; i < count; i++) normals[i] = dm_normal_quantile(uniforms[i]);
 }
 
 DM_ALWAYS_INLINE double dm_normal(dm_state* state) {
   const dm_u64 number = state->drawn++;
   const double uniform = dm_draw(state, number);
-  if (__builtin_constant_p(number)) return dm_normal_quantile(uniform);
+  if (DM_IS_DRAWN_IN_PLACE(number)) return dm_normal_quantile(uniform);
+  dm_draws* draws = state->draws;
+  if (number < DM_FIRST_DRAWS) {
+    double* row = draws->first_normals + number * DM_LANES;
+    if (DM_RARELY(!(draws->normal_row_bits >> number & 1))) {
+      dm_normals_from(row, draws->first_uniforms + number * DM_LANES, DM_LANES);
+      draws->normal_row_bits |= 1 << number;
+    }
+    return row[state->lane];
+  }
   if (number >= state->normals_end) {
-    dm_normals_ahead(state->normals, state->uniforms);
+    dm_normals_from(draws->later_normals, draws->later_uniforms, DM_DRAWS_AHEAD);
     state->normals_end = state->uniforms_end;
   }
-  return state->normals[number % DM_DRAWS_AHEAD];
+  return draws->later_normals[number % DM_DRAWS_AHEAD];
 }
 
 DM_ALWAYS_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double column) {

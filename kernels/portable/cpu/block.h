@@ -10,7 +10,9 @@
 #include "../fault.h"
 #include "../points.h"
 
-// A sample whose draws cannot be counted while compiling gets them this many at a time.
+// A model that runs one sample at a time still has its draws made by vectors: this many first ones
+// across the block's lanes, and later ones across this many of the sample's own.
+#define DM_FIRST_DRAWS 16
 #define DM_DRAWS_AHEAD 16
 
 #ifndef __cplusplus
@@ -46,6 +48,9 @@ void dm_place_points(const dm_block* block);
 void dm_evaluate(const dm_block* block, int begin, int end);
 void dm_sum_outputs(const dm_block* block, int begin, int end, dm_block_sum* sums);
 
+// Draws `first` and `first + 1` of every lane, as [draw][lane].
+void dm_draw_across(double* draws, const dm_block* block, dm_u64 first);
+// DM_DRAWS_AHEAD draws of one sample.
 void dm_draw_ahead(double* draws, dm_u64 seed, dm_u64 address, dm_u64 first);
 
 #endif

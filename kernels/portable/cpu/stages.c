@@ -6,13 +6,26 @@
 
 #define DM_EXPORT __attribute__((visibility("default")))
 
+// The doubles in a vector. A loop that is shorter than its interleaved vectors runs without them.
+#if defined __AVX512F__
+#define DM_WIDTH 8
+#elif defined __AVX2__
+#define DM_WIDTH 4
+#else
+#define DM_WIDTH 2
+#endif
+
 DM_EXPORT void dm_choose_points(const dm_block* block) {
   const dm_plan plan = block->plan;  // a copy, which no store can change
   dm_make_points(&plan, block->address, block->points, block->weights);
 }
 
+void dm_draw_across(double* restrict draws, const dm_block* block, dm_u64 first) {
+  dm_random_pair(draws, block->plan.seed, block->address, first / 2);
+}
+
 void dm_draw_ahead(double* restrict draws, dm_u64 seed, dm_u64 address, dm_u64 first) {
-#pragma clang loop vectorize(enable) interleave_count(2) unroll(disable)
+#pragma clang loop vectorize(enable) interleave_count(DM_DRAWS_AHEAD / 2 / DM_WIDTH) unroll(disable)
   for (dm_u64 pair = 0; pair < DM_DRAWS_AHEAD / 2; pair++) {
     const dm_block128 bits = dm_philox(seed, address, first / 2 + pair);
     draws[2 * pair] = dm_open_unit(bits.low);
