@@ -19,6 +19,7 @@
 #include "base/error.hpp"
 #include "base/process_tree.hpp"
 #include "worker/executor.hpp"
+#include "worker/owner/processes.hpp"
 #include "worker/sandbox/bounds.hpp"
 #include "worker/sandbox/referee.hpp"
 #include "worker/sandbox/sandbox.hpp"
@@ -135,7 +136,9 @@ class Keeper {
   void check() {
     const std::clock_t start = std::clock();
     if (stopped_) stop_all();  // a timer of its own can wake a process
-    const std::vector<pid_t> processes = tree_.descendants();
+    // Listing all of a host's processes ten times a second would take 1% of a core.
+    Processes processes = family_of(getpid());
+    processes.erase(processes.begin());
     complaint_ = passed_bound(setup_, processes, scratch_);
     if (setup_.idle_priority) demote_sessions(processes);
     const std::chrono::microseconds cost(std::clock() - start);
