@@ -8,7 +8,7 @@ namespace {
 /// 8 MiB, unless one copy of the model's cells is more.
 constexpr std::size_t cells_in_a_launch = 1 << 18;
 /// These keep a work item's own sums far below what a cell holds, and a sample's index in 32 bits.
-constexpr std::uint64_t most_samples_per_work_item = 1 << 16;
+constexpr std::uint64_t most_samples_per_work_item = 1 << 20;
 constexpr std::uint64_t most_samples_in_a_launch = 1 << 30;
 
 dm_u32 parts_of(std::uint64_t count, std::uint64_t part) {

@@ -53,8 +53,13 @@ auto with_driver(const Work& work) {
 }
 
 cl::Program built_program(const cl::Context& context, const cl::Device& device,
-                          const fs::path& code) {
-  cl::Program program(context, read_file(code));
+                          const fs::path& code, const Shape& shape) {
+  // A CPU's driver vectorises over blocks of samples, which must fit on a thread's stack.
+  const bool takes_blocks = !is_gpu(device) && shape.axes + shape.outputs <= 256;
+  const std::string settings = takes_blocks
+                                   ? "#define DM_LANES 32\n#define DM_LOOP(hints) _Pragma(#hints)\n"
+                                   : "#define DM_LANES 1\n#define DM_LOOP(hints)\n";
+  cl::Program program(context, settings + read_file(code));
   const bool rounds_floats =
       (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   program.build(rounds_floats ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
@@ -103,7 +108,7 @@ class OpenclRunner final : public Runner {
       : shape_(shape),
         context_(device),
         queue_(context_, device),
-        program_(built_program(context_, device, code)),
+        program_(built_program(context_, device, code, shape)),
         run_kernel_(program_, "dm_run"),
         total_kernel_(program_, "dm_total_up"),
         room_(shape, is_gpu(device), device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(),

@@ -22,9 +22,10 @@
 
 #define DM_EACH_LANE for (int lane = 0; lane < DM_LANES; lane++)
 
+// For OpenCL, the executor defines this to suit its device.
 #ifdef __clang__
 #define DM_LOOP(hints) _Pragma(#hints)
-#else
+#elif !defined __OPENCL_VERSION__
 #define DM_LOOP(hints)
 #endif
 

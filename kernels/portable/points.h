@@ -1,5 +1,5 @@
 // From addresses to weighted points in the unit cube: a sequence, then a proposal, then a box. A
-// CPU and the sampler do this for 64 lanes at once, and an OpenCL work item for one.
+// CPU and the sampler do this for 64 lanes at once, and a GPU's work item for one.
 //
 // DM_LANES and DM_GLOBAL must be defined. Arrays of points are [axis][lane].
 #ifndef DM_POINTS_H
@@ -57,9 +57,9 @@ DM_INLINE void dm_through_map(double* __restrict points, double* __restrict weig
   dm_u32 index[DM_LANES];
   DM_LOOP(clang loop interleave_count(4))
   DM_EACH_LANE index[lane] = 2 * (dm_u32)(int)(points[lane] * bins);
-#if DM_LANES == 1
-  points[0] = lines[index[0]] + lines[index[0] + 1] * points[0];
-  weights[0] *= lines[index[0] + 1];
+#ifdef __OPENCL_VERSION__
+  DM_EACH_LANE points[lane] = lines[index[lane]] + lines[index[lane] + 1] * points[lane];
+  DM_EACH_LANE weights[lane] *= lines[index[lane] + 1];
 #else
   // Loading each line whole and shuffling beats a gather of each half, which is slow on many CPUs.
   typedef double dm_two __attribute__((vector_size(16), aligned(8), may_alias));

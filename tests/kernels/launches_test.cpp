@@ -71,6 +71,15 @@ TEST_CASE("OpenCL launches overlap, span strands, and leave their samples on the
     CHECK(run_round(*cpu, boxes).fault);
     watched(*opencl, *cpu, boxes);
     watched(*opencl, *cpu, round_of_boxes(100));
+
+    // A GPU's work item makes its points in a way of its own.
+    long_round.strands = {{5, 1000}};
+    long_round.map = {2, {0, 0.5, -0.5, 1.5, 0, 1.5, 0.5, 0.5}};
+    watched(*opencl, *cpu, long_round);
+    long_round.map = {};
+    long_round.mixture = {
+        1, 1, {0.2, 1, 2, 3, 4, 0, 0, 0.2, 0.4, 0.6, 0.8, -1, -2, -3, -4, 0.1, 0.3, 2, 3}};
+    watched(*opencl, *cpu, long_round);
   }
 }
 

@@ -1,29 +1,47 @@
 // The kernels around the model, which comes before this file.
 
-DM_INLINE void dm_place_axes(dm_state* state, double* point, int kind, int begin, int end,
-                             int pinned_axes) {
-  if (kind == DM_UNIT) return;
-  // Constant bounds let the loop unroll, and so let the point stay in registers.
-  for (int axis = begin; axis < end; axis++) {
-    if (axis < pinned_axes) continue;
-    const dm_placed placed =
-        dm_place(kind, ((__global const dm_axis*)state->data)[axis], point[axis]);
-    point[axis] = placed.value;
-    state->weight *= placed.stretch;
+DM_INLINE void dm_evaluate_lane(dm_state state, __global const double* parameters,
+                                const double* points, double* results) {
+  u_Sample sample;
+#define DM_POINT(axis) points[(axis)*DM_LANES]
+#include "../start_sample.h"
+  u_model(&sample);
+#undef for
+  DM_LOOP(clang loop unroll(full))
+  for (int output = 0; output < DM_OUTPUTS; output++) {
+    results[output * DM_LANES] = ((const double*)&sample.u_out)[output];
   }
 }
 
-// A mixture indexes its points at run time, which keeps an array out of a GPU's registers. So it
-// gets an array of its own, which other rounds never touch.
-DM_INLINE void dm_choose_point(const dm_plan* plan, dm_u64 address, double* point, double* weight) {
-  if (plan->mixture.components > 0) {
+DM_INLINE void dm_place_axes(__global const double* data, double* points, double* weights, int kind,
+                             int begin, int end, int pinned_axes) {
+  if (kind == DM_UNIT) return;
+  // Constant bounds let the loop unroll, and so let a GPU keep the point in registers.
+  for (int index = begin; index < end; index++) {
+    if (index < pinned_axes) continue;
+    const dm_axis axis = ((__global const dm_axis*)data)[index];
+    DM_EACH_LANE {
+      const dm_placed placed = dm_place(kind, axis, points[index * DM_LANES + lane]);
+      points[index * DM_LANES + lane] = placed.value;
+      weights[lane] *= placed.stretch;
+    }
+  }
+}
+
+// A mixture indexes its points at run time, which keeps an array out of a GPU's registers. So there
+// it gets an array of its own, which other rounds never touch.
+DM_INLINE void dm_choose_points(const dm_plan* plan, dm_u64 address, double* points,
+                                double* weights) {
+  if (DM_LANES > 1) {
+    dm_make_points(plan, address, points, weights);
+  } else if (plan->mixture.components > 0) {
     double room[DM_ROOM_FOR(DM_AXES)];
-    dm_make_points(plan, address, room, weight);
-    for (int axis = 0; axis < DM_AXES; axis++) point[axis] = room[axis];
+    dm_make_points(plan, address, room, weights);
+    for (int i = 0; i < DM_AXES; i++) points[i] = room[i];
   } else {
     dm_plan unmixed = *plan;
     unmixed.mixture.components = 0;
-    dm_make_points(&unmixed, address, point, weight);
+    dm_make_points(&unmixed, address, points, weights);
   }
 }
 
@@ -36,7 +54,7 @@ DM_INLINE dm_piece dm_piece_of(dm_u32 work_item, __global const dm_piece* pieces
   return pieces[found];
 }
 
-// A work item strides through the samples of one piece, and waits for no other. With
+// A work item takes its share of one piece's samples, and waits for no other. With
 // `wants_values`, every sample's weighted outputs go to `values`, and nothing is summed.
 __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
                      __global dm_cell* all_cells, __global double* restrict values,
@@ -64,32 +82,53 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
   dm_total sums[DM_OUTPUTS];
   for (int output = 0; output < DM_OUTPUTS; output++) sums[output] = (dm_total){0, 0, 0, 0};
 
-  const dm_u32 first = get_global_id(0) - piece.first_work_item;
-  for (dm_u32 offset = first; offset < piece.samples; offset += piece.work_items) {
-    double point[DM_AXES + 1], weight;  // random numbers come in pairs
-    const dm_u64 address = piece.first_address + offset;
-    const dm_u32 index = piece.first_sample + offset;
-    dm_choose_point(&plan, address, point, &weight);
-    dm_state state = {data, cells, report, launch.seed, address, 0, 0, weight, index, 0};
-#define DM_PLACE(kind, begin, end) dm_place_axes(&state, point, kind, begin, end, plan.pinned_axes);
+  // On a GPU neighbours take neighbouring samples, and so read and write the same lines of memory.
+  // On a CPU a work item takes one run of them, in blocks whose loops are vectorised.
+  const dm_u32 own = get_global_id(0) - piece.first_work_item;
+  const dm_u32 run = (piece.samples + piece.work_items - 1) / piece.work_items;
+  const dm_u32 stop = DM_LANES == 1 ? piece.samples : min(piece.samples, (own + 1) * run);
+  for (dm_u32 offset = DM_LANES == 1 ? own : own * run; offset < stop;) {
+    const int first_lane = (piece.first_address + offset) % DM_LANES;
+    const int end_lane = DM_LANES == 1 ? 1 : min((dm_u32)DM_LANES, first_lane + stop - offset);
+    const dm_u64 address = piece.first_address + offset - first_lane;
+    double points[DM_ROOM_FOR(DM_AXES) * DM_LANES], weights[DM_LANES];
+    dm_choose_points(&plan, address, points, weights);
+#define DM_PLACE(kind, begin, end) \
+  dm_place_axes(data, points, weights, kind, begin, end, plan.pinned_axes);
     DM_EACH_AXIS_RUN(DM_PLACE)
 
-    u_Sample sample;
-#define DM_POINT(axis) point[axis]
-#include "../start_sample.h"
-    u_model(&sample);
+    const dm_u32 index = piece.first_sample + offset - first_lane;
+    double results[DM_OUTPUTS * DM_LANES];
+    for (int i = 0; i < DM_OUTPUTS * DM_LANES && end_lane - first_lane < DM_LANES; i++)
+      results[i] = 0;
+    for (int lane = first_lane; lane < end_lane; lane++) {
+      const dm_state state = {data, cells, report,        launch.seed,  address + lane,
+                              0,    0,     weights[lane], index + lane, 0};
+      dm_evaluate_lane(state, parameters, points + lane, results + lane);
+    }
 
-    const double* results = (const double*)&sample.u_out;
     for (int output = 0; output < DM_OUTPUTS; output++) {
-      const double term = dm_weighted(results[output], state.weight);
-      if (dm_magnitude(term) >= DM_INFINITE_MAGNITUDE) {
-        dm_fail(&state, DM_BAD_OUTPUT, output, results[output], 0);
+      const double* result = results + output * DM_LANES;
+      double terms[DM_LANES];
+      dm_i64 largest = 0;
+      DM_EACH_LANE {
+        const double term = dm_weighted(result[lane], weights[lane]);
+        terms[lane] = lane >= first_lane && lane < end_lane ? term : 0;
+        largest = dm_magnitude(terms[lane]) > largest ? dm_magnitude(terms[lane]) : largest;
+      }
+      if (DM_RARELY(largest >= DM_INFINITE_MAGNITUDE)) {
+        int lane = 0;
+        while (lane + 1 < DM_LANES && dm_isfinite(terms[lane])) lane++;
+        dm_report(report, index + lane, (dm_fault){DM_BAD_OUTPUT, output, result[lane], 0});
       } else if (launch.wants_values) {
-        values[(dm_u64)index * DM_OUTPUTS + output] = term;
+        for (int lane = first_lane; lane < end_lane; lane++) {
+          values[(dm_u64)(index + lane) * DM_OUTPUTS + output] = terms[lane];
+        }
       } else {
-        dm_add_to_own(&sums[output], term);
+        dm_add_to_own(&sums[output], terms, largest);
       }
     }
+    offset += DM_LANES == 1 ? piece.work_items : end_lane - first_lane;
   }
   for (int output = 0; output < DM_OUTPUTS && cells; output++) {
     dm_add_to_cell(cells + output, sums[output], report);

@@ -1,6 +1,10 @@
 // What a model calls on an OpenCL device. The generated sizes come before this file, and the model
 // after it.
+
+// The executor defines this for its device. Here it serves the check of a model's syntax.
+#ifdef __OPENCL_C_VERSION__
 #define DM_LANES 1
+#endif
 #define DM_GLOBAL __global
 
 #include "../points.h"
@@ -26,12 +30,14 @@ DM_INLINE double dm_uniform(dm_state* state) {
 
 DM_INLINE double dm_normal(dm_state* state) { return dm_normal_quantile(dm_uniform(state)); }
 
+DM_INLINE void dm_report(__global dm_launch_report* report, dm_u32 index, dm_fault fault) {
+  if (atomic_min(&report->first_faulty, index) > index) report->fault = fault;
+}
+
 // Inlined, so that the state's address goes nowhere and it can live in registers.
 DM_INLINE void dm_fail(dm_state* state, int kind, int which, double first, double second) {
   if (state->faults++ > 0) return;
-  const dm_fault fault = {kind, which, first, second};
-  state->report->fault = fault;
-  atomic_min(&state->report->first_faulty, state->index);
+  dm_report(state->report, state->index, (dm_fault){kind, which, first, second});
 }
 
 // A work item cannot be stopped. Infinities of both signs in turn end a loop that searches a table.
@@ -51,3 +57,10 @@ DM_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double val
 }
 
 #include "../lookup.h"
+
+// Only a model with no loops left is vectorised across lanes. This takes away those over a few
+// coordinates; to unroll longer ones too makes a driver slow to build. It lasts to the model's
+// call.
+#if DM_DIMENSIONS > 1 && DM_DIMENSIONS <= 16
+#define for DM_LOOP(clang loop unroll_count(DM_DIMENSIONS)) for
+#endif

@@ -23,21 +23,24 @@ DM_INLINE dm_total dm_sum_of(double term, int top_place) {
   return (dm_total){magnitude, (high ^ sign) - sign, (middle ^ sign) - sign, (low ^ sign) - sign};
 }
 
-// For a sum of one work item's own.
-DM_INLINE void dm_add_to_own(dm_total* sum, double term) {
-  const dm_i64 magnitude = dm_magnitude(term);
+// Adds a term from each lane to a sum of one work item's own. `magnitude` is the largest of theirs.
+DM_INLINE void dm_add_to_own(dm_total* sum, const double* terms, dm_i64 magnitude) {
   if (magnitude == 0) return;
-  if (DM_RARELY(magnitude > sum->magnitude)) {
-    const int rise = dm_top_place(magnitude) - dm_top_place(sum->magnitude);
-    sum->low = rise == 0 ? sum->low : rise == 1 ? sum->middle : rise == 2 ? sum->high : 0;
-    sum->middle = rise == 0 ? sum->middle : rise == 1 ? sum->high : 0;
-    sum->high = rise == 0 ? sum->high : 0;
-    sum->magnitude = magnitude;
+  dm_total own = *sum;
+  if (DM_RARELY(magnitude > own.magnitude)) {
+    const int rise = dm_top_place(magnitude) - dm_top_place(own.magnitude);
+    own.low = rise == 0 ? own.low : rise == 1 ? own.middle : rise == 2 ? own.high : 0;
+    own.middle = rise == 0 ? own.middle : rise == 1 ? own.high : 0;
+    own.high = rise == 0 ? own.high : 0;
+    own.magnitude = magnitude;
   }
-  const dm_total digits = dm_sum_of(term, dm_top_place(sum->magnitude));
-  sum->high += digits.high;
-  sum->middle += digits.middle;
-  sum->low += digits.low;
+  for (int lane = 0; lane < DM_LANES; lane++) {
+    const dm_total digits = dm_sum_of(terms[lane], dm_top_place(own.magnitude));
+    own.high += digits.high;
+    own.middle += digits.middle;
+    own.low += digits.low;
+  }
+  *sum = own;
 }
 
 static void dm_add_to_place(volatile __global dm_cell* cell, int place, dm_i64 digits,
