@@ -11,7 +11,6 @@
 #include <functional>
 #include <future>
 #include <nlohmann/json.hpp>
-#include <ranges>
 #include <set>
 
 #include "base/clock.hpp"
@@ -192,8 +191,8 @@ class Bench {
 
   void compare_threads() {
     const auto rates = median_rates(
-        gaussian, {ours("vegas, one thread", gaussian, "vegas", 8e8, local(levels_.front(), 1)),
-                   ours("vegas, two threads", gaussian, "vegas", 8e8, local(levels_.front(), 2))});
+        gaussian, {ours("vegas, one thread", gaussian, "vegas", 1e9, local(levels_.front(), 1)),
+                   ours("vegas, two threads", gaussian, "vegas", 1e9, local(levels_.front(), 2))});
     report_.at_least("gaussian: two threads over one", rates[1] / rates[0], 1.85);
   }
 
@@ -253,7 +252,8 @@ class Bench {
                const std::vector<Entrant>& peers) {
     std::vector<Entrant> all = peers;
     for (const std::string& level : levels_) {
-      all.push_back(ours(method + ", " + level, problem, method, samples, local(level, 1)));
+      all.push_back(
+          ours(fmt::format("{}, {}", method, level), problem, method, samples, local(level, 1)));
     }
     const std::vector<double> rates = median_rates(problem, all);
     for (std::size_t level = 0; level < levels_.size(); ++level) {
@@ -303,10 +303,12 @@ bool measure(std::set<std::string> wanted) {
   for (const std::string& level : cpu.tags) {
     if (level != "cpu" && wanted.erase(level) > 0) levels = {level};
   }
+  Words names;
+  names.reserve(cases.size());
+  for (const auto& [name, run] : cases) names.push_back(name);
   for (const std::string& name : wanted) {
-    if (std::ranges::count(cases, name, &decltype(cases)::value_type::first) > 0) continue;
-    throw Error("'{}' is neither a level of this CPU nor a case: {}", name,
-                fmt::join(std::views::keys(cases), ", "));
+    if (std::ranges::count(names, name) > 0) continue;
+    throw Error("'{}' is neither a level of this CPU nor a case: {}", name, fmt::join(names, ", "));
   }
   fmt::print(
       "{}, {} cores; medians of {} turns. x86-64-v4 is AVX-512, and x86-64-v3 AVX2.\n"
