@@ -13,7 +13,7 @@ BinnedSum::BinnedSum(double term) : magnitude_(dm_magnitude(term)) {
   const unsigned __int128 mantissa = (dm_bits(term) & DM_FRACTION_BITS) | leading_bit;
   const int lowest_place = dm_top_place(magnitude_) - 2;
   const auto all = mantissa << (std::max(exponent, 1) - 1 - 32 * lowest_place);
-  const std::int64_t sign = term < 0 ? -1 : 1;
+  const Digits sign = term < 0 ? -1 : 1;
   for (int i = 0; i < 3; ++i) digits_[i] = sign * static_cast<std::uint32_t>(all >> (64 - 32 * i));
 }
 
