@@ -62,6 +62,10 @@ class Writer {
     return *this;
   }
   Writer& blobs(std::string_view key, const std::vector<std::string>& values) {
+    constexpr std::size_t longest_header = 5;
+    std::size_t room = sink_.bytes.size() + key.size() + 2 * longest_header;
+    for (const std::string& value : values) room += longest_header + value.size();
+    sink_.bytes.reserve(room);
     packer_.pack(key).pack_array(static_cast<std::uint32_t>(values.size()));
     for (const std::string& value : values) {
       const auto size = static_cast<std::uint32_t>(value.size());

@@ -11,7 +11,7 @@ namespace dicemill {
 namespace {
 
 // Messages up to these sizes need no place in the window.
-constexpr std::size_t longest_whole = std::size_t{16} << 10U;
+constexpr std::size_t longest_whole = std::size_t{32} << 10U;
 constexpr std::size_t longest_gentle_whole = std::size_t{2} << 10U;
 constexpr std::size_t shortest_compressed = 512;
 // So that a low rate limit gives a steady trickle.
