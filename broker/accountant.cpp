@@ -41,7 +41,7 @@ void Accountant::finished(const PeerId& worker, const wire::LeaseDone& report) {
 void Accountant::end_step(bool is_tick) {
   open_books();
   if (books_.empty()) return;
-  note_concerned_workers();
+  note_concerned_workers(is_tick);
   for (auto next = books_.begin(); next != books_.end();) {
     auto& [id, book] = *next;
     if (!farm_.jobs.contains(id)) {
@@ -70,8 +70,11 @@ void Accountant::open_books() {
 }
 
 // A device changes only if its worker speaks, is spoken to, or is dropped. What changes by the
-// clock alone is seen at the next tick, which speaks to all.
-void Accountant::note_concerned_workers() {
+// clock alone is seen at the next tick.
+void Accountant::note_concerned_workers(bool is_tick) {
+  if (is_tick) {
+    for (const auto& [id, peer] : farm_.peers) concerned_.push_back(id);
+  }
   for (const action::Any& action : actions_) {
     if (const auto* sent = std::get_if<action::Send>(&action)) concerned_.push_back(sent->peer);
     if (const auto* gone = std::get_if<action::Forget>(&action)) concerned_.push_back(gone->peer);

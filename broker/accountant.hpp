@@ -45,7 +45,7 @@ class Accountant {
     return in_seconds(farm_.now - book.opened);
   }
   void open_books();
-  void note_concerned_workers();
+  void note_concerned_workers(bool is_tick);
   void follow_batches(wire::JobId id, Book& book);
   void follow_worker(wire::JobId id, Book& book, const PeerId& worker);
   void follow_device(wire::JobId id, Book& book, const DeviceKey& key, const DeviceState& device);

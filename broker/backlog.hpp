@@ -14,6 +14,8 @@ class Backlog {
  public:
   Backlog(std::uint64_t items, const std::vector<Range>& done);
 
+  /// Of the whole batch.
+  [[nodiscard]] std::uint64_t items() const { return items_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
   /// At most `wanted` items, and at least one. There must be some left.

@@ -1,6 +1,6 @@
 #include "broker/broker.hpp"
 
-#include <sys/resource.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <utility>
@@ -16,30 +16,26 @@ using namespace std::chrono_literals;
 constexpr auto longest_turn = 5ms;
 // Credit and leases bound what else a peer can make us send.
 constexpr std::size_t most_unread_answers = std::size_t{16} << 20U;
-// After a connection closes, heartbeats find out whose it was. The first may still get through.
-constexpr auto probe_interval = 40ms;
-constexpr auto probing_time = 100ms;
 
-std::size_t raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-  getrlimit(RLIMIT_NOFILE, &limit);
-  return limit.rlim_cur;
+// A round's buffers are as large as the last one's. Fresh pages for each would cost a large pool a
+// third more per worker than a small one.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
 }  // namespace
 
 Broker::Broker(BrokerOptions options)
     : options_(std::move(options)),
-      descriptor_limit_(raise_descriptor_limit()),
       listener_(options_.address, options_.master),
       depot_(options_.files, listener_),
-      scheduler_(options_.patience, options_.address.is_private(), load_rules(options_.rules)) {}
+      scheduler_(options_.patience, options_.address.is_private(), load_rules(options_.rules)) {
+  keep_freed_memory();
+}
 
 void Broker::run(int stop) {
-  while (!is_readable(stop)) {
+  for (TimePoint deadline; listener_.wait(stop, deadline);) {
     for (const TimePoint end = Clock::now() + longest_turn; Clock::now() < end;) {
       const auto frame = listener_.receive(Port::control);
       if (!frame) break;
@@ -53,13 +49,8 @@ void Broker::run(int stop) {
     listener_.admit();
     keep_time(Clock::now());
     publisher_.serve(Clock::now());
-
-    Waiting waiting;
-    waiting.on_readable(stop);
-    listener_.add_to(waiting);
-    waiting.until(
-        std::min({next_tick_, publisher_.deadline(), sessions_.deadline(), depot_.deadline()}));
-    waiting.wait();
+    deadline = std::min({next_tick_, doorkeeper_.deadline(), publisher_.deadline(),
+                         sessions_.deadline(), depot_.deadline()});
   }
 }
 
@@ -86,6 +77,8 @@ void Broker::receive(const Listener::Frame& frame) {
     if (asks && listener_.queued_for(frame.peer) > most_unread_answers) {
       return step(Scheduler::Offence{frame.peer, "it asks faster than it reads the answers"});
     }
+    const auto* hello = std::get_if<wire::Hello>(&message);
+    if (hello != nullptr && !has_session(frame) && !let_in(frame, *hello)) return;
     step(Scheduler::Received{frame.peer, frame.role, std::move(message), frame.address});
   } catch (const wire::OtherVersion& error) {
     options_.log(fmt::format("refused a {} peer: {}", role_name(frame.role), error.what()));
@@ -98,6 +91,16 @@ void Broker::receive(const Listener::Frame& frame) {
 bool Broker::has_session(const Listener::Frame& frame) const {
   const auto peer = scheduler_.state().peers.find(frame.peer);
   return peer != scheduler_.state().peers.end() && peer->second.token_role == frame.role;
+}
+
+bool Broker::let_in(const Listener::Frame& frame, const wire::Hello& hello) {
+  const TimePoint now = Clock::now();
+  if (hello.role == Role::worker && !doorkeeper_.has_room(scheduler_.count_workers(), now)) {
+    sessions_.send(frame.peer, wire::Notice{0, "is out of file descriptors for more workers"}, now);
+    return false;
+  }
+  doorkeeper_.note(frame, now);
+  return true;
 }
 
 void Broker::step(Scheduler::Event event) {
@@ -132,6 +135,7 @@ void Broker::perform(action::Any& action) {
     depot_.keep(*keep);
   } else if (const auto* release = std::get_if<action::ReleaseFiles>(&action)) {
     depot_.release(release->job);
+    if (scheduler_.state().jobs.empty()) malloc_trim(0);
   } else if (const auto* tuned = std::get_if<action::KeepRules>(&action)) {
     keep_rules(tuned->rules);
   } else {
@@ -158,26 +162,14 @@ void Broker::keep_rules(const std::vector<wire::TuneRule>& rules) const {
 }
 
 void Broker::keep_time(TimePoint now) {
-  if (listener_.take_disconnections()) {
-    probing_until_ = now + probing_time;
-    next_tick_ = std::min(next_tick_, now + probe_interval);
+  doorkeeper_.note(listener_.watch_connections(), now);
+  for (const PeerId& peer : doorkeeper_.take_due_probes(now)) {
+    if (scheduler_.state().peers.contains(peer)) sessions_.send(peer, wire::Heartbeat{}, now);
   }
-  if (now >= next_tick_) {
-    step(Scheduler::Tick{});
-    next_tick_ = now + (now < probing_until_ ? probe_interval : options_.patience.heartbeat);
-    check_descriptors();
-  }
-}
-
-// Out of descriptors, libzmq admits nobody and does not say so. A peer takes up to two.
-void Broker::check_descriptors() {
-  constexpr std::size_t our_own = 64;
-  const std::size_t peers = scheduler_.state().peers.size();
-  if (warned_of_descriptors_ || 2 * peers + our_own < descriptor_limit_) return;
-  warned_of_descriptors_ = true;
-  options_.log(
-      fmt::format("{} peers may soon use up the limit of {} open files; raise `ulimit -Hn`", peers,
-                  descriptor_limit_));
+  drop_unreachable();
+  if (now < next_tick_) return;
+  step(Scheduler::Tick{});
+  next_tick_ = now + options_.patience.heartbeat;
 }
 
 }  // namespace dicemill

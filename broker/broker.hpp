@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/log.hpp"
+#include "broker/doorkeeper.hpp"
 #include "broker/file_depot.hpp"
 #include "broker/publisher.hpp"
 #include "broker/scheduler.hpp"
@@ -31,24 +32,23 @@ class Broker {
  private:
   void receive(const Listener::Frame& frame);
   [[nodiscard]] bool has_session(const Listener::Frame& frame) const;
+  /// False if it is a worker for which there is no room.
+  bool let_in(const Listener::Frame& frame, const wire::Hello& hello);
   void step(Scheduler::Event event);
   void perform(action::Any& action);
   void drop_unreachable();
   void hint_depot(const PeerId& submitter, wire::JobId submitted_as);
   void keep_rules(const std::vector<wire::TuneRule>& rules) const;
   void keep_time(TimePoint now);
-  void check_descriptors();
 
   BrokerOptions options_;
-  std::size_t descriptor_limit_;
+  Doorkeeper doorkeeper_{options_.log};
   Listener listener_;
   FileDepot depot_;
   Scheduler scheduler_;
   Sessions sessions_{listener_};
   Publisher publisher_{listener_, scheduler_.state()};
   TimePoint next_tick_;
-  TimePoint probing_until_;
-  bool warned_of_descriptors_ = false;
 };
 
 }  // namespace dicemill

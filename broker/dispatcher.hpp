@@ -60,7 +60,7 @@ class Dispatcher {
   bool accuse(const DeviceKey& key, const LeaseState& lease, std::uint64_t item,
               const wire::LeaseCrashed& report);
   void doubt_device(const DeviceKey& key, JobState& job, const std::string& cause);
-  void set_aside(const DeviceKey& key, Assignment& assignment, std::string why);
+  void set_aside(const DeviceKey& key, JobState& job, std::string why);
   void publish(std::string event, std::string name, std::string detail = {});
   void send(const PeerId& peer, wire::Message message);
 

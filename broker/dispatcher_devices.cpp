@@ -22,7 +22,9 @@ void Dispatcher::add_device(const PeerId& worker, wire::AddDevice device) {
   const DeviceKey key{worker, device.device};
   const wire::Availability all{key.second, std::max<std::uint64_t>(device.threads, 1)};
   DeviceState state{std::move(device), {farm_.peers.at(worker).hello.name, key.second}, all};
-  if (!farm_.devices.emplace(key, std::move(state)).second) return;
+  const auto [added, is_new] = farm_.devices.emplace(key, std::move(state));
+  if (!is_new) return;
+  ++farm_.device_kinds[added->second.description.tags];
   for (const auto& [id, job] : farm_.jobs) lessor_.assign(id, key);
 }
 
@@ -36,13 +38,15 @@ void Dispatcher::lend(const PeerId& worker, wire::Availability availability) {
   for (auto& [id, job] : farm_.jobs) {
     if (Assignment* assignment = find_assignment(id, key)) {
       assignment->set_threads(device.availability.threads);
+      job.capacity.count(*assignment, farm_.now);
     }
     lessor_.assign(id, key);
   }
   if (device.is_lent() == was_lent) return lessor_.fill(key);
   publish(was_lent ? "yield" : "return", device.name.first,
           was_lent ? key.second + ": " + device.availability.reason : key.second);
-  lessor_.fill_all();
+  lessor_.offer_work();
+  lessor_.fill(key);
 }
 
 void Dispatcher::loaded(const PeerId& worker, const wire::JobLoaded& report) {
@@ -64,8 +68,9 @@ void Dispatcher::refused(const PeerId& worker, const wire::JobRefused& report) {
     send(job.submitter, wire::DeviceRefused{job.submitted_as, farm_.devices.at(key).name.first,
                                             report.device, report.reason});
   }
-  set_aside(key, *assignment, report.reason);
-  lessor_.fill_all();
+  set_aside(key, farm_.jobs.at(report.job), report.reason);
+  lessor_.offer_work();
+  lessor_.fill(key);
 }
 
 void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
@@ -78,10 +83,12 @@ void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
   if (gives_back) {
     const std::uint64_t end = std::exchange(lease->range.end, lease->range.end - report.items_left);
     job.batches.at(lease->batch).backlog.give_back({lease->range.end, end});
+    job.recount(lease->batch);
   }
   Assignment& assignment = job.assignments.at(key);
   assignment.pace.record(lease->range.size(), report.seconds);
   assignment.crashes_in_a_row = assignment.times_aside = 0;
+  job.capacity.count(assignment, farm_.now);
   job.untaken_weight += wire::weight(report.result);
   if (lease->spare) job.items_repeated += lease->range.size();
 
@@ -90,7 +97,8 @@ void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
        wire::Result{job.submitted_as, lease->batch, lease->range, std::move(report.result),
                     farm_.devices.at(key).name.first, report.device, report.seconds,
                     lease->audit && !lease->spare, twin});
-  gives_back ? lessor_.fill_all() : lessor_.fill(key);
+  if (gives_back) lessor_.offer_work();
+  lessor_.fill(key);
 }
 
 bool Dispatcher::count(const DeviceKey& key, const LeaseState& lease, double seconds) {
@@ -111,20 +119,23 @@ bool Dispatcher::count(const DeviceKey& key, const LeaseState& lease, double sec
   }
 
   BatchState& batch = job.batches.at(lease.batch);
-  batch.suspects.erase(lease.range.begin);
+  if (batch.suspects.erase(lease.range.begin) > 0) job.recount(lease.batch);
   batch.items_left -= lease.range.size();
   if (batch.items_left == 0) {
     for (const PeerId& worker : batch.workers_with_payload) {
       send(worker, wire::CloseBatch{lease.job, lease.batch});
     }
-    job.batches.erase(lease.batch);
+    job.erase_batch(lease.batch);
   }
   return twin;
 }
 
 void Dispatcher::returned(const PeerId& worker, const wire::LeaseReturned& report) {
-  lessor_.take_back({worker, report.device}, report.lease);
-  lessor_.fill_all();
+  const DeviceKey key{worker, report.device};
+  if (!farm_.devices.contains(key)) return;
+  lessor_.take_back(key, report.lease);
+  lessor_.offer_work();
+  lessor_.fill(key);
 }
 
 void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report) {
@@ -140,8 +151,10 @@ void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report)
              item && accuse(key, *lease, *item, report)) {
     return drop_job(lease->job, fmt::format("item {} keeps failing", *item));
   }
+  if (!lease->spare && job.batches.contains(lease->batch)) job.recount(lease->batch);
   doubt_device(key, job, report.cause);
-  lessor_.fill_all();
+  lessor_.offer_work();
+  lessor_.fill(key);
 }
 
 void Dispatcher::fail_range(const DeviceKey& key, const LeaseState& lease,
@@ -193,7 +206,7 @@ void Dispatcher::doubt_device(const DeviceKey& key, JobState& job, const std::st
                                   key.second, farm_.devices.at(key).name.first,
                                   assignment.told_of_failure ? "" : ": " + cause)});
   }
-  set_aside(key, assignment, cause);
+  set_aside(key, job, cause);
 }
 
 std::optional<std::uint64_t> Dispatcher::isolate(const LeaseState& lease,
@@ -213,9 +226,11 @@ std::optional<std::uint64_t> Dispatcher::isolate(const LeaseState& lease,
   return item;
 }
 
-void Dispatcher::set_aside(const DeviceKey& key, Assignment& assignment, std::string why) {
+void Dispatcher::set_aside(const DeviceKey& key, JobState& job, std::string why) {
+  Assignment& assignment = job.assignments.at(key);
   const int doublings = std::min(assignment.times_aside++, most_doublings);
   assignment.aside_until = farm_.now + first_time_aside * (1 << doublings);
+  job.capacity.count(assignment, farm_.now);
   publish("set_aside", farm_.devices.at(key).name.first, key.second + ": " + why);
   assignment.aside_because = std::move(why);
 }
@@ -228,7 +243,12 @@ void Dispatcher::remove_worker(const PeerId& worker, const std::string& why) {
       if (!lease.spare) affected.insert(lease.job);
     }
     lessor_.take_back_all(device->first);
-    for (auto& [id, job] : farm_.jobs) job.assignments.erase(device->first);
+    for (auto& [id, job] : farm_.jobs) {
+      auto assignment = job.assignments.extract(device->first);
+      if (!assignment.empty()) job.capacity.remove(assignment.mapped());
+    }
+    const auto kind = farm_.device_kinds.find(device->second.description.tags);
+    if (--kind->second == 0) farm_.device_kinds.erase(kind);
     device = farm_.devices.erase(device);
   }
   for (auto& [id, job] : farm_.jobs) {
@@ -238,7 +258,7 @@ void Dispatcher::remove_worker(const PeerId& worker, const std::string& why) {
          wire::Notice{job.submitted_as, fmt::format("lost worker {} ({}); its work goes to others",
                                                     farm_.peers.at(worker).hello.name, why)});
   }
-  lessor_.fill_all();
+  lessor_.offer_work();
 }
 
 Assignment* Dispatcher::find_assignment(wire::JobId job, const DeviceKey& key) {

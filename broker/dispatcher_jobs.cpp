@@ -52,8 +52,9 @@ void Dispatcher::submit(const PeerId& submitter, wire::Submit batch) {
                                               .backlog = std::move(backlog),
                                               .items_left = items,
                                               .inputs = std::move(batch.inputs)});
+  job.recount(batch.batch);
   if (!std::exchange(job.started, true)) assign_all(*id);
-  lessor_.fill_all();
+  lessor_.offer_work(Room::in_a_queue);
 }
 
 void Dispatcher::credit(const PeerId& submitter, const wire::ResultsTaken& taken) {
@@ -62,7 +63,7 @@ void Dispatcher::credit(const PeerId& submitter, const wire::ResultsTaken& taken
   JobState& job = farm_.jobs.at(*id);
   const bool was_backed_up = job.is_backed_up();
   job.untaken_weight -= std::min(job.untaken_weight, taken.weight);
-  if (was_backed_up) lessor_.fill_all();
+  if (was_backed_up) lessor_.offer_work();
 }
 
 void Dispatcher::note_progress(const PeerId& submitter, wire::JobProgress progress) {
@@ -132,6 +133,13 @@ void Dispatcher::tick() {
   std::erase_if(farm_.distrusted_until,
                 [&](const auto& entry) { return entry.second <= farm_.now; });
   for (auto& [id, job] : farm_.jobs) {
+    // From nothing, since times aside end, and rounding errors add up.
+    job.capacity = {};
+    for (auto& [key, assignment] : job.assignments) {
+      assignment.counted_rate = 0;
+      assignment.counted_slots = 0;
+      job.capacity.count(assignment, farm_.now);
+    }
     assign_all(id);
     tell_of_wait(job);
     if (farm_.now >= job.told_of_reassignment + time_between_reassignments)

@@ -78,7 +78,7 @@ int rank_of(const std::string& state) {
 wire::WorkerStatus describe_worker(const FarmState& farm, const PeerId& id, TimePoint now) {
   const PeerState& peer = farm.peers.at(id);
   wire::WorkerStatus worker{peer.hello.name, "idle", peer.hello.dedicated, peer.heartbeat.load,
-                            in_seconds(now - peer.heard)};
+                            std::max(in_seconds(now - peer.heard - farm.heartbeat_slack), 0.0)};
   // Enough of a hash to tell machines apart.
   worker.machine = peer.hello.host.substr(0, 16);
   worker.host = peer.host;

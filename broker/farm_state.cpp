@@ -1,6 +1,7 @@
 #include "broker/farm_state.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace dicemill {
 
@@ -23,6 +24,34 @@ void Assignment::set_threads(std::uint64_t threads) {
   constexpr std::uint64_t most_slots = 1024;
   slots = per_core ? std::min(threads, most_slots) : 1;
   pace.set_threads(per_core ? std::min<std::uint64_t>(threads, 1) : threads);
+}
+
+void Capacity::count(Assignment& assignment, TimePoint now) {
+  remove(assignment);
+  top_rate = std::max(top_rate, assignment.pace.rate());
+  if (assignment.aside_until > now || !assignment.pace.has_threads()) return;
+  rate += assignment.counted_rate = assignment.rate();
+  slots += assignment.counted_slots = assignment.slots;
+}
+
+void Capacity::remove(Assignment& assignment) {
+  rate -= std::exchange(assignment.counted_rate, 0);
+  slots -= std::exchange(assignment.counted_slots, 0);
+}
+
+void JobState::recount(wire::BatchId batch) {
+  BatchState& state = batches.at(batch);
+  unleased += state.backlog.size() - std::exchange(state.counted_backlog, state.backlog.size());
+  if (state.backlog.size() > 0 || !state.suspects.empty()) {
+    leasable.insert(batch);
+  } else {
+    leasable.erase(batch);
+  }
+}
+
+void JobState::erase_batch(wire::BatchId batch) {
+  unleased -= batches.extract(batch).mapped().counted_backlog;
+  leasable.erase(batch);
 }
 
 const wire::AddVariant* JobState::variant_for(const std::vector<std::string>& tags) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <deque>
 #include <map>
 #include <set>
 #include <string>
@@ -28,6 +29,7 @@ struct PeerState {
   /// The IP address that its connection comes from; empty for our own loopback.
   std::string address;
   wire::HostLoad host;
+  TimePoint next_heartbeat;
 };
 
 /// A worker, and the id of one of its devices.
@@ -98,6 +100,10 @@ struct Assignment {
   double audit_credit = 0.001;
   std::uint64_t next_audit_size = 1;
   double seconds_auditing_others = 0;
+
+  /// Its part in the job's Capacity.
+  double counted_rate = 0;
+  std::uint64_t counted_slots = 0;
 };
 
 /// A single item on which an executor has died.
@@ -123,7 +129,39 @@ struct BatchState {
   std::map<std::uint64_t, Suspect> suspects;
   std::set<PeerId> workers_with_payload;
   std::vector<std::string> inputs;
+  /// Its part in the job's `unleased`.
+  std::uint64_t counted_backlog = 0;
 };
+
+/// What a job's devices can do together, so that no lease takes a walk over all of them.
+struct Capacity {
+  /// After each change of its pace, its threads or its time aside.
+  void count(Assignment& assignment, TimePoint now);
+  void remove(Assignment& assignment);
+
+  /// Items per second.
+  double rate = 0;
+  std::uint64_t slots = 0;
+  /// No slot is faster.
+  double top_rate = 0;
+};
+
+/// The ranges that may be worth a duplicate, as of the last look at all that are out.
+struct Stragglers {
+  struct Entry {
+    wire::BatchId batch = 0;
+    std::uint64_t first_item = 0;
+    double gain = 0;
+  };
+
+  /// By batch, and then the most promising first.
+  std::deque<Entry> late;
+  /// Those of them that are long overdue.
+  std::deque<Entry> stuck;
+  TimePoint next_look;
+};
+
+enum class Room { none, in_a_queue, free_slot };
 
 struct JobState {
   [[nodiscard]] bool is_backed_up() const {
@@ -132,6 +170,9 @@ struct JobState {
   [[nodiscard]] bool is_urgent() const { return wants_latency(channels.tasks); }
   /// The variant that fits these tags with the most needs; null if none fits.
   [[nodiscard]] const wire::AddVariant* variant_for(const std::vector<std::string>& tags) const;
+  /// After each change of a batch's backlog or suspects.
+  void recount(wire::BatchId batch);
+  void erase_batch(wire::BatchId batch);
 
   PeerId submitter;
   wire::JobId submitted_as = 0;
@@ -164,6 +205,14 @@ struct JobState {
   /// The items that were taken from each worker, by its name, since that was last published.
   std::map<std::string, std::uint64_t> reassigned;
   TimePoint told_of_reassignment;
+
+  /// The items in all backlogs, and the batches that have any, or suspects.
+  std::uint64_t unleased = 0;
+  std::set<wire::BatchId> leasable;
+  Capacity capacity;
+  Stragglers stragglers;
+  /// The most that any device may have for a lease of it.
+  Room room = Room::none;
 };
 
 struct FarmState {
@@ -185,12 +234,16 @@ struct FarmState {
   TimePoint now;
   std::map<PeerId, PeerState> peers;
   std::map<DeviceKey, DeviceState> devices;
+  /// How many devices have each list of tags.
+  std::map<std::vector<std::string>, std::size_t> device_kinds;
   std::map<wire::JobId, JobState> jobs;
   std::map<DeviceName, TimePoint> distrusted_until;
   /// Of `tune`, the oldest first.
   std::vector<wire::TuneRule> rules;
   /// Some job has a latency channel.
   bool gentle = false;
+  /// How much longer than usual workers now wait between their heartbeats.
+  Duration heartbeat_slack{};
 };
 
 }  // namespace dicemill

@@ -1,11 +1,11 @@
 #include "broker/lessor.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "broker/audits.hpp"
 #include "broker/blame.hpp"
-#include "broker/stragglers.hpp"
 
 namespace dicemill {
 namespace {
@@ -19,22 +19,25 @@ constexpr double shared_lease_seconds = 0.05;
 // For a job in latency mode, and for those that it has to queue behind in an executor.
 constexpr double urgent_lease_seconds = 0.01;
 constexpr auto lately = std::chrono::seconds(2);
+// About what a lease and its result cost the broker and its link.
+constexpr double broker_seconds_per_lease = 50e-6;
 
 // Half of what the device would do of the job's unleased items if all devices ended together. So
 // leases shrink toward the end, unless the device is alone.
-double share_of(const FarmState& farm, const JobState& job, const Pace& pace) {
-  double total_rate = 0;
-  std::uint64_t slots = 0;
-  for (const auto& [key, assignment] : job.assignments) {
-    if (assignment.aside_until > farm.now || !assignment.pace.has_threads()) continue;
-    total_rate += assignment.rate();
-    slots += assignment.slots;
-  }
-  if (slots == 1) return std::numeric_limits<double>::infinity();
-  if (total_rate == 0) return 0;
-  double items = 0;
-  for (const auto& [id, batch] : job.batches) items += static_cast<double>(batch.backlog.size());
-  return items * pace.rate() / total_rate / 2;
+double share_of(const JobState& job, const Pace& pace) {
+  if (job.capacity.slots == 1) return std::numeric_limits<double>::infinity();
+  if (!pace.is_known()) return 0;
+  const double total_rate = std::max(job.capacity.rate, pace.rate());
+  return static_cast<double>(job.unleased) * pace.rate() / total_rate / 2;
+}
+
+// The broker serves one lease at a time, so shorter ones than this would only wait for it: if all
+// devices get one or, with little work, if so many do that it ends soonest.
+double least_seconds(const JobState& job, const BatchState& batch, const Pace& pace) {
+  if (!pace.is_known()) return 0;
+  const double work = static_cast<double>(batch.backlog.items()) / pace.rate();
+  return std::min(static_cast<double>(job.capacity.slots) * broker_seconds_per_lease,
+                  std::sqrt(work * broker_seconds_per_lease));
 }
 
 std::uint64_t places_taken(const DeviceState& device, const JobState& job,
@@ -55,9 +58,9 @@ bool has_room_in_queue(const DeviceState& device, const JobState& job,
   return queues && !job.is_urgent() && places_taken(device, job, assignment) < 2 * assignment.slots;
 }
 
-// Its leases are late by design, and a duplicate would only use up more of the limit.
-bool is_throttled(const JobState& job) {
-  return job.channels.tasks.rate_limit || job.channels.results.rate_limit;
+// Leases under a rate limit are late by design, and a duplicate would only use up more of it.
+bool may_duplicate(const JobState& job) {
+  return !job.once && !job.channels.tasks.rate_limit && !job.channels.results.rate_limit;
 }
 
 }  // namespace
@@ -77,6 +80,7 @@ void Lessor::assign(wire::JobId id, const DeviceKey& key) {
   assignment.per_core = variant->per_core;
   assignment.pace = {};
   assignment.set_threads(device.availability.threads);
+  job.capacity.count(assignment, farm_.now);
   if (farm_.gentle || job.channels != Channels{}) {
     actions_.emplace_back(action::Send{key.first, farm_.hints_for(job, id)});
   }
@@ -93,15 +97,40 @@ void Lessor::fill(const DeviceKey& key) {
 // Work is spread over the devices first, and none queues a lease while another has a free slot.
 void Lessor::fill_all() {
   if (farm_.jobs.empty()) return;
+  for (auto& [id, job] : farm_.jobs) job.room = Room::none;
+  const auto ran_out = [this] {
+    if (has_work_to_offer()) return false;
+    for (auto& [id, job] : farm_.jobs) job.room = Room::free_slot;  // we have not asked them all
+    return true;
+  };
   std::vector<const DeviceKey*> hungry;
-  hungry.reserve(farm_.devices.size());
-  for (const auto& [key, device] : farm_.devices) hungry.push_back(&key);
+  for (const auto& [key, device] : farm_.devices) {
+    if (ran_out()) return;
+    if (lease_next(key, false)) hungry.push_back(&key);
+  }
   while (!hungry.empty()) {
+    if (ran_out()) return;
     std::erase_if(hungry, [this](const DeviceKey* key) { return !lease_next(*key, false); });
   }
   for (const auto& [key, device] : farm_.devices) {
+    if (ran_out()) return;
     if (!device.leases.empty()) fill(key);
   }
+}
+
+void Lessor::offer_work(Room least) {
+  if (std::any_of(farm_.jobs.begin(), farm_.jobs.end(),
+                  [least](const auto& entry) { return entry.second.room >= least; })) {
+    fill_all();
+  }
+}
+
+bool Lessor::has_work_to_offer() {
+  return std::any_of(farm_.jobs.begin(), farm_.jobs.end(), [this](auto& entry) {
+    JobState& job = entry.second;
+    return !job.orphaned && !job.is_backed_up() &&
+           (!job.leasable.empty() || (may_duplicate(job) && has_stragglers(farm_, entry.first)));
+  });
 }
 
 // Each device gives its jobs equal time.
@@ -114,6 +143,7 @@ bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
     const auto found = job.assignments.find(key);
     if (found == job.assignments.end()) continue;
     Assignment& assignment = found->second;
+    if (job.is_backed_up()) job.room = Room::free_slot;
     if (job.orphaned || job.is_backed_up() || !farm_.may_run(job, device, assignment)) continue;
     if (farm_.now - assignment.last_leased < lately) {
       ++active_jobs;
@@ -143,9 +173,12 @@ bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
   for (const auto& [seconds_used, id] : turns) {
     const JobState& job = farm_.jobs.at(id);
     if (!has_free_slot(device, job, job.assignments.at(key))) continue;
-    for (const auto& [number, batch] : job.batches) {
-      if (duplicate(id, number, key, false)) return true;
-    }
+    if (duplicate(id, key, {})) return true;
+  }
+  for (const auto& [seconds_used, id] : turns) {
+    JobState& job = farm_.jobs.at(id);
+    const bool is_free = has_free_slot(device, job, job.assignments.at(key));
+    job.room = std::max(job.room, is_free ? Room::free_slot : Room::in_a_queue);
   }
   return false;
 }
@@ -154,40 +187,46 @@ bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, std::optional<doub
   JobState& job = farm_.jobs.at(id);
   const Assignment& assignment = job.assignments.at(key);
   const Pace& pace = assignment.pace;
-  for (auto& [number, batch] : job.batches) {
+  for (const wire::BatchId number : job.leasable) {
+    const bool is_oldest = number == job.batches.begin()->first;
+    if (!is_oldest && duplicate(id, key, {true, number - 1})) return true;
+    BatchState& batch = job.batches.at(number);
     for (const auto& [item, suspect] : batch.suspects) {
       if (batch.out.contains(item) || !may_try(farm_, job, suspect, key)) continue;
       grant(key, {id, number, {item, item + 1}});
       return true;
     }
-    if (batch.backlog.size() == 0) {
-      if (duplicate(id, number, key, true)) return true;
-      continue;
-    }
-    double share = share_of(farm_, job, pace);
+    if (batch.backlog.size() == 0) continue;
+    double share = share_of(job, pace);
+    const double least = std::min(least_seconds(job, batch, pace), most_seconds.value_or(1));
     // The last few items go to whichever device is free first, not into a queue.
     const bool is_busy = !has_free_slot(farm_.devices.at(key), job, assignment);
-    if (is_busy && share < static_cast<double>(pace.smallest())) return false;
+    if (is_busy &&
+        share < std::max(static_cast<double>(pace.smallest()), pace.rate() * least / 2)) {
+      return false;
+    }
     if (most_seconds) share = std::min(share, pace.rate() * *most_seconds);
 
     const auto audit = begin_audit(job, key);
-    const std::uint64_t wanted =
-        std::min({pace.lease_size(share), batch.largest_range, audit.value_or(UINT64_MAX)});
-    grant(key, {id, number, batch.backlog.take(wanted), 0, audit.has_value()});
+    const Range range = batch.backlog.take(
+        std::min({pace.lease_size(share, least), batch.largest_range, audit.value_or(UINT64_MAX)}));
+    job.recount(number);
+    grant(key, {id, number, range, 0, audit.has_value()});
     return true;
   }
-  return false;
+  return duplicate(id, key, {true});
 }
 
-bool Lessor::duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck) {
+bool Lessor::duplicate(wire::JobId id, const DeviceKey& key, const StragglerSearch& search) {
   const JobState& job = farm_.jobs.at(id);
-  if (job.once || is_throttled(job)) return false;
-  const auto range = find_straggler(farm_, job, job.batches.at(batch), key, only_stuck);
-  if (!range) return false;
+  const auto found = may_duplicate(job) ? find_straggler(farm_, id, key, search) : std::nullopt;
+  if (!found) return false;
+  const auto [batch, range] = *found;
   // A copy that only speeds up a round's end is no news.
-  if (only_stuck)
-    note_reassignment(job.batches.at(batch).out.at(range->begin)[0].first, id, *range);
-  grant(key, {id, batch, *range});
+  if (search.only_stuck) {
+    note_reassignment(job.batches.at(batch).out.at(range.begin)[0].first, id, range);
+  }
+  grant(key, {id, batch, range});
   return true;
 }
 
@@ -247,6 +286,7 @@ void Lessor::take_back(const DeviceKey& key, wire::LeaseId id) {
   const auto lease = end(key, id);
   if (!lease || !is_stranded(*lease)) return;
   batch_of(*lease).backlog.give_back(lease->range);
+  farm_.jobs.at(lease->job).recount(lease->batch);
   note_reassignment(key, lease->job, lease->range);
 }
 

@@ -4,6 +4,7 @@
 
 #include "broker/actions.hpp"
 #include "broker/farm_state.hpp"
+#include "broker/stragglers.hpp"
 
 namespace dicemill {
 
@@ -17,6 +18,9 @@ class Lessor {
   /// Gives a device, or every device, the leases that it has room for.
   void fill(const DeviceKey& key);
   void fill_all();
+  /// As `fill_all`, after a change that gave no device more room. Costs nothing unless some
+  /// device has this much.
+  void offer_work(Room least = Room::free_slot);
   void grant(const DeviceKey& key, LeaseState lease);
 
   /// Removes a lease from its device and its batch. Nothing if the device does not hold it.
@@ -31,9 +35,10 @@ class Lessor {
   bool revoke_twins(const LeaseState& done);
 
  private:
+  bool has_work_to_offer();
   bool lease_next(const DeviceKey& key, bool may_queue);
   bool lease_from(wire::JobId id, const DeviceKey& key, std::optional<double> most_seconds);
-  bool duplicate(wire::JobId id, wire::BatchId batch, const DeviceKey& key, bool only_stuck);
+  bool duplicate(wire::JobId id, const DeviceKey& key, const StragglerSearch& search);
   void note_reassignment(const DeviceKey& from, wire::JobId job, Range range);
   BatchState& batch_of(const LeaseState& lease);
 

@@ -13,6 +13,8 @@ constexpr double shortest_seconds = 0.004;
 // Leases grow up to this where each has a large fixed cost: a huge result, a GPU's latency.
 constexpr double longest_seconds = 10;
 constexpr double overheads_per_lease = 20;
+// In a large pool, so that the broker has time to spare.
+constexpr double usual_over_least = 8;
 // The first few items may happen to be cheap ones.
 constexpr double fastest_growth = 16;
 constexpr double most_items = 0x1p62;
@@ -56,13 +58,14 @@ double Pace::target_seconds() const {
   return std::clamp(overheads_per_lease * overhead(), usual_seconds, longest_seconds);
 }
 
-std::uint64_t Pace::lease_size(double share) const {
-  double items = std::min(rate_ * target_seconds(), largest_items_ * fastest_growth);
+std::uint64_t Pace::lease_size(double share, double least_seconds) const {
+  const double seconds = std::max(target_seconds(), usual_over_least * least_seconds);
+  double items = std::min(rate_ * seconds, largest_items_ * fastest_growth);
   // Only a second size tells slow items from a large overhead.
   if (!overhead_ && 2 * quickest_seconds_ < longest_seconds) {
     items = std::max(items, 2 * quickest_items_);
   }
-  const double worthwhile = rate_ * std::max(shortest_seconds, 4 * overhead());
+  const double worthwhile = rate_ * std::max({shortest_seconds, least_seconds, 4 * overhead()});
   items = std::min({items, std::max(share, worthwhile), most_items});
   return std::max(smallest_, std::bit_floor(static_cast<std::uint64_t>(items)));
 }

@@ -22,8 +22,9 @@ class Pace {
   [[nodiscard]] double seconds_for(std::uint64_t items) const;
   /// The fewest items worth a lease.
   [[nodiscard]] std::uint64_t smallest() const { return smallest_; }
-  /// A power of two. `share` is what the device may take so near the end of the work.
-  [[nodiscard]] std::uint64_t lease_size(double share) const;
+  /// A power of two. `share` is what the device may take so near the end of the work, and
+  /// `least_seconds` the shortest lease that the broker has time for.
+  [[nodiscard]] std::uint64_t lease_size(double share, double least_seconds) const;
 
  private:
   [[nodiscard]] double target_seconds() const;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <set>
 #include <utility>
 
@@ -22,6 +23,7 @@ action::List Scheduler::step(Event event, TimePoint now) {
   } else {
     tick();
   }
+  set_pace(std::holds_alternative<Tick>(event));
   accountant_.end_step(std::holds_alternative<Tick>(event));
   return std::exchange(actions_, {});
 }
@@ -54,18 +56,17 @@ void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, st
     return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
                                     role_name(token_role)));
   }
-  const auto earlier = std::find_if(farm_.peers.begin(), farm_.peers.end(), [&](const auto& entry) {
-    return entry.second.hello.instance == hello.instance && entry.second.token_role == token_role;
-  });
-  if (earlier != farm_.peers.end()) drop(PeerId(earlier->first), "it has connected anew");
+  const auto earlier = instances_.find({token_role, hello.instance});
+  if (earlier != instances_.end()) drop(PeerId(earlier->second), "it has connected anew");
+  instances_[{token_role, hello.instance}] = peer;
 
   if (hello.role == Role::worker) {
     hello.name = unused_name(hello.name);
+    worker_names_.insert(hello.name);
     if (!hello.dedicated && !hello.host.empty()) neighbours_.emplace(hello.host, peer);
     actions_.emplace_back(action::Publish{{.event = "join", .name = hello.name}});
   }
-  send(peer, wire::Welcome{hello.name, static_cast<std::uint64_t>(patience_.heartbeat.count()),
-                           static_cast<std::uint64_t>(patience_.timeout.count())});
+  welcome(peer, hello);
   if (hello.role == Role::submit) send(peer, pool_);
   farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
   farm_.peers[peer].address = std::move(address);
@@ -167,10 +168,13 @@ void Scheduler::tick() {
   std::vector<PeerId> silent;
   for (auto& [id, peer] : farm_.peers) {
     if (overslept) peer.heard = now;
-    const auto limit = peer.hello.role == Role::submit ? patience_.grace : patience_.timeout;
+    const auto timeout = patience_.timeout * slowdown_of(peer.hello);
+    const auto limit = peer.hello.role == Role::submit ? patience_.grace : timeout;
     if (now - peer.heard > limit) {
       silent.push_back(id);
-    } else {
+    } else if (peer.hello.role != Role::worker || now >= peer.next_heartbeat) {
+      // Workers are many, and need no more than this to know that we are alive.
+      peer.next_heartbeat = now + timeout / 4;
       send(id, wire::Heartbeat{});
     }
   }
@@ -179,6 +183,39 @@ void Scheduler::tick() {
     drop(peer, "it fell silent");
   }
   dispatcher_.tick();
+}
+
+void Scheduler::set_pace(bool is_tick) {
+  constexpr std::size_t workers_at_full_pace = 512;
+  constexpr std::size_t most_slowdown = 8;
+  constexpr auto idle_before_rest = std::chrono::seconds(10);
+  if (!farm_.jobs.empty()) last_with_jobs_ = farm_.now;
+  if (farm_.jobs.empty() && !is_tick) return;
+  const std::size_t fitting =
+      std::clamp<std::size_t>(count_workers() / workers_at_full_pace, 1, most_slowdown);
+  const bool rests = farm_.now - last_with_jobs_ > idle_before_rest;
+  const int slowdown = rests ? static_cast<int>(std::bit_floor(fitting)) : 1;
+  const int before = std::exchange(slowdown_, slowdown);
+  if (before == slowdown) return;
+  farm_.heartbeat_slack = patience_.heartbeat * (slowdown - 1);
+  for (auto& [id, peer] : farm_.peers) {
+    if (peer.hello.role != Role::worker || !peer.hello.streams) continue;
+    // Its silence so far was measured against another pace.
+    if (slowdown < before) peer.heard = farm_.now;
+    peer.next_heartbeat = farm_.now;
+    welcome(id, peer.hello);
+  }
+}
+
+int Scheduler::slowdown_of(const wire::Hello& hello) const {
+  return hello.role == Role::worker && hello.streams ? slowdown_ : 1;
+}
+
+void Scheduler::welcome(const PeerId& peer, const wire::Hello& hello) {
+  const auto paced = [&](std::chrono::milliseconds usual) {
+    return static_cast<std::uint64_t>(usual.count() * slowdown_of(hello));
+  };
+  send(peer, wire::Welcome{hello.name, paced(patience_.heartbeat), paced(patience_.timeout)});
 }
 
 void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
@@ -192,17 +229,18 @@ void Scheduler::drop(const PeerId& peer, const std::string& why) {
   if (hello.role == Role::worker) {
     actions_.emplace_back(action::Publish{{.event = "leave", .name = hello.name, .detail = why}});
     dispatcher_.remove_worker(peer, why);
+    worker_names_.erase(hello.name);
     neighbours_.erase({hello.host, peer});
     announce_pool();
   }
+  instances_.erase({farm_.peers.at(peer).token_role, hello.instance});
   farm_.peers.erase(peer);
   actions_.emplace_back(action::Forget{peer});
 }
 
 void Scheduler::announce_pool() {
-  std::set<std::vector<std::string>> kinds;
-  for (const auto& [key, device] : farm_.devices) kinds.insert(device.description.tags);
-  wire::Pool pool{{kinds.begin(), kinds.end()}};
+  wire::Pool pool;
+  for (const auto& [tags, count] : farm_.device_kinds) pool.device_tags.push_back(tags);
   if (pool.device_tags == pool_.device_tags) return;
   pool_ = std::move(pool);
   for (const auto& [id, peer] : farm_.peers) {
@@ -211,14 +249,10 @@ void Scheduler::announce_pool() {
 }
 
 std::string Scheduler::unused_name(const std::string& wanted) const {
-  std::set<std::string_view> taken;
-  for (const auto& [id, peer] : farm_.peers) {
-    if (peer.hello.role == Role::worker && peer.hello.name.starts_with(wanted)) {
-      taken.insert(peer.hello.name);
-    }
-  }
   std::string name = wanted;
-  for (int copy = 2; taken.contains(name); ++copy) name = fmt::format("{}-{}", wanted, copy);
+  for (int copy = 2; worker_names_.contains(name); ++copy) {
+    name = fmt::format("{}-{}", wanted, copy);
+  }
   return name;
 }
 

@@ -51,6 +51,7 @@ class Scheduler {
   [[nodiscard]] action::List step(Event event, TimePoint now);
 
   [[nodiscard]] const FarmState& state() const { return farm_; }
+  [[nodiscard]] std::size_t count_workers() const { return worker_names_.size(); }
 
  private:
   void receive(Received received);
@@ -61,6 +62,10 @@ class Scheduler {
   void tell_neighbours(const PeerId& peer, const wire::Usage& usage);
   void lose(const PeerId& peer);
   void tick();
+  /// Lets a large pool with nothing to do send fewer heartbeats.
+  void set_pace(bool is_tick);
+  [[nodiscard]] int slowdown_of(const wire::Hello& hello) const;
+  void welcome(const PeerId& peer, const wire::Hello& hello);
   void refuse(const PeerId& peer, const std::string& reason);
   void drop(const PeerId& peer, const std::string& why);
   void announce_pool();
@@ -73,9 +78,15 @@ class Scheduler {
   Dispatcher dispatcher_{farm_, actions_};
   Accountant accountant_{farm_, actions_};
   wire::Pool pool_;
+  std::set<std::string> worker_names_;
+  /// By their token's role and their instance.
+  std::map<std::pair<Role, std::uint64_t>, PeerId> instances_;
   /// The workers that yield, by their host.
   std::set<std::pair<std::string, PeerId>> neighbours_;
   TimePoint last_tick_;
+  /// Multiplies the heartbeat and the timeout of the workers that can be told so.
+  int slowdown_ = 1;
+  TimePoint last_with_jobs_;
 };
 
 }  // namespace dicemill

@@ -15,10 +15,21 @@ void Sessions::open(const PeerId& peer, const wire::Hello& hello) {
 void Sessions::close(const PeerId& peer) {
   assemblers_.erase(peer);
   outflows_.erase(peer);
+  closings_.erase(peer);
   throttled_.erase(peer);
 }
 
 void Sessions::send(const PeerId& peer, const wire::Message& message, TimePoint now) {
+  if (const auto* closing = std::get_if<wire::CloseBatch>(&message)) {
+    return closings_[peer].push_back(*closing);
+  }
+  if (const auto waiting = closings_.extract(peer)) {
+    for (const wire::CloseBatch& closing : waiting.mapped()) send_now(peer, closing, now);
+  }
+  send_now(peer, message, now);
+}
+
+void Sessions::send_now(const PeerId& peer, const wire::Message& message, TimePoint now) {
   // An impostor under the routing id of a broken session must still be told to rejoin.
   const auto outflow = outflows_.find(peer);
   if (outflow != outflows_.end() && !std::holds_alternative<wire::Rejoin>(message)) {

@@ -33,12 +33,15 @@ class Sessions {
   std::optional<PeerId> take_unreachable();
 
  private:
+  void send_now(const PeerId& peer, const wire::Message& message, TimePoint now);
   void check(const PeerId& peer, const Outflow& outflow);
 
   Listener& listener_;
   std::map<PeerId, wire::Assembler> assemblers_;
   /// Of the peers that take streams.
   std::map<PeerId, Outflow> outflows_;
+  /// These only free memory, so they wait to share a packet with the peer's next message.
+  std::map<PeerId, std::vector<wire::CloseBatch>> closings_;
   /// Workers know a job by one number, and share its rate limit.
   std::shared_ptr<Outflow::Buckets> workers_buckets_ = std::make_shared<Outflow::Buckets>();
   /// The peers that wait for a rate limit, and until when.

@@ -10,6 +10,7 @@
 #include "broker/state_folder.hpp"
 #include "cli/broker_greeting.hpp"
 #include "cli/commands.hpp"
+#include "protocol/waiting.hpp"
 
 namespace dicemill {
 namespace {

@@ -129,7 +129,15 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
   if (std::holds_alternative<wire::Rejoin>(message)) {
     return hang_up(where_ + " has ended our session", now);
   }
+  if (const auto* notice = std::get_if<wire::Notice>(&message); notice != nullptr && !joined_) {
+    return hang_up(fmt::format("{} {}", where_, notice->text), now + 2s);
+  }
   if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
+    // With a shorter timeout no handshake might ever finish, and only a heartbeat wakes us.
+    timeout_ = std::max<Duration>(bounded(welcome->timeout_ms), 400ms);
+    heartbeat_ = std::min(bounded(welcome->heartbeat_ms), timeout_ / 4);
+    next_heartbeat_ = now;
+    if (joined_) return std::nullopt;  // it only sets a new pace
     joined_ = ever_joined_ = true;
     outflow_.emplace([this](std::string_view bytes) { return dialer_ && dialer_->send(bytes); });
     // Audits know a device by name, so workers that asked for the same one must not swap theirs.
@@ -137,10 +145,6 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
     unreachable_ = false;
     failed_handshakes_ = 0;
     trouble_.clear();
-    // With a shorter timeout no handshake might ever finish, and only a heartbeat wakes us.
-    timeout_ = std::max<Duration>(bounded(welcome->timeout_ms), 400ms);
-    heartbeat_ = std::min(bounded(welcome->heartbeat_ms), timeout_ / 4);
-    next_heartbeat_ = now;
   }
   if (!outflow_ || std::holds_alternative<wire::Heartbeat>(message)) return std::nullopt;
   outflow_->hear(message, Clock::now());
@@ -170,6 +174,10 @@ std::optional<BrokerLink::Event> BrokerLink::hang_up(std::string cause, TimePoin
   dialer_.reset();
   assembler_ = {};
   outflow_.reset();
+  // A resting farm's pace ends with its session.
+  timeout_ = std::min<Duration>(timeout_, 4s);
+  heartbeat_ = std::min<Duration>(heartbeat_, 500ms);
+  next_heartbeat_ = std::min(next_heartbeat_, Clock::now() + heartbeat_);
   joined_ = false;
   redial_at_ = redial_at;
   return report(std::move(cause));

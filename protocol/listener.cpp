@@ -1,12 +1,16 @@
 #include "protocol/listener.hpp"
 
 #include <netdb.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "base/error.hpp"
 #include "protocol/codec.hpp"
@@ -16,6 +20,32 @@ namespace dicemill {
 namespace {
 
 constexpr int zap_enforce_domain = 93;  // works in libzmq 4.3, whose header calls it a draft
+// Connections may not take these last descriptors.
+constexpr std::size_t spare_descriptors = 12;
+
+// Asking libzmq about a socket costs system calls, so we ask only if its descriptor has signalled,
+// or if we have used it since it was last found empty: any use may swallow the signal.
+struct Inlet {
+  explicit Inlet(void* socket) : handle(socket), signal(option(ZMQ_FD)) {}
+
+  [[nodiscard]] int option(int name) const {
+    int value = 0;
+    std::size_t size = sizeof value;
+    TEMP_FAILURE_RETRY(zmq_getsockopt(handle, name, &value, &size));
+    return value;
+  }
+
+  void* handle;
+  int signal;
+  bool may_have_news = true;
+};
+
+std::vector<zmq::message_t> receive_news(zmq::socket_t& socket, Inlet& inlet) {
+  if (!inlet.may_have_news) return {};
+  auto frames = receive_frames(socket);
+  inlet.may_have_news = !frames.empty();
+  return frames;
+}
 
 // libzmq binds to IP addresses only.
 Address resolve(const Address& address) {
@@ -61,6 +91,12 @@ std::string origin_of(zmq::message_t& frame) {
 
 }  // namespace
 
+std::size_t descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return limit.rlim_cur;
+}
+
 struct Listener::Sockets {
   Sockets(const Address& address, const Key& master)
       : endpoints(address),
@@ -68,7 +104,13 @@ struct Listener::Sockets {
         control(open_socket(context, zmq::socket_type::router, address)),
         telemetry(open_socket(context, zmq::socket_type::xpub, address)),
         files(open_socket(context, zmq::socket_type::router, address)),
-        monitor(context, control, ZMQ_EVENT_DISCONNECTED) {
+        monitors{{{context, control, ZMQ_EVENT_ACCEPTED | ZMQ_EVENT_DISCONNECTED},
+                  {context, telemetry, ZMQ_EVENT_ACCEPTED},
+                  {context, files, ZMQ_EVENT_ACCEPTED}}} {
+    for (zmq::socket_t* socket : {&gate, &control, &telemetry, &files}) {
+      inlets.emplace_back(socket->handle());
+    }
+    for (Monitor& monitor : monitors) inlets.emplace_back(monitor.handle());
     for (const Role role : all_roles) {
       const Key key = public_key(role_secret(master, role));
       roles.emplace(std::string(key.begin(), key.end()), role);
@@ -78,6 +120,18 @@ struct Listener::Sockets {
   zmq::socket_t& at(Port port) {
     if (port == Port::control) return control;
     return port == Port::files ? files : telemetry;
+  }
+
+  Inlet& inlet_of(void* handle) {
+    return *std::find_if(inlets.begin(), inlets.end(),
+                         [handle](const Inlet& inlet) { return inlet.handle == handle; });
+  }
+  std::vector<zmq::message_t> receive(zmq::socket_t& socket) {
+    return receive_news(socket, inlet_of(socket.handle()));
+  }
+  zmq::socket_t& to_send_on(Port port) {
+    inlet_of(at(port).handle()).may_have_news = true;
+    return at(port);
   }
 
   std::map<std::string, Role, std::less<>> roles;
@@ -92,7 +146,8 @@ struct Listener::Sockets {
   zmq::socket_t control;
   zmq::socket_t telemetry;
   zmq::socket_t files;
-  Monitor monitor;
+  std::array<Monitor, 3> monitors;
+  std::vector<Inlet> inlets;
 };
 
 Listener::Listener(const Address& address, const Key& master)
@@ -129,7 +184,8 @@ void Listener::admit() {
   constexpr std::size_t request_id = 1;
   constexpr std::size_t peer_key = 6;
   zmq::socket_t& gate = sockets_->gate;
-  for (auto request = receive_frames(gate); !request.empty(); request = receive_frames(gate)) {
+  for (auto request = sockets_->receive(gate); !request.empty();
+       request = sockets_->receive(gate)) {
     const auto role =
         sockets_->roles.find(request.size() > peer_key ? request[peer_key].to_string_view() : "");
     const bool known = role != sockets_->roles.end();
@@ -144,31 +200,32 @@ void Listener::admit() {
 
 std::optional<Listener::Frame> Listener::receive(Port port) {
   while (true) {
-    auto frames = receive_frames(sockets_->at(port));
+    auto frames = sockets_->receive(sockets_->at(port));
     if (frames.empty()) return std::nullopt;
     // The routing id's frame may lack the User-Id.
     const char* user = zmq_msg_gets(frames.back().handle(), "User-Id");
     if (const auto role = find_role(user == nullptr ? "" : user)) {
       return Frame{frames[0].to_string(), *role, frames.size() == 2 ? frames[1].to_string() : "",
-                   origin_of(frames.back())};
+                   origin_of(frames.back()), zmq_msg_get(frames.back().handle(), ZMQ_SRCFD)};
     }
   }
 }
 
 bool Listener::send(Port port, const PeerId& peer, std::string_view frame) {
-  return sockets_->outbox.send(sockets_->at(port), peer, frame);
+  return sockets_->outbox.send(sockets_->to_send_on(port), peer, frame);
 }
 
 std::size_t Listener::queued_for(const PeerId& peer) { return sockets_->outbox.queued_for(peer); }
 
 void Listener::publish(std::string_view topic, std::string_view frame) {
-  if (send_frame(sockets_->telemetry, topic, true)) send_frame(sockets_->telemetry, frame);
+  zmq::socket_t& socket = sockets_->to_send_on(Port::telemetry);
+  if (send_frame(socket, topic, true)) send_frame(socket, frame);
 }
 
 bool Listener::take_subscriptions() {
   bool any = false;
   while (true) {
-    const auto frames = receive_frames(sockets_->telemetry);
+    const auto frames = sockets_->receive(sockets_->telemetry);
     if (frames.empty()) return any;
     const std::string_view news = frames.front().to_string_view();
     const std::string prefix(news.substr(news.empty() ? 0 : 1));
@@ -187,18 +244,45 @@ bool Listener::has_subscriber(std::string_view topic) const {
                      [topic](const std::string& prefix) { return topic.starts_with(prefix); });
 }
 
-bool Listener::take_disconnections() {
-  bool any = false;
-  while (sockets_->monitor.next()) any = true;
-  return any;
+// With no descriptor left, libzmq would try to accept again and again, and our own files could not
+// be opened. The kernel gives out the lowest free number, so a high one means that few are left.
+// If that connection has closed meanwhile, whichever has its number now is just as surplus.
+Listener::Doings Listener::watch_connections() {
+  Doings doings;
+  for (Monitor& monitor : sockets_->monitors) {
+    if (!std::exchange(sockets_->inlet_of(monitor.handle()).may_have_news, false)) continue;
+    const std::size_t limit = descriptor_limit();
+    while (const auto event = monitor.next()) {
+      if (event == ZMQ_EVENT_DISCONNECTED) {
+        doings.closed.push_back(monitor.descriptor());
+      } else if (static_cast<std::size_t>(monitor.descriptor()) + spare_descriptors >= limit) {
+        shutdown(monitor.descriptor(), SHUT_RDWR);
+        ++doings.turned_away;
+      }
+    }
+  }
+  return doings;
 }
 
-void Listener::add_to(Waiting& waiting) {
-  for (zmq::socket_t* socket :
-       {&sockets_->gate, &sockets_->control, &sockets_->telemetry, &sockets_->files}) {
-    waiting.on_message(socket->handle());
+bool Listener::wait(int stop, TimePoint deadline) {
+  using namespace std::chrono_literals;
+  const TimePoint now = Clock::now();
+  TimePoint end = std::clamp(deadline, now, now + 1min);
+  std::vector<Inlet>& inlets = sockets_->inlets;
+  std::vector<pollfd> items;
+  items.reserve(inlets.size() + 1);
+  for (Inlet& inlet : inlets) {
+    inlet.may_have_news = inlet.may_have_news && (inlet.option(ZMQ_EVENTS) & ZMQ_POLLIN) != 0;
+    if (inlet.may_have_news) end = now;
+    items.push_back({inlet.signal, POLLIN, 0});
   }
-  waiting.on_message(sockets_->monitor.handle());
+  items.push_back({stop, POLLIN, 0});
+  const auto timeout = std::chrono::ceil<std::chrono::milliseconds>(end - now).count();
+  if (poll(items.data(), items.size(), static_cast<int>(timeout)) < 0 && errno != EINTR) {
+    throw_errno("wait for messages");
+  }
+  for (std::size_t i = 0; i < inlets.size(); ++i) inlets[i].may_have_news |= items[i].revents != 0;
+  return items.back().revents == 0;
 }
 
 }  // namespace dicemill

@@ -4,17 +4,21 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "base/clock.hpp"
 #include "protocol/port.hpp"
 #include "protocol/token.hpp"
-#include "protocol/waiting.hpp"
 
 namespace dicemill {
 
 /// Names one connection to one of the broker's sockets.
 using PeerId = std::string;
 
-/// A broker's three sockets, which admit only holders of its tokens. Never waits.
+/// How many files and connections this process may have open.
+std::size_t descriptor_limit();
+
+/// A broker's three sockets, which admit only holders of its tokens. Only `wait` waits.
 class Listener {
  public:
   struct Frame {
@@ -25,6 +29,8 @@ class Listener {
     std::string bytes;
     /// The IP address that it comes from; empty for loopback, and in a private farm.
     std::string address;
+    /// Its connection's, which a later connection may get again.
+    int descriptor = -1;
   };
 
   /// The messages that wait for a subscriber, at most; it misses later ones.
@@ -50,10 +56,19 @@ class Listener {
   bool take_subscriptions();
   /// As of the last `take_subscriptions`.
   [[nodiscard]] bool has_subscriber(std::string_view topic) const;
-  /// Whether any control connection closed since the last call. Only a `send` tells which.
-  bool take_disconnections();
+  /// What has become of connections since the last call.
+  struct Doings {
+    /// The descriptors of the control connections that closed. Only a `send` tells for sure whose
+    /// they were.
+    std::vector<int> closed;
+    /// Those that were closed at once, since the process is out of descriptors.
+    std::size_t turned_away = 0;
+  };
+  Doings watch_connections();
 
-  void add_to(Waiting& waiting);
+  /// Until a socket has news, the deadline has come, or `stop` is readable; false in the last case.
+  /// What comes in later is seen only after the next call.
+  bool wait(int stop, TimePoint deadline);
 
  private:
   struct Sockets;

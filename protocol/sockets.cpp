@@ -87,7 +87,9 @@ struct Outbox::Parcel {
 };
 
 bool Outbox::send(zmq::socket_t& router, const std::string& peer, std::string_view bytes) {
+  constexpr std::size_t longest_uncounted = 256;
   if (!send_frame(router, peer, true)) return false;
+  if (bytes.size() <= longest_uncounted) return send_frame(router, bytes);
   auto* parcel = new Parcel(*this, peer, bytes);
   // libzmq orders the parcel's making before its release too, but where no sanitizer can see it.
   static std::atomic<bool> handed_over;
@@ -122,6 +124,7 @@ std::optional<std::uint16_t> Monitor::next() {
   if (frames.empty()) return std::nullopt;
   std::uint16_t event = 0;
   std::memcpy(&event, frames.front().data(), sizeof event);
+  std::memcpy(&descriptor_, frames.front().data<char>() + sizeof event, sizeof descriptor_);
   return event;
 }
 

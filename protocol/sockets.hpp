@@ -51,6 +51,7 @@ class Outbox {
  public:
   /// As `send_frame`.
   bool send(zmq::socket_t& router, const std::string& peer, std::string_view bytes);
+  /// Short frames do not count: the limit on messages bounds those.
   std::size_t queued_for(const std::string& peer);
 
  private:
@@ -70,11 +71,14 @@ class Monitor {
   ~Monitor();
 
   std::optional<std::uint16_t> next();
+  /// Of the connection that the last event was about, if it was about one.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
   void* handle() { return events_.handle(); }
 
  private:
   void* watched_;
   zmq::socket_t events_;
+  std::int32_t descriptor_ = -1;
 };
 
 }  // namespace dicemill

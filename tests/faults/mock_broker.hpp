@@ -25,12 +25,10 @@ class MockBroker {
 
   /// The next message on the control port; nothing if none comes soon.
   std::optional<wire::Message> next() {
-    Waiting waiting;
-    listener_->add_to(waiting);
-    waiting.until(Clock::now() + std::chrono::milliseconds(10));
-    waiting.wait();
+    listener_->wait(-1, Clock::now() + std::chrono::milliseconds(10));
     listener_->admit();
-    listener_->take_disconnections();
+    listener_->watch_connections();
+    listener_->take_subscriptions();
     while (const auto frame = listener_->receive(Port::files)) file_peer_ = frame->peer;
     const auto frame = listener_->receive(Port::control);
     if (!frame) return std::nullopt;
