@@ -1,6 +1,7 @@
 #include "tests/simulator/world.hpp"
 
 #include <cmath>
+#include <ctime>
 #include <utility>
 
 #include "protocol/codec.hpp"
@@ -10,6 +11,12 @@ namespace {
 
 constexpr double heartbeat_seconds = 0.5;
 constexpr double timeout_seconds = 4;
+
+double thread_seconds() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return static_cast<double>(time.tv_sec) + 1e-9 * static_cast<double>(time.tv_nsec);
+}
 
 bool may_repeat(const wire::Message& message) {
   return std::holds_alternative<wire::LeaseDone>(message) ||
@@ -90,6 +97,15 @@ void World::carry(double& busy_until, const wire::Message& message,
 void World::send(const PeerId& peer, const wire::Message& message) {
   const auto found = connections_.find(peer);
   if (found == connections_.end()) return;
+  if (lan) {
+    const std::size_t bytes = wire::encode(message).size();
+    events_.emplace(lan->carry_in(now_, bytes), [this, peer, message, bytes,
+                                                 role = found->second.role]() mutable {
+      inbox_.emplace_back(Scheduler::Received{peer, role, std::move(message)}, bytes);
+      if (inbox_.size() == 1) serve_inbox();
+    });
+    return;
+  }
   carry(found->second.up_busy_until, message,
         [this, peer, message, role = found->second.role, life = broker_life_] {
           if (life != broker_life_) return;
@@ -119,12 +135,26 @@ void World::tick() {
   after(heartbeat_seconds, [this] { tick(); });
 }
 
+void World::serve_inbox() {
+  for (; lan && !inbox_.empty(); inbox_.pop_front()) {
+    if (lan->broker.free_at > now_) {
+      events_.emplace(lan->broker.free_at, [this] { serve_inbox(); });
+      return;
+    }
+    lan->handle(now_, inbox_.front().second);
+    step(std::move(inbox_.front().first));
+  }
+}
+
 void World::step(Scheduler::Event event) {
   if (!broker_) return;
   const TimePoint now = TimePoint() + std::chrono::hours(1) +
                         std::chrono::duration_cast<Duration>(std::chrono::duration<double>(now_));
   std::vector<PeerId> unreachable;
-  for (auto& action : broker_->step(std::move(event), now)) {
+  const double start = lan ? thread_seconds() : 0;
+  const action::List actions = broker_->step(std::move(event), now);
+  if (lan) lan->schedule(now_, thread_seconds() - start);
+  for (const auto& action : actions) {
     const auto* send = std::get_if<action::Send>(&action);
     if (send == nullptr) continue;
     const wire::Message& message = send->message;
@@ -136,8 +166,12 @@ void World::step(Scheduler::Event event) {
       unreachable.push_back(send->peer);
       continue;
     }
-    carry(found->second.down_busy_until, message,
-          [receive = found->second.receive, message] { receive(message); });
+    auto arrive = [receive = found->second.receive, message] { receive(message); };
+    if (lan) {
+      events_.emplace(lan->carry_out(now_, wire::encode(message).size()), std::move(arrive));
+    } else {
+      carry(found->second.down_busy_until, message, arrive);
+    }
   }
   for (const PeerId& peer : unreachable) step(Scheduler::Unreachable{peer});
 }

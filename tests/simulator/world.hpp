@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
@@ -7,6 +8,7 @@
 #include <random>
 
 #include "broker/scheduler.hpp"
+#include "tests/simulator/lan.hpp"
 
 namespace dicemill::simulator {
 
@@ -42,6 +44,8 @@ class World {
 
   /// While it holds, messages are now and then seconds late, or repeated.
   bool is_stormy = true;
+  /// With one, messages wait for the broker and its link, instead of taking a random time.
+  std::optional<Lan> lan;
 
  private:
   struct Connection {
@@ -53,6 +57,7 @@ class World {
   };
 
   void tick();
+  void serve_inbox();
   void step(Scheduler::Event event);
   void carry(double& busy_until, const wire::Message& message, const std::function<void()>& arrive);
 
@@ -64,6 +69,8 @@ class World {
   std::uint64_t broker_life_ = 0;
   std::map<PeerId, Connection> connections_;
   std::uint64_t last_connection_ = 0;
+  /// What has crossed the LAN, and its bytes.
+  std::deque<std::pair<Scheduler::Received, std::size_t>> inbox_;
 };
 
 /// A session with the broker, as BrokerLink keeps one.
