@@ -9,9 +9,9 @@ namespace {
 
 nlohmann::json run_gaussian(const fs::path& run_file, const std::string& where) {
   const Finished run = run_command(
-      {.arguments = {DICEMILL_PROGRAM, "run", DICEMILL_SOURCE_DIR "/examples/gaussian.toml",
-                     "--rel-error", "1e-12", "--samples", "4e8", "--json", "--run-file", run_file,
-                     where}});
+      {.arguments = {DICEMILL_PROGRAM, "run",
+                     fs::path(DICEMILL_SOURCE_DIR) / "examples/gaussian.toml", "--rel-error",
+                     "1e-12", "--samples", "4e8", "--json", "--run-file", run_file, where}});
   constexpr int budget_spent = 3;
   if (run.exit.status != budget_spent) throw Error("a run failed: {}", run.err);
   return nlohmann::json::parse(run.out);

@@ -35,7 +35,7 @@ struct LargePool : Scenario {
 };
 
 TEST_CASE_FIXTURE(LargePool, "a large pool's leases are no shorter than the broker has time for") {
-  submit(1, size * 64);
+  submit(1, std::uint64_t{64} * size);
   // Half of its share would be 32 items.
   CHECK(expect<wire::Lease>(workers.front()).range.size() == 64);
 }

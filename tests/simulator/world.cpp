@@ -99,7 +99,7 @@ void World::send(const PeerId& peer, const wire::Message& message) {
   if (found == connections_.end()) return;
   if (lan) {
     const std::size_t bytes = wire::encode(message).size();
-    events_.emplace(lan->carry_in(now_, bytes), [this, peer, message, bytes,
+    events_.emplace(lan->carry_in(now_, bytes), [this, peer, message = message, bytes,
                                                  role = found->second.role]() mutable {
       inbox_.emplace_back(Scheduler::Received{peer, role, std::move(message)}, bytes);
       if (inbox_.size() == 1) serve_inbox();
