@@ -32,7 +32,7 @@ double fastest_other_rate(const JobState& job, const DeviceKey& key) {
   double fastest = 0;
   visit_others(job, key, [&](const DeviceKey& /*other*/, const Assignment& assignment) {
     fastest = std::max(fastest, assignment.pace.rate());
-    return true;
+    return assignment.pace.is_known();
   });
   return fastest;
 }

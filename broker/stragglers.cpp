@@ -145,12 +145,13 @@ std::optional<std::pair<wire::BatchId, Range>> find_straggler(FarmState& farm, w
       continue;
     }
     const double gain = race.gain(job.assignments.at(key).pace.seconds_for(race.range.size()));
-    if (gain > best_gain && !is_barred(job.batches.at(next->batch), next->first_item, key)) {
+    const bool may_take = !is_barred(job.batches.at(next->batch), next->first_item, key);
+    if (may_take && gain > best_gain) {
       best_gain = gain;
       best = {next->batch, race.range};
     }
     ++next;
-    ++considered;
+    if (may_take) ++considered;  // or a device's own late ranges could hide all others
   }
   return best;
 }
