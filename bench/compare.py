@@ -161,6 +161,7 @@ def compare_scatter(page: Page) -> None:
     page.targets(
         page.target("Our dearest size over our cheapest", spread, most=1.25),
         page.target("Ours over the floor, at worst", max(if_whole(ratios), default=None), most=2),
+        page.target("Copies of shared data", max(if_whole(copies), default=None), most=1.1),
     )
 
 

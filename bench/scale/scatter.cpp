@@ -76,7 +76,8 @@ class Scatterer {
   }
 
   [[nodiscard]] std::uint64_t bytes_from_client() const {
-    return bytes_sent_on(clients_connection_).value_or(0);
+    if (const auto bytes = bytes_sent_on(clients_connection_)) return *bytes;
+    throw Error("cannot count the bytes that the client has sent");
   }
   [[nodiscard]] pid_t broker() { return broker_.process().id(); }
 

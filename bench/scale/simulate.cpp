@@ -33,6 +33,9 @@ std::string simulate_pool(std::size_t hosts, double seconds, const simulator::La
 
 std::string simulate_pools(double seconds) {
   const simulator::Lan::Costs costs = measure_costs();
+  fmt::print(
+      "Simulated: {:g} s of work, 1 Gbit/s; measured: {:.1f} µs a message, {:.2f} ns a byte\n",
+      seconds, costs.seconds_per_message * 1e6, costs.seconds_per_byte * 1e9);
   std::vector<std::string> pools;
   for (const std::size_t hosts : {10, 1000, 10'000}) {
     pools.push_back(simulate_pool(hosts, seconds, costs));
