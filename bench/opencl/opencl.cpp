@@ -52,7 +52,8 @@ std::vector<Problem> problems() {
 /// The device with this id. With none: the first GPU, or else the first usable device.
 Device chosen_device(const std::string& id) {
   std::vector<Device> devices = find_opencl_devices();
-  std::ranges::stable_partition(devices, &Device::is_gpu);
+  std::stable_partition(devices.begin(), devices.end(),
+                        [](const Device& one) { return one.is_gpu; });
   std::string known;
   for (const Device& device : devices) {
     if (device.left_out.empty() && (id.empty() || device.id == id)) return device;
