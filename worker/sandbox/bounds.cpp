@@ -82,7 +82,13 @@ std::uint64_t bytes_in_nameless_files(const std::vector<pid_t>& processes) {
          !gone && open != end; open.increment(gone)) {
       struct stat file = {};
       if (stat(open->path().c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
-      if (file.st_nlink == 0) files[{file.st_dev, file.st_ino}] = bytes_on_disk(file);
+      std::error_code closed;
+      if (file.st_nlink == 0) {
+        files[{file.st_dev, file.st_ino}] = bytes_on_disk(file);
+      } else if (fs::read_symlink(open->path(), closed).string().ends_with(" (deleted)")) {
+        // Under FUSE, as in some containers, its links and blocks are those of long ago.
+        files[{file.st_dev, file.st_ino}] = static_cast<std::uint64_t>(file.st_size);
+      }
     }
   }
   std::uint64_t total = 0;
