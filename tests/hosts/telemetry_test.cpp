@@ -35,6 +35,7 @@ TEST_CASE("events go in bursts that fit a subscriber's queue") {
   TimePoint now = Clock::now();
   const auto comes_to_rest = [&](bool rests) {
     return eventually([&] {
+      listener.wait(-1, Clock::now());
       listener.admit();
       publisher.serve(now += 1s);
       return (publisher.deadline() == TimePoint::max()) == rests;
