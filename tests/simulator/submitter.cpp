@@ -108,14 +108,10 @@ void Submitter::check_account(const wire::TimeSpent& spent) {
 void Submitter::check_blame(const wire::ItemFailed& failure) {
   const auto batch = open_.find(failure.batch);
   found_poison = batch != open_.end() && batch->second.work.poison == failure.item;
-  if (found_poison || failure.cause == "chance" || world_.farm() == nullptr) return;
+  if (found_poison || failure.cause.starts_with("chance")) return;
   // A bad host has the last word only if no sound one can be asked.
-  const FarmState& farm = *world_.farm();
-  for (const auto& [key, device] : farm.devices) {
-    const bool was_there = device.items_done > 0 && device.is_lent();
-    if (device.description.name == "sound" && was_there) {
-      throw Violation(fmt::format("item {} was blamed for a bad host", failure.item));
-    }
+  if (failure.cause.ends_with(beside_a_sound_host)) {
+    throw Violation(fmt::format("item {} was blamed for a bad host", failure.item));
   }
 }
 

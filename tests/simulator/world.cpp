@@ -152,11 +152,18 @@ void World::step(Scheduler::Event event) {
                         std::chrono::duration_cast<Duration>(std::chrono::duration<double>(now_));
   std::vector<PeerId> unreachable;
   const double start = lan ? thread_seconds() : 0;
-  const action::List actions = broker_->step(std::move(event), now);
+  action::List actions = broker_->step(std::move(event), now);
   if (lan) lan->schedule(now_, thread_seconds() - start);
-  for (const auto& action : actions) {
-    const auto* send = std::get_if<action::Send>(&action);
+  for (auto& action : actions) {
+    auto* send = std::get_if<action::Send>(&action);
     if (send == nullptr) continue;
+    if (auto* failure = std::get_if<wire::ItemFailed>(&send->message)) {
+      for (const auto& [key, device] : broker_->state().devices) {
+        if (device.description.name == "sound" && device.items_done > 0 && device.is_lent()) {
+          failure->cause += beside_a_sound_host;
+        }
+      }
+    }
     const wire::Message& message = send->message;
     if (traces_ && !std::holds_alternative<wire::Heartbeat>(message)) {
       trace(fmt::format("  to {}: {}", send->peer, summary_of(message)));

@@ -12,6 +12,10 @@
 
 namespace dicemill::simulator {
 
+/// Ends the cause of an ItemFailed that was sent while a sound device was at hand. By the time it
+/// arrives, the pool may be another.
+inline constexpr std::string_view beside_a_sound_host = " (beside a sound host)";
+
 /// A rule of the farm was broken.
 using Violation = std::logic_error;
 
