@@ -35,6 +35,20 @@ eventually() {
   done
 }
 
+# The first of so many free ports in a row, below those that the kernel hands out.
+free_ports() {
+  python3 - "$1" <<'END'
+import contextlib, random, socket, sys
+while True:
+    first = random.randrange(20000, 30000)
+    with contextlib.suppress(OSError):
+        for port in range(first, first + int(sys.argv[1])):
+            socket.create_server(("127.0.0.1", port)).close()
+        print(first)
+        break
+END
+}
+
 # The means and errors of the --json result on standard input, for comparing bits.
 bits() {
   python3 -c 'import json, sys; r = json.load(sys.stdin); print(r["outputs"], r["histograms"])'

@@ -14,18 +14,7 @@ need_base_image
 
 root=$PWD
 project=dicemill-test-$$
-port=$(
-  python3 - <<'END'
-import contextlib, random, socket
-while True:
-    first = random.randrange(20000, 30000)
-    with contextlib.suppress(OSError):
-        for port in range(first, first + 3):
-            socket.create_server(("127.0.0.1", port)).close()
-        print(first)
-        break
-END
-)
+port=$(free_ports 3)
 # These beat whatever docker/.env says.
 export COMPOSE_PROJECT_NAME=$project COMPOSE_FILE=compose.yaml DICEMILL_BASE_IMAGE=$base_image
 export DICEMILL_ADDRESS='' DICEMILL_PORTS=$port-$((port + 2)) DICEMILL_OWNER_DIR=''

@@ -7,20 +7,7 @@ source tests/deploy/common.sh
 need_daemons ssh
 ((EUID != 0)) || mkdir -p /run/sshd
 
-# Five free ports in a row, below those that the kernel hands out.
-port=$(
-  python3 - <<'EOF'
-import random, socket
-while True:
-    first = random.randrange(20000, 30000)
-    try:
-        taken = [socket.create_server(("127.0.0.1", first + i)) for i in range(5)]
-    except OSError:
-        continue
-    print(first)
-    break
-EOF
-)
+port=$(free_ports 5)
 ssh_port=$((port + 3))
 closed_port=$((port + 4))
 
