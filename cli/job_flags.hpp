@@ -5,7 +5,7 @@
 #include "cli/device_flags.hpp"
 #include "cli/farm_flag.hpp"
 #include "sampler/job_file.hpp"
-#include "sampler/launch.hpp"
+#include "sampler/run/launch.hpp"
 
 namespace dicemill {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sampler/forecast.hpp"
+#include "sampler/run/forecast.hpp"
 
 namespace dicemill {
 

@@ -5,8 +5,8 @@
 #include "base/error.hpp"
 #include "library/chosen_farm.hpp"
 #include "sampler/job_file.hpp"
-#include "sampler/launch.hpp"
 #include "sampler/result_formats.hpp"
+#include "sampler/run/launch.hpp"
 
 namespace dicemill {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "sampler/job_run.hpp"
+#include "sampler/run/job_run.hpp"
 #include "sampler/store/claim.hpp"
 #include "sampler/store/records.hpp"
 #include "sampler/sweep.hpp"

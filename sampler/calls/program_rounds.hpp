@@ -1,17 +1,18 @@
 #pragma once
 
 #include "sampler/calls/call_book.hpp"
-#include "sampler/farm_rounds.hpp"
+#include "sampler/run/farm_rounds.hpp"
 
 namespace dicemill {
 
 /// Runs a job's rounds on a farm with the user's own programs. Nothing is audited, since programs
 /// need not give the same bits twice.
-class ProgramRounds final : public FarmRounds {
+class ProgramRounds final : public FarmRounds, public ProgramChecks {
  public:
   ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake, Log tell,
                 bool accounted);
 
+  Backend backend() override { return {.runner = *this, .farm = this, .programs = this}; }
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
   std::vector<std::string> end_point() override { return book_.end_point(); }
 

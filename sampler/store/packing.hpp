@@ -45,6 +45,8 @@ class Unpacker {
  public:
   explicit Unpacker(std::string_view frame);
 
+  [[nodiscard]] bool at_end() const { return next_ == bytes_.size(); }
+
   template <typename T>
   T number() {
     T value{};

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "sampler/result.hpp"
-#include "sampler/round_collector.hpp"
+#include "sampler/run/round_collector.hpp"
 
-// Rounds and results as the run file's blobs. Any change here needs a new format version.
+// Rounds and results as the run file's blobs. Any change here needs a new format version. A new
+// field goes at its blob's end, and is read only if the unpacker is not `at_end`, so that older
+// files stay readable.
 
 namespace dicemill {
 
@@ -31,6 +33,9 @@ struct Share {
   double seconds = 0;
 };
 
+/// By worker and device.
+using Shares = std::map<std::pair<std::string, std::string>, Share>;
+
 struct RoundRecord {
   Request request;
   /// The run's, when the sampler chose this round.
@@ -38,8 +43,7 @@ struct RoundRecord {
   bool is_whole = false;
   /// How long the point had run when this was stored.
   double seconds = 0;
-  /// By worker and device.
-  std::map<std::pair<std::string, std::string>, Share> shares;
+  Shares shares;
 };
 
 struct StoredRound {

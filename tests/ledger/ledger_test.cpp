@@ -4,8 +4,8 @@
 #include <doctest/doctest.h>
 
 #include "base/error.hpp"
+#include "sampler/run/time_book.hpp"
 #include "sampler/store/run_file.hpp"
-#include "sampler/time_book.hpp"
 #include "tests/cli/workspace.hpp"
 
 namespace dicemill {

@@ -6,7 +6,7 @@
 
 #include "kernels/compiled_model.hpp"
 #include "kernels/device.hpp"
-#include "sampler/run.hpp"
+#include "sampler/run/run.hpp"
 #include "tests/sampler/job_folder.hpp"
 #include "tests/support/local_runner.hpp"
 

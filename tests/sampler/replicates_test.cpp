@@ -6,7 +6,7 @@
 #include <random>
 
 #include "base/error.hpp"
-#include "sampler/round_collector.hpp"
+#include "sampler/run/round_collector.hpp"
 
 namespace dicemill {
 

@@ -7,7 +7,7 @@
 #include "sampler/derived.hpp"
 #include "sampler/goal.hpp"
 #include "sampler/methods/methods.hpp"
-#include "sampler/run.hpp"
+#include "sampler/run/run.hpp"
 #include "sampler/store/run_file.hpp"
 #include "tests/sampler/job_folder.hpp"
 #include "tests/support/local_runner.hpp"
@@ -24,7 +24,7 @@ class StoredRun {
   Result alone(Sampler* own = nullptr) {
     const auto built_in = make_sampler(job);
     LocalRunner runner = make_runner();
-    return run_point(job, own != nullptr ? *own : *built_in, runner, {}, {derived_});
+    return run_point(job, own != nullptr ? *own : *built_in, {runner}, {}, {derived_});
   }
 
   /// Starts or resumes the run file, and is interrupted after so many looks at its progress.
@@ -38,7 +38,7 @@ class StoredRun {
     LocalRunner runner = make_runner();
     const RunHooks hooks{[&](const Progress& now) { return now.is_replaying || looks-- != 0; }};
     Result result =
-        run_point(job, own != nullptr ? *own : *built_in, runner, hooks, {derived_, file.get()});
+        run_point(job, own != nullptr ? *own : *built_in, {runner}, hooks, {derived_, file.get()});
     file->flush(log_nothing);
     return result;
   }

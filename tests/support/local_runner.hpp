@@ -5,7 +5,7 @@
 
 #include "base/range_set.hpp"
 #include "kernels/runner.hpp"
-#include "sampler/round_runner.hpp"
+#include "sampler/run/round_runner.hpp"
 
 namespace dicemill {
 

@@ -10,7 +10,7 @@
 #include "kernels/device.hpp"
 #include "sampler/job_file.hpp"
 #include "sampler/methods/methods.hpp"
-#include "sampler/run.hpp"
+#include "sampler/run/run.hpp"
 #include "tests/support/local_runner.hpp"
 
 // Problems with known answers, and many runs of them in this process.

@@ -7,16 +7,19 @@
 #include "base/range_set.hpp"
 #include "client/client.hpp"
 #include "client/private_farm.hpp"
-#include "sampler/forecast.hpp"
 #include "sampler/job.hpp"
-#include "sampler/round_runner.hpp"
-#include "sampler/time_book.hpp"
+#include "sampler/run/backend.hpp"
+#include "sampler/run/forecast.hpp"
+#include "sampler/run/time_book.hpp"
 
 namespace dicemill {
 
 /// What compiled models and programs share: a job on a farm, whose batches are rounds.
-class FarmRounds : public RoundRunner {
+class FarmRounds : public RoundRunner, public FarmJob {
  public:
+  /// This, in each of its roles.
+  virtual Backend backend() = 0;
+
   void start(const Round& round, const std::vector<Range>& done) override;
   [[nodiscard]] bool is_cancelled() const override { return is_cancelled_; }
   void tell_progress(const Progress& progress) override;

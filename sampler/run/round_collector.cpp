@@ -1,4 +1,4 @@
-#include "sampler/round_collector.hpp"
+#include "sampler/run/round_collector.hpp"
 
 #include <algorithm>
 #include <utility>

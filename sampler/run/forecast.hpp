@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "protocol/telemetry.hpp"
-#include "sampler/run.hpp"
+#include "sampler/run/progress.hpp"
 
 namespace dicemill {
 

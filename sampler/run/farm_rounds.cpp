@@ -1,4 +1,4 @@
-#include "sampler/farm_rounds.hpp"
+#include "sampler/run/farm_rounds.hpp"
 
 #include <algorithm>
 #include <bit>

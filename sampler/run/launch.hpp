@@ -9,7 +9,7 @@
 #include "protocol/token.hpp"
 #include "sampler/job.hpp"
 #include "sampler/result.hpp"
-#include "sampler/run.hpp"
+#include "sampler/run/run.hpp"
 
 // The way in for the commands and the library alike. Both functions throw an InputError before any
 // work is done, or an Error if the model, the farm or the run file fails.

@@ -1,4 +1,4 @@
-#include "sampler/forecast.hpp"
+#include "sampler/run/forecast.hpp"
 
 #include <fmt/format.h>
 

@@ -1,13 +1,13 @@
-#include "sampler/job_run.hpp"
+#include "sampler/run/job_run.hpp"
 
 #include <map>
 #include <set>
 
 #include "base/error.hpp"
 #include "sampler/audit/auditor.hpp"
+#include "sampler/run/time_book.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
-#include "sampler/time_book.hpp"
 
 namespace dicemill {
 namespace {
@@ -27,7 +27,7 @@ class JobRun {
     }
     if (means.run_file == nullptr || open_.empty()) return;
     for (const WrongDevice& wrong : means.run_file->load_set_aside()) {
-      means.runner.set_aside(wrong.device);
+      if (Audits* audits = means.backend.audits) audits->set_aside(wrong.device);
       means.tell("note: earlier in this run, " + warning_of(wrong));
       open_.begin()->second.push_back(warning_of(wrong));
     }
@@ -60,23 +60,23 @@ class JobRun {
     PointPlan plan{.derived = means_.derived,
                    .run_file = means_.run_file,
                    .index = point,
-                   .begins = now,
                    .warnings = open_.at(point)};
     if (const auto limit = job.goal.time_limit_seconds) {
       plan.share_ends = now + (*limit - now) / static_cast<double>(open_.size());
     }
     set_parameters(job.model, values_at(job.sweep, point));
-    all_.points[point] = run_point(job, means_.sampler, means_.runner, hooks_, plan);
+    all_.points[point] = run_point(job, means_.sampler, means_.backend, hooks_, plan);
   }
 
   void take_back(const WrongDevice& wrong, std::size_t current) {
-    const bool is_last = means_.runner.is_last_to_blame(wrong.device);
+    Audits& audits = *means_.backend.audits;
+    const bool is_last = audits.is_last_to_blame(wrong.device);
     std::set<std::size_t> touched;
     if (RunFile* file = means_.run_file) {
       if (!is_last) file->save_set_aside(wrong);
       for (const auto& [point, round] : file->take_back(wrong.device, means_.tell)) {
         touched.insert(point);
-        if (TimeBook* book = means_.runner.time_book()) book->take_back({point, round});
+        if (TimeBook* book = means_.backend.time_book()) book->take_back({point, round});
       }
     }
     if (is_last) {
@@ -85,7 +85,7 @@ class JobRun {
           "faulty, so try the run on others, or {}",
           wrong.finding, not_deterministic);
     }
-    means_.runner.set_aside(wrong.device);
+    audits.set_aside(wrong.device);
     means_.tell(fmt::format(
         "{}; setting it aside, and going back to the first round that it touched", wrong.finding));
     touched.insert(current);

@@ -1,4 +1,4 @@
-#include "sampler/launch.hpp"
+#include "sampler/run/launch.hpp"
 
 #include <algorithm>
 #include <future>
@@ -11,10 +11,10 @@
 #include "sampler/calls/program_files.hpp"
 #include "sampler/calls/program_rounds.hpp"
 #include "sampler/derived.hpp"
-#include "sampler/farm_runner.hpp"
 #include "sampler/goal.hpp"
-#include "sampler/job_run.hpp"
 #include "sampler/methods/methods.hpp"
+#include "sampler/run/farm_runner.hpp"
+#include "sampler/run/job_run.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
 
@@ -94,7 +94,8 @@ void run_and_keep(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile&
   workshop.runner().open_time_book(
       {run_file.load_clock(), [&](const Span& span) { run_file.save_span(span); }});
   try {
-    run_open_points(all, {sampler, workshop.runner(), workshop.derived, &run_file, hooks, tell});
+    run_open_points(
+        all, {sampler, workshop.runner().backend(), workshop.derived, &run_file, hooks, tell});
   } catch (const std::exception&) {
     try {
       workshop.runner().close_time_book();
@@ -131,8 +132,8 @@ JobResult start_job(const Job& job, const RunFileChoice& run_file, const LaunchO
   if (!has_run_file) {
     // If a device is found wrong, a local run does without this, and starts its point again.
     const auto scratch = options.farm ? std::make_unique<RunFile>() : nullptr;
-    run_open_points(
-        all, {sampler, workshop.runner(), workshop.derived, scratch.get(), hooks, options.tell});
+    run_open_points(all, {sampler, workshop.runner().backend(), workshop.derived, scratch.get(),
+                          hooks, options.tell});
     return with_advice(std::move(all));
   }
   all.job.program_files = hash_program_files(all.job);

@@ -6,17 +6,18 @@
 
 #include "kernels/compiled_model.hpp"
 #include "sampler/audit/auditor.hpp"
-#include "sampler/farm_rounds.hpp"
+#include "sampler/run/farm_rounds.hpp"
 
 namespace dicemill {
 
 /// Runs a job's rounds on a farm, and builds the model for each kind of device that turns up there.
-class FarmRunner final : public FarmRounds {
+class FarmRunner final : public FarmRounds, public Audits {
  public:
   /// `program` is `dicemill`.
   FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
              PrivateFarm* own_farm, const fs::path& program, int wake, Log tell, bool accounted);
 
+  Backend backend() override { return {.runner = *this, .farm = this, .audits = this}; }
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
 
   void doubt(const Delivery& delivery, Range items, const std::string& complaint) override;

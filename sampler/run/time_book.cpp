@@ -1,4 +1,4 @@
-#include "sampler/time_book.hpp"
+#include "sampler/run/time_book.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "sampler/farm_runner.hpp"
+#include "sampler/run/farm_runner.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,14 +1,14 @@
 #pragma once
 
 #include "base/log.hpp"
-#include "sampler/run.hpp"
+#include "sampler/run/run.hpp"
 
 namespace dicemill {
 
 /// What a job's points are run with.
 struct JobMeans {
   Sampler& sampler;
-  RoundRunner& runner;
+  Backend backend;
   const DerivedValues& derived;
   /// Null if there is none.
   RunFile* run_file = nullptr;

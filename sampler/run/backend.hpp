@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "sampler/audit/wrong_device.hpp"
+#include "sampler/run/progress.hpp"
+#include "sampler/run/round_runner.hpp"
+
+namespace dicemill {
+
+class TimeBook;
+
+/// Checks on the devices that compute a compiled model.
+class Audits {
+ public:
+  virtual ~Audits() = default;
+
+  /// A delivery would end the run with this complaint, because of these items. Once the checks have
+  /// ended with no WrongDevice, it stands.
+  virtual void doubt(const Delivery& delivery, Range items, const std::string& complaint) = 0;
+  /// Brings the checks of all that was delivered to their end, and returns whether they are there.
+  /// Waits about `timeout` at most, and throws as `RoundRunner::next` does.
+  virtual bool settle(std::chrono::milliseconds timeout) = 0;
+  /// Some result is wrong, and the checks have yet to tell whose.
+  [[nodiscard]] virtual bool has_dispute() const = 0;
+
+  /// No later round gets a result from this device.
+  virtual void set_aside(const DeviceName& device) = 0;
+  /// Whether, with this device, too few would be left that agree with this machine's CPU.
+  virtual bool is_last_to_blame(const DeviceName& device) = 0;
+};
+
+/// Checks on a user's own programs.
+class ProgramChecks {
+ public:
+  virtual ~ProgramChecks() = default;
+
+  /// A point of the job has ended. Returns what its user should know of the programs.
+  virtual std::vector<std::string> end_point() = 0;
+};
+
+/// The run as a job on a farm, which others can watch and cancel.
+class FarmJob {
+ public:
+  virtual ~FarmJob() = default;
+
+  /// If so, nothing more will be delivered.
+  [[nodiscard]] virtual bool is_cancelled() const = 0;
+  virtual void tell_progress(const Progress& progress) = 0;
+  /// Where the devices' time is accounted for; null if it is not.
+  virtual TimeBook* time_book() = 0;
+};
+
+/// What a run's rounds are computed with. A part that does not apply is null.
+struct Backend {
+  RoundRunner& runner;
+  FarmJob* farm = nullptr;
+  Audits* audits = nullptr;
+  ProgramChecks* programs = nullptr;
+
+  [[nodiscard]] bool is_cancelled() const { return farm != nullptr && farm->is_cancelled(); }
+  [[nodiscard]] TimeBook* time_book() const {
+    return farm != nullptr ? farm->time_book() : nullptr;
+  }
+};
+
+}  // namespace dicemill

@@ -1,0 +1,260 @@
+#include "sampler/run/run.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <limits>
+#include <utility>
+
+#include "base/error.hpp"
+#include "kernels/layout.hpp"
+#include "programs/call_runner.hpp"
+#include "sampler/advice.hpp"
+#include "sampler/goal.hpp"
+#include "sampler/run/round_request.hpp"
+#include "sampler/run/stored_rounds.hpp"
+#include "sampler/standing.hpp"
+#include "sampler/sweep.hpp"
+
+namespace dicemill {
+namespace {
+
+enum class Ending { target, budget, clock, interruption, sampler };
+
+/// A sampler's session: it keeps the budget, and decides when and how the point ends.
+class Run final : public Session {
+ public:
+  Run(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks,
+      const PointPlan& plan)
+      : job_(job),
+        shape_(Layout(job.model).shape),
+        per_item_(samples_per_item(job.model)),
+        rule_(with_defaults(job.goal, sampler.ends_by_itself())),
+        standing_(job, plan.derived, rule_),
+        sampler_(sampler),
+        backend_(backend),
+        hooks_(hooks),
+        plan_(plan),
+        audited_(job.model, backend),
+        rounds_(job.model, audited_, backend.time_book(), plan.run_file, plan.index),
+        method_(job.method),
+        result_{.method = job.method, .seed = job.seed} {}
+
+  [[nodiscard]] const Model& model() const override { return job_.model; }
+  [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
+  [[nodiscard]] const Shape& shape() const override { return shape_; }
+  [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples / per_item_; }
+  [[nodiscard]] std::uint64_t samples_left() const override {
+    const std::uint64_t all =
+        is_in_calls() ? std::min(budget() / per_item_, most_program_calls) : budget();
+    return all - std::min(all, samples_spent());
+  }
+
+  std::uint64_t fresh_addresses(std::uint64_t count) override {
+    constexpr std::uint64_t last = std::numeric_limits<std::uint64_t>::max();
+    if (count > last / 4 || (last - next_address_) / 2 < std::bit_ceil(count)) {
+      throw Error("the sampler asked for more addresses than there are; ask for fewer at a time");
+    }
+    const std::uint64_t size = std::bit_ceil(count);
+    const std::uint64_t first = (next_address_ + size - 1) / size * size;
+    next_address_ = first + size;
+    return first;
+  }
+
+  RoundResult evaluate(Round& round) override {
+    round.seed = job_.seed;
+    round.parameters.clear();
+    for (const Parameter& parameter : job_.model.parameters) {
+      round.parameters.push_back(parameter.value);
+    }
+    check_size(round, shape_);
+    check_round(round, shape_);
+    return is_in_calls() ? run_round(with_numbered_calls(round, samples_spent()))
+                         : run_round(round);
+  }
+
+  void report(Findings findings) override {
+    if (ending_) throw RunOver{};
+    standing_.take(std::move(findings), samples_spent());
+    result_.method = method_;
+    result_.reason = reason_;
+    // Work that was done is not thrown away, even if the target is met without it.
+    if (rounds_.is_replaying()) return;
+    rounds_.save_estimates(standing_.names(), standing_.estimates());
+    verdict_ = standing_.verdict();
+    if (verdict_) end(Ending::target);
+  }
+
+  void explain(const std::string& method, const std::string& reason) override {
+    method_ = method;
+    reason_ = reason;
+  }
+
+  void keep_alive() override { check_for_end(0); }
+
+  Result finish() {
+    run_sampler();
+    const bool is_audited = end_audits();
+    const Ending ending = ending_.value_or(Ending::sampler);
+    result_.status = status_after(ending);
+    result_.is_final = ending != Ending::clock && ending != Ending::interruption;
+    result_.names = standing_.names();
+    result_.outputs = standing_.estimates();
+    result_.bins = standing_.bins();
+    result_.warnings = standing_.warnings(result_.status);
+    warn_of_sampler(ending);
+    if (ProgramChecks* programs = backend_.programs) {
+      for (const std::string& warning : programs->end_point()) result_.warnings.push_back(warning);
+    }
+    result_.warnings.insert(result_.warnings.end(), plan_.warnings.begin(), plan_.warnings.end());
+    if (!is_audited) result_.warnings.emplace_back("the last audits of the devices were cut short");
+    if (ending == Ending::interruption && backend_.is_cancelled()) {
+      result_.warnings.emplace_back("the job was cancelled on the farm");
+    }
+    result_.parameters = values_at(job_.sweep, plan_.index);
+    result_.workers = rounds_.workers();
+    result_.seconds = rounds_.seconds();
+    rounds_.save_result(result_);
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] bool is_in_calls() const { return job_.model.samples_per_call > 0; }
+
+  /// A stored round must be chosen again under the budget that it was chosen under.
+  [[nodiscard]] std::uint64_t budget() const {
+    return rounds_.stored_budget().value_or(rule_.budget());
+  }
+
+  void run_sampler() {
+    try {
+      sampler_.run(*this);
+      if (!ending_) rounds_.check_used_up();
+    } catch (const RunOver&) {  // `ending_` says why
+    } catch (const ReplayMismatch&) {
+      end_audits();  // a wrong device may have misled the sampler
+      throw;
+    }
+  }
+
+  /// Returns false, and makes the run an interrupted one, if the user will not wait for them.
+  bool end_audits() {
+    const auto goes_on = [this] {
+      Progress now = progress(0);
+      now.is_auditing = true;
+      return hooks_.on_progress(now);
+    };
+    if (audited_.settle(ending_ == Ending::interruption && !backend_.is_cancelled(), goes_on)) {
+      return true;
+    }
+    ending_ = Ending::interruption;
+    verdict_.reset();
+    return false;
+  }
+
+  RoundResult run_round(const Round& round) {
+    rounds_.check_request(round);
+    if (round.samples() > samples_left()) end(Ending::budget);
+    check_for_end(0);
+    RoundResult result = rounds_.evaluate(
+        round, budget(), [this](std::uint64_t delivered) { check_for_end(delivered); });
+    // Only a whole round counts: the samples that finish first are not a fair choice.
+    result_.samples += round.samples() * per_item_;
+    return result;
+  }
+
+  [[noreturn]] void end(Ending ending) {
+    if (!ending_) ending_ = ending;
+    throw RunOver{};
+  }
+
+  [[nodiscard]] Progress progress(std::uint64_t delivered) const {
+    const auto budget = static_cast<double>(rule_.budget());
+    const auto wanted = standing_.samples_wanted().value_or(budget);
+    return {.names = standing_.names(),
+            .outputs = standing_.estimates(),
+            .samples = result_.samples + delivered * per_item_,
+            .seconds = in_seconds(Clock::now() - hooks_.start),
+            .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
+            .time_limit = plan_.share_ends && standing_.has_estimate() ? plan_.share_ends
+                                                                       : rule_.time_limit(),
+            .point = plan_.index,
+            .points = count_points(job_.sweep),
+            .is_replaying = rounds_.is_replaying()};
+  }
+
+  void check_for_end(std::uint64_t delivered) {
+    if (ending_) throw RunOver{};
+    const Progress now = progress(delivered);
+    if (backend_.farm != nullptr) backend_.farm->tell_progress(now);
+    if (!hooks_.on_progress(now) || backend_.is_cancelled()) end(Ending::interruption);
+    if (now.is_replaying) return;
+    if (now.time_limit && now.seconds >= *now.time_limit) end(Ending::clock);
+    rounds_.commit_if_due();
+  }
+
+  [[nodiscard]] Status status_after(Ending ending) const {
+    if (verdict_) return *verdict_;
+    if (ending == Ending::interruption) return Status::interrupted;
+    if (!rule_.has_target() && standing_.has_estimate()) return Status::completed;
+    if (ending == Ending::clock) return Status::time_limit;
+    const bool gave_up =
+        ending == Ending::sampler && sampler_.ends_by_itself() && samples_left() > 0;
+    return gave_up ? Status::inconclusive : Status::sample_limit;
+  }
+
+  void warn_of_sampler(Ending ending) {
+    if (!sampler_.ends_by_itself()) return;
+    if (ending == Ending::sampler && result_.status == Status::inconclusive && rule_.has_target()) {
+      result_.warnings.emplace_back("the sampler came to its end before the target was reached");
+    }
+    if (ending != Ending::sampler && result_.status == Status::completed) {
+      result_.warnings.push_back(fmt::format("the {} ran out before the sampler came to its end",
+                                             ending == Ending::clock ? "time" : "budget"));
+    }
+  }
+
+  const Job& job_;
+  Shape shape_;
+  /// The sampler counts a call of a program as one sample, and the user as this many.
+  std::uint64_t per_item_;
+  StoppingRule rule_;
+  Standing standing_;
+  Sampler& sampler_;
+  Backend backend_;
+  const RunHooks& hooks_;
+  const PointPlan& plan_;
+  AuditedRounds audited_;
+  StoredRounds rounds_;
+
+  std::uint64_t next_address_ = 0;
+  /// They wait for the next findings.
+  std::string method_;
+  std::string reason_;
+  std::optional<Status> verdict_;
+  std::optional<Ending> ending_;
+  Result result_;
+};
+
+}  // namespace
+
+Result run_point(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks,
+                 const PointPlan& plan) {
+  try {
+    return Run(job, sampler, backend, hooks, plan).finish();
+  } catch (const ReplayMismatch& mismatch) {
+    throw Error(
+        "{}: the sampler did not ask for round {} as it is stored, so the run cannot go on; resume "
+        "with the version of dicemill and the sampler that began it, which must choose the same "
+        "rounds whenever it gets the same results",
+        plan.run_file->path().string(), mismatch.round);
+  }
+}
+
+Result run_job(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks) {
+  const DerivedValues derived(job);
+  Result result = run_point(job, sampler, {runner}, hooks, {derived});
+  advise(result, with_defaults(job.goal, sampler.ends_by_itself()), {});
+  return result;
+}
+
+}  // namespace dicemill
