@@ -71,7 +71,8 @@ void Standing::name_estimates(const std::vector<std::string>& outputs) {
   agreement_ = {};
 }
 
-void Standing::take(Findings findings, std::uint64_t samples_spent) {
+void Standing::take(Findings findings, std::uint64_t samples_spent,
+                    const std::function<void(Findings&)>& amend) {
   const auto& outputs = findings.names.empty() ? job_.model.outputs : findings.names;
   check_lengths(findings, outputs);
   name_estimates(outputs);
@@ -83,6 +84,7 @@ void Standing::take(Findings findings, std::uint64_t samples_spent) {
   }
   findings_ = std::move(findings);
   agreement_.add(findings_, samples_spent);
+  if (amend) amend(findings_);
   if (job_.model.samples_per_call > 0) {
     has_few_calls_ = findings_.samples < limits::fewest_program_calls;
     findings_.samples *= job_.model.samples_per_call;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -18,8 +19,10 @@ class Standing {
   /// All three must outlive this.
   Standing(const Job& job, const DerivedValues& derived, const StoppingRule& rule);
 
-  /// Throws an Error if the findings' lists do not fit together.
-  void take(Findings findings, std::uint64_t samples_spent);
+  /// Throws an Error if the findings' lists do not fit together. `amend` may change them once the
+  /// derived values are among them.
+  void take(Findings findings, std::uint64_t samples_spent,
+            const std::function<void(Findings&)>& amend = {});
 
   [[nodiscard]] bool has_estimate() const { return !findings_.outputs.empty(); }
   /// The outputs, then the derived values.

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "kernels/points.hpp"
+#include "sampler/store/points.hpp"
 
 namespace dicemill::report {
 namespace {
@@ -101,9 +102,11 @@ double value_at(const Axis& axis, double unit) {
 Placement read_placement(Database& database, const Job& job, std::size_t point) {
   const std::vector<Axis> axes = axes_of(job.model);
   if (axes.empty()) return {};
-  const auto rounds =
-      database.run("SELECT round, samples_done FROM rounds WHERE point = ? ORDER BY round",
-                   {static_cast<std::int64_t>(point)});
+  const Epoch epoch = read_epoch(database, point).value_or(Epoch{});
+  const auto rounds = database.run(
+      "SELECT round, samples_done FROM rounds WHERE point = ? AND round >= ? ORDER BY round",
+      {static_cast<std::int64_t>(point), static_cast<std::int64_t>(epoch.first_round)});
+  if (rounds.empty()) return {.is_unknown = epoch.first_round > 0};
   std::vector<double> sizes;
   sizes.reserve(rounds.size());
   for (const auto& row : rounds) sizes.push_back(std::stod(row[1]));
@@ -118,6 +121,9 @@ Placement read_placement(Database& database, const Job& job, std::size_t point) 
   std::uint64_t address = 0;
   for (const auto& [index, count] : lots_by_round) {
     Round round = read_round(database, point, rounds[index][0]);
+    if (epoch.methods != methods_version && round.mixture.components > 0) {
+      return {.is_unknown = true};
+    }
     round.parameters.resize(shape.parameters);
     check_round(round, shape);
     steers |= round.map.bins > 0 || round.mixture.components > 0 || !round.boxes.empty();

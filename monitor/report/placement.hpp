@@ -19,6 +19,8 @@ struct Placement {
   std::size_t components = 0;
   /// For each axis of each box, its two ends.
   std::vector<double> boxes;
+  /// The samples came from proposals of another release, which this one cannot draw from.
+  bool is_unknown = false;
 };
 
 Placement read_placement(Database& database, const Job& job, std::size_t point);

@@ -16,8 +16,12 @@ std::string promise(const RunData& run) {
   const Job& job = run.job;
   std::string text = "Save the files below in one folder, and run this there. ";
   if (job.text.empty() && job.model.tables.empty()) text.clear();
-  if (!std::ranges::all_of(run.points,
-                           [](const PointData& point) { return point.result.is_final; })) {
+  if (run.has_other_methods && job.command.empty() && job.method != "custom") {
+    text +=
+        "This run was begun by a release with other methods, so a new one will agree with it only "
+        "within the errors. ";
+  } else if (!std::ranges::all_of(run.points,
+                                  [](const PointData& point) { return point.result.is_final; })) {
     text +=
         "This run did not end at its target or budget, so a new one will not stop at the same "
         "sample. ";

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include "base/error.hpp"
-#include "sampler/run/job_run.hpp"
 #include "sampler/store/claim.hpp"
-#include "sampler/store/records.hpp"
+#include "sampler/store/points.hpp"
 #include "sampler/sweep.hpp"
 
 namespace dicemill::report {
@@ -32,39 +30,6 @@ double number_in(const std::string& cell) {
 
 Estimate estimate_in(const std::string& mean, const std::string& error) {
   return {number_in(mean), error.empty() ? std::nullopt : std::optional(number_in(error))};
-}
-
-PointData read_point(Database& database, const Job& job, std::size_t point) {
-  const std::vector<Cell> key = {static_cast<std::int64_t>(point)};
-  const auto totals = database.run(
-      "SELECT coalesce(sum(samples * (samples = samples_done)), 0), coalesce(max(seconds), 0) "
-      "FROM rounds WHERE point = ?",
-      key)[0];
-  const std::uint64_t samples = std::stoull(totals[0]) * samples_per_item(job.model);
-  for (const auto& row : database.run("SELECT data FROM results WHERE point = ?", key)) {
-    Result result = unpack_result(row[0], job.goal);
-    result.parameters = values_at(job.sweep, point);
-    // A run that was resumed may have gone on since.
-    if (result.samples >= samples) return {std::move(result), true};
-  }
-  Result result = unstarted(job, point);
-  result.samples = samples;
-  result.seconds = number_in(totals[1]);
-  std::map<std::string, Estimate> latest;
-  for (const auto& row :
-       database.run("SELECT name, mean, error FROM estimates WHERE point = ?1 AND "
-                    "round = (SELECT max(round) FROM estimates WHERE point = ?1)",
-                    key)) {
-    latest[row[0]] = estimate_in(row[1], row[2]);
-  }
-  std::erase_if(result.names, [&](const std::string& name) { return !latest.contains(name); });
-  for (const std::string& name : result.names)
-    result.outputs.push_back({latest.extract(name).mapped()});
-  for (const auto& [name, estimate] : latest) {
-    result.names.push_back(name);
-    result.outputs.push_back({estimate});
-  }
-  return {std::move(result), false};
 }
 
 std::vector<std::string> featured_among(std::vector<std::string> names, const Job& job) {
@@ -124,7 +89,10 @@ std::vector<std::size_t> choose_plotted(Database& database) {
 
 void read_points(Database& database, RunData& run) {
   for (std::size_t i = 0; i < count_points(run.job.sweep); ++i) {
-    PointData& point = run.points.emplace_back(read_point(database, run.job, i));
+    auto [result, has_ended] = read_latest_result(database, run.job, i);
+    PointData& point = run.points.emplace_back(PointData{std::move(result), has_ended});
+    const Epoch epoch = read_epoch(database, i).value_or(Epoch{});
+    run.has_other_methods |= epoch.first_round > 0 || epoch.methods != methods_version;
     if (run.featured.empty()) run.featured = featured_among(point.result.names, run.job);
     const bool is_plotted = std::ranges::find(run.plotted, i) != run.plotted.end();
     for (const std::string& name : run.featured) {

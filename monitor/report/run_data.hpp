@@ -36,6 +36,8 @@ struct RunData {
   SourceFiles sources;
   std::string created;
   bool is_live = false;
+  /// Some rounds were chosen by the methods of another release.
+  bool has_other_methods = false;
   /// The few outputs and derived values that get plots: targets first.
   std::vector<std::string> featured;
   std::vector<PointData> points;

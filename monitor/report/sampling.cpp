@@ -175,6 +175,11 @@ std::string sampling(const RunData& run) {
   if (!result.reason.empty())
     html += element("p", "Why this method: " + shortened(result.reason, 1000) + ".");
 
+  if (placement.is_unknown) {
+    return html + element("p",
+                          "The samples were placed by the methods of another release, so this one "
+                          "cannot show where they lay.");
+  }
   if (placement.values.empty()) {
     return html + element("p",
                           "The samples were not steered: they cover the domain as plain Monte "

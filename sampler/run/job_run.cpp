@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "sampler/audit/auditor.hpp"
 #include "sampler/run/time_book.hpp"
+#include "sampler/store/points.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
 
@@ -60,6 +61,7 @@ class JobRun {
     PointPlan plan{.derived = means_.derived,
                    .run_file = means_.run_file,
                    .index = point,
+                   .is_built_in = means_.is_built_in,
                    .warnings = open_.at(point)};
     if (const auto limit = job.goal.time_limit_seconds) {
       plan.share_ends = now + (*limit - now) / static_cast<double>(open_.size());
@@ -106,16 +108,6 @@ class JobRun {
 };
 
 }  // namespace
-
-Result unstarted(const Job& job, std::size_t point) {
-  Result result{.status = Status::interrupted,
-                .method = job.method,
-                .seed = job.seed,
-                .names = job.model.outputs,
-                .parameters = values_at(job.sweep, point)};
-  for (const Derived& derived : job.derived) result.names.push_back(derived.name);
-  return result;
-}
 
 void run_open_points(JobResult& all, const JobMeans& means) {
   const std::vector<Parameter> written = all.job.model.parameters;

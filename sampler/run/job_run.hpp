@@ -14,10 +14,9 @@ struct JobMeans {
   RunFile* run_file = nullptr;
   const RunHooks& hooks;
   const Log& tell;
+  /// The sampler is a method of ours, and not the user's own.
+  bool is_built_in = false;
 };
-
-/// A point as it stands before it runs.
-Result unstarted(const Job& job, std::size_t point);
 
 /// Runs the points that are not final, in order. When a device is found wrong it is set aside, and
 /// every point that it touched is run again, from the first round that it touched.

@@ -15,6 +15,7 @@
 #include "sampler/methods/methods.hpp"
 #include "sampler/run/farm_runner.hpp"
 #include "sampler/run/job_run.hpp"
+#include "sampler/store/points.hpp"
 #include "sampler/store/run_file.hpp"
 #include "sampler/sweep.hpp"
 
@@ -88,14 +89,30 @@ std::size_t count_open(const std::vector<Result>& points) {
       points.begin(), points.end(), [](const Result& point) { return !point.is_final; }));
 }
 
+bool is_built_in(const Job& job, const LaunchOptions& options) {
+  return options.sampler == nullptr && job.command.empty();
+}
+
+void mention_other_methods(const JobResult& all, RunFile& file, const Log& tell) {
+  for (std::size_t i = 0; i < all.points.size(); ++i) {
+    if (all.points[i].is_final) continue;
+    if (file.load_epoch(i).value_or(Epoch{}).methods == methods_version) continue;
+    tell(
+        "note: this run was begun by a release with other methods; it goes on with new samples, "
+        "and its estimate so far is pooled with theirs once they confirm it");
+    return;
+  }
+}
+
 /// Whatever ends the run, the work so far goes to the run file.
 void run_and_keep(JobResult& all, Sampler& sampler, Workshop& workshop, RunFile& run_file,
-                  const RunHooks& hooks, const Log& tell) {
+                  const RunHooks& hooks, const LaunchOptions& options) {
+  const Log& tell = options.tell;
   workshop.runner().open_time_book(
       {run_file.load_clock(), [&](const Span& span) { run_file.save_span(span); }});
   try {
-    run_open_points(
-        all, {sampler, workshop.runner().backend(), workshop.derived, &run_file, hooks, tell});
+    run_open_points(all, {sampler, workshop.runner().backend(), workshop.derived, &run_file, hooks,
+                          tell, is_built_in(all.job, options)});
   } catch (const std::exception&) {
     try {
       workshop.runner().close_time_book();
@@ -140,7 +157,7 @@ JobResult start_job(const Job& job, const RunFileChoice& run_file, const LaunchO
   RunFile file(run_file.path, all.job, workshop.sources());
   all.run_file = file.path();
   try {
-    run_and_keep(all, sampler, workshop, file, hooks, options.tell);
+    run_and_keep(all, sampler, workshop, file, hooks, options);
   } catch (const InputError&) {
     if (!file.has_new_rounds()) fs::remove(file.path());
     throw;
@@ -176,9 +193,10 @@ JobResult resume_job(const fs::path& run_file, const Goal& changes, const Launch
   }
   const std::unique_ptr<Sampler> made =
       options.sampler == nullptr ? make_sampler(job, options.tell) : nullptr;
+  if (is_built_in(job, options)) mention_other_methods(all, file, options.tell);
   {
     Workshop workshop(job, sources, options, true);
-    run_and_keep(all, made ? *made : *options.sampler, workshop, file, hooks, options.tell);
+    run_and_keep(all, made ? *made : *options.sampler, workshop, file, hooks, options);
   }
   return with_advice(std::move(all));
 }

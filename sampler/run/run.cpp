@@ -10,6 +10,7 @@
 #include "programs/call_runner.hpp"
 #include "sampler/advice.hpp"
 #include "sampler/goal.hpp"
+#include "sampler/run/earlier_result.hpp"
 #include "sampler/run/round_request.hpp"
 #include "sampler/run/stored_rounds.hpp"
 #include "sampler/standing.hpp"
@@ -24,7 +25,7 @@ enum class Ending { target, budget, clock, interruption, sampler };
 class Run final : public Session {
  public:
   Run(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks,
-      const PointPlan& plan)
+      const PointPlan& plan, const Epoch& epoch)
       : job_(job),
         shape_(Layout(job.model).shape),
         per_item_(samples_per_item(job.model)),
@@ -34,19 +35,23 @@ class Run final : public Session {
         backend_(backend),
         hooks_(hooks),
         plan_(plan),
+        epoch_(epoch),
         audited_(job.model, backend),
-        rounds_(job.model, audited_, backend.time_book(), plan.run_file, plan.index),
+        rounds_(job.model, audited_, backend.time_book(), plan.run_file, plan.index, epoch),
+        next_address_(epoch.first_address),
         method_(job.method),
-        result_{.method = job.method, .seed = job.seed} {}
+        result_{.method = job.method, .seed = job.seed, .samples = epoch.earlier.samples} {}
 
   [[nodiscard]] const Model& model() const override { return job_.model; }
   [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
   [[nodiscard]] const Shape& shape() const override { return shape_; }
-  [[nodiscard]] std::uint64_t samples_spent() const override { return result_.samples / per_item_; }
+  /// Methods plan by this, so it leaves out earlier epochs. The budget counts them.
+  [[nodiscard]] std::uint64_t samples_spent() const override {
+    return (result_.samples - epoch_.earlier.samples) / per_item_;
+  }
   [[nodiscard]] std::uint64_t samples_left() const override {
-    const std::uint64_t all =
-        is_in_calls() ? std::min(budget() / per_item_, most_program_calls) : budget();
-    return all - std::min(all, samples_spent());
+    const std::uint64_t left = (budget() - std::min(budget(), result_.samples)) / per_item_;
+    return is_in_calls() ? std::min(left, most_program_calls - next_call()) : left;
   }
 
   std::uint64_t fresh_addresses(std::uint64_t count) override {
@@ -68,13 +73,14 @@ class Run final : public Session {
     }
     check_size(round, shape_);
     check_round(round, shape_);
-    return is_in_calls() ? run_round(with_numbered_calls(round, samples_spent()))
-                         : run_round(round);
+    return is_in_calls() ? run_round(with_numbered_calls(round, next_call())) : run_round(round);
   }
 
   void report(Findings findings) override {
     if (ending_) throw RunOver{};
-    standing_.take(std::move(findings), samples_spent());
+    standing_.take(std::move(findings), samples_spent(), [this](Findings& all) {
+      earlier_use_ = pool_if_confirmed(epoch_.earlier, per_item_, all);
+    });
     result_.method = method_;
     result_.reason = reason_;
     // Work that was done is not thrown away, even if the target is met without it.
@@ -101,6 +107,7 @@ class Run final : public Session {
     result_.outputs = standing_.estimates();
     result_.bins = standing_.bins();
     result_.warnings = standing_.warnings(result_.status);
+    account_for(epoch_.earlier, earlier_use_, verdict_.has_value(), result_);
     warn_of_sampler(ending);
     if (ProgramChecks* programs = backend_.programs) {
       for (const std::string& warning : programs->end_point()) result_.warnings.push_back(warning);
@@ -119,6 +126,7 @@ class Run final : public Session {
 
  private:
   [[nodiscard]] bool is_in_calls() const { return job_.model.samples_per_call > 0; }
+  [[nodiscard]] std::uint64_t next_call() const { return epoch_.first_address + samples_spent(); }
 
   /// A stored round must be chosen again under the budget that it was chosen under.
   [[nodiscard]] std::uint64_t budget() const {
@@ -127,6 +135,7 @@ class Run final : public Session {
 
   void run_sampler() {
     try {
+      if (epoch_.earlier.samples > 0 && samples_left() == 0) end(Ending::budget);
       sampler_.run(*this);
       if (!ending_) rounds_.check_used_up();
     } catch (const RunOver&) {  // `ending_` says why
@@ -171,7 +180,10 @@ class Run final : public Session {
     const auto budget = static_cast<double>(rule_.budget());
     const auto wanted = standing_.samples_wanted().value_or(budget);
     return {.names = standing_.names(),
-            .outputs = standing_.estimates(),
+            .outputs = earlier_use_ == EarlierUse::unconfirmed &&
+                               is_more_precise(epoch_.earlier, standing_.estimates())
+                           ? epoch_.earlier.outputs
+                           : standing_.estimates(),
             .samples = result_.samples + delivered * per_item_,
             .seconds = in_seconds(Clock::now() - hooks_.start),
             .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
@@ -195,7 +207,8 @@ class Run final : public Session {
   [[nodiscard]] Status status_after(Ending ending) const {
     if (verdict_) return *verdict_;
     if (ending == Ending::interruption) return Status::interrupted;
-    if (!rule_.has_target() && standing_.has_estimate()) return Status::completed;
+    const bool has_estimate = standing_.has_estimate() || !epoch_.earlier.outputs.empty();
+    if (!rule_.has_target() && has_estimate) return Status::completed;
     if (ending == Ending::clock) return Status::time_limit;
     const bool gave_up =
         ending == Ending::sampler && sampler_.ends_by_itself() && samples_left() > 0;
@@ -223,10 +236,12 @@ class Run final : public Session {
   Backend backend_;
   const RunHooks& hooks_;
   const PointPlan& plan_;
+  const Epoch& epoch_;
   AuditedRounds audited_;
   StoredRounds rounds_;
 
-  std::uint64_t next_address_ = 0;
+  std::uint64_t next_address_;
+  EarlierUse earlier_use_ = EarlierUse::unconfirmed;
   /// They wait for the next findings.
   std::string method_;
   std::string reason_;
@@ -235,13 +250,37 @@ class Run final : public Session {
   Result result_;
 };
 
+Epoch begin_epoch(const Job& job, const PointPlan& plan, const Epoch& last) {
+  Epoch next = plan.run_file->load_next_epoch(job, plan.index);
+  // The last epoch may have been killed before it got as far as the one before it.
+  keep_more_precise(last.earlier, next.earlier);
+  plan.run_file->save_epoch(plan.index, next);
+  return next;
+}
+
+Epoch epoch_to_run(const Job& job, const PointPlan& plan) {
+  if (plan.run_file == nullptr) return {};
+  const std::optional<Epoch> last = plan.run_file->load_epoch(plan.index);
+  if (!last) {
+    plan.run_file->save_epoch(plan.index, {});
+    return {};
+  }
+  return plan.is_built_in && last->methods != methods_version ? begin_epoch(job, plan, *last)
+                                                              : *last;
+}
+
 }  // namespace
 
 Result run_point(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks,
                  const PointPlan& plan) {
+  const auto run = [&](const Epoch& epoch) {
+    return Run(job, sampler, backend, hooks, plan, epoch).finish();
+  };
+  const Epoch epoch = epoch_to_run(job, plan);
   try {
-    return Run(job, sampler, backend, hooks, plan).finish();
+    return run(epoch);
   } catch (const ReplayMismatch& mismatch) {
+    if (plan.is_built_in) return run(begin_epoch(job, plan, epoch));
     throw Error(
         "{}: the sampler did not ask for round {} as it is stored, so the run cannot go on; resume "
         "with the version of dicemill and the sampler that began it, which must choose the same "

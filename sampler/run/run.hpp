@@ -35,6 +35,9 @@ struct PointPlan {
   /// Null if there is none. The point's stored rounds are replayed, and new ones are added.
   RunFile* run_file = nullptr;
   std::size_t index = 0;
+  /// The sampler is a method of ours. If it cannot replay the stored rounds it starts a new epoch,
+  /// where a user's own sampler is refused.
+  bool is_built_in = false;
   /// In seconds from the hooks' start. Its share of the time ends a point that has an estimate.
   std::optional<double> share_ends;
   /// For its result, besides the run's own.

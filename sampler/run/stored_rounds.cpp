@@ -8,12 +8,15 @@
 namespace dicemill {
 
 StoredRounds::StoredRounds(const Model& model, AuditedRounds& below, TimeBook* time_book,
-                           RunFile* file, std::size_t point)
+                           RunFile* file, std::size_t point, const Epoch& epoch)
     : shape_(Layout(model).shape),
       below_(below),
       time_book_(time_book),
       file_(file),
-      key_{point, 0} {
+      key_{point, epoch.first_round},
+      first_round_(epoch.first_round),
+      workers_(epoch.earlier.workers),
+      earlier_seconds_(epoch.earlier.seconds) {
   load_next();
 }
 
@@ -102,7 +105,7 @@ RoundResult StoredRounds::compute(const Round& round, RoundRecord& record, const
 
 void StoredRounds::save_estimates(const std::vector<std::string>& names,
                                   const std::vector<OutputEstimate>& estimates) {
-  if (file_ == nullptr || key_.round == 0) return;
+  if (file_ == nullptr || key_.round == first_round_) return;
   file_->save_estimates({key_.point, key_.round - 1}, names, estimates);
 }
 
@@ -111,7 +114,8 @@ void StoredRounds::save_result(const Result& result) {
 }
 
 void StoredRounds::commit_if_due() {
-  if (file_ != nullptr && !next_ && key_.round > 0 && file_->is_commit_due()) file_->commit();
+  if (file_ != nullptr && !next_ && key_.round > first_round_ && file_->is_commit_due())
+    file_->commit();
 }
 
 }  // namespace dicemill

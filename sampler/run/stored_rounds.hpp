@@ -14,13 +14,13 @@ struct ReplayMismatch {
   std::size_t round = 0;
 };
 
-/// The top layer of a run: it answers a point's rounds from the run file while they last, and then
+/// The top layer of a run: it answers an epoch's rounds from the run file while they last, and then
 /// has them computed and adds them to it. With no run file it only passes them on.
 class StoredRounds {
  public:
   /// The model, the layer below and the file, which may be null, must outlive this.
   StoredRounds(const Model& model, AuditedRounds& below, TimeBook* time_book, RunFile* file,
-               std::size_t point);
+               std::size_t point, const Epoch& epoch);
 
   /// Throws a ReplayMismatch if the file's next round is another.
   void check_request(const Round& round) const;
@@ -57,12 +57,13 @@ class StoredRounds {
   RunFile* file_;
   /// Of the next round.
   RoundKey key_;
+  std::size_t first_round_;
   std::optional<StoredRound> next_;
   SamplesByDevice workers_;
   /// Devices that worked out a stored round's values again, and so have touched the next new one.
   Shares replayers_;
   TimePoint start_ = Clock::now();
-  double earlier_seconds_ = 0;
+  double earlier_seconds_;
 };
 
 }  // namespace dicemill

@@ -136,6 +136,20 @@ Request request_of(const Round& round) {
                                    content_hash(bytes_of(round.strands))))};
 }
 
+std::string pack_epoch(const Epoch& epoch) {
+  Packer out;
+  out.number(epoch.methods);
+  out.number<Count>(epoch.first_round);
+  out.number(epoch.first_address);
+  out.text(pack_result(epoch.earlier, {}));
+  return out.finish();
+}
+
+Epoch unpack_epoch(std::string_view bytes) {
+  Unpacker in(bytes);
+  return {in.number<Count>(), in.number<Count>(), in.number<Count>(), unpack_result(in.text(), {})};
+}
+
 std::string pack_round(const RoundRecord& record, const RoundCollector& collector) {
   Packer out;
   out.text(record.request.proposal);

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "sampler/methods/version.hpp"
 #include "sampler/result.hpp"
 #include "sampler/run/round_collector.hpp"
 
@@ -51,11 +52,23 @@ struct StoredRound {
   RoundState state;
 };
 
+/// The rounds of a point that one release's methods chose. A replay starts at the last epoch.
+struct Epoch {
+  std::uint64_t methods = methods_version;
+  std::size_t first_round = 0;
+  /// No earlier round has this address, or the number of this call, or any higher one.
+  std::uint64_t first_address = 0;
+  /// What all earlier rounds came to, with their samples, seconds and workers.
+  Result earlier;
+};
+
+std::string pack_epoch(const Epoch& epoch);
 std::string pack_round(const RoundRecord& record, const RoundCollector& collector);
 /// The result is final only under this goal.
 std::string pack_result(const Result& result, const Goal& goal);
 
 // These throw an Error if the bytes are damaged.
+Epoch unpack_epoch(std::string_view bytes);
 StoredRound unpack_round(std::string_view bytes);
 Result unpack_result(std::string_view bytes, const Goal& goal);
 

@@ -8,6 +8,7 @@
 #include "sampler/advice.hpp"
 #include "sampler/store/job_json.hpp"
 #include "sampler/store/packing.hpp"
+#include "sampler/store/points.hpp"
 
 namespace dicemill {
 namespace {
@@ -79,6 +80,23 @@ std::optional<Result> RunFile::load_result(std::size_t point) {
   }
 }
 
+std::optional<Epoch> RunFile::load_epoch(std::size_t point) {
+  if (is_new_) return std::nullopt;
+  try {
+    return read_epoch(database_, point);
+  } catch (const Error& error) {
+    refuse_damaged(path(), fmt::format("an epoch {}", error.what()));
+  }
+}
+
+Epoch RunFile::load_next_epoch(const Job& job, std::size_t point) {
+  try {
+    return read_next_epoch(database_, job, point);
+  } catch (const std::exception& error) {
+    refuse_damaged(path(), fmt::format("a result {}", error.what()));
+  }
+}
+
 std::vector<WrongDevice> RunFile::load_set_aside() {
   std::vector<WrongDevice> devices;
   if (database_.run("SELECT 1 FROM sqlite_schema WHERE name = 'set_aside'").empty()) return devices;
@@ -94,6 +112,13 @@ void RunFile::save_goal(const Job& job) {
   goal_ = job.goal;
   const std::string json = job_to_json(job);
   writes_.push_back({"UPDATE job SET json = ?, hash = ?", {json, content_hash(json)}});
+}
+
+void RunFile::save_epoch(std::size_t point, const Epoch& epoch) {
+  snapshot_start_.reset();
+  writes_.push_back(
+      {"REPLACE INTO epochs VALUES (?, ?, ?, ?)",
+       {whole(point), whole(epoch.first_round), whole(epoch.methods), Blob{pack_epoch(epoch)}}});
 }
 
 void RunFile::save_proposal(const std::string& hash, const Round& round) {
@@ -174,6 +199,7 @@ std::map<std::size_t, std::size_t> RunFile::take_back(const DeviceName& device, 
        {"DELETE FROM rounds WHERE round >= (SELECT first FROM touched WHERE at = point)",
         "DELETE FROM shares WHERE round >= (SELECT first FROM touched WHERE at = point)",
         "DELETE FROM estimates WHERE round >= (SELECT first FROM touched WHERE at = point)",
+        "DELETE FROM epochs WHERE first_round > (SELECT first FROM touched WHERE at = point)",
         ("UPDATE spans SET lost = lost + computing, computing = 0 "
          "WHERE round >= (SELECT first FROM touched WHERE at = point)"),
         "DELETE FROM results WHERE point IN (SELECT at FROM touched)",
@@ -202,6 +228,7 @@ bool RunFile::commit() {
   if (writes_.empty() && spans_.empty()) return true;
   if (!database_.begin(patience_with_reader)) return false;
   try {
+    migrate(database_);
     for (const auto& [key, span] : spans_) write_span(database_, span);
     for (const Write& write : writes_) database_.run(write.sql, write.values);
     database_.script("COMMIT");

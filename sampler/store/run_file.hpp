@@ -19,7 +19,7 @@
 namespace dicemill {
 
 /// A run's file. What is saved waits in memory for the next commit, so that short rounds share one
-/// write to the disk, and a reader holds up nothing.
+/// write to the disk, and a reader holds up nothing. The first commit migrates an older format.
 class RunFile {
  public:
   /// Makes a new one, at `path` or else under a free name. The job's goal has its defaults.
@@ -36,11 +36,16 @@ class RunFile {
   std::optional<StoredRound> load_round(RoundKey key);
   /// It is final only if it ended under the goal that the run has now.
   std::optional<Result> load_result(std::size_t point);
+  /// The point's last epoch; nothing if the point has not begun.
+  std::optional<Epoch> load_epoch(std::size_t point);
+  /// An epoch that comes after all the point's rounds, and has their latest result.
+  Epoch load_next_epoch(const Job& job, std::size_t point);
   std::vector<WrongDevice> load_set_aside();
   /// Where the run's clock stood when its last span ended.
   double load_clock();
 
   void save_goal(const Job& job);
+  void save_epoch(std::size_t point, const Epoch& epoch);
   /// Whole or not, it replaces what was saved of that round.
   void save_round(RoundKey key, const Round& round, const RoundRecord& record,
                   const RoundCollector& collector);

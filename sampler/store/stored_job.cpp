@@ -1,5 +1,6 @@
 #include "sampler/store/stored_job.hpp"
 
+#include <array>
 #include <cstring>
 
 #include "base/error.hpp"
@@ -14,9 +15,9 @@ namespace {
 
 /// "Dice".
 constexpr int application_id = 0x44696365;
-constexpr int format_version = 1;
+constexpr int format_version = 2;
 
-// docs/run-file.md describes these.
+// docs/run-file.md describes these. A new file is made as format 1, and then migrated.
 constexpr const char* schema = R"(
 CREATE TABLE job (name TEXT, created TEXT, json TEXT, hash TEXT);
 CREATE TABLE sources (role TEXT, path TEXT, text TEXT, hash TEXT);
@@ -49,6 +50,12 @@ CREATE TABLE spans (
   PRIMARY KEY (start, id)) WITHOUT ROWID;
 )";
 
+/// The first takes format 1 to format 2, and so on.
+constexpr std::array<const char*, format_version - 1> migrations = {R"(
+CREATE TABLE epochs (
+  point INTEGER, first_round INTEGER, methods INTEGER, data BLOB, PRIMARY KEY (point, first_round));
+)"};
+
 /// Of a row's cells as SQLite gives them back.
 std::string hash_of(std::string_view first, std::string_view second, std::string_view bytes) {
   return content_hash(fmt::format("{}\n{}\n{}", first, second, content_hash(bytes)));
@@ -68,10 +75,22 @@ Table table_from(const std::vector<std::string>& row) {
 
 }  // namespace
 
+int format_of(Database& database) {
+  return std::stoi(database.run("PRAGMA user_version").at(0).at(0));
+}
+
+void migrate(Database& database) {
+  for (int format = format_of(database); format < format_version; ++format) {
+    database.script(migrations.at(static_cast<std::size_t>(format - 1)));
+    database.script(fmt::format("PRAGMA user_version = {}", format + 1).c_str());
+  }
+}
+
 void create_tables(Database& database) {
-  database.script(fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}; {}",
-                              application_id, format_version, schema)
-                      .c_str());
+  database.script(
+      fmt::format("PRAGMA application_id = {}; PRAGMA user_version = 1; {}", application_id, schema)
+          .c_str());
+  migrate(database);
 }
 
 std::string new_run_file(const Job& job, const SourceFiles& sources) {
@@ -104,7 +123,8 @@ void check_run_file(Database& database, const fs::path& path) {
     throw InputError("{} is not a run file; name the file that `dicemill run` wrote",
                      path.string());
   }
-  const int version = std::stoi(database.run("PRAGMA user_version").at(0).at(0));
+  const int version = format_of(database);
+  if (version < 1) refuse_damaged(path, "it has no format");
   if (version > format_version) {
     throw InputError("{} has format {}, and this dicemill reads up to {}; use a newer dicemill",
                      path.string(), version, format_version);

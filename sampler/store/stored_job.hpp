@@ -26,5 +26,8 @@ StoredJob read_stored_job(Database& database, const fs::path& path);
 
 /// Those of a run file, with no rows.
 void create_tables(Database& database);
+int format_of(Database& database);
+/// Brings a file of an older format up to this one. Call it within a transaction.
+void migrate(Database& database);
 
 }  // namespace dicemill

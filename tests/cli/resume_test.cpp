@@ -135,7 +135,7 @@ TEST_CASE("a full disk, and files that cannot be resumed") {
     return message;
   };
   constexpr std::size_t version_byte = 63;
-  CHECK(contains(refusal_of(std::string(bytes).replace(version_byte, 1, "\2")), "newer dicemill"));
+  CHECK(contains(refusal_of(std::string(bytes).replace(version_byte, 1, "\77")), "newer dicemill"));
   CHECK(contains(refusal_of(bytes.substr(0, bytes.size() / 2)), "damaged"));
   CHECK(contains(refusal_of("[model]\nexpression = \"1\"\n"), "not a run file"));
   CHECK(contains(refusal_of(""), "not a run file"));

@@ -38,7 +38,8 @@ class StoredRun {
     LocalRunner runner = make_runner();
     const RunHooks hooks{[&](const Progress& now) { return now.is_replaying || looks-- != 0; }};
     Result result =
-        run_point(job, own != nullptr ? *own : *built_in, {runner}, hooks, {derived_, file.get()});
+        run_point(job, own != nullptr ? *own : *built_in, {runner}, hooks,
+                  {.derived = derived_, .run_file = file.get(), .is_built_in = is_built_in});
     file->flush(log_nothing);
     return result;
   }
@@ -47,6 +48,8 @@ class StoredRun {
 
   JobFolder folder;
   Job job;
+  /// Whether a sampler that `stored` is given stands for a method of ours.
+  bool is_built_in = false;
 
  private:
   Job read(const std::string& code, const std::string& tables) const {
