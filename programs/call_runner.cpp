@@ -5,10 +5,10 @@
 #include <nlohmann/json.hpp>
 
 #include "kernels/portable/philox.h"
-#include "kernels/round.hpp"
 #include "programs/call_command.hpp"
 #include "programs/call_output.hpp"
 #include "programs/program.hpp"
+#include "programs/program_wire.hpp"
 
 namespace dicemill {
 namespace {
@@ -37,7 +37,9 @@ class CallRunner final : public Runner {
                .slots = spec_.outputs} {}
 
   void set_batch(std::string_view payload) override {
-    round_ = decode_round(payload, shape_);
+    ProgramBatch batch = decode_program_batch(payload, shape_);
+    round_ = std::move(batch.round);
+    probe_seeds_ = std::move(batch.probe.seeds);
     strands_ = StrandIndex(round_.strands);
     weight_ = 1;
     for (std::size_t axis = round_.pinned_axes; axis < shape_.axes; ++axis) {
@@ -53,20 +55,23 @@ class CallRunner final : public Runner {
   }
 
   Outcome run(Range range) override {
-    Reply reply{.values = {static_cast<double>(spec_.variant)}};
+    Reply reply;
     for (std::uint64_t item = range.begin; item < range.end; ++item) {
       const StrandPiece piece = strands_.first_piece({item, item + 1});
-      values_["seed"] = fmt::to_string(seed_of_call(round_.seed, piece.first_address));
+      values_["seed"] =
+          fmt::to_string(!probe_seeds_.empty() ? probe_seeds_.at(item)
+                                               : seed_of_call(round_.seed, piece.first_address));
       values_["lo"] = corner(piece.box, 0);
       values_["hi"] = corner(piece.box, 1);
       try {
         const std::vector<double> outputs = call();
         reply.values.insert(reply.values.end(), outputs.begin(), outputs.end());
       } catch (const Error& error) {
-        throw ItemError(item, error.what());
+        if (probe_seeds_.empty()) throw ItemError(item, error.what());
+        reply.values.insert(reply.values.end(), spec_.outputs, NAN);
       }
     }
-    return {encode(reply)};
+    return {encode(reply, {.variant = spec_.variant})};
   }
 
  private:
@@ -112,6 +117,7 @@ class CallRunner final : public Runner {
   Workplace place_;
   Shape shape_;
   Round round_;
+  std::vector<std::uint32_t> probe_seeds_;
   StrandIndex strands_;
   double weight_ = 1;
   PlaceholderValues values_;

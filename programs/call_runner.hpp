@@ -8,8 +8,9 @@
 #include "kernels/runner.hpp"
 #include "programs/workplace.hpp"
 
-// A program that is started once for each item of a round. A range's result is a Reply whose values
-// are the variant's index, and then each call's outputs, weighted by the volume of the bounds.
+// A program that is started once for each item of a round. Batches and results are those of
+// program_wire.hpp, and a reply's values are each call's outputs, weighted by the volume of the
+// bounds.
 
 namespace dicemill {
 

@@ -10,6 +10,7 @@
 #include "kernels/points.hpp"
 #include "kernels/portable/digits.h"
 #include "programs/server.hpp"
+#include "programs/server_probe.hpp"
 #include "programs/stream.hpp"
 
 namespace dicemill {
@@ -39,16 +40,28 @@ class PointsRunner final : public Runner {
                manifest.at("timeout")},
         planner_(shape_.axes),
         block_(DM_ROOM_FOR(shape_.axes) * DM_LANES),
-        most_points_(most_numbers_at_once / (shape_.axes + shape_.outputs + 1) + 1) {
+        most_points_(most_numbers_at_once / (shape_.axes + shape_.outputs + 1) + 1),
+        variant_(manifest.at("variant")),
+        has_variants_(manifest.at("variants") > 1),
+        probe_(
+            shape_,
+            [this](const auto& coordinates, const auto& seeds) {
+              return ask({.coordinates = coordinates, .seeds = seeds});
+            },
+            [this] { server_->stop(); }) {
     for (const auto& axis : manifest.at("axes")) {
       axes_.push_back({axis.at(0), {axis.at(1), axis.at(2), axis.at(3), axis.at(4)}});
     }
   }
 
   void set_batch(std::string_view payload) override {
-    round_ = decode_round(payload, shape_);
-    strands_ = StrandIndex(round_.strands);
-    planner_.set_round(round_);
+    ProgramBatch batch = decode_program_batch(payload, shape_);
+    if (has_variants_) {
+      uniform_points_ = references_of({.seed = batch.round.seed});
+      proposed_points_ = batch.round.boxes.empty() ? references_of(batch.round) : ServedPoints{};
+    }
+    use_round(std::move(batch.round));
+    probe_share_ = batch.probe.share;
 
     PlaceholderValues values = placeholders_of(place_);
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
@@ -66,6 +79,8 @@ class PointsRunner final : public Runner {
 
   Outcome run(Range range) override {
     Reply reply;
+    report_ = {.variant = variant_};
+    const Range whole = range;
     while (range.size() > 0) {
       const Range part{range.begin, range.begin + std::min(range.size(), most_points_)};
       try {
@@ -82,10 +97,48 @@ class PointsRunner final : public Runner {
       }
       range.begin = part.end;
     }
-    return {.result = encode(reply), .loading_seconds = server_->take_starting_seconds()};
+    probe(whole);
+    return {.result = encode(reply, report_), .loading_seconds = server_->take_starting_seconds()};
   }
 
  private:
+  void use_round(Round round) {
+    round_ = std::move(round);
+    strands_ = StrandIndex(round_.strands);
+    planner_.set_round(round_);
+  }
+
+  ServedPoints references_of(Round proposal) {
+    proposal.sequence = Sequence::random;
+    proposal.strands = {{0, reference_points}};
+    use_round(std::move(proposal));
+    return points_in({0, reference_points});
+  }
+
+  /// Each range gets its share of the round's probes, so each variant gets that of its work.
+  void probe(Range range) {
+    const auto probes_before = [&](std::uint64_t item) {
+      return static_cast<std::uint64_t>(static_cast<double>(item) * probe_share_);
+    };
+    const std::uint64_t due = probes_before(range.end) - probes_before(range.begin);
+    if (due == 0 || most_points_ < 2 || has_failed_probe_) return;
+    const std::uint64_t count = std::clamp<std::uint64_t>(due, 2, most_points_);
+    report_.probed = std::max(due, count);
+    const Range probed{range.begin, range.begin + std::min(count, range.size())};
+    try {
+      probe_.test_independence(points_in(probed).coordinates, count, report_);
+      const auto measure = [&](const ServedPoints& points) {
+        return probe_.measure(points.coordinates, points.weights, probes_before(range.begin),
+                              count);
+      };
+      report_.at_uniform_points = measure(uniform_points_);
+      report_.at_proposed_points = measure(proposed_points_);
+    } catch (const ServerError&) {
+      // Which points are probed depends on the pool, so only the round's own may end a run.
+      has_failed_probe_ = true;
+    }
+  }
+
   /// Only so can a crash be traced to its sample, or a timeout be judged.
   void evaluate_singly(Range range, Reply& reply) {
     for (std::uint64_t item = range.begin; item < range.end; ++item) {
@@ -106,24 +159,40 @@ class PointsRunner final : public Runner {
                           told.size() < shape_.axes ? ", ..." : "", point.seeds[0], error.what()));
   }
 
-  /// A ServerError leaves the reply as it was.
-  void evaluate(Range range, Reply& reply) {
-    const ServedPoints points = points_in(range);
+  /// The points' outputs, unweighted.
+  std::vector<double> ask(const ServedPoints& points) {
     server_->ask(request_for(points));
     const std::string_view answer = server_->answer();
-    std::vector<double> values(range.size() * shape_.outputs);
+    std::vector<double> values(points.seeds.size() * shape_.outputs);
     if (answer.size() != values.size() * sizeof(double)) {
       server_->fail(
           fmt::format("answered with {} bytes in place of {}: 8 for each output of each point",
                       answer.size(), values.size() * sizeof(double)));
     }
     std::memcpy(values.data(), answer.data(), answer.size());
+    return values;
+  }
+
+  void add_moments(std::span<const double> values, const std::vector<StrandPiece>& pieces) {
+    for (const StrandPiece& piece : pieces) {
+      std::vector<Moments>& moments = report_.in_boxes[round_.boxes.empty() ? 0 : piece.box];
+      for (std::uint64_t i = 0; i < piece.samples; ++i, values = values.subspan(shape_.outputs)) {
+        add_sample(moments, values.first(shape_.outputs));
+      }
+    }
+  }
+
+  /// A ServerError leaves the reply as it was.
+  void evaluate(Range range, Reply& reply) {
+    const ServedPoints points = points_in(range);
+    std::vector<double> values = ask(points);
     weigh(values, points.weights, range.begin);
     if (round_.wants_values) {
       reply.values.insert(reply.values.end(), values.begin(), values.end());
     } else {
       merge_sums_of(values, points.pieces, reply.sums);
     }
+    if (has_variants_) add_moments(values, points.pieces);
   }
 
   ServedPoints points_in(Range range) {
@@ -217,29 +286,41 @@ class PointsRunner final : public Runner {
   Planner planner_;
   std::vector<double> block_;
   std::uint64_t most_points_;
+  std::size_t variant_;
+  bool has_variants_;
+  ServerProbe probe_;
+  /// Empty if there is no other variant to compare with.
+  ServedPoints uniform_points_, proposed_points_;
+  bool has_failed_probe_ = false;
 
   Round round_;
   StrandIndex strands_;
+  double probe_share_ = 0;
+  /// Of the range under way.
+  ProbeReport report_;
   std::unique_ptr<Server> server_;
 };
 
 }  // namespace
 
-std::string points_manifest(const Model& model, const ProgramVariant& variant) {
+std::string points_manifest(const Model& model, std::size_t variant) {
+  const std::vector<std::string>& command = model.programs.at(variant).command;
   const auto names_of = [](const auto& things) {
     std::vector<std::string> names;
     names.reserve(things.size());
     for (const auto& thing : things) names.push_back(thing.name);
     return names;
   };
-  check_serving_command(variant.command, names_of(model.parameters));
+  check_serving_command(command, names_of(model.parameters));
   auto axes = nlohmann::json::array();
   for (const auto& [kind, at] : axes_of(model)) {
     axes.push_back({kind, at.origin, at.scale, at.least, at.most});
   }
   return nlohmann::json{
       {"kind", "points"},
-      {"command", variant.command},
+      {"command", command},
+      {"variant", variant},
+      {"variants", model.programs.size()},
       {"axes", axes},
       {"parameters", names_of(model.parameters)},
       {"inputs", names_of(model.inputs)},

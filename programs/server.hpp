@@ -41,6 +41,8 @@ class Server {
   std::string_view answer();
   /// Drops the requests that are left.
   void abandon();
+  /// Ends it, so that the next request starts it anew.
+  void stop();
   /// How long it has kept `answer` waiting for its start, since this was last asked.
   double take_starting_seconds() { return in_seconds(std::exchange(time_starting_, {})); }
   /// Ends it for an answer that will not do, and throws a ServerError.
@@ -49,7 +51,6 @@ class Server {
 
  private:
   void start();
-  void stop();
   std::optional<std::string_view> take_answer();
   /// Sends what it can, and waits for more of the stream. False if there will be no more.
   bool exchange(TimeLimit& limit);

@@ -5,8 +5,10 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
-#include "programs/program.hpp"
+#include "base/hash.hpp"
+#include "programs/program_wire.hpp"
+#include "sampler/calls/program_files.hpp"
+#include "sampler/store/packing.hpp"
 
 namespace dicemill {
 namespace {
@@ -21,15 +23,20 @@ constexpr std::uint64_t telling_repeated_samples = 200;
 
 /// Programs may print six digits, or work in single precision.
 constexpr double rounding_of_prints = 5e-6;
-constexpr double errors_apart_overall = 5;
+constexpr double errors_apart_overall = 6;
+/// The samples of a box must fall to the two programs in at least so many ways, or counts of a rare
+/// event could part them by chance.
+constexpr double telling_orders = 1e9;
+constexpr double errors_apart_by_votes = 5;
 constexpr double errors_apart_in_a_box = 8;
 /// With a call each, one is higher in three boxes of four. Skewed spreads alone lean far less.
 constexpr double telling_lean = 0.5;
+constexpr double most_unlike_unevenness = 2;
 
-/// The calls of two programs in one box.
+/// The samples of two programs in one place.
 struct CallPair {
-  CallBook::Moments one;
-  CallBook::Moments other;
+  Moments one;
+  Moments other;
 
   [[nodiscard]] double count() const { return one.count + other.count; }
   [[nodiscard]] double gap() const { return one.mean - other.mean; }
@@ -41,7 +48,7 @@ struct CallPair {
   [[nodiscard]] double variance_of_gap() const {
     const double between = weight() * gap() * gap();
     const double pooled = (one.squares + other.squares + between) / (count() - 1) / weight();
-    const auto own = [&](const CallBook::Moments& side) {
+    const auto own = [&](const Moments& side) {
       const double distance = gap() * (1 - side.count / count());
       return (side.squares / side.count + distance * distance) / side.count;
     };
@@ -50,13 +57,33 @@ struct CallPair {
 
   /// By the wider of the two spreads. It tells a gross mistake from a few calls.
   [[nodiscard]] double errors_in_gap() const {
-    if (std::min(one.count, other.count) < 4 || count() < 24) return 0;
+    double orders = 1;
+    for (double i = 0; i < std::min(one.count, other.count) && orders < telling_orders; ++i) {
+      orders *= (count() - i) / (i + 1);
+    }
+    if (std::min(one.count, other.count) < 4 || orders < telling_orders) return 0;
+    // Nothing but zeros may be a rare event that is yet to come.
+    if ((one.mean == 0 && one.squares == 0) || (other.mean == 0 && other.squares == 0)) return 0;
     const double spread =
         std::max(one.squares / (one.count - 1), other.squares / (other.count - 1));
     // Far out in a tail, the squares underflow.
     if (spread == 0 && gap() * gap() < 1e-200) return 0;
     return gap() / std::sqrt(spread / weight());
   }
+};
+
+/// How unevenly a program's values are spread, whatever their scale.
+struct Unevenness {
+  double weights = 0;
+  double sizes = 0;
+  double squares = 0;
+
+  void add(double weight, const Moments& moments) {
+    weights += weight;
+    sizes += weight * std::fabs(moments.mean);
+    squares += weight * (moments.mean * moments.mean + moments.squares / moments.count);
+  }
+  [[nodiscard]] double value() const { return squares / sizes * weights / sizes; }
 };
 
 double volume_of_bounds(const Model& model) {
@@ -67,28 +94,61 @@ double volume_of_bounds(const Model& model) {
 
 }  // namespace
 
-void CallBook::add(std::size_t variant, std::span<const double> box,
-                   std::span<const double> outputs) {
-  const std::size_t page_size = seeds_.size() * outputs.size();
-  const std::size_t key =
-      std::hash<std::string_view>()({reinterpret_cast<const char*>(box.data()), box.size_bytes()});
-  if (!pages_.contains(key) && pages_.size() * page_size >= most_moments) return;
-  Page& page = pages_[key];
-  if (page.moments.empty()) {
-    page.moments.resize(page_size);
-    for (std::size_t i = 1; i < box.size(); i += 2) page.volume *= box[i] > 0 ? box[i] : 1;
+Place place_in(std::string_view proposal, std::span<const double> box) {
+  constexpr std::size_t digits_of_key = 16;
+  const std::string hash = content_hash(
+      std::string(proposal).append(reinterpret_cast<const char*>(box.data()), box.size_bytes()));
+  Place place{std::stoull(hash.substr(0, digits_of_key), nullptr, 16)};
+  for (std::size_t i = 1; i < box.size(); i += 2) place.volume *= box[i] > 0 ? box[i] : 1;
+  return place;
+}
+
+void CallBook::begin_point(std::string_view packed) {
+  pages_.clear();
+  if (packed.empty()) return;
+  for (Unpacker in(packed); !in.at_end();) {
+    Page& page = pages_[in.number<std::uint64_t>()];
+    page = {in.number<double>(), in.list<Moments>()};
+    page.moments.resize(seeds_.size() * model_.outputs.size());
   }
-  const std::span own = std::span(page.moments).subspan(variant * outputs.size(), outputs.size());
+}
+
+std::string CallBook::packed() const {
+  if (seeds_.size() < 2 || pages_.empty()) return {};
+  Packer out;
+  for (const auto& [key, page] : pages_) {
+    out.number(key);
+    out.number(page.volume);
+    out.list(page.moments);
+  }
+  return out.finish();
+}
+
+std::span<Moments> CallBook::moments_at(std::size_t variant, const Place& place) {
+  const std::size_t outputs = model_.outputs.size();
+  const std::size_t page_size = seeds_.size() * outputs;
+  const bool has_room = pages_.size() * page_size < most_moments || place.key < reference_points;
+  if (!has_room && !pages_.contains(place.key)) return {};
+  Page& page = pages_[place.key];
+  page.volume = place.volume;
+  page.moments.resize(page_size);
+  return std::span(page.moments).subspan(variant * outputs, outputs);
+}
+
+void CallBook::add(std::size_t variant, const Place& place, std::span<const Moments> moments) {
+  const std::span own = moments_at(variant, place);
+  for (std::size_t i = 0; i < std::min(own.size(), moments.size()); ++i) own[i].merge(moments[i]);
+}
+
+void CallBook::add_call(std::size_t variant, std::span<const double> box,
+                        std::span<const double> outputs) {
+  const std::span own = moments_at(variant, place_in("", box));
+  if (own.empty()) return;
   if (own.front().count > 0) {
     const bool is_point = box.size() > 1 && box[1] == 0;
     watch_seed(variant, own, outputs, is_point ? 1 : volume_of_bounds(model_));
   }
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    const double distance = outputs[i] - own[i].mean;
-    own[i].count += 1;
-    own[i].mean += distance / own[i].count;
-    own[i].squares += distance * (outputs[i] - own[i].mean);
-  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) own[i].merge({1, outputs[i], 0});
 }
 
 void CallBook::watch_seed(std::size_t variant, std::span<const Moments> before,
@@ -110,62 +170,70 @@ void CallBook::watch_seed(std::size_t variant, std::span<const Moments> before,
   }
   throw InputError(
       "{} ignores its seed: {} calls with new seeds only repeated earlier results, so no error can "
-      "be estimated; make it seed its generator from {{seed}}, and print all digits (%.17g)",
-      name_program(variant), seed.repeats);
+      "be estimated; make it seed its generator from {{seed}}, not from a constant or the clock, "
+      "and print all digits (%.17g)",
+      name_program(model_, variant), seed.repeats);
 }
 
-double CallBook::disagreement(std::size_t one, std::size_t other, std::size_t output) const {
+double CallBook::errors_apart(std::size_t one, std::size_t other, std::size_t output,
+                              double negligible) const {
   const std::size_t outputs = model_.outputs.size();
   double gaps = 0;
+  double weights = 0;
   double variance = 0;
   // A few large boxes may carry those two sums, so each box also has an equal vote.
   double votes = 0;
   double voters = 0;
+  Unevenness of_one;
+  Unevenness of_other;
   for (const auto& [key, page] : pages_) {
     const CallPair pair{page.moments[one * outputs + output],
                         page.moments[other * outputs + output]};
     if (pair.one.count == 0 || pair.other.count == 0) continue;
     if (std::fabs(pair.gap()) <= rounding_of_prints * std::fabs(pair.one.mean)) continue;
-    if (std::fabs(pair.errors_in_gap()) > errors_apart_in_a_box) return pair.errors_in_gap();
+    if (page.volume * std::fabs(pair.gap()) > negligible &&
+        std::fabs(pair.errors_in_gap()) > errors_apart_in_a_box) {
+      return pair.errors_in_gap();
+    }
     // Weights that followed the values would find a gap between two skewed programs that agree.
     const double weight = page.volume * pair.weight();
+    of_one.add(weight, pair.one);
+    of_other.add(weight, pair.other);
+    weights += weight;
     gaps += weight * pair.gap();
     variance += weight * weight * pair.variance_of_gap();
     if (pair.variance_of_gap() == 0) continue;  // its square has underflowed
-    votes += pair.gap() / std::sqrt(pair.variance_of_gap());
+    if (std::fabs(pair.gap()) > negligible) votes += pair.gap() / std::sqrt(pair.variance_of_gap());
     voters += 1;
   }
-  if (std::fabs(votes) >
-      std::max(errors_apart_overall * std::sqrt(voters), telling_lean * voters)) {
+  // A program that makes up its mean in rare large values is lower in most boxes, and yet right.
+  const double ratio = of_one.value() / of_other.value();
+  if (ratio < most_unlike_unevenness && 1 / ratio < most_unlike_unevenness &&
+      std::fabs(votes) >
+          std::max(errors_apart_by_votes * std::sqrt(voters), telling_lean * voters)) {
     return votes / std::sqrt(voters);
   }
-  const double errors = variance > 0 ? gaps / std::sqrt(variance) : 0;
+  if (variance == 0 || std::fabs(gaps) <= negligible * weights) return 0;
+  const double errors = gaps / std::sqrt(variance);
   return std::fabs(errors) > errors_apart_overall ? errors : 0;
 }
 
-std::vector<std::string> CallBook::end_point() {
-  std::vector<std::string> warnings;
+std::optional<std::string> CallBook::disagreement(const std::vector<double>& negligible) const {
   for (std::size_t one = 0; one < seeds_.size(); ++one) {
     for (std::size_t other = one + 1; other < seeds_.size(); ++other) {
       for (std::size_t output = 0; output < model_.outputs.size(); ++output) {
-        const double errors = disagreement(one, other, output);
+        const double errors = errors_apart(one, other, output, negligible.at(output));
         if (errors == 0) continue;
-        warnings.push_back(fmt::format(
-            "the programs disagree beyond their errors: in the same boxes, {} gives a {} '{}' than "
+        return fmt::format(
+            "the programs disagree beyond their errors: in the same places, {} gives a {} '{}' "
+            "than "
             "{}, and the result mixes the two; run each alone to see which is right",
-            name_program(one), errors > 0 ? "higher" : "lower", model_.outputs[output],
-            name_program(other)));
-        break;
+            name_program(model_, one), errors > 0 ? "higher" : "lower", model_.outputs[output],
+            name_program(model_, other));
       }
     }
   }
-  pages_.clear();
-  return warnings;
-}
-
-std::string CallBook::name_program(std::size_t variant) const {
-  return fmt::format("program {} (`{}`)", variant + 1,
-                     printable(command_text(model_.programs[variant].command)));
+  return std::nullopt;
 }
 
 }  // namespace dicemill

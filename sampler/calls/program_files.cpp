@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "client/shipping.hpp"
 #include "programs/job_folder.hpp"
+#include "programs/program.hpp"
 #include "protocol/file_transfer.hpp"
 
 namespace dicemill {
@@ -34,6 +35,11 @@ void check_program_files(const Job& job) {
   for (const auto& [name, hash] : hashes) {
     if (!job.program_files.contains(name)) throw refusal(name, "has been added");
   }
+}
+
+std::string name_program(const Model& model, std::size_t variant) {
+  return fmt::format("program {} (`{}`)", variant + 1,
+                     printable(command_text(model.programs.at(variant).command)));
 }
 
 }  // namespace dicemill

@@ -13,4 +13,7 @@ std::map<std::string, std::string> hash_program_files(const Job& job);
 /// Throws an InputError unless they are still those that the job has.
 void check_program_files(const Job& job);
 
+/// "program 2 (`./sim {seed}`)".
+std::string name_program(const Model& model, std::size_t variant);
+
 }  // namespace dicemill

@@ -15,6 +15,10 @@
 namespace dicemill {
 namespace {
 
+[[noreturn]] void refuse_result() {
+  throw Error("a result does not fit its round; run the same version of dicemill on every host");
+}
+
 bool is_among(const std::vector<std::string>& tags, const std::string& tag) {
   return std::find(tags.begin(), tags.end(), tag) != tags.end();
 }
@@ -46,14 +50,14 @@ ProgramRounds::ProgramRounds(const Job& job, const Token& token, PrivateFarm* ow
                              Log tell, bool accounted)
     : FarmRounds(job, {.retries = job.model.retries, .accounted = accounted}, token, own_farm, wake,
                  std::move(tell)),
-      book_(job.model) {
+      checker_(job.model, *this) {
   for (const ProgramVariant& program : model_.programs) {
     LocalVariant variant{.needs = program.needs,
                          .files = files_to_ship(job.folder, program.files),
                          .per_core = is_among(program.needs, "cpu") &&
                                      !placeholders_in(program.command).contains("threads")};
     const fs::path manifest = manifests_.path() / std::to_string(variants_.size());
-    write_file(manifest, program.serve ? points_manifest(model_, program)
+    write_file(manifest, program.serve ? points_manifest(model_, variants_.size())
                                        : calls_manifest(model_, variants_.size()));
     variant.files[manifest_name] = manifest;
     variants_.push_back(std::move(variant));
@@ -67,45 +71,49 @@ void ProgramRounds::equip_job() {
 
 void ProgramRounds::submit_round() {
   strands_ = StrandIndex(round_->strands);
-  submit(encode(*round_), round_->wants_values || model_.samples_per_call > 0);
+  submit(encode(*round_, checker_.request_for(*round_)),
+         round_->wants_values || model_.samples_per_call > 0);
 }
 
 std::optional<Delivery> ProgramRounds::next(std::chrono::milliseconds timeout) {
   auto event = next_event(timeout);
   if (!event) return std::nullopt;
   if (RangeResult* done = take_result(*event)) {
-    return Delivery{
-        done->range,
-        model_.samples_per_call > 0 ? reply_from_calls(done->range, done->result) : done->result,
-        done->worker, done->device, done->compute_seconds};
+    ProgramResult result = decode_program_result(done->result);
+    if (result.report.variant >= variants_.size()) refuse_result();
+    if (model_.samples_per_call > 0) {
+      result.reply = reply_from_calls(done->range, result);
+    } else {
+      checker_.add_served(result.report, done->range.size(), done->compute_seconds);
+    }
+    return Delivery{done->range, std::move(result.reply), done->worker, done->device,
+                    done->compute_seconds};
   }
   std::visit([this](const auto& other) { this->handle(other); }, *event);
   return std::nullopt;
 }
 
-std::string ProgramRounds::reply_from_calls(Range range, const std::string& calls) {
-  const std::vector<double> numbers = decode_reply(calls).values;
-  if (numbers.size() != 1 + range.size() * shape_.outputs ||
-      !std::all_of(numbers.begin(), numbers.end(), [](double x) { return std::isfinite(x); }) ||
-      numbers.front() < 0 || numbers.front() >= static_cast<double>(variants_.size())) {
-    throw Error("a result does not fit its round; run the same version of dicemill on every host");
-  }
-  const std::span values = std::span(numbers).subspan(1);
-  const std::size_t box_size = round_->boxes.empty() ? 0 : 2 * shape_.axes;
+std::string ProgramRounds::reply_from_calls(Range range, const ProgramResult& calls) {
+  const std::vector<double> values = decode_reply(calls.reply).values;
+  const auto is_finite = [](double x) { return std::isfinite(x); };
+  const bool are_finite = std::all_of(values.begin(), values.end(), is_finite);
+  if (values.size() != range.size() * shape_.outputs || !(are_finite || checker_.is_probing()))
+    refuse_result();
   Reply reply;
   std::vector<SlotSum> terms;
   for (std::uint64_t item = range.begin; item < range.end; ++item) {
     const StrandPiece piece = strands_.first_piece({item, item + 1});
-    const std::span outputs = values.subspan((item - range.begin) * shape_.outputs, shape_.outputs);
-    book_.add(static_cast<std::size_t>(numbers.front()),
-              std::span(round_->boxes).subspan(piece.box * box_size, box_size), outputs);
+    const auto outputs =
+        std::span(values).subspan((item - range.begin) * shape_.outputs, shape_.outputs);
+    checker_.add_call(calls.report.variant, piece, outputs);
+    if (checker_.is_probing()) continue;
     terms.clear();
     for (std::uint32_t slot = 0; slot < outputs.size(); ++slot) {
       if (outputs[slot] != 0) terms.push_back({piece.strand, slot, BinnedSum(outputs[slot])});
     }
     merge_sums(reply.sums, terms);
   }
-  if (round_->wants_values) reply = {.values = {values.begin(), values.end()}};
+  if (round_->wants_values) reply = {.values = values};
   return encode(reply);
 }
 

@@ -1,26 +1,25 @@
 #pragma once
 
-#include "sampler/calls/call_book.hpp"
+#include "sampler/calls/program_checker.hpp"
 #include "sampler/run/farm_rounds.hpp"
 
 namespace dicemill {
 
 /// Runs a job's rounds on a farm with the user's own programs. Nothing is audited, since programs
-/// need not give the same bits twice.
-class ProgramRounds final : public FarmRounds, public ProgramChecks {
+/// need not give the same bits twice; a ProgramChecker watches them instead.
+class ProgramRounds final : public FarmRounds {
  public:
   ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake, Log tell,
                 bool accounted);
 
-  Backend backend() override { return {.runner = *this, .farm = this, .programs = this}; }
+  Backend backend() override { return {.runner = *this, .farm = this, .programs = &checker_}; }
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
-  std::vector<std::string> end_point() override { return book_.end_point(); }
 
  private:
   void equip_job() override;
   void submit_round() override;
   /// The reply that the round wants, from one that lists each call's outputs.
-  std::string reply_from_calls(Range range, const std::string& calls);
+  std::string reply_from_calls(Range range, const ProgramResult& calls);
 
   using FarmRounds::handle;
   void handle(const PoolChanged& pool);
@@ -30,7 +29,7 @@ class ProgramRounds final : public FarmRounds, public ProgramChecks {
 
   TemporaryDirectory manifests_;
   std::vector<LocalVariant> variants_;
-  CallBook book_;
+  ProgramChecker checker_;
   StrandIndex strands_;
   bool is_waiting_ = false;
 };

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "sampler/audit/wrong_device.hpp"
@@ -37,8 +39,17 @@ class ProgramChecks {
  public:
   virtual ~ProgramChecks() = default;
 
-  /// A point of the job has ended. Returns what its user should know of the programs.
-  virtual std::vector<std::string> end_point() = 0;
+  /// `comparisons` are the point's from before a resume, or empty.
+  virtual void begin_point(std::string_view comparisons) = 0;
+  /// Comes after a round, and may make calls of its own that count in no result. Throws an
+  /// InputError if a program's calls are not independent.
+  virtual void check_round(const Round& round, const Poll& poll) = 0;
+  /// A warning, if two variants differ by more than chance explains, and by more than what is
+  /// negligible for that output.
+  [[nodiscard]] virtual std::optional<std::string> disagreement(
+      const std::vector<double>& negligible) const = 0;
+  /// What each variant has given in this point, for the run file. Empty if there is just one.
+  [[nodiscard]] virtual std::string comparisons() const = 0;
 };
 
 /// The run as a job on a farm, which others can watch and cancel.

@@ -19,6 +19,9 @@
 namespace dicemill {
 namespace {
 
+/// Variants end a run early once they have disagreed while it grew by this factor.
+constexpr std::uint64_t growth_in_disagreement = 8;
+
 enum class Ending { target, budget, clock, interruption, sampler };
 
 /// A sampler's session: it keeps the budget, and decides when and how the point ends.
@@ -37,7 +40,7 @@ class Run final : public Session {
         plan_(plan),
         epoch_(epoch),
         audited_(job.model, backend),
-        rounds_(job.model, audited_, backend.time_book(), plan.run_file, plan.index, epoch),
+        rounds_(job.model, audited_, backend, plan.run_file, plan.index, epoch),
         next_address_(epoch.first_address),
         method_(job.method),
         result_{.method = job.method, .seed = job.seed, .samples = epoch.earlier.samples} {}
@@ -86,7 +89,7 @@ class Run final : public Session {
     // Work that was done is not thrown away, even if the target is met without it.
     if (rounds_.is_replaying()) return;
     rounds_.save_estimates(standing_.names(), standing_.estimates());
-    verdict_ = standing_.verdict();
+    verdict_ = has_lasting_disagreement() ? Status::inconclusive : standing_.verdict();
     if (verdict_) end(Ending::target);
   }
 
@@ -109,8 +112,9 @@ class Run final : public Session {
     result_.warnings = standing_.warnings(result_.status);
     account_for(epoch_.earlier, earlier_use_, verdict_.has_value(), result_);
     warn_of_sampler(ending);
-    if (ProgramChecks* programs = backend_.programs) {
-      for (const std::string& warning : programs->end_point()) result_.warnings.push_back(warning);
+    if (const auto warning = disagreement(true)) {
+      result_.warnings.push_back(*warning);
+      result_.status = std::max(result_.status, Status::inconclusive);
     }
     result_.warnings.insert(result_.warnings.end(), plan_.warnings.begin(), plan_.warnings.end());
     if (!is_audited) result_.warnings.emplace_back("the last audits of the devices were cut short");
@@ -164,11 +168,39 @@ class Run final : public Session {
     rounds_.check_request(round);
     if (round.samples() > samples_left()) end(Ending::budget);
     check_for_end(0);
-    RoundResult result = rounds_.evaluate(
-        round, budget(), [this](std::uint64_t delivered) { check_for_end(delivered); });
+    const Poll poll = [this](std::uint64_t delivered) { check_for_end(delivered); };
+    RoundResult result = rounds_.evaluate(round, budget(), poll);
     // Only a whole round counts: the samples that finish first are not a fair choice.
     result_.samples += round.samples() * per_item_;
+    if (backend_.programs != nullptr && !rounds_.is_replaying()) {
+      backend_.programs->check_round(round, poll);
+    }
     return result;
+  }
+
+  /// An early one may only be a rare event that one variant has yet to meet.
+  bool has_lasting_disagreement() {
+    if (!disagreement(false)) {
+      disagreeing_since_.reset();
+      return false;
+    }
+    if (!disagreeing_since_) disagreeing_since_ = result_.samples;
+    return result_.samples / growth_in_disagreement >= *disagreeing_since_;
+  }
+
+  /// Variants of a program may differ by less than the result's error. Until the run ends, an
+  /// output whose error is in doubt is not judged: it may have seen only the tails of a peak.
+  [[nodiscard]] std::optional<std::string> disagreement(bool has_ended) const {
+    if (backend_.programs == nullptr || job_.model.programs.size() < 2) return std::nullopt;
+    std::vector<double> negligible(shape_.outputs);
+    const std::vector<OutputEstimate>& estimates = standing_.estimates();
+    for (std::size_t i = 0; i < std::min(shape_.outputs, estimates.size()); ++i) {
+      if (standing_.names()[i] != job_.model.outputs[i]) continue;
+      const bool is_in_doubt = !estimates[i].error || estimates[i].is_carried_by_few;
+      negligible[i] = is_in_doubt && !has_ended ? std::numeric_limits<double>::infinity()
+                                                : estimates[i].error.value_or(0);
+    }
+    return backend_.programs->disagreement(negligible);
   }
 
   [[noreturn]] void end(Ending ending) {
@@ -245,6 +277,7 @@ class Run final : public Session {
   /// They wait for the next findings.
   std::string method_;
   std::string reason_;
+  std::optional<std::uint64_t> disagreeing_since_;
   std::optional<Status> verdict_;
   std::optional<Ending> ending_;
   Result result_;

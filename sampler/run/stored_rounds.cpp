@@ -7,17 +7,20 @@
 
 namespace dicemill {
 
-StoredRounds::StoredRounds(const Model& model, AuditedRounds& below, TimeBook* time_book,
+StoredRounds::StoredRounds(const Model& model, AuditedRounds& below, const Backend& backend,
                            RunFile* file, std::size_t point, const Epoch& epoch)
     : shape_(Layout(model).shape),
       below_(below),
-      time_book_(time_book),
+      time_book_(backend.time_book()),
+      programs_(backend.programs),
       file_(file),
       key_{point, epoch.first_round},
       first_round_(epoch.first_round),
       workers_(epoch.earlier.workers),
       earlier_seconds_(epoch.earlier.seconds) {
   load_next();
+  if (programs_ == nullptr) return;
+  programs_->begin_point(file_ != nullptr ? file_->load_comparisons(point) : "");
 }
 
 void StoredRounds::load_next() {
@@ -88,7 +91,7 @@ RoundResult StoredRounds::compute(const Round& round, RoundRecord& record, const
     below_.evaluate(round, collector, record.shares, [&](std::uint64_t delivered) {
       if (file_ != nullptr && file_->is_commit_due()) {
         save();
-        file_->commit();
+        commit();
       }
       poll(delivered);
     });
@@ -110,12 +113,22 @@ void StoredRounds::save_estimates(const std::vector<std::string>& names,
 }
 
 void StoredRounds::save_result(const Result& result) {
-  if (file_ != nullptr && !is_replaying()) file_->save_result(key_.point, result);
+  if (file_ == nullptr || is_replaying()) return;
+  save_comparisons();
+  file_->save_result(key_.point, result);
+}
+
+void StoredRounds::save_comparisons() {
+  if (programs_ != nullptr) file_->save_comparisons(key_.point, programs_->comparisons());
+}
+
+void StoredRounds::commit() {
+  save_comparisons();
+  file_->commit();
 }
 
 void StoredRounds::commit_if_due() {
-  if (file_ != nullptr && !next_ && key_.round > first_round_ && file_->is_commit_due())
-    file_->commit();
+  if (file_ != nullptr && !next_ && key_.round > first_round_ && file_->is_commit_due()) commit();
 }
 
 }  // namespace dicemill

@@ -19,7 +19,7 @@ struct ReplayMismatch {
 class StoredRounds {
  public:
   /// The model, the layer below and the file, which may be null, must outlive this.
-  StoredRounds(const Model& model, AuditedRounds& below, TimeBook* time_book, RunFile* file,
+  StoredRounds(const Model& model, AuditedRounds& below, const Backend& backend, RunFile* file,
                std::size_t point, const Epoch& epoch);
 
   /// Throws a ReplayMismatch if the file's next round is another.
@@ -48,12 +48,15 @@ class StoredRounds {
 
  private:
   void load_next();
+  void save_comparisons();
+  void commit();
   RoundResult replay(const Round& round, RoundState& state, const Poll& poll);
   RoundResult compute(const Round& round, RoundRecord& record, const Poll& poll);
 
   Shape shape_;
   AuditedRounds& below_;
   TimeBook* time_book_;
+  ProgramChecks* programs_;
   RunFile* file_;
   /// Of the next round.
   RoundKey key_;

@@ -97,6 +97,18 @@ Epoch RunFile::load_next_epoch(const Job& job, std::size_t point) {
   }
 }
 
+std::string RunFile::load_comparisons(std::size_t point) {
+  if (is_new_ || format_of(database_) < 2) return {};
+  const auto rows = database_.run("SELECT data FROM comparisons WHERE point = ?", {whole(point)});
+  if (rows.empty()) return {};
+  try {
+    const Unpacker checked(rows[0][0]);
+  } catch (const Error& error) {
+    refuse_damaged(path(), fmt::format("a comparison of its programs {}", error.what()));
+  }
+  return rows[0][0];
+}
+
 std::vector<WrongDevice> RunFile::load_set_aside() {
   std::vector<WrongDevice> devices;
   if (database_.run("SELECT 1 FROM sqlite_schema WHERE name = 'set_aside'").empty()) return devices;
@@ -180,6 +192,10 @@ void RunFile::save_result(std::size_t point, const Result& result) {
   }
 }
 
+void RunFile::save_comparisons(std::size_t point, std::string packed) {
+  if (!packed.empty()) comparisons_[point] = std::move(packed);
+}
+
 void RunFile::save_set_aside(const WrongDevice& wrong) {
   snapshot_start_.reset();
   writes_.push_back(
@@ -225,12 +241,15 @@ bool RunFile::commit() {
   const TimePoint start = Clock::now();
   next_commit_ = start + shortest_interval;
   waiting_bytes_ = 0;
-  if (writes_.empty() && spans_.empty()) return true;
+  if (writes_.empty() && spans_.empty() && comparisons_.empty()) return true;
   if (!database_.begin(patience_with_reader)) return false;
   try {
     migrate(database_);
     for (const auto& [key, span] : spans_) write_span(database_, span);
     for (const Write& write : writes_) database_.run(write.sql, write.values);
+    for (const auto& [point, packed] : comparisons_) {
+      database_.run("REPLACE INTO comparisons VALUES (?, ?)", {whole(point), Blob{packed}});
+    }
     database_.script("COMMIT");
   } catch (const Error&) {
     database_.abandon();
@@ -238,6 +257,7 @@ bool RunFile::commit() {
   }
   writes_.clear();
   spans_.clear();
+  comparisons_.clear();
   snapshot_start_.reset();
   const TimePoint now = Clock::now();
   next_commit_ = now + std::clamp(20 * (now - start), shortest_interval, longest_interval);

@@ -40,6 +40,8 @@ class RunFile {
   std::optional<Epoch> load_epoch(std::size_t point);
   /// An epoch that comes after all the point's rounds, and has their latest result.
   Epoch load_next_epoch(const Job& job, std::size_t point);
+  /// What the variants of a program have given in this point; empty if nothing.
+  std::string load_comparisons(std::size_t point);
   std::vector<WrongDevice> load_set_aside();
   /// Where the run's clock stood when its last span ended.
   double load_clock();
@@ -52,6 +54,8 @@ class RunFile {
   void save_estimates(RoundKey key, const std::vector<std::string>& names,
                       const std::vector<OutputEstimate>& estimates);
   void save_result(std::size_t point, const Result& result);
+  /// They replace the point's earlier ones, unless they are empty.
+  void save_comparisons(std::size_t point, std::string packed);
   void save_set_aside(const WrongDevice& wrong);
   /// It replaces the device's span with the same beginning.
   void save_span(const Span& span) { spans_[{span.begin, span.device}] = span; }
@@ -87,6 +91,7 @@ class RunFile {
   std::set<std::string> proposals_;
   std::vector<Write> writes_;
   std::map<std::pair<double, DeviceName>, Span> spans_;
+  std::map<std::size_t, std::string> comparisons_;
   std::size_t waiting_bytes_ = 0;
   /// Where the writes of a round that is not whole begin, while they are the last.
   std::optional<std::size_t> snapshot_start_;

@@ -54,6 +54,7 @@ CREATE TABLE spans (
 constexpr std::array<const char*, format_version - 1> migrations = {R"(
 CREATE TABLE epochs (
   point INTEGER, first_round INTEGER, methods INTEGER, data BLOB, PRIMARY KEY (point, first_round));
+CREATE TABLE comparisons (point INTEGER PRIMARY KEY, data BLOB);
 )"};
 
 /// Of a row's cells as SQLite gives them back.

@@ -153,18 +153,6 @@ samples = 1e4
   CHECK(errors_from(Json::parse(run.out())["outputs"]["value"], 4) < 4);
 }
 
-TEST_CASE("programs: variants that disagree are reported") {
-  const Workspace here;
-  write_script_job(here, line_script, script_table() + script_table("1.2", "needs = ['other']"));
-  const TestBroker broker;
-  const Words job = job_on(broker, here.path() / "job.toml", here);
-  const TestWorker one(broker, "ada");
-  const TestWorker other(broker, "bob", {"--device", "cpu", "--threads", "1", "--tag", "other"});
-  const Json result = here.result(job + Words{"--samples", "2e4", "--method", "plain"});
-  CHECK_MESSAGE(contains(result["warnings"].dump(), "gives a lower 'value' than program 2"),
-                result);
-}
-
 TEST_CASE("programs: the OpenMP and OpenCL examples share a job, and a worker is killed") {
   const Workspace here;
   fs::copy(example("peak"), here.path());

@@ -4,23 +4,29 @@
 #include <cmath>
 #include <set>
 
-#include "kernels/round.hpp"
 #include "programs/load.hpp"
 #include "programs/points_runner.hpp"
+#include "programs/program_wire.hpp"
 #include "programs/server.hpp"
 #include "programs/stream.hpp"
 
 namespace dicemill {
 namespace {
 
+Reply reply_to(Runner& runner, Range range) {
+  return decode_reply(decode_program_result(runner.run(range).result).reply);
+}
+
 struct Serving {
   std::unique_ptr<Runner> load(const std::vector<std::string>& command) const {
-    auto runner = load_program(points_manifest(model, {.command = command}), place);
-    runner->set_batch(encode(round));
+    Model served = model;
+    served.programs = {{.command = command}};
+    auto runner = load_program(points_manifest(served, 0), place);
+    runner->set_batch(encode(round, {}));
     return runner;
   }
   std::vector<double> values_of(const std::vector<std::string>& command) const {
-    return decode_reply(load(command)->run({0, 64}).result).values;
+    return reply_to(*load(command), {0, 64}).values;
   }
   ItemError failure_of(const std::vector<std::string>& command) const {
     try {
@@ -51,10 +57,10 @@ TEST_CASE_FIXTURE(Serving, "a server's sums and seeds do not depend on how a rou
   const auto runner = load({FAKE_SERVER, "seeds"});
   Reply parts;
   for (const Range range : {Range{77, 300'100}, Range{0, 1}, Range{1, 77}}) {
-    merge_sums(parts.sums, decode_reply(runner->run(range).result).sums);
+    merge_sums(parts.sums, reply_to(*runner, range).sums);
   }
   CHECK(parts.sums.size() == 2);
-  CHECK(encode(parts) == runner->run({0, 300'100}).result);
+  CHECK(encode(parts) == encode(reply_to(*runner, {0, 300'100})));
 }
 
 TEST_CASE_FIXTURE(Serving, "C, Fortran and Python serve the same values") {
@@ -85,7 +91,7 @@ TEST_CASE_FIXTURE(Serving, "a server's failure is traced to its sample, and it i
 
   const auto runner = load({FAKE_SERVER, "crash"});
   CHECK_THROWS_AS(runner->run({0, 64}), ItemError);
-  CHECK(decode_reply(runner->run({0, nan.item}).result).values.size() == nan.item);
+  CHECK(reply_to(*runner, {0, nan.item}).values.size() == nan.item);
   const ItemError crash = failure_of({FAKE_SERVER, "crash"});
   CHECK(crash.item == nan.item);
   CHECK_SAYS(crash, "ended with signal 6");

@@ -35,9 +35,9 @@ bool finds_disagreement(const CallTrial& trial, unsigned seed) {
     const bool is_second = uniform() < trial.share_of_second * (0.5 + (box + 0.5) / trial.boxes);
     const double noise = -std::log(uniform()) - 1;
     const double value = 10 * box + (is_second ? trial.shift - noise : noise);
-    book.add(is_second ? 1 : 0, std::array{box, 1.0}, std::array{value});
+    book.add_call(is_second ? 1 : 0, std::array{box, 1.0}, std::array{value});
   }
-  return !book.end_point().empty();
+  return book.disagreement({0}).has_value();
 }
 
 TEST_CASE("programs that agree get no warning") {
@@ -59,17 +59,32 @@ TEST_CASE("programs that disagree get a warning") {
   CallBook book(model);
   for (int i = 0; i < 60; ++i) {
     const std::array box = {static_cast<double>(i), 1.0};
-    book.add(0, box, std::array{std::exp(-i)});
-    book.add(1, box, std::array{std::exp(-i) * (i % 10 == 0 ? 0.99 : 1.03)});
+    book.add_call(0, box, std::array{std::exp(-i)});
+    book.add_call(1, box, std::array{std::exp(-i) * (i % 10 == 0 ? 0.99 : 1.03)});
   }
-  CHECK(book.end_point().size() == 1);
+  CHECK(book.disagreement({0}));
+}
+
+TEST_CASE("a gap counts only if it is not negligible, and outlives a resume") {
+  const Model model = two_programs();
+  CallBook book(model);
+  for (std::uint64_t point = 0; point < 32; ++point) {
+    book.add(0, {point, 1.0 / 32}, std::array{Moments{20, 1}});
+  }
+  CallBook resumed(model);
+  resumed.begin_point(book.packed());
+  for (std::uint64_t point = 0; point < 32; ++point) {
+    resumed.add(1, {point, 1.0 / 32}, std::array{Moments{20, 1.001}});
+  }
+  CHECK(resumed.disagreement({5e-4}));
+  CHECK_FALSE(resumed.disagreement({2e-3}));
 }
 
 TEST_CASE("only a program that never varies is taken to ignore its seed") {
   const Model model = two_programs();
   CallBook book(model);
   const auto repeat = [&](std::size_t variant, double start, double value) {
-    for (int i = 0; i < 20; ++i) book.add(variant, std::array{start, 0.25}, std::array{value});
+    for (int i = 0; i < 20; ++i) book.add_call(variant, std::array{start, 0.25}, std::array{value});
   };
   repeat(0, 0, 0);
   repeat(0, 0.25, 1);
