@@ -38,7 +38,8 @@ bool has_warning(const Json& result, std::string_view part) {
 
 /// Later releases may add keys, but must keep these.
 void check_has_all_of(const Json& result, const Json& old) {
-  for (const auto& [key, value] : old.items()) CHECK_MESSAGE(result.at(key) == value, key);
+  for (const auto& item : old.items())
+    CHECK_MESSAGE(result.at(item.key()) == item.value(), item.key());
 }
 
 }  // namespace

@@ -131,7 +131,7 @@ TEST_CASE("checks: variants are compared across a resume") {
     // A local run has no tags, and so takes the first variant.
     CHECK(job.result(noisy_run + Words{"--samples", "1e4"})["status"] == "completed");
     const Words resume = {"resume", "job-1.run", "--farm", broker.token("submit")};
-    const Json result = job.result(resume + Words{"--samples", serves ? "1e6" : "3"}, 3);
+    const Json result = job.result(resume + Words{"--samples", serves ? "1e6" : "1e5"}, 3);
     check_disagrees(result);
     CHECK(job.result(resume, 3) == result);
   }

@@ -50,7 +50,7 @@ class Workspace {
   /// The result of a run that must end with this exit status.
   [[nodiscard]] Json result(const Words& arguments, int status = 0) const {
     const Finished finished = run(arguments + Words{"--json"});
-    REQUIRE_MESSAGE(finished.exit.status == status, finished.err);
+    REQUIRE_MESSAGE(finished.exit.status == status, finished.err, finished.out);
     return Json::parse(finished.out);
   }
 

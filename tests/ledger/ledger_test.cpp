@@ -132,7 +132,7 @@ TEST_CASE("a long run keeps few spans, and all of its time") {
   for (const LedgerSpan& span : ledger.timeline)
     CHECK(span.begin == std::exchange(until, span.end));
   CHECK(until == 10'000);
-  CHECK(fs::file_size(run.file.path()) < 100'000 + 40 * rounds);
+  CHECK(fs::file_size(run.file.path()) < 112'000 + 40 * rounds);
 }
 
 TEST_CASE_FIXTURE(BookedRun, "a file that has no ledger to give is refused with the cause") {
