@@ -1,17 +1,23 @@
 #include "kernels/compiled_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
+#include <numbers>
 #include <regex>
 
 #include "base/error.hpp"
 #include "base/hash.hpp"
 #include "kernels/compiler/clang.hpp"
+#include "kernels/compiler/counters.hpp"
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/front_end.hpp"
 #include "kernels/compiler/generated_code.hpp"
 #include "kernels/compiler/stages.hpp"
+#include "kernels/compiler/work_bounds.hpp"
+#include "kernels/cpu/counting_run.hpp"
 #include "kernels/cpu/top_level.hpp"
+#include "kernels/device.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/opencl/fitness.hpp"
 
@@ -22,6 +28,13 @@ using Words = std::vector<std::string>;
 
 /// Past this many calls, inlining each one takes longer than it saves.
 constexpr std::size_t most_inlined_calls = 200;
+
+/// A sample of no more operations than this is cheap whichever way it goes.
+constexpr double few_operations = 1000;
+/// Bounds on a sample's work that are within this factor tell its cost well enough.
+constexpr double close_bounds = 4;
+/// A model's cost varies if some sample may take this many times the mean.
+constexpr double uneven_work = 64;
 
 constexpr const char* opencl_macro = "-D__OPENCL_VERSION__=120";
 
@@ -71,6 +84,25 @@ std::string cache_name(const Words& flags, std::string_view source, std::string_
 
 fs::path cached_bytes(std::string_view bytes) {
   return cached_file(content_hash(bytes), [&](const fs::path& path) { write_file(path, bytes); });
+}
+
+/// Links the object that `compiled` printed, after any `others`.
+void link_object(const std::string& level, const Words& others, const Clang& compiled,
+                 const fs::path& path) {
+  Clang(Words{target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs"} +
+            others + Words{Clang::side_file, "-o", path},
+        {}, compiled.output().text())
+      .finish_or_throw();
+}
+
+/// For a source on standard input, and an object on standard output.
+Words piping_flags() {
+  // Through its own name for the output, clang can seek in it.
+  return {"-I", portable_folder(), "-x", "c", "-", "-fno-temp-file", "-o", "/proc/self/fd/1"};
+}
+
+double nearest_power_of_two(double value) {
+  return std::ldexp(1, std::ilogb(std::max(value, 1.0) * std::numbers::sqrt2));
 }
 
 }  // namespace
@@ -142,14 +174,11 @@ ModelVariant CompiledModel::build(const Words& needs) const {
 }
 
 fs::path CompiledModel::build_for_cpu(const std::string& level) const {
-  const Words common = compile_flags(level);
-  const Words own = common + model_flags(inspection_);
+  const Words own = compile_flags(level) + model_flags(inspection_);
   const std::string text = surround(
       model_, "cpu", source_.rewritten({.library_names = inspection_.edits.library_names}));
   return cached_file(cache_name(own, text, ".so"), [&](const fs::path& path) {
-    // Through its own name for the output, clang can seek in it.
-    const Words flags = own + Words{"-I", portable_folder(), "-x", "c",
-                                    "-",  "-fno-temp-file",  "-o", "/proc/self/fd/1"};
+    const Words flags = own + piping_flags();
     const bool draws =
         inspection_.called.contains("__dm_uniform") || inspection_.called.contains("__dm_normal");
     const bool may_draw_in_place = draws && !inspection_.has_open_loops;
@@ -162,11 +191,44 @@ fs::path CompiledModel::build_for_cpu(const std::string& level) const {
     if (may_draw_in_place && !tells_of_vectorised_samples(model->messages().text())) {
       model.emplace(one_at_a_time, text).finish_or_throw();
     }
-    Clang(Words{common.front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs", stages,
-                Clang::side_file, "-o", path},
-          {}, model->output().text())
-        .finish_or_throw();
+    link_object(level, {stages}, *model, path);
   });
+}
+
+SampleCost CompiledModel::sample_cost(const std::vector<double>& parameters) const {
+  const auto [least, most] = bound_work(inspection_.declarations, model_, parameters);
+  double operations = (least + most) / 2;
+  if (std::isinf(most) || most > std::max(few_operations, close_bounds * least)) {
+    const auto code = build_for_counting();
+    const double counted =
+        code ? count_by_running(*code, common_files_.at("data"), axes_of(model_), parameters)
+             : most_counted_operations;
+    // A count that was cut short may lie outside the bounds.
+    operations = std::clamp(counted, least, most);
+  }
+  return {.operations = nearest_power_of_two(operations),
+          .varies = most > std::max(few_operations, uneven_work * operations)};
+}
+
+std::optional<fs::path> CompiledModel::build_for_counting() const {
+  // Every level counts the same, and the highest soonest.
+  const Device cpu = find_cpu();
+  const std::string level = cpu.left_out.empty() ? cpu.tags.back() : "x86-64";
+  Words flags = compile_flags(level) + Words{"-O1", "-DDM_INLINE=static inline"};
+  if (!inspection_.has_large_arrays) flags.emplace_back("-ftrivial-auto-var-init=pattern");
+  const std::string text =
+      surround(model_, "count",
+               source_.rewritten({.library_names = inspection_.edits.library_names,
+                                  .insertions = counters_for(inspection_.declarations)}));
+  try {
+    return cached_file(cache_name(flags, text, ".so"), [&](const fs::path& path) {
+      Clang clang(flags + piping_flags(), text);
+      clang.finish_or_throw();
+      link_object(level, {}, clang, path);
+    });
+  } catch (const Error&) {
+    return std::nullopt;  // if the model or clang is at fault, the real build says so
+  }
 }
 
 std::string CompiledModel::opencl_source() const {

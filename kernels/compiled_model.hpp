@@ -38,10 +38,16 @@ class CompiledModel {
   /// Builds that variant, or finds it in the cache.
   [[nodiscard]] ModelVariant build(const std::vector<std::string>& needs) const;
 
+  /// The work in one sample, given a value for each parameter. Where the syntax tree cannot tell,
+  /// it counts on this CPU, in a child process. A model that hangs or crashes there comes out dear.
+  [[nodiscard]] SampleCost sample_cost(const std::vector<double>& parameters) const;
+
  private:
   [[nodiscard]] std::string opencl_source() const;
   [[nodiscard]] fs::path build_for_cpu(const std::string& level) const;
   [[nodiscard]] fs::path build_for_opencl() const;
+  /// Nothing if clang refuses the counters.
+  [[nodiscard]] std::optional<fs::path> build_for_counting() const;
   void check_for_opencl();
 
   const Model& model_;

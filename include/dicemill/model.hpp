@@ -91,4 +91,12 @@ struct Model {
   [[nodiscard]] std::size_t axes() const { return bounds.size() + inputs.size(); }
 };
 
+/// The work in one sample of a model. It is counted, never timed, so it is the same everywhere.
+struct SampleCost {
+  /// The mean, in simple arithmetic operations, rounded to a power of two.
+  double operations = 1;
+  /// Some samples may take far more work than that, or never end.
+  bool varies = false;
+};
+
 }  // namespace dicemill

@@ -45,6 +45,9 @@ class Rewriter {
       out += token;
       return;
     }
+    if (const auto found = edits_.insertions.find(position); found != edits_.insertions.end()) {
+      out += found->second;
+    }
     if (edits_.unused.contains(position) && token != "extern") {
       out += "extern ";
       drops_static_ = true;

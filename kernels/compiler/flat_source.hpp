@@ -39,6 +39,8 @@ struct Edits {
   std::set<Position> local_statics;
   /// Declarations that start here become `extern`, since constant memory needs an initialiser.
   std::set<Position> unused;
+  /// Text that goes, as it is, before the token that starts here.
+  std::map<Position, std::string> insertions;
 };
 
 /// A preprocessed model. Its line markers are taken out, so that clang speaks of this text's own

@@ -18,8 +18,8 @@ std::string prelude_for(const Model& model, const OwnNames& own);
 /// The C file of a model that is an expression.
 std::string source_for_expression(const Model& model);
 
-/// A whole file for a back end, "cpu" or "opencl": the portable C around the rewritten model, whose
-/// lines keep their numbers in the file `model_file`.
+/// A whole file for a back end, "cpu", "opencl" or "count": the portable C around the rewritten
+/// model, whose lines keep their numbers in the file `model_file`.
 std::string surround(const Model& model, std::string_view back_end, std::string_view rewritten);
 
 inline constexpr std::string_view model_file = "<model>";

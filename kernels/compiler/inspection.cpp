@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 #include <regex>
 
-#include "kernels/compiler/syntax_tree.hpp"
 #include "kernels/compiler/traps.hpp"
 
 namespace dicemill {
@@ -24,13 +22,8 @@ bool is_exact_builtin(std::string_view name) {
 }
 
 bool is_large_array(const std::string& type) {
-  double elements = 1;
-  for (std::size_t at = 0; (at = type.find('[', at)) != std::string::npos;) {
-    const double size = std::strtod(type.c_str() + ++at, nullptr);
-    if (size == 0) return true;  // its length is a variable
-    elements *= size;
-  }
-  return elements > large_array_elements;
+  const double elements = elements_of(type);
+  return elements == 0 || elements > large_array_elements;
 }
 
 bool is_model_type(const std::string& type) {
@@ -49,7 +42,7 @@ class Inspector {
   Inspector(const FlatSource& source, std::size_t dimensions)
       : source_(source), dimensions_(dimensions) {}
 
-  void add_declaration(const Node& node) {
+  void add_declaration(Node node) {
     const std::string file = source_.origin(node.position.line).file;
     if (node.position.column == 0) return;  // one of the compiler's own
     if (node.kind == "FunctionDecl" && file == library_file && !node.name.starts_with("__dm_")) {
@@ -58,8 +51,7 @@ class Inspector {
     if (file == library_file || (file == job_part_file && node.kind != "FunctionDecl")) return;
 
     function_ = node.kind == "FunctionDecl" ? node.name : "";
-    const auto is_body = [](const Node& child) { return child.kind == "CompoundStmt"; };
-    if (std::any_of(node.children.begin(), node.children.end(), is_body)) {
+    if (body_of(node) != nullptr) {
       defined_.insert(node.name);
       result_.edits.library_names.erase(node.name);
       if (node.name == "model" && !is_model_type(node.type)) {
@@ -71,8 +63,12 @@ class Inspector {
                             dimensions_));
       }
     }
-    walk(node);
+    walk(node, [&](const Node& part) {
+      look_at(part);
+      return true;
+    });
     plain_read_ = nullptr;
+    result_.declarations.push_back(std::move(node));
   }
 
   Inspection finish() {
@@ -98,17 +94,6 @@ class Inspector {
   }
   void mistake(const Node& node, std::string text) {
     note(result_.mistake, {node.position.line, std::move(text)});
-  }
-
-  void walk(const Node& root) {
-    // A long sum is as deep as it is long, so this does not recurse.
-    std::vector<const Node*> waiting = {&root};
-    while (!waiting.empty()) {
-      const Node& node = *waiting.back();
-      waiting.pop_back();
-      look_at(node);
-      for (std::size_t i = node.children.size(); i-- > 0;) waiting.push_back(&node.children[i]);
-    }
   }
 
   void look_at(const Node& node) {
@@ -208,7 +193,7 @@ class Inspector {
 
 Inspection inspect(const FlatSource& source, std::size_t dimensions, std::istream& syntax_dump) {
   Inspector inspector(source, dimensions);
-  read_declarations(syntax_dump, [&](const Node& node) { inspector.add_declaration(node); });
+  read_declarations(syntax_dump, [&](Node node) { inspector.add_declaration(std::move(node)); });
   return inspector.finish();
 }
 

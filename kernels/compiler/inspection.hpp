@@ -4,8 +4,10 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "kernels/compiler/flat_source.hpp"
+#include "kernels/compiler/syntax_tree.hpp"
 
 namespace dicemill {
 
@@ -21,6 +23,8 @@ struct Inspection {
   std::optional<Remark> mistake;
   /// The first thing that OpenCL cannot do, and that its compiler may not notice.
   std::optional<Remark> cpu_only;
+  /// The model's own, in order.
+  std::vector<Node> declarations;
   Edits edits;
   std::set<std::string> called;
   std::size_t library_calls = 0;

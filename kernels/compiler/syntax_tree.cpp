@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
 #include <optional>
 
 namespace dicemill {
@@ -39,6 +40,14 @@ std::string_view take_quoted(std::string_view& text) {
   return quoted;
 }
 
+std::uint64_t first_address(std::string_view text) {
+  std::uint64_t address = 0;
+  if (const std::size_t at = text.find(" 0x"); at != npos) {
+    std::from_chars(text.data() + at + 3, text.data() + text.size(), address, 16);
+  }
+  return address;
+}
+
 Node parse_node(std::string_view text, int& line) {
   Node node{.kind = std::string(text.substr(0, text.find(' '))), .position = {line, 0}};
   const std::string_view head = text.substr(0, text.find_first_of("'\""));
@@ -54,6 +63,7 @@ Node parse_node(std::string_view text, int& line) {
   node.type = take_quoted(text);
   if (text.starts_with(':')) node.type = take_quoted(text);
   node.details = text;
+  node.id = first_address(node.kind == "DeclRefExpr" ? text : head);
   if (node.kind == "DeclRefExpr") node.name = take_quoted(text);
   return node;
 }
@@ -67,14 +77,49 @@ bool is_plain_constant(const Node& node) {
 
 }  // namespace
 
-void read_declarations(std::istream& dump, const std::function<void(const Node&)>& visit) {
+std::string_view Node::symbol() const {
+  std::string_view text = details;
+  return kind.ends_with("Operator") ? take_quoted(text) : std::string_view();
+}
+
+const Node& unwrapped(const Node& node) {
+  const bool wraps = node.kind == "ParenExpr" || node.kind == "ImplicitCastExpr";
+  return wraps ? unwrapped(node.children.front()) : node;
+}
+
+const Node* body_of(const Node& function) {
+  if (function.kind != "FunctionDecl") return nullptr;
+  const auto body = std::find_if(function.children.begin(), function.children.end(),
+                                 [](const Node& child) { return child.kind == "CompoundStmt"; });
+  return body == function.children.end() ? nullptr : &*body;
+}
+
+double elements_of(const std::string& type) {
+  double elements = 1;
+  for (std::size_t at = 0; (at = type.find('[', at)) != npos;) {
+    elements *= std::strtod(type.c_str() + ++at, nullptr);
+  }
+  return elements;
+}
+
+void walk(const Node& root, const std::function<bool(const Node&)>& visit) {
+  std::vector<const Node*> waiting = {&root};
+  while (!waiting.empty()) {
+    const Node& node = *waiting.back();
+    waiting.pop_back();
+    if (!visit(node)) continue;
+    for (std::size_t i = node.children.size(); i-- > 0;) waiting.push_back(&node.children[i]);
+  }
+}
+
+void read_declarations(std::istream& dump, const std::function<void(Node)>& visit) {
   std::vector<Node> open;  // the last node read, after its ancestors below the top
   const auto close_down_to = [&](std::size_t depth) {
     while (open.size() > depth) {
       Node node = std::move(open.back());
       open.pop_back();
       if (open.empty()) {
-        visit(node);
+        visit(std::move(node));
       } else if (open.back().kind != "InitListExpr" || !is_plain_constant(node)) {
         open.back().children.push_back(std::move(node));
       }
