@@ -13,6 +13,10 @@ add_executable(bench_accuracy accuracy.cpp)
 target_link_libraries(bench_accuracy PRIVATE bench_peers dicemill_sampler)
 target_compile_definitions(bench_accuracy PRIVATE DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_executable(bench_suite suite.cpp)
+target_link_libraries(bench_suite PRIVATE dicemill_sampler CLI11::CLI11)
+target_compile_definitions(bench_suite PRIVATE DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
 add_executable(bench_owner owner.cpp)
 target_link_libraries(bench_owner PRIVATE test_support dicemill_worker)
 add_dependencies(bench_owner dicemill)

@@ -188,13 +188,7 @@ bool measure(const std::vector<std::string>& arguments) {
   const std::string kind = arguments.empty() ? "" : arguments[0];
   const int seeds = arguments.size() > 1 ? std::stoi(arguments[1]) : 100;
   std::vector<Problem> problems = reference_problems();
-  if (arguments.size() > 2) {
-    std::erase_if(problems, [&](const Problem& problem) {
-      return std::none_of(arguments.begin() + 2, arguments.end(), [&](const std::string& part) {
-        return problem.name.find(part) != std::string::npos;
-      });
-    });
-  }
+  if (arguments.size() > 2) keep_named(problems, {arguments.begin() + 2, arguments.end()});
   Report report;
   if (kind == "coverage") {
     coverage(problems, seeds, report);

@@ -202,12 +202,21 @@ SampleCost CompiledModel::sample_cost(const std::vector<double>& parameters) con
     const auto code = build_for_counting();
     const double counted =
         code ? count_by_running(*code, common_files_.at("data"), axes_of(model_), parameters)
+                   .operations
              : most_counted_operations;
     // A count that was cut short may lie outside the bounds.
     operations = std::clamp(counted, least, most);
   }
   return {.operations = nearest_power_of_two(operations),
-          .varies = most > std::max(few_operations, uneven_work * operations)};
+          .varies = most > std::max(few_operations, uneven_work * operations),
+          .truncates = inspection_.truncates};
+}
+
+bool CompiledModel::underflows(const std::vector<double>& parameters) const {
+  const auto code = build_for_counting();
+  return code &&
+         count_by_running(*code, common_files_.at("data"), axes_of(model_), parameters).underflows >
+             0.9;
 }
 
 std::optional<fs::path> CompiledModel::build_for_counting() const {

@@ -42,6 +42,9 @@ class CompiledModel {
   /// it counts on this CPU, in a child process. A model that hangs or crashes there comes out dear.
   [[nodiscard]] SampleCost sample_cost(const std::vector<double>& parameters) const;
 
+  /// Whether most samples meet a number that is too small for a double. It runs the model likewise.
+  [[nodiscard]] bool underflows(const std::vector<double>& parameters) const;
+
  private:
   [[nodiscard]] std::string opencl_source() const;
   [[nodiscard]] fs::path build_for_cpu(const std::string& level) const;

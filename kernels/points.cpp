@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/round.hpp"
 #include "kernels/sobol_table.hpp"
 #include "kernels/wide.hpp"
 
@@ -19,8 +20,20 @@ dm_scramble scramble_of(std::uint64_t seed, std::uint64_t number, std::uint64_t 
 
 }  // namespace
 
+Mixture mixture_along(std::span<const dm_link> links) {
+  Mixture mixture;
+  for (const auto& [type, kind, low_wall, high_wall, stand_in, log_width, at] : links) {
+    mixture.numbers.insert(
+        mixture.numbers.end(),
+        {static_cast<double>(type), static_cast<double>(kind), low_wall, high_wall, stand_in,
+         log_width, at.origin, at.scale, at.least, at.most});
+  }
+  return mixture;
+}
+
 dm_mixture view_of(const Mixture& mixture, std::size_t axes) {
-  return {mixture.numbers.data(), static_cast<int>(mixture.components), static_cast<int>(axes),
+  return {mixture.numbers.empty() ? nullptr : mixture.numbers.data(),
+          static_cast<int>(mixture.components), static_cast<int>(axes),
           static_cast<int>(mixture.band)};
 }
 
@@ -37,7 +50,8 @@ void Planner::set_round(const Round& round) {
            .map = round.map.lines.data(),
            .map_bins = static_cast<int>(round.map.bins),
            .mixture = view_of(round.mixture, axes_),
-           .pinned_axes = static_cast<int>(round.pinned_axes)};
+           .pinned_axes = static_cast<int>(placed_axes(round, axes_)),
+           .excuses_failures = round.excuses_failures ? 1 : 0};
 }
 
 const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
@@ -48,7 +62,7 @@ const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
     }
     scrambled_for_ = number;
   }
-  plan_.box = round_->boxes.empty() ? nullptr : &round_->boxes[box * 2 * axes_];
+  plan_.box = round_->boxes.empty() ? nullptr : &round_->boxes[box * box_size(*round_, axes_)];
   return plan_;
 }
 
@@ -61,6 +75,7 @@ void Planner::make_block(std::uint64_t address, std::uint64_t box, double* point
 PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand) {
   Planner planner(axes);
   planner.set_round(round);
+  planner.skip_density();
   // The room that each block works in lies in the next ones, which then overwrite it.
   PointBlocks points{axes,
                      std::vector<double>(strand.samples * axes + DM_ROOM_FOR(axes) * DM_LANES),

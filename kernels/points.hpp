@@ -17,6 +17,8 @@ class Planner {
 
   /// The round must outlive its use here.
   void set_round(const Round& round);
+  /// Until the next round, a mixture's weights are only 1 or 0.
+  void skip_density() { plan_.skips_density = 1; }
 
   /// For the samples of a strand in this box whose addresses have this one's high half. It stays
   /// good until the next call, and allocates nothing.
@@ -37,13 +39,16 @@ class Planner {
   std::optional<std::uint64_t> scrambled_for_;
 };
 
+/// A mixture with these links, and no components yet.
+Mixture mixture_along(std::span<const dm_link> links);
+
 dm_mixture view_of(const Mixture& mixture, std::size_t axes);
 
-/// Points of the unit cube in blocks of DM_LANES, each block as [axis][lane].
+/// Points in blocks of DM_LANES, each block as [axis][lane].
 struct PointBlocks {
   std::size_t axes = 0;
   std::vector<double> coordinates;
-  /// What the proposal weights each by: one over its density there, or 0 for a point that is lost.
+  /// What the proposal weights each by; 0 for a point that is lost.
   std::vector<double> weights;
 
   [[nodiscard]] const double* block(std::size_t first_sample) const {
@@ -55,7 +60,7 @@ struct PointBlocks {
 };
 
 /// Recomputes the points that every device chooses for a strand, which starts and ends with a
-/// block.
+/// block. A mixture's weights are left at 1.
 PointBlocks points_of(const Round& round, std::size_t axes, const Strand& strand);
 
 }  // namespace dicemill

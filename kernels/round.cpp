@@ -16,16 +16,24 @@ void check_round(const Round& round, const Shape& shape) {
   const std::size_t bins = round.map.bins;
   require(round.map.lines.size() == 2 * bins * shape.axes && (bins & (bins - 1)) == 0,
           "its map needs a power of two of bins, and two numbers for each bin of each axis");
-  const Mixture& mixture = round.mixture;
-  const std::size_t component_size = std::size_t{2} * DM_SIZES + shape.axes * (1 + mixture.band);
-  require(
-      mixture.components == 0 ||
-          (mixture.band > 0 && mixture.numbers.size() ==
-                                   1 + DM_SIZES + shape.axes + mixture.components * component_size),
-      "its mixture has the wrong count of numbers");
+  if (const Mixture& mixture = round.mixture; has_links(round) || mixture.components > 0) {
+    const bool is_mixed = mixture.components > 0;
+    const std::size_t each = std::size_t{2} * DM_SIZES + shape.axes * (1 + mixture.band);
+    const std::size_t own = is_mixed ? 1 + DM_SIZES + mixture.components * each : 0;
+    require(mixture.numbers.size() == shape.axes * DM_LINK_NUMBERS + own && mixture.band > 0,
+            "its mixture has the wrong count of numbers");
+    require(bins == 0 && round.pinned_axes == 0 && round.boxes.empty() == is_mixed,
+            "its links need either a mixture or boxes, and nothing else");
+  }
   require(round.pinned_axes <= (round.boxes.empty() ? 0 : shape.axes),
           "it pins more axes than its boxes have");
-  const std::size_t boxes = round.boxes.size() / std::max<std::size_t>(2 * shape.axes, 1);
+  const auto& [thresholds, twins] = round.sieve;
+  require(!has_sieve(round) || (round.wants_values && thresholds.size() == shape.outputs),
+          "its sieve needs values, and a threshold for each output");
+  require(twins.empty() || (has_sieve(round) && twins.size() == round.boxes.size()),
+          "its sieve needs a twin for each box, or none");
+  const std::size_t boxes =
+      round.boxes.size() / std::max<std::size_t>(box_size(round, shape.axes), 1);
   for (const Strand& strand : round.strands) {
     require(strand.samples > 0, "a strand has no samples");
     require(round.boxes.empty() || strand.box < boxes, "a strand lies in a box that it lacks");

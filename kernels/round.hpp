@@ -60,7 +60,23 @@ struct Reply {
   std::vector<SlotSum> sums;
   /// Sample after sample.
   std::vector<double> values;
+  /// With a sieve: the items that the values belong to, in rising order.
+  std::vector<std::uint64_t> kept = {};
 };
+
+inline bool has_sieve(const Round& round) { return !round.sieve.thresholds.empty(); }
+inline bool has_links(const Round& round) { return !round.mixture.numbers.empty(); }
+
+/// How many numbers each of its boxes has.
+inline std::size_t box_size(const Round& round, std::size_t axes) {
+  return axes * (has_links(round) ? 1 + round.mixture.band : 2);
+}
+
+/// On this many first axes, a round's points are the model's values, and not places in the unit
+/// cube.
+inline std::size_t placed_axes(const Round& round, std::size_t axes) {
+  return has_links(round) ? axes : round.pinned_axes;
+}
 
 /// Throws an Error that names what does not fit.
 void check_round(const Round& round, const Shape& shape);

@@ -2,6 +2,7 @@
 
 #include "kernels/cpu/cpu_runner.hpp"
 #include "kernels/opencl/opencl_runner.hpp"
+#include "kernels/sieve.hpp"
 
 namespace dicemill {
 
@@ -9,9 +10,11 @@ std::unique_ptr<Runner> load_runner(const std::string& device_id, unsigned threa
                                     const VariantFiles& files) {
   if (!files.contains("shape")) throw Error("the job has neither a model nor a program");
   const Shape shape = decode_shape(read_file(files.at("shape")));
-  if (device_id == "cpu")
-    return load_cpu_runner(shape, files.at("code"), files.at("data"), threads);
-  return load_opencl_runner(shape, files.at("code"), files.at("data"), device_id);
+  const fs::path& code = files.at("code");
+  const fs::path& data = files.at("data");
+  return with_sieve(device_id == "cpu" ? load_cpu_runner(shape, code, data, threads)
+                                       : load_opencl_runner(shape, code, data, device_id),
+                    shape);
 }
 
 }  // namespace dicemill

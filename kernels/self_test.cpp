@@ -3,7 +3,8 @@
 #include <cmath>
 
 #include "base/hash.hpp"
-#include "kernels/portable/links.h"
+#include "kernels/layout.hpp"
+#include "kernels/points.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {
@@ -37,15 +38,18 @@ std::string self_test_fingerprint(Runner& runner) {
   Round mapped = random;
   mapped.sequence = Sequence::sobol;
   mapped.map.bins = 2;
-  Round mixed = random;
-  mixed.mixture = {
-      1, 1, {0.2, 0.5, 1, 1.5, 2, DM_STRAIGHT_LINK, DM_WHOLE_LINE_LINK, DM_NORMAL_LINK}};
-  std::vector<double>& numbers = mixed.mixture.numbers;
-  numbers.insert(numbers.end(), {0.2, 0.4, 0.6, 0.8, 2, 0, -1, -2, 0.5, -0.3, 1, 4, 2, 1});
-  for (std::size_t axis = 0; axis < self_test_model().axes(); ++axis) {
+  std::vector<dm_link> links;
+  for (const auto& [kind, at] : axes_of(self_test_model())) {
     mapped.map.lines.insert(mapped.map.lines.end(), {0, 0.6, -0.4, 1.4});
-    mixed.boxes.insert(mixed.boxes.end(), {0.1, 0.8});
+    links.push_back(kind == DM_UNIT ? dm_link{DM_STRAIGHT_LINK, kind, at.least, at.most, 0.3, 0, at}
+                                    : dm_link{DM_NORMAL_LINK, kind, -9, 9, 0.3, 0, at});
   }
+  Round mixed = random;
+  mixed.excuses_failures = true;
+  mixed.mixture = {1, 1, mixture_along(links).numbers};
+  std::vector<double>& numbers = mixed.mixture.numbers;
+  numbers.insert(numbers.end(), {0.2, 0.5, 1, 1.5, 2, 1, 0.2, 0.4, 0.6, 0.8, 0.9});
+  numbers.insert(numbers.end(), {2, 0, -1, -2, -1, 0.5, -0.3, 1, 4, 2, 1});
 
   std::string replies;
   for (Round round : {random, mapped, mixed}) {

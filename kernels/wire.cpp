@@ -63,15 +63,17 @@ std::string encode(const Round& round) {
   return pack(round.seed, bytes_of(round.parameters), round.sequence == Sequence::sobol,
               round.map.bins, bytes_of(round.map.lines), round.mixture.components,
               round.mixture.band, bytes_of(round.mixture.numbers), bytes_of(round.boxes),
-              round.pinned_axes, bytes_of(round.strands), round.wants_values);
+              round.pinned_axes, bytes_of(round.strands), round.wants_values,
+              round.excuses_failures, bytes_of(round.sieve.thresholds),
+              bytes_of(round.sieve.twin_boxes));
 }
 
 Round decode_round(std::string_view bytes, const Shape& shape) {
   using Small = std::uint16_t;
   const auto [seed, parameters, is_sobol, bins, lines, components, band, numbers, boxes,
-              pinned_axes, strands, wants_values] =
+              pinned_axes, strands, wants_values, excuses_failures, thresholds, twins] =
       unpack<std::uint64_t, Bytes, bool, Small, Bytes, Small, Small, Bytes, Bytes, Small, Bytes,
-             bool>(bytes);
+             bool, bool, Bytes, Bytes>(bytes);
   Round round{.seed = seed,
               .parameters = values_of<double>(parameters),
               .sequence = is_sobol ? Sequence::sobol : Sequence::random,
@@ -80,19 +82,23 @@ Round decode_round(std::string_view bytes, const Shape& shape) {
               .boxes = values_of<double>(boxes),
               .pinned_axes = pinned_axes,
               .strands = values_of<Strand>(strands),
-              .wants_values = wants_values};
+              .wants_values = wants_values,
+              .excuses_failures = excuses_failures,
+              .sieve = {values_of<double>(thresholds), values_of<double>(twins)}};
   check_round(round, shape);
   return round;
 }
 
 std::string encode(const Reply& reply) {
   const auto faults = reply.fault ? std::vector{*reply.fault} : std::vector<Fault>{};
-  return pack(bytes_of(faults), bytes_of(reply.sums), bytes_of(reply.values));
+  return pack(bytes_of(faults), bytes_of(reply.sums), bytes_of(reply.values), bytes_of(reply.kept));
 }
 
 Reply decode_reply(std::string_view bytes) {
-  const auto [fault, sums, values] = unpack<Bytes, Bytes, Bytes>(bytes);
-  Reply reply{.sums = values_of<SlotSum>(sums), .values = values_of<double>(values)};
+  const auto [fault, sums, values, kept] = unpack<Bytes, Bytes, Bytes, Bytes>(bytes);
+  Reply reply{.sums = values_of<SlotSum>(sums),
+              .values = values_of<double>(values),
+              .kept = values_of<std::uint64_t>(kept)};
   if (fault.size != 0) reply.fault = values_of<Fault>(fault).front();
   return reply;
 }

@@ -26,6 +26,7 @@ struct ServedPoints {
   std::vector<double> coordinates;
   std::vector<double> weights;
   std::vector<std::uint64_t> seeds;
+  std::vector<bool> are_excused;
 };
 
 class PointsRunner final : public Runner {
@@ -86,14 +87,7 @@ class PointsRunner final : public Runner {
       try {
         evaluate(part, reply);
       } catch (const ServerError& error) {
-        if (part.size() == 1 || error.when == ServerError::When::starting) blame(part.begin, error);
-        evaluate_singly(part, reply);
-        if (error.when != ServerError::When::out_of_time) {
-          throw ItemError(part.begin,
-                          fmt::format("in a batch of {} points, which it takes singly, {}",
-                                      part.size(), error.what()));
-        }
-        most_points_ = part.size() / 2;
+        recover(part, error, reply);
       }
       range.begin = part.end;
     }
@@ -139,15 +133,36 @@ class PointsRunner final : public Runner {
     }
   }
 
-  /// Only so can a crash be traced to its sample, or a timeout be judged.
-  void evaluate_singly(Range range, Reply& reply) {
-    for (std::uint64_t item = range.begin; item < range.end; ++item) {
+  /// After a batch has failed. Only a point at a time can a crash be traced, or a timeout be
+  /// judged.
+  void recover(Range batch, const ServerError& error, Reply& reply) {
+    if (batch.size() == 1 || error.when == ServerError::When::starting)
+      return excuse(batch.begin, error, reply);
+    bool has_excused = false;
+    for (std::uint64_t item = batch.begin; item < batch.end; ++item) {
       try {
         evaluate({item, item + 1}, reply);
-      } catch (const ServerError& error) {
-        blame(item, error);
+      } catch (const ServerError& own) {
+        excuse(item, own, reply);
+        has_excused = true;
       }
     }
+    if (has_excused) return;
+    if (error.when != ServerError::When::out_of_time) {
+      throw ItemError(batch.begin, fmt::format("in a batch of {} points, which it takes singly, {}",
+                                               batch.size(), error.what()));
+    }
+    most_points_ = batch.size() / 2;
+  }
+
+  /// Leaves out a point on which the program failed, or throws if the round does not allow that.
+  void excuse(std::uint64_t item, const ServerError& error, Reply& reply) {
+    if (error.when == ServerError::When::starting ||
+        !points_in({item, item + 1}).are_excused.front())
+      blame(item, error);
+    if (!round_.wants_values) return;
+    reply.values.insert(reply.values.end(), shape_.outputs,
+                        std::numeric_limits<double>::quiet_NaN());
   }
 
   [[noreturn]] void blame(std::uint64_t item, const ServerError& error) {
@@ -186,7 +201,7 @@ class PointsRunner final : public Runner {
   void evaluate(Range range, Reply& reply) {
     const ServedPoints points = points_in(range);
     std::vector<double> values = ask(points);
-    weigh(values, points.weights, range.begin);
+    weigh(values, points, range.begin);
     if (round_.wants_values) {
       reply.values.insert(reply.values.end(), values.begin(), values.end());
     } else {
@@ -214,14 +229,18 @@ class PointsRunner final : public Runner {
     const std::uint64_t end = std::min<std::uint64_t>(DM_LANES, first + wanted);
     std::array<double, DM_LANES> weights{};
     planner_.make_block(address - first, box, block_.data(), weights.data());
+    const dm_plan& plan = planner_.plan_for(address, box);
+    const std::size_t placed_already = placed_axes(round_, axes_.size());
     for (std::uint64_t lane = first; lane < end; ++lane) {
       for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-        const dm_placed placed = dm_place(axis < round_.pinned_axes ? DM_UNIT : axes_[axis].kind,
+        const dm_placed placed = dm_place(axis < placed_already ? DM_UNIT : axes_[axis].kind,
                                           axes_[axis].placement, block_[axis * DM_LANES + lane]);
         points.coordinates.push_back(placed.value);
         weights[lane] *= placed.stretch;
       }
       points.weights.push_back(weights[lane]);
+      points.are_excused.push_back(dm_is_excused(&plan, block_.data(), static_cast<int>(lane)) !=
+                                   0);
       points.seeds.push_back(dm_philox(round_.seed, address - first + lane, 0).low >> 1U);
     }
     return end - first;
@@ -240,14 +259,17 @@ class PointsRunner final : public Runner {
     return request;
   }
 
-  void weigh(std::vector<double>& values, const std::vector<double>& weights,
-             std::uint64_t first_item) {
-    for (std::size_t sample = 0; sample < weights.size(); ++sample) {
+  void weigh(std::vector<double>& values, const ServedPoints& points, std::uint64_t first_item) {
+    for (std::size_t sample = 0; sample < points.weights.size(); ++sample) {
       for (std::size_t output = 0; output < shape_.outputs; ++output) {
         double& value = values[sample * shape_.outputs + output];
-        const double weighted = dm_weighted(value, weights[sample]);
-        if (!std::isfinite(weighted)) refuse(first_item + sample, output, value);
-        value = weighted;
+        const double weighted = dm_weighted(value, points.weights[sample]);
+        if (std::isfinite(weighted)) {
+          value = weighted;
+        } else {
+          if (!points.are_excused[sample]) refuse(first_item + sample, output, value);
+          value = round_.wants_values ? std::numeric_limits<double>::quiet_NaN() : 0;
+        }
       }
     }
   }

@@ -2,5 +2,6 @@ dicemill_part(sampler USES client programs LIBRARIES nlohmann_json::nlohmann_jso
   SQLite::SQLite3 PkgConfig::zstd)
 
 # Below this level gcc hardly vectorises.
-set_source_files_properties(methods/cluster_fit.cpp methods/clusters.cpp methods/weights.cpp
+set_source_files_properties(methods/cluster_fit.cpp search/weights.cpp
+  search/probes.cpp search/space.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")

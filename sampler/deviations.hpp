@@ -28,4 +28,11 @@ inline Estimate estimate_from(double mean, std::span<const double> deviations) {
   return {mean, std::max(error, std::fabs(mean) * 0x1p-53)};
 }
 
+/// Widens an output's error by what its samples' spread does not show.
+inline void add_to_error(Findings& findings, std::size_t output, double more) {
+  if (more == 0) return;
+  findings.deviations[output].push_back(more);
+  findings.outputs[output].error = length_of(findings.deviations[output]);
+}
+
 }  // namespace dicemill

@@ -51,7 +51,7 @@ std::string describe_sample(const Model& model, const Round& round, std::uint64_
   const PointBlocks block = points_of(round, axes.size(), {address - lane, DM_LANES, piece.box});
   std::vector<double> point(axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
-    const int kind = i < round.pinned_axes ? DM_UNIT : axes[i].kind;
+    const int kind = i < placed_axes(round, axes.size()) ? DM_UNIT : axes[i].kind;
     point[i] = dm_place(kind, axes[i].placement, block.at(lane, i)).value;
   }
 

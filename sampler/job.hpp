@@ -47,6 +47,8 @@ struct Job {
   std::filesystem::path folder;
   std::uint64_t seed = 1;
   Goal goal;
+  /// How many uniform samples a built-in method looks at before it may stop. Unset: by their cost.
+  std::optional<std::uint64_t> looks = {};
   std::vector<Derived> derived;
   /// The outputs, derived values and histograms whose errors count. Empty: all but the histograms.
   std::vector<std::string> targets;

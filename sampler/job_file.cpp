@@ -75,6 +75,11 @@ Job read_job(const Setting& settings, std::string default_name, const fs::path& 
   if (const auto* sampler = settings.find("sampler")) {
     read_goal(job.goal, *sampler);
     if (const auto* seed = sampler->find("seed")) job.seed = seed->count();
+    if (const auto* looks = sampler->find("looks")) {
+      job.looks = looks->count();
+      if (job.looks > limits::looks)
+        looks->fail("is past the limit of {}; ask for fewer", limits::looks);
+    }
     read_method(job, *sampler);
   }
   job.model = read_model(settings, folder);

@@ -32,7 +32,8 @@ const std::vector<Section>& sections() {
       {"derived", {}, Kind::string},
       {"sweep", {}, Kind::list},
       {"sampler",
-       {"method", "command", "targets", "rel_error", "abs_error", "samples", "time_limit", "seed"}},
+       {"method", "command", "targets", "rel_error", "abs_error", "samples", "time_limit", "seed",
+        "looks"}},
       {"channels", {"tasks", "results", "files"}},
   };
   return all;

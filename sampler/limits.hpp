@@ -26,6 +26,7 @@ constexpr std::size_t table_line_bytes = std::size_t{1} << 20U;
 
 /// Below 2^53, so that a count is exact as a double too.
 constexpr std::uint64_t samples = 1'000'000'000'000'000;
+constexpr std::uint64_t looks = 10'000'000'000;
 /// An error from fewer samples than this ends no run.
 constexpr std::uint64_t fewest_samples = 256;
 

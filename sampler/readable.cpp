@@ -49,4 +49,12 @@ std::string readable_seconds(double seconds) {
   return fmt::format("{} days", whole / 86400);
 }
 
+std::string describe_blind_spot(double probability) {
+  // Rounded up, to one digit.
+  const auto exponent = static_cast<int>(std::floor(std::log10(probability)));
+  const double digit = std::ceil(probability / std::pow(10.0, exponent) - 1e-9);
+  return fmt::format("a region of probability under {}e{} may have been missed",
+                     digit < 10 ? digit : 1, digit < 10 ? exponent : exponent + 1);
+}
+
 }  // namespace dicemill

@@ -18,4 +18,7 @@ std::string readable_count(double count);
 /// "0.41 s", "3 min 20 s", "5 h 2 min".
 std::string readable_seconds(double seconds);
 
+/// "a region of probability under 3e-6 may have been missed".
+std::string describe_blind_spot(double probability);
+
 }  // namespace dicemill

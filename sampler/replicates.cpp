@@ -2,10 +2,26 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 
+#include "kernels/portable/math.h"
 #include "sampler/deviations.hpp"
 
 namespace dicemill {
+namespace {
+
+/// Where a few replicates lie far to one side, a run with fewer of those has both a mean that is
+/// off and a spread that is too small.
+void widen_for_skew(std::vector<double>& deviations) {
+  const double length = length_of(deviations);
+  if (length == 0) return;
+  double cubes = 0;
+  for (const double each : deviations) cubes += (each / length) * (each / length) * (each / length);
+  const double factor = std::sqrt(1 + 2 * cubes * cubes);
+  for (double& each : deviations) each *= factor;
+}
+
+}  // namespace
 
 Replicates::Replicates(const Shape& shape, std::size_t count)
     : shape_(shape),
@@ -34,7 +50,8 @@ std::vector<double> Replicates::deviation_scales() const {
       replicates_.begin(), replicates_.end(), [](const auto& own) { return own.samples > 0; }));
   if (used < 2) return {};
   // The spread is itself estimated, which widens the truth's distribution as Student's t does.
-  const double widening = used > 3 ? (used - 1) / (used - 3) : 4;
+  // A run tends to stop when that estimate is low, which takes about as much again.
+  const double widening = used > 6 ? (used - 1) / (used - 5) : 4;
   const auto all = static_cast<double>(samples_);
   std::vector<double> scales;
   scales.reserve(count());
@@ -46,14 +63,19 @@ std::vector<double> Replicates::deviation_scales() const {
   return scales;
 }
 
-bool Replicates::is_carried_by_few(std::size_t output, double error) const {
+Tail Replicates::tail(std::size_t output) const {
   std::vector<double> largest;
   for (const Replicate& replicate : replicates_) {
     if (replicate.samples > 0) largest.push_back(replicate.largest[output]);
   }
-  std::sort(largest.begin(), largest.end());
-  const double excess = largest.back() - 4 * largest[largest.size() / 2];
-  return excess / static_cast<double>(samples_) > error / 4;
+  std::sort(largest.begin(), largest.end(), std::greater());
+  const std::size_t half = largest.size() / 2;
+  Tail tail{largest.front(), largest[half]};
+  if (tail.typical == 0 || half < 8) return tail;
+  // Hill's estimate. The median of maxima is 0.72 of the way from the top that it assumes.
+  for (std::size_t i = 0; i < half; ++i) tail.index += dm_log(largest[i] / tail.typical);
+  tail.index *= 0.85 / static_cast<double>(half);
+  return tail;
 }
 
 Findings Replicates::findings() const {
@@ -79,9 +101,14 @@ Findings Replicates::findings() const {
     if (varied && !deviations.empty() && length_of(deviations) == 0) {
       deviations.front() = largest / static_cast<double>(samples_);
     }
-    const Estimate pooled = estimate_from(static_cast<double>(mean), deviations);
-    found.outputs.push_back(
-        {pooled, largest == 0, pooled.error && is_carried_by_few(output, *pooled.error)});
+    widen_for_skew(deviations);
+    found.outputs.push_back({estimate_from(static_cast<double>(mean), deviations), largest == 0});
+    if (const auto error = found.outputs.back().error) {
+      const Tail own = tail(output);
+      const auto samples = static_cast<double>(samples_);
+      found.outputs.back().is_carried_by_few =
+          (own.largest - 4 * own.typical) / samples > *error / 4;
+    }
   }
   return found;
 }
@@ -103,6 +130,7 @@ std::vector<Estimate> Replicates::bins() const {
       if (length(i) > 0)
         deviations[i] = (replicates_[i].bin_means[bin] - first - shift) * scales[i];
     }
+    widen_for_skew(deviations);
     estimates[bin] = estimate_from(first + shift, deviations);
   }
   return estimates;

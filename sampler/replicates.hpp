@@ -9,6 +9,16 @@
 
 namespace dicemill {
 
+/// What the replicates' largest terms say of an output's weighted values.
+struct Tail {
+  double largest = 0;
+  /// The median of the replicates' largest.
+  double typical = 0;
+  /// The share of values above a size falls as that size to the power of -1 / index. The variance
+  /// is infinite from 0.5, and the mean from 1. It is 0 for values that have a bound.
+  double index = 0;
+};
+
 /// Independent estimates of the same thing. Their pooled mean is the result, and their spread gives
 /// its error.
 class Replicates : public std::enable_shared_from_this<Replicates> {
@@ -25,6 +35,7 @@ class Replicates : public std::enable_shared_from_this<Replicates> {
 
   [[nodiscard]] std::uint64_t samples() const { return samples_; }
   [[nodiscard]] std::vector<Estimate> bins() const;
+  [[nodiscard]] Tail tail(std::size_t output) const;
   /// Their bins follow these replicates as they grow, which a shared_ptr must own.
   [[nodiscard]] Findings findings() const;
 
@@ -39,7 +50,6 @@ class Replicates : public std::enable_shared_from_this<Replicates> {
   /// What turns each replicate's distance from the mean into its deviation; empty if only one has
   /// samples.
   [[nodiscard]] std::vector<double> deviation_scales() const;
-  [[nodiscard]] bool is_carried_by_few(std::size_t output, double error) const;
 
   Shape shape_;
   std::vector<Replicate> replicates_;

@@ -6,7 +6,7 @@
 namespace dicemill {
 
 std::string_view name_of(Status status) {
-  constexpr std::array names = {"converged",    "completed",  "inconclusive",
+  constexpr std::array names = {"converged",    "completed",  "inconclusive", "divergent",
                                 "sample_limit", "time_limit", "interrupted"};
   return names.at(static_cast<std::size_t>(status));
 }

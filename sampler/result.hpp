@@ -18,6 +18,7 @@ enum class Status {
   converged,
   completed,
   inconclusive,
+  divergent,
   sample_limit,
   time_limit,
   interrupted,
@@ -44,6 +45,8 @@ struct Result {
   /// before it had an estimate.
   std::vector<OutputEstimate> outputs;
   std::vector<Estimate> bins;
+  /// As Findings has it.
+  double blind_spot = 0;
   SamplesByDevice workers;
   std::vector<std::string> warnings;
   /// The values that a sweep gave to this point.

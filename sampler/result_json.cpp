@@ -56,6 +56,7 @@ Json json_of(const Result& result, const JobResult& all) {
                {"workers", json_of(result.workers)},
                {"warnings", result.warnings},
                {"run_file", run_file_of(all)}};
+  if (result.blind_spot > 0) json["blind_spot"] = result.blind_spot;
   for (std::size_t i = 0; i < result.names.size(); ++i) {
     json["outputs"][result.names[i]] = result.outputs.empty()
                                            ? Json{{"mean", nullptr}, {"error", nullptr}}

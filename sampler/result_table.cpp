@@ -92,6 +92,7 @@ void write_point(std::ostream& out, const Model& model, const Result& result) {
                      result.samples == 1 ? "" : "s", readable_seconds(result.seconds),
                      printable(result.method), result.seed);
   if (!result.reason.empty()) out << printable(result.reason) << "\n";
+  if (result.blind_spot > 0) out << describe_blind_spot(result.blind_spot) << "\n";
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <utility>
 
 #include "base/error.hpp"
@@ -25,6 +26,14 @@ void check_lengths(const Findings& findings, const std::vector<std::string>& nam
   if (!findings.deviations.empty() && findings.deviations.size() != count) {
     throw Error("the sampler reported {} lists of deviations for {} estimates; give one for each",
                 findings.deviations.size(), count);
+  }
+}
+
+void check_obstacles(const Findings& findings) {
+  for (const Obstacle& obstacle : findings.obstacles) {
+    if (obstacle.output < findings.outputs.size()) continue;
+    throw Error("the sampler reported an obstacle for estimate {}, but only {} estimates",
+                obstacle.output, findings.outputs.size());
   }
 }
 
@@ -75,8 +84,12 @@ void Standing::take(Findings findings, std::uint64_t samples_spent,
                     const std::function<void(Findings&)>& amend) {
   const auto& outputs = findings.names.empty() ? job_.model.outputs : findings.names;
   check_lengths(findings, outputs);
+  check_obstacles(findings);
   name_estimates(outputs);
   if (findings.samples == 0) findings.samples = samples_spent;
+  for (const Obstacle& obstacle : findings.obstacles) {
+    if (obstacle.is_divergence) findings.outputs[obstacle.output] = {{std::nan("")}};
+  }
   for (OutputEstimate& output : findings.outputs) forget_nonsense(output);
   for (OutputEstimate value : derived_.estimate(findings, names_, job_.model.parameters)) {
     forget_nonsense(value);
@@ -84,6 +97,9 @@ void Standing::take(Findings findings, std::uint64_t samples_spent,
   }
   findings_ = std::move(findings);
   agreement_.add(findings_, samples_spent);
+  rates_.add(findings_);
+  obstacles_.assign(names_.size(), nullptr);
+  for (const Obstacle& obstacle : findings_.obstacles) obstacles_[obstacle.output] = &obstacle;
   if (amend) amend(findings_);
   if (job_.model.samples_per_call > 0) {
     has_few_calls_ = findings_.samples < limits::fewest_program_calls;
@@ -115,10 +131,38 @@ bool Standing::is_target(std::size_t estimate) const {
   return targets_.empty() || targets_.contains(names_[estimate]);
 }
 
+bool Standing::is_lost_in_zero(std::size_t estimate) const {
+  return rule_.has_target() && !findings_.is_provisional &&
+         rule_.is_lost_in_zero(estimates()[estimate], findings_.samples, rates_.rate(estimate));
+}
+
+bool Standing::is_hopeless(std::size_t estimate) const {
+  const OutputEstimate& own = estimates()[estimate];
+  // A derived value fares no better than the outputs in it.
+  const bool is_derived = estimate + job_.derived.size() >= names_.size();
+  if (is_derived && !own.error && !findings_.obstacles.empty()) return true;
+  if (obstacles_[estimate] != nullptr) {
+    return !own.error || rule_.falls_short(own, findings_.samples);
+  }
+  return is_lost_in_zero(estimate);
+}
+
+bool Standing::diverges() const {
+  const bool needs_all =
+      std::any_of(job_.derived.begin(), job_.derived.end(), [&](const Derived& derived) {
+        const auto at = std::find(names_.begin(), names_.end(), derived.name) - names_.begin();
+        return has_estimate() && is_target(at) && std::isnan(estimates()[at].mean);
+      });
+  return std::any_of(findings_.obstacles.begin(), findings_.obstacles.end(),
+                     [&](const Obstacle& each) {
+                       return each.is_divergence && (needs_all || is_target(each.output));
+                     });
+}
+
 std::vector<OutputEstimate> Standing::target_estimates() const {
   std::vector<OutputEstimate> targets;
   for (std::size_t i = 0; i < estimates().size(); ++i) {
-    if (is_target(i)) targets.push_back(estimates()[i]);
+    if (is_target(i) && !is_hopeless(i)) targets.push_back(estimates()[i]);
   }
   return targets;
 }
@@ -141,20 +185,33 @@ bool Standing::add_target_bins(std::vector<OutputEstimate>& targets) const {
 }
 
 std::optional<Status> Standing::verdict() const {
-  if (!rule_.has_target() || !has_estimate() || findings_.is_provisional || has_few_calls_ ||
+  if (!has_estimate()) return std::nullopt;
+  const auto divergent = std::count_if(findings_.obstacles.begin(), findings_.obstacles.end(),
+                                       [](const Obstacle& each) { return each.is_divergence; });
+  // A histogram is worth going on for, even of a value that has no mean.
+  if (static_cast<std::size_t>(divergent) + job_.derived.size() == names_.size() &&
+      job_.model.histograms.empty()) {
+    return Status::divergent;
+  }
+  if (!rule_.has_target() || findings_.is_provisional || has_few_calls_ ||
       !missing_targets_.empty()) {
     return std::nullopt;
   }
   // The bins are slow to work out, so they come last.
+  bool is_any_hopeless = false;
   for (std::size_t i = 0; i < estimates().size(); ++i) {
     if (!is_target(i)) continue;
-    if (agreement_.disagrees(i) || rule_.falls_short(estimates()[i], findings_.samples)) {
+    if (is_hopeless(i)) {
+      is_any_hopeless = true;
+    } else if (agreement_.disagrees(i) || rule_.falls_short(estimates()[i], findings_.samples)) {
       return std::nullopt;
     }
   }
   std::vector<OutputEstimate> targets = target_estimates();
   if (!add_target_bins(targets)) return std::nullopt;
-  return rule_.judge(targets, findings_.samples);
+  if (!is_any_hopeless) return rule_.judge(targets, findings_.samples);
+  if (!targets.empty() && !rule_.judge(targets, findings_.samples)) return std::nullopt;
+  return diverges() ? Status::divergent : Status::inconclusive;
 }
 
 std::vector<std::string> Standing::warnings(Status status) const {
@@ -163,10 +220,18 @@ std::vector<std::string> Standing::warnings(Status status) const {
   const auto warn = [&](const auto& applies, std::string_view text) {
     std::vector<std::string> which;
     for (std::size_t i = 0; i < estimates().size(); ++i) {
-      if (applies(estimates()[i], i)) which.push_back(names_[i]);
+      if (obstacles_[i] == nullptr && applies(estimates()[i], i)) which.push_back(names_[i]);
     }
     if (!which.empty()) warnings.push_back(fmt::format("{}: {}", listed(which), text));
   };
+  std::map<std::string, std::vector<std::string>> names_by_cause;
+  for (const Obstacle& obstacle : findings_.obstacles) {
+    if (rule_.has_target() && !is_hopeless(obstacle.output)) continue;
+    names_by_cause[obstacle.cause].push_back(names_[obstacle.output]);
+  }
+  for (const auto& [cause, which] : names_by_cause) {
+    warnings.push_back(fmt::format("{}: {}", listed(which), cause));
+  }
   using Each = const OutputEstimate&;
   const std::size_t outputs = names_.size() - job_.derived.size();
   warn([&](Each each, std::size_t i) { return i < outputs && each.was_always_zero; },
@@ -191,8 +256,10 @@ std::vector<std::string> Standing::warnings(Status status) const {
   const bool fell_short = status == Status::sample_limit || status == Status::time_limit;
   warn(
       [&](Each each, std::size_t i) {
-        return fell_short && !job_.goal.abs_error && is_target(i) && each.error &&
-               std::fabs(each.mean) < 3 * *each.error;
+        const bool may_be_zero =
+            each.error && !each.is_carried_by_few && std::fabs(each.mean) < 3 * *each.error;
+        return !job_.goal.abs_error && is_target(i) &&
+               ((fell_short && may_be_zero) || is_lost_in_zero(i));
       },
       "the mean cannot be told from zero, where no relative error can be reached; give an "
       "absolute target with --abs-error");

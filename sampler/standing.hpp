@@ -9,6 +9,7 @@
 
 #include "sampler/agreement.hpp"
 #include "sampler/derived.hpp"
+#include "sampler/error_rates.hpp"
 #include "sampler/stopping.hpp"
 
 namespace dicemill {
@@ -31,7 +32,11 @@ class Standing {
   /// May be slow. Empty if the sampler gives none.
   [[nodiscard]] std::vector<Estimate> bins() const;
 
-  /// `converged` or `inconclusive` if the findings end the run.
+  [[nodiscard]] double blind_spot() const { return findings_.blind_spot; }
+  /// Whether a target has no finite value.
+  [[nodiscard]] bool diverges() const;
+
+  /// `converged`, `inconclusive` or `divergent` if the findings end the run.
   [[nodiscard]] std::optional<Status> verdict() const;
   /// How many more samples the targets may need; nothing if there is no telling.
   [[nodiscard]] std::optional<double> samples_wanted() const { return samples_wanted_; }
@@ -41,6 +46,10 @@ class Standing {
  private:
   void name_estimates(const std::vector<std::string>& outputs);
   [[nodiscard]] bool is_target(std::size_t estimate) const;
+  /// A target that is not met, and that no more samples would meet.
+  [[nodiscard]] bool is_hopeless(std::size_t estimate) const;
+  [[nodiscard]] bool is_lost_in_zero(std::size_t estimate) const;
+  /// Without the hopeless ones.
   [[nodiscard]] std::vector<OutputEstimate> target_estimates() const;
   /// False if the sampler gives no bins.
   bool add_target_bins(std::vector<OutputEstimate>& targets) const;
@@ -56,6 +65,9 @@ class Standing {
   Findings findings_;
   bool has_few_calls_ = false;
   Agreement agreement_;
+  /// For each estimate, its place among the findings' obstacles, if it has one.
+  std::vector<const Obstacle*> obstacles_;
+  ErrorRates rates_;
   std::optional<double> samples_wanted_;
 };
 

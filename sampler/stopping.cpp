@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/portable/math.h"
 #include "sampler/goal.hpp"
 #include "sampler/limits.hpp"
 
@@ -13,6 +14,7 @@ namespace {
 constexpr std::uint64_t samples_for_a_constant = 1 << 20;
 /// An error that rests on a few samples must beat its target by this much.
 constexpr double margin_for_few = 3;
+constexpr double errors_from_zero = 3;
 
 }  // namespace
 
@@ -48,6 +50,18 @@ std::optional<Status> StoppingRule::judge(const std::vector<OutputEstimate>& tar
   }
   if (always_zero == targets.size()) return std::nullopt;  // keep looking
   return always_zero == 0 ? Status::converged : Status::inconclusive;
+}
+
+bool StoppingRule::is_lost_in_zero(const OutputEstimate& target, std::uint64_t samples,
+                                   double rate) const {
+  if (!target.error || *target.error == 0 || target.is_carried_by_few || abs_error_ > 0 ||
+      samples < limits::fewest_samples ||
+      std::fabs(target.mean) > errors_from_zero * *target.error) {
+    return false;
+  }
+  const double growth = static_cast<double>(budget_) / static_cast<double>(samples);
+  const double last_error = *target.error / dm_pow(std::max(growth, 1.0), rate);
+  return last_error > rel_error_ * (std::fabs(target.mean) + errors_from_zero * *target.error);
 }
 
 double StoppingRule::shortfall(const std::vector<OutputEstimate>& targets) const {

@@ -23,6 +23,11 @@ class StoppingRule {
   [[nodiscard]] std::optional<Status> judge(const std::vector<OutputEstimate>& targets,
                                             std::uint64_t samples) const;
 
+  /// Whether the mean cannot be told from zero, and is so small that the rest of the budget could
+  /// not meet the target, if the error went on falling as this power of the samples.
+  [[nodiscard]] bool is_lost_in_zero(const OutputEstimate& target, std::uint64_t samples,
+                                     double rate) const;
+
   /// Whether this one keeps the run going.
   [[nodiscard]] bool falls_short(const OutputEstimate& target, std::uint64_t samples) const;
 

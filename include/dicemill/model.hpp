@@ -97,6 +97,8 @@ struct SampleCost {
   double operations = 1;
   /// Some samples may take far more work than that, or never end.
   bool varies = false;
+  /// It turns a real number into a whole one, which far out may overflow, or index past an array.
+  bool truncates = false;
 };
 
 }  // namespace dicemill

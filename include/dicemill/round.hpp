@@ -40,15 +40,28 @@ struct SeparableMap {
   std::vector<double> lines;
 };
 
-/// A mixture of Gaussians, laid out as kernels/portable/mixture.h says.
+/// A mixture of Gaussians with the links that it lives along, laid out as
+/// kernels/portable/mixture.h says. With links alone, a round's boxes are Gaussians, laid out as
+/// that file says too.
 struct Mixture {
   std::size_t components = 0;
   std::size_t band = 0;
   std::vector<double> numbers;
 };
 
-/// A round's points come from its sequence, go through its mixture or its map, which weight them,
-/// and are then scaled into their strand's box, which does not.
+/// Lets only the samples through that matter to a search, since sending a value takes far longer
+/// than making a cheap one. With no thresholds, there is no sieve.
+struct Sieve {
+  /// For each output. A sample comes back if one of its values is larger in size than that, or
+  /// else with the largest share of a threshold that it has, as its chance.
+  std::vector<double> thresholds;
+  /// If there are any, each sample is taken again, in the twin of its box. Its values are then the
+  /// shares of their sizes that they lose there, or 0.
+  std::vector<double> twin_boxes;
+};
+
+/// A round's points come from its sequence. They go through its mixture, which weights them; or
+/// else through its map, which does too, and into their strand's box, which does not.
 struct Round {
   /// The run fills these two in.
   std::uint64_t seed = 0;
@@ -65,6 +78,13 @@ struct Round {
   std::vector<Strand> strands;
   /// Each sample's weighted outputs, instead of sums.
   bool wants_values = false;
+  /// For a round that goes where the model may not be meant to. An output that is not finite, a
+  /// look-up outside a table or a failed assert then ends no run: the sample adds nothing to the
+  /// sums, and its value is NaN. A mixture excuses only the places that uniform points seldom
+  /// reach.
+  bool excuses_failures = false;
+  /// Only with `wants_values`.
+  Sieve sieve = {};
 
   [[nodiscard]] std::uint64_t samples() const {
     std::uint64_t total = 0;
@@ -93,6 +113,8 @@ struct StrandResult {
 struct RoundResult {
   std::vector<StrandResult> strands;
   std::vector<double> values;
+  /// If the round has a sieve: the samples that the values belong to, in rising order.
+  std::vector<std::uint64_t> kept = {};
 };
 
 /// A model's sizes.

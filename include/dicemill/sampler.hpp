@@ -24,6 +24,15 @@ struct OutputEstimate : Estimate {
   bool is_carried_by_few = false;
 };
 
+/// A reason why more samples will not improve an output's estimate.
+struct Obstacle {
+  std::size_t output = 0;
+  /// The output has no finite value.
+  bool is_divergence = false;
+  /// For the user, after the output's name.
+  std::string cause;
+};
+
 /// What a sampler has found so far.
 struct Findings {
   std::vector<OutputEstimate> outputs;
@@ -40,6 +49,10 @@ struct Findings {
   std::function<std::vector<Estimate>()> bins;
   /// The sampler has yet to make sure that it missed nothing, so these end no run.
   bool is_provisional = false;
+  /// A run does not wait for these outputs to meet its target.
+  std::vector<Obstacle> obstacles;
+  /// The probability of the largest region that all samples may have missed; 0 if it is not known.
+  double blind_spot = 0;
 };
 
 /// A sampler's view of its run. It shows neither the clock, the pool nor the target, so that the
@@ -51,6 +64,10 @@ class Session {
   [[nodiscard]] virtual const Model& model() const = 0;
   [[nodiscard]] virtual const Shape& shape() const = 0;
   [[nodiscard]] virtual std::uint64_t seed() const = 0;
+  /// With the parameters that the model has in this run.
+  [[nodiscard]] virtual SampleCost sample_cost() const = 0;
+  /// Whether most samples meet a number that is too small for a double. It may compile the model.
+  [[nodiscard]] virtual bool underflows() const = 0;
   [[nodiscard]] virtual std::uint64_t samples_spent() const = 0;
   /// This may grow between two rounds, where a run was resumed with a larger budget.
   [[nodiscard]] virtual std::uint64_t samples_left() const = 0;

@@ -111,6 +111,7 @@ class Inspector {
       const bool is_constant = node.type.starts_with("const ");
       result_.has_large_arrays |= !is_constant && is_large_array(node.type);
     }
+    result_.truncates |= node.says("<FloatingToIntegral>");
     result_.uses_float |= node.type == "float" && !node.kind.ends_with("Type");
     const bool is_endless = node.kind == "ForStmt" && node.children.at(2).kind == "<<<NULL>>>";
     result_.has_open_loops |=

@@ -29,6 +29,8 @@ struct Inspection {
   std::set<std::string> called;
   std::size_t library_calls = 0;
   bool uses_float = false;
+  /// It turns a real number into a whole one.
+  bool truncates = false;
   bool has_large_arrays = false;
   /// A loop whose length the compiler can hardly know, which rules out vectorising across samples.
   bool has_open_loops = false;

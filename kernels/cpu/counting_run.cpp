@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cfenv>
 #include <csignal>
 #include <memory>
 
@@ -65,7 +66,7 @@ void choose_point(const std::vector<Axis>& axes, std::uint64_t address,
 
 }  // namespace
 
-double count_by_running(const fs::path& code, const fs::path& data, const std::vector<Axis>& axes,
+Counts count_by_running(const fs::path& code, const fs::path& data, const std::vector<Axis>& axes,
                         const std::vector<double>& parameters) {
   void* library = dlopen(fs::absolute(code).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error("cannot load the model: {}", dlerror());
@@ -84,12 +85,15 @@ double count_by_running(const fs::path& code, const fs::path& data, const std::v
   const bool finished = finishes_in_child([&] {
     while (run->samples < most_counted_samples && run->operations < enough_operations) {
       choose_point(axes, ++run->samples, point);
+      std::feclearexcept(FE_UNDERFLOW);
       count_sample(run.get());
+      run->underflows += std::fetestexcept(FE_UNDERFLOW) != 0 ? 1 : 0;
     }
   });
   const double operations =
       finished ? static_cast<double>(run->operations) : most_counted_operations;
-  return operations / static_cast<double>(std::max<std::uint64_t>(run->samples, 1));
+  const auto samples = static_cast<double>(std::max<std::uint64_t>(run->samples, 1));
+  return {operations / samples, static_cast<double>(run->underflows) / samples};
 }
 
 }  // namespace dicemill

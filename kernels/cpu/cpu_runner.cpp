@@ -50,10 +50,10 @@ class CpuRunner final : public Runner {
   Outcome run(Range range) override {
     const bool is_slow = sample_seconds_ > slow_sample_seconds;
     Reply reply = attempt(range, is_slow ? Pace::by_sample : Pace::by_block);
-    const auto ended_by = [&](int kind) { return reply.fault && reply.fault->cause.kind == kind; };
-    const bool crashed = ended_by(DM_CRASH);
+    const auto has_crashed = [&] { return reply.fault && reply.fault->cause.kind == DM_CRASH; };
+    const bool was_damaged = has_crashed() && !is_failed_assert(reply.fault->cause);
     if (!is_slow && reply.fault) reply = attempt(range, Pace::by_sample);
-    return {encode(reply), crashed || ended_by(DM_CRASH)};
+    return {encode(reply), was_damaged || has_crashed()};
   }
 
  private:

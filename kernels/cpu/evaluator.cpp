@@ -2,11 +2,23 @@
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
+#include <limits>
 #include <utility>
 
 #include "kernels/portable/digits.h"
 
 namespace dicemill {
+namespace {
+
+/// An excused sample's, in the same bits on every device.
+constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
+
+}  // namespace
+
+bool is_failed_assert(const dm_fault& fault) {
+  return fault.kind == DM_CRASH && (fault.which == SIGILL || fault.which == SIGTRAP);
+}
 
 Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double* data)
     : object_(object),
@@ -28,8 +40,11 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
   };
   block_.add_tally = [](void* self, int lane, int slot, double value) {
     auto& evaluator = *static_cast<Evaluator*>(self);
-    if (!std::isfinite(value)) evaluator.fail(lane, {.kind = DM_BAD_TALLY, .which = slot});
-    evaluator.add(static_cast<std::uint32_t>(slot), BinnedSum(value));
+    if (std::isfinite(value)) {
+      evaluator.add(static_cast<std::uint32_t>(slot), BinnedSum(value));
+    } else if (!evaluator.is_excused(lane)) {
+      evaluator.fail(lane, {.kind = DM_BAD_TALLY, .which = slot});
+    }
   };
 }
 
@@ -46,20 +61,29 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece
   if (plan.box != block_.plan.box) points_address_.reset();
   block_.plan = plan;
   strand_ = piece.strand;
-  const dm_fault cause = guard.run([&] {
-    for (std::uint64_t done = 0; done < piece.samples;) {
-      const std::uint64_t address = piece.first_address + done;
-      const std::uint64_t begin = address % DM_LANES;
-      const std::uint64_t count = std::min(DM_LANES - begin, piece.samples - done);
-      block_.address = address - begin;
-      run_block(static_cast<int>(begin), static_cast<int>(begin + count), pace,
-                values == nullptr ? nullptr : values + done * shape_.outputs);
-      done += count;
+  for (std::uint64_t first = 0;; ++first) {
+    const dm_fault cause = guard.run([&] { run_blocks(piece, first, pace, values); });
+    if (cause.kind == DM_NO_FAULT) return std::nullopt;
+    first = block_.address + static_cast<std::uint64_t>(lane_) - piece.first_address;
+    const bool is_harmless = cause.kind == DM_BAD_INDEX || is_failed_assert(cause);
+    if (pace == Pace::by_block || !is_harmless || !is_excused(lane_)) {
+      return Fault{piece.first_item + first, cause};
     }
-  });
-  if (cause.kind == DM_NO_FAULT) return std::nullopt;
-  const std::uint64_t address = block_.address + static_cast<std::uint64_t>(lane_);
-  return Fault{piece.first_item + (address - piece.first_address), cause};
+    if (values != nullptr) std::fill_n(values + first * shape_.outputs, shape_.outputs, no_value);
+  }
+}
+
+void Evaluator::run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace,
+                           double* values) {
+  while (done < piece.samples) {
+    const std::uint64_t address = piece.first_address + done;
+    const std::uint64_t begin = address % DM_LANES;
+    const std::uint64_t count = std::min(DM_LANES - begin, piece.samples - done);
+    block_.address = address - begin;
+    run_block(static_cast<int>(begin), static_cast<int>(begin + count), pace,
+              values == nullptr ? nullptr : values + done * shape_.outputs);
+    done += count;
+  }
 }
 
 void Evaluator::run_block(int begin, int end, Pace pace, double* values) {
@@ -82,20 +106,31 @@ void Evaluator::run_block(int begin, int end, Pace pace, double* values) {
 }
 
 void Evaluator::collect(int begin, int end, double* values) {
+  if (values != nullptr) {
+    for (int output = 0; output < block_.outputs; ++output) {
+      for (int lane = begin; lane < end; ++lane) {
+        const double value = dm_weighted(values_[output].values[lane], weights_.values[lane]);
+        if (!std::isfinite(value)) excuse(output, lane);
+        values[(lane - begin) * block_.outputs + output] = std::isfinite(value) ? value : no_value;
+      }
+    }
+    return;
+  }
   object_.sum_outputs(&block_, begin, end, block_sums_.data());
-  for (int output = 0; output < block_.outputs; ++output) {
+  const auto is_infinite = [](const auto& sum) { return sum.magnitude >= DM_INFINITE_MAGNITUDE; };
+  if (std::any_of(block_sums_.begin(), block_sums_.end(), is_infinite)) {
+    for (int output = 0; output < block_.outputs; ++output) {
+      for (int lane = begin; lane < end; ++lane) {
+        const double value = dm_weighted(values_[output].values[lane], weights_.values[lane]);
+        if (!std::isfinite(value)) excuse(output, lane);
+      }
+    }
+    object_.sum_outputs(&block_, begin, end, block_sums_.data());
+  }
+  for (std::uint32_t output = 0; output < shape_.outputs; ++output) {
     const dm_block_sum& sum = block_sums_[output];
-    if (sum.magnitude >= DM_INFINITE_MAGNITUDE) fail_on_output(output, begin, end);
-    if (values == nullptr) {
-      add(static_cast<std::uint32_t>(output),
-          {sum.magnitude, static_cast<std::int64_t>(sum.high),
-           static_cast<std::int64_t>(sum.middle), static_cast<std::int64_t>(sum.low)});
-      continue;
-    }
-    for (int lane = begin; lane < end; ++lane) {
-      values[(lane - begin) * block_.outputs + output] =
-          dm_weighted(values_[output].values[lane], weights_.values[lane]);
-    }
+    add(output, {sum.magnitude, static_cast<std::int64_t>(sum.high),
+                 static_cast<std::int64_t>(sum.middle), static_cast<std::int64_t>(sum.low)});
   }
 }
 
@@ -123,11 +158,14 @@ void Evaluator::fail(int lane, dm_fault fault) {
   abandon(fault);
 }
 
-void Evaluator::fail_on_output(int output, int begin, int end) {
-  const double* values = values_[output].values;
-  int lane = begin;
-  while (lane + 1 < end && std::isfinite(dm_weighted(values[lane], weights_.values[lane]))) ++lane;
-  fail(lane, {.kind = DM_BAD_OUTPUT, .which = output, .first = values[lane]});
+bool Evaluator::is_excused(int lane) const {
+  return dm_is_excused(&block_.plan, block_.points, lane) != 0;
+}
+
+void Evaluator::excuse(int output, int lane) {
+  double& value = values_[output].values[lane];
+  if (!is_excused(lane)) fail(lane, {.kind = DM_BAD_OUTPUT, .which = output, .first = value});
+  value = 0;
 }
 
 }  // namespace dicemill

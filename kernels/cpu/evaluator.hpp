@@ -15,6 +15,9 @@ namespace dicemill {
 /// only be judged, a sample at a time.
 enum class Pace { by_block, by_sample };
 
+/// Unlike other crashes, it has damaged nothing.
+bool is_failed_assert(const dm_fault& fault);
+
 /// One thread's means to take samples through a model's stages, and the sums that it has so far.
 class alignas(128) Evaluator {
  public:
@@ -35,12 +38,15 @@ class alignas(128) Evaluator {
     double values[DM_LANES];
   };
 
+  void run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace, double* values);
   void run_block(int begin, int end, Pace pace, double* values);
   void collect(int begin, int end, double* values);
   void add(std::uint32_t slot, const BinnedSum& sum);
   void close_strand();
   [[noreturn]] void fail(int lane, dm_fault fault);
-  [[noreturn]] void fail_on_output(int output, int begin, int end);
+  [[nodiscard]] bool is_excused(int lane) const;
+  /// Makes an output that is not finite zero, or fails.
+  void excuse(int output, int lane);
 
   const ModelObject& object_;
   Shape shape_;

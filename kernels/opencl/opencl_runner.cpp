@@ -234,8 +234,11 @@ class OpenclRunner final : public Runner {
                             .components = static_cast<int>(round_.mixture.components),
                             .band = static_cast<int>(round_.mixture.band),
                             .has_boxes = !round_.boxes.empty(),
-                            .pinned_axes = static_cast<int>(round_.pinned_axes),
-                            .wants_values = round_.wants_values});
+                            .pinned_axes = static_cast<int>(placed_axes(round_, shape_.axes)),
+                            .wants_values = round_.wants_values,
+                            .has_links = has_links(round_),
+                            .excuses_failures = round_.excuses_failures,
+                            .box_size = static_cast<int>(box_size(round_, shape_.axes))});
     kernel.setArg(pieces_argument, launch.pieces.on_device());
     kernel.setArg(cells_argument, cells_);
     kernel.setArg(results_argument, launch.results.on_device());

@@ -1,5 +1,5 @@
-// From addresses to weighted points in the unit cube: a sequence, then a proposal, then a box. A
-// CPU and the sampler do this for 64 lanes at once, and a GPU's work item for one.
+// From addresses to weighted points: a sequence, then links, or else a map and a box. A CPU and the
+// sampler do this for 64 lanes at once, and a GPU's work item for one.
 //
 // DM_LANES and DM_GLOBAL must be defined. Arrays of points are [axis][lane].
 #ifndef DM_POINTS_H
@@ -10,7 +10,8 @@
 #include "sobol.h"
 
 // Room for the points, a mixture's choice, the other half of a pair, and a mixture's own points.
-#define DM_ROOM_FOR(axes) (2 * (axes) + 2)
+#define DM_LINKED_ROW(axes) ((axes) + 2)
+#define DM_ROOM_FOR(axes) (DM_LINKED_ROW(axes) + (axes))
 
 // A round, and one of its strands, as a device needs them. What is not in use is null or zero.
 typedef struct {
@@ -23,11 +24,22 @@ typedef struct {
   DM_GLOBAL const double* map;
   int map_bins;
   dm_mixture mixture;
-  // For each axis, a start and a width. On the first `pinned_axes` the start is the coordinate that
-  // the model gets, whatever its bounds.
+  // For each axis, a start and a width.
   DM_GLOBAL const double* box;
+  // On this many first axes the points are the model's values already: a box's start, or what the
+  // links give. On the others they lie in the unit cube.
   int pinned_axes;
+  int excuses_failures;
+  // For the sampler, which needs a mixture's points without the density that takes most of the
+  // time.
+  int skips_density;
 } dm_plan;
+
+// Whether this sample counts for nothing if the model fails on it, instead of ending the run.
+DM_INLINE int dm_is_excused(const dm_plan* plan, const double* points, int lane) {
+  if (!plan->excuses_failures) return 0;
+  return !plan->mixture.numbers || points[plan->axes * DM_LANES + lane] != 0;
+}
 
 DM_INLINE double dm_inside_unit(double u) { return dm_clamp(u, 0x1p-1022, 1 - 0x1p-53); }
 
@@ -98,10 +110,12 @@ DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __res
     }
   }
 
-  DM_EACH_LANE weights[lane] = 1;
-  if (plan->mixture.components > 0) {
-    dm_through_mixture(plan->mixture, points, points + (plan->axes + 2) * DM_LANES, weights);
+  if (plan->mixture.numbers) {
+    dm_through_links(plan->mixture, plan->box, !plan->box && !plan->skips_density, points,
+                     points + DM_LINKED_ROW(plan->axes) * DM_LANES, weights);
+    return;
   }
+  DM_EACH_LANE weights[lane] = 1;
   for (int axis = 0; axis < plan->axes && plan->map_bins > 0; axis++) {
     dm_through_map(points + axis * DM_LANES, weights, plan->map + 2 * axis * plan->map_bins,
                    plan->map_bins);

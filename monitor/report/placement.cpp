@@ -7,6 +7,8 @@
 
 #include "base/error.hpp"
 #include "kernels/points.hpp"
+#include "sampler/job_file.hpp"
+#include "sampler/search/space.hpp"
 #include "sampler/store/points.hpp"
 
 namespace dicemill::report {
@@ -41,6 +43,46 @@ std::vector<std::size_t> dealt(const std::vector<double>& weights, std::size_t c
   return owners;
 }
 
+/// The first release laid a mixture out with four sizes and with links that were not yet in the
+/// model's units. This is the same mixture as it is laid out now, as far as its points go.
+Mixture with_full_links(const Mixture& old, const Model& model) {
+  constexpr std::size_t sizes = 4;
+  const std::size_t axes = model.axes();
+  if (old.numbers.size() !=
+      1 + sizes + axes + old.components * (2 * sizes + axes * (1 + old.band))) {
+    throw Error("a mixture has the wrong count of numbers");
+  }
+  const Space normal = Space::normal(model);
+  const Space own = Space::own(model);
+  auto next = old.numbers.begin() + 1 + sizes;
+  std::vector<dm_link> links;
+  for (std::size_t axis = 0; axis < axes; ++axis)
+    links.push_back((*next++ == 0 ? normal : own).link(axis));
+  const auto unit = [&](std::size_t axis) {
+    return links[axis].type == DM_STRAIGHT_LINK ? links[axis].axis
+                                                : dm_axis{.origin = 0, .scale = 1};
+  };
+  Mixture mixture{old.components, old.band, mixture_along(links).numbers};
+  std::vector<double>& numbers = mixture.numbers;
+  numbers.insert(numbers.end(), old.numbers.begin(), old.numbers.begin() + 1 + sizes);
+  numbers.push_back(1);
+  const auto length = static_cast<std::ptrdiff_t>(2 * sizes + axes * (1 + old.band));
+  for (std::size_t component = 1; component <= old.components; ++component) {
+    numbers.insert(numbers.end(), next, next + sizes);
+    numbers.push_back(component < old.components ? next[length] : 1);
+    numbers.insert(numbers.end(), next + sizes, next + 2 * sizes);
+    numbers.push_back(-HUGE_VAL);
+    next += 2 * sizes;
+    for (std::size_t axis = 0; axis < axes; ++axis)
+      numbers.push_back(unit(axis).origin + unit(axis).scale * *next++);
+    for (std::size_t row = 0; row < axes; ++row) {
+      for (std::size_t back = old.band; back-- > 0;)
+        numbers.push_back(*next++ / (back <= row ? unit(row - back).scale : 1));
+    }
+  }
+  return mixture;
+}
+
 Round read_round(Database& database, std::size_t point, const std::string& number) {
   const auto rows = database.run(
       "SELECT map_bins, map, mixture_components, mixture_band, mixture, boxes, pinned_axes, "
@@ -57,6 +99,7 @@ Round read_round(Database& database, std::size_t point, const std::string& numbe
 
 double value_in_box(const Round& round, const std::vector<Axis>& axes, std::size_t box,
                     std::size_t axis, double unit) {
+  if (has_links(round)) return unit;  // it is the value already
   if (round.boxes.empty()) return value_at(axes[axis], unit);
   const std::size_t at = 2 * (box * axes.size() + axis);
   const double start = round.boxes.at(at);
@@ -102,10 +145,16 @@ double value_at(const Axis& axis, double unit) {
 Placement read_placement(Database& database, const Job& job, std::size_t point) {
   const std::vector<Axis> axes = axes_of(job.model);
   if (axes.empty()) return {};
+  // A built-in method's only values from boxes are the probes of its search, which go far afield.
+  const auto names = method_names();
+  const bool is_built_in =
+      job.command.empty() && std::find(names.begin(), names.end(), job.method) != names.end();
   const Epoch epoch = read_epoch(database, point).value_or(Epoch{});
   const auto rounds = database.run(
-      "SELECT round, samples_done FROM rounds WHERE point = ? AND round >= ? ORDER BY round",
-      {static_cast<std::int64_t>(point), static_cast<std::int64_t>(epoch.first_round)});
+      "SELECT round, samples_done FROM rounds JOIN proposals ON proposal = hash WHERE point = ? "
+      "AND round >= ? AND NOT (? AND wants_values AND length(boxes) > 0) ORDER BY round",
+      {static_cast<std::int64_t>(point), static_cast<std::int64_t>(epoch.first_round),
+       std::int64_t{is_built_in ? 1 : 0}});
   if (rounds.empty()) return {.is_unknown = epoch.first_round > 0};
   std::vector<double> sizes;
   sizes.reserve(rounds.size());
@@ -121,8 +170,8 @@ Placement read_placement(Database& database, const Job& job, std::size_t point) 
   std::uint64_t address = 0;
   for (const auto& [index, count] : lots_by_round) {
     Round round = read_round(database, point, rounds[index][0]);
-    if (epoch.methods != methods_version && round.mixture.components > 0) {
-      return {.is_unknown = true};
+    if (epoch.methods == 1 && round.mixture.components > 0) {
+      round.mixture = with_full_links(round.mixture, job.model);
     }
     round.parameters.resize(shape.parameters);
     check_round(round, shape);

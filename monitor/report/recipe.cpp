@@ -131,6 +131,7 @@ class RecipeWriter {
       flag("--method", job_.method);
     }
     flag("--seed", std::to_string(job_.seed));
+    if (job_.looks) flag("--set", fmt::format("sampler.looks={}", *job_.looks));
     if (goal.rel_error) flag("--rel-error", fmt::to_string(*goal.rel_error));
     if (goal.abs_error) flag("--abs-error", fmt::to_string(*goal.abs_error));
     if (goal.time_limit_seconds) flag("--time-limit", fmt::format("{}s", *goal.time_limit_seconds));

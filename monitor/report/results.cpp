@@ -44,8 +44,10 @@ Verdict verdict_on(const PointData& point, bool is_live) {
       return {"converged", "The accuracy that was asked for is reached.", true};
     case Status::completed:
       return {"completed", "The run came to its end; no accuracy was asked for.", true};
+    case Status::divergent:
+      return {"divergent", "A target has no finite value."};
     case Status::inconclusive:
-      return {"inconclusive", "Not every target could be judged."};
+      return {"inconclusive", "Some target could not be judged, or can never be met."};
     case Status::sample_limit:
       return {"sample limit", "The samples ran out before the accuracy that was asked for."};
     case Status::time_limit:

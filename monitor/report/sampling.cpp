@@ -6,6 +6,7 @@
 #include "monitor/report/html.hpp"
 #include "monitor/report/plot.hpp"
 #include "monitor/report/sections.hpp"
+#include "sampler/readable.hpp"
 
 namespace dicemill::report {
 namespace {
@@ -174,6 +175,8 @@ std::string sampling(const RunData& run) {
   }
   if (!result.reason.empty())
     html += element("p", "Why this method: " + shortened(result.reason, 1000) + ".");
+  if (result.blind_spot > 0)
+    html += element("p", "The blind spot: " + describe_blind_spot(result.blind_spot) + ".");
 
   if (placement.is_unknown) {
     return html + element("p",

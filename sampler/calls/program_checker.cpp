@@ -19,6 +19,9 @@ void ProgramChecker::begin_point(std::string_view comparisons) {
   probe_seeds_.clear();
 }
 
+/// Such a round goes where a program need not work, and its values may be NaN.
+static bool is_scouting(const Round& round) { return round.excuses_failures && round.wants_values; }
+
 ProbeRequest ProgramChecker::request_for(const Round& round) {
   round_ = &round;
   if (model_.samples_per_call > 0) return {.seeds = probe_seeds_};
@@ -27,7 +30,7 @@ ProbeRequest ProgramChecker::request_for(const Round& round) {
         request_of({.map = round.map, .mixture = round.mixture, .pinned_axes = round.pinned_axes})
             .proposal;
   }
-  return {.share = serving_.share_for(round.samples())};
+  return {.share = is_scouting(round) ? 0 : serving_.share_for(round.samples())};
 }
 
 std::span<const double> ProgramChecker::box_at(std::uint64_t index) const {
@@ -57,11 +60,9 @@ void ProgramChecker::add_call(std::size_t variant, const StrandPiece& call,
 
 void ProgramChecker::add_served(const ProbeReport& report, std::uint64_t items, double seconds) {
   serving_.add(report, items, seconds);
-  // Beside a mixture's numbers a box is no part of the domain, and has no volume to weigh it by.
-  if (round_->boxes.empty() || round_->mixture.numbers.empty()) {
-    for (const auto& [box, moments] : report.in_boxes) {
-      book_.add(report.variant, place_in(proposal_, box_at(box)), moments);
-    }
+  if (is_scouting(*round_)) return;
+  for (const auto& [box, moments] : report.in_boxes) {
+    book_.add(report.variant, place_in(proposal_, box_at(box)), moments);
   }
   constexpr double volume = 1.0 / reference_points;
   for (const auto& [point, moments] : report.at_uniform_points) {

@@ -1,59 +1,130 @@
 #include "sampler/methods/adaptive.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <memory>
 
+#include "sampler/limits.hpp"
 #include "sampler/methods/contest.hpp"
 #include "sampler/methods/measurement.hpp"
-#include "sampler/methods/singularity.hpp"
 
 namespace dicemill {
 namespace {
 
-/// The first stage only measures, so that a slow model has an estimate early.
-constexpr std::uint64_t first_stage_end = 512;
+/// The first samples only measure, so that a slow model has an estimate early.
+constexpr std::uint64_t first_samples = 256;
+constexpr std::uint64_t first_training = 512;
 constexpr std::uint64_t stage_growth = 8;
 constexpr std::uint64_t least_training = 256;
-/// Where uniform samples miss most of a model, less than this may well have missed a part of it.
+/// After this much, a proposal that is far behind will not catch up.
 constexpr std::uint64_t thorough_training = 1 << 15;
 /// More than this teaches a good proposal nothing, and a poor one little.
 constexpr std::uint64_t enough_training = 1 << 18;
 constexpr std::uint64_t most_training = 1 << 21;
+constexpr int most_full_trainings = 3;
+/// A model with this many looks needs no estimate after each of its first rounds.
+constexpr std::uint64_t cheap_looks = 1 << 14;
+/// A tail counts as endless only after this many times the search's looks.
+constexpr std::uint64_t looks_for_a_tail = 16;
 
 class Stages {
  public:
-  Stages(Session& session, const std::vector<Trainer*>& trainers)
+  Stages(Session& session, Search& search, Sequence sequence, const std::vector<Trainer*>& trainers)
       : session_(session),
+        search_(search),
         trainers_(trainers),
         is_auto_(trainers.size() > 1),
-        measurement_(std::make_unique<Measurement>(session, uniform_proposal())) {}
+        measurement_(std::make_unique<Measurement>(session, Round{.sequence = sequence})) {}
 
   void run() {
-    explain({nullptr, "the run ended before any training"});
-    std::uint64_t scale = first_stage_end;
-    while (measure_until(scale)) {
+    if (!trainers_.empty()) explain({nullptr, "the run ended before any training"});
+    std::uint64_t scale = first_training;
+    while (measure(scale * patience())) {
+      scale = std::max(scale, std::min(search_.looks_wanted() / 64, 8 * first_training));
       // A next stage that the budget would cut short is not worth its training: merge it into this.
       const std::uint64_t left = session_.samples_left();
-      const bool is_last = left < scale * stage_growth * stage_growth;
+      const bool is_last =
+          left < scale * stage_growth * stage_growth || left < 64 * search_.looks_wanted();
       const std::uint64_t training = std::min(is_last ? left / 10 : scale, most_training);
       const bool is_worthwhile =
           training >= std::max(least_training, scale / 2) || training == most_training;
-      if (is_worthwhile && !is_trained_) adapt(training, is_last);
-      scale = std::max(scale, training) * stage_growth;
+      if (is_worthwhile && !trainers_.empty() && (!is_trained_ || wants_training()))
+        adapt(training, is_last);
+      scale = std::min(std::max(scale, training), limits::samples) * stage_growth;
     }
   }
 
  private:
-  /// Returns false once the budget is spent.
-  bool measure_until(std::uint64_t spent) {
-    while (session_.samples_spent() < spent || measurement_->samples() == 0) {
+  /// Until the measurement has this many samples, and as many as it needs to end the run, or until
+  /// the search has found something new. Returns false once the budget is spent.
+  bool measure(std::uint64_t samples) {
+    const std::uint64_t end =
+        measurement_->samples() < samples ? samples : measurement_->samples() + samples / 2;
+    do {
+      if (measurement_->samples() >= first_samples && search_.is_due()) {
+        const std::size_t known = search_.peaks().size();
+        search_.run();
+        measurement_->check_against(Jury(search_, trainers_, session_.shape()).reach_of(winner_));
+        report();
+        is_trained_ = is_trained_ && search_.peaks().size() == known;
+        if (!trainers_.empty() && winner_ == nullptr && search_.needs_adapting()) return true;
+      }
+      const bool is_cheap = search_.looks_wanted() >= cheap_looks;
+      if (is_cheap) measurement_->hurry_to(search_.is_due() ? first_samples : fewest_samples());
       if (!measurement_->extend()) return false;
-      Findings findings = measurement_->findings();
-      findings.is_provisional = is_provisional_;
-      for (const std::size_t output : singular_) findings.outputs[output].is_carried_by_few = true;
-      session_.report(std::move(findings));
-    }
+      report();
+      const std::uint64_t enough =
+          std::max(fewest_samples(), std::min(end / patience(), stage_growth * most_training) / 8);
+      if (measurement_->samples() >= enough && wants_training()) return true;
+    } while (measurement_->samples() < std::max(end, fewest_samples()));
     return true;
+  }
+
+  /// Training a mixture is slow, and gains the less the better that is already.
+  [[nodiscard]] std::uint64_t patience() const {
+    if (winner_ == nullptr || !measurement_->has_mixture()) return 1;
+    return std::clamp<std::uint64_t>(static_cast<std::uint64_t>(16 * winner_->efficiency()), 1, 4);
+  }
+
+  /// No number of samples makes up for what the proposal does not reach.
+  [[nodiscard]] bool wants_training() const {
+    return !trainers_.empty() && full_trainings_ < most_full_trainings &&
+           measurement_->is_held_back();
+  }
+
+  /// Uniform samples are the looks themselves. Others are checked against the search's.
+  [[nodiscard]] std::uint64_t fewest_samples() const {
+    return search_.looks_wanted() / (winner_ == nullptr ? 1 : 32);
+  }
+
+  void report() {
+    Findings findings = measurement_->findings();
+    findings.is_provisional = search_.is_first_due() || measurement_->samples() < fewest_samples();
+    for (std::size_t output = 0; output < findings.outputs.size(); ++output) {
+      if (search_.diverges(output) || !measurement_->has_endless_tail(output)) continue;
+      findings.outputs[output].is_carried_by_few = true;
+      findings.outputs[output].error.reset();
+      if (measurement_->samples() < looks_for_a_tail * search_.looks_wanted()) continue;
+      findings.obstacles.push_back(endless_tail(output));
+    }
+    search_.amend(findings, winner_ == nullptr ? measurement_->samples() : 0);
+    session_.report(std::move(findings));
+  }
+
+  [[nodiscard]] Obstacle endless_tail(std::size_t output) const {
+    const std::string sign = "its largest samples grow as fast as their number";
+    if (session_.shape().axes == 0) {
+      return {output, true,
+              "diverges in the model's own draws, or has a tail too heavy to sample: " + sign +
+                  "; look for a division by a draw"};
+    }
+    const std::string where = search_.where_heaviest(output);
+    return {output, false,
+            fmt::format("{}, so it diverges, or has a tail that this method cannot reach; look "
+                        "{}{}at the model's own draws{}",
+                        sign, where.empty() ? "" : "near " + where, where.empty() ? "" : " and ",
+                        is_auto_ ? "" : ", or try --method auto")};
   }
 
   /// A method that was asked for by name keeps it, even where its proposal is left uniform.
@@ -66,61 +137,69 @@ class Stages {
   /// What one trainer leaves, the next may spend.
   void train(std::uint64_t samples) {
     const std::uint64_t end = session_.samples_spent() + samples;
-    std::uint64_t appetites = 0;
-    for (const Trainer* trainer : trainers_) appetites += trainer->appetite();
+    std::uint64_t shares = 0;
+    for (const Trainer* trainer : trainers_) shares += trainer->budget_share();
     for (std::size_t i = trainers_.size(); i-- > 0;) {
       Trainer& trainer = *trainers_[i];
-      trainer.train(session_, (end - session_.samples_spent()) * trainer.appetite() / appetites);
-      appetites -= trainer.appetite();
+      const std::uint64_t left = end - std::min(end, session_.samples_spent());
+      trainer.train(session_, left * trainer.budget_share() / shares);
+      shares -= trainer.budget_share();
     }
   }
 
   void adapt(std::uint64_t training, bool is_last) {
+    search_.look_again();
     train(training);
+    full_trainings_ += training == most_training ? 1 : 0;
+    const Jury jury(search_, trainers_, session_.shape());
     const Choice choice =
-        hold_contest(session_, trainers_, std::min(training / 4, enough_training));
+        hold_contest(session_, trainers_, jury, std::min(training / 4, enough_training));
     explain(choice);
+    const bool has_gaps = choice.winner != nullptr &&
+                          search_.find_gaps(choice.winner->coverage(session_.shape().outputs),
+                                            choice.winner->heavy_samples());
+    // Where gaps were found, as much again may lie beyond them. So they count as missed even
+    // though they are filled now, until a later training leaves none.
+    Reach reach = jury.reach_of(choice.winner);
+    if (has_gaps) choice.winner->take_in_peaks();
 
     // Uniform samples so far are worth keeping, unless a fresh start fits the budget better.
-    const bool starts_anew = choice.winner != nullptr || !is_uniform_ ||
+    const bool starts_anew = choice.winner != nullptr || winner_ != nullptr ||
                              (is_last && measurement_->samples() < session_.samples_left() / 16);
-    is_uniform_ = choice.winner == nullptr;
+    winner_ = choice.winner;
     if (starts_anew) {
       measurement_ = std::make_unique<Measurement>(
-          session_, is_uniform_ ? uniform_proposal() : *choice.winner->proposal(),
-          session_.samples_spent() / 4);
+          session_, winner_ == nullptr ? uniform_proposal() : *winner_->proposal(),
+          std::max(training / 2, fewest_samples()));
     }
-    is_provisional_ = !is_last && training < thorough_training &&
-                      share_out_of_reach(nullptr, trainers_, training / 16) > 0.1;
+    measurement_->check_against(std::move(reach));
     const auto is_worse = [](const Trainer* left, const Trainer* right) {
       return left->efficiency() < right->efficiency();
     };
     const Trainer& best = **std::max_element(trainers_.begin(), trainers_.end(), is_worse);
-    singular_.clear();
-    for (std::size_t output = 0; output < session_.shape().outputs; ++output) {
-      if (looks_singular(best.last_lesson(), output)) singular_.push_back(output);
-    }
     is_trained_ =
         training == most_training || (training >= enough_training && best.efficiency() > 0.25);
-    if (training >= thorough_training && choice.winner != nullptr) {
+    if (training >= thorough_training && winner_ != nullptr) {
       for (const Trainer* loser : choice.outclassed) std::erase(trainers_, loser);
     }
   }
 
   Session& session_;
+  Search& search_;
   std::vector<Trainer*> trainers_;
   bool is_auto_;
   std::unique_ptr<Measurement> measurement_;
-  std::vector<std::size_t> singular_;
-  bool is_uniform_ = true;
-  bool is_provisional_ = false;
+  /// Whose proposal the measurement has; null for uniform points.
+  const Trainer* winner_ = nullptr;
   bool is_trained_ = false;
+  int full_trainings_ = 0;
 };
 
 }  // namespace
 
-void sample_adaptively(Session& session, const std::vector<Trainer*>& trainers) {
-  Stages(session, trainers).run();
+void sample_in_stages(Session& session, Search& search, Sequence sequence,
+                      const std::vector<Trainer*>& trainers) {
+  Stages(session, search, sequence, trainers).run();
 }
 
 }  // namespace dicemill

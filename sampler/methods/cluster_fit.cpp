@@ -5,7 +5,8 @@
 #include <numeric>
 
 #include "kernels/wide.hpp"
-#include "sampler/methods/weights.hpp"
+#include "sampler/deviations.hpp"
+#include "sampler/search/weights.hpp"
 
 namespace dicemill {
 namespace {
@@ -16,16 +17,13 @@ using Lanes = std::array<double, DM_LANES>;
 /// By splitting, and besides that by seeding.
 constexpr std::size_t most_clusters = 10;
 constexpr std::size_t spare_clusters = 6;
-constexpr int passes = 2;
+constexpr int passes = 3;
 /// Of the largest cluster; one with less is dropped.
 constexpr double least_share = 1e-5;
-/// Of its own cluster. Wide sizes bound the weights where the model's tails are heavier than a
-/// Gaussian's, which too few samples show.
-constexpr Sizes least_shares = {0.01, 0.01, 0.03, 0.02};
 
-/// Both halves should have a point or more for each of their numbers.
+/// Both halves should have two points or more for each of their numbers.
 double points_to_split(const ClusterSpace& space) {
-  return static_cast<double>(16 + space.axes() * (space.band() + 3));
+  return static_cast<double>(16 + space.axes() * (space.band() + 3)) * 2;
 }
 
 bool is_smaller(const Cluster& left, const Cluster& right) { return left.share() < right.share(); }
@@ -57,25 +55,23 @@ struct Moments {
 
 /// For one block, how much of each point's weight each size of each cluster answers for.
 void share_out(dm_mixture mixture, const double* block, const double* weights,
-               std::vector<Lanes>& claims) {
+               std::vector<Lanes>& claims, std::vector<Lanes>& half_squares) {
   Lanes highest;
   highest.fill(-1e300);
   for (int cluster = 0; cluster < mixture.components; ++cluster) {
-    Lanes half_squares;
-    dm_half_squares(mixture, cluster, block, half_squares.data());
+    std::array<double, std::size_t{DM_SIZES} * DM_LANES> exponents;
+    dm_half_squares(mixture, cluster, block, half_squares[cluster].data());
+    dm_size_exponents(mixture, cluster, half_squares[cluster].data(), exponents.data());
     for (int size = 0; size < DM_SIZES; ++size) {
-      const double peak = mixture.numbers[dm_component_start(mixture, cluster) + DM_SIZES + size];
-      const double sharpness = 1 / (dm_size(mixture, size) * dm_size(mixture, size));
       Lanes& claim = claims[cluster * DM_SIZES + size];
-      DM_EACH_LANE claim[lane] = peak - half_squares[lane] * sharpness;
+      DM_EACH_LANE claim[lane] = exponents[size * DM_LANES + lane];
       DM_EACH_LANE highest[lane] = claim[lane] > highest[lane] ? claim[lane] : highest[lane];
     }
   }
   Lanes totals{};
   for (Lanes& claim : claims) {
     DM_EACH_LANE {
-      const double exponent = claim[lane] - highest[lane];
-      claim[lane] = dm_exp(exponent < -100 ? -100 : exponent);
+      claim[lane] = dm_exp_of_term(claim[lane] - highest[lane]);
       totals[lane] += claim[lane];
     }
   }
@@ -84,18 +80,22 @@ void share_out(dm_mixture mixture, const double* block, const double* weights,
 }
 
 void add_moments(const ClusterSpace& space, const Cluster& cluster, const double* block,
-                 const double* weights, const Lanes* claims, std::vector<Lanes>& offsets,
-                 Moments& moments) {
+                 const double* weights, const Lanes* claims, const Lanes& half_squares,
+                 std::vector<Lanes>& offsets, Moments& moments) {
   Lanes ones;
   ones.fill(1);
   Lanes pulls{};
   Lanes claimed{};
   for (std::size_t size = 0; size < DM_SIZES; ++size) {
     moments.counts[size] += dot(claims[size].data(), ones.data());
-    const double sharpness = 1 / (space.sizes()[size] * space.sizes()[size]);
     DM_EACH_LANE claimed[lane] += claims[size][lane];
+    if (size == DM_CAUCHY) continue;
+    const double sharpness = 1 / (space.sizes()[size] * space.sizes()[size]);
     DM_EACH_LANE pulls[lane] += claims[size][lane] * sharpness;
   }
+  // A Cauchy point is taken to come from a Gaussian of the size that its distance suggests.
+  const auto freedom = static_cast<double>(space.axes() + 1);
+  DM_EACH_LANE pulls[lane] += claims[DM_CAUCHY][lane] * freedom / (1 + 2 * half_squares[lane]);
   Lanes shares;
   DM_EACH_LANE shares[lane] = weights[lane] > 0 ? claimed[lane] / weights[lane] : 0;
   moments.unshared += dot(claimed.data(), shares.data());
@@ -118,39 +118,94 @@ std::vector<Moments> moments_of(const ClusterSpace& space, const PointBlocks& po
   std::vector<Moments> moments(clusters.size(), {.offsets = Values(space.axes()),
                                                  .products = Values(space.axes() * space.band())});
   std::vector<Lanes> claims(clusters.size() * DM_SIZES);
+  std::vector<Lanes> half_squares(clusters.size());
   std::vector<Lanes> offsets(space.axes());
   const dm_mixture view = view_of(mixture, space.axes());
   run_wide([&] {
     for (std::size_t first = 0; first < points.weights.size(); first += DM_LANES) {
-      share_out(view, points.block(first), &points.weights[first], claims);
+      share_out(view, points.block(first), &points.weights[first], claims, half_squares);
       for (std::size_t i = 0; i < clusters.size(); ++i) {
         add_moments(space, clusters[i], points.block(first), &points.weights[first],
-                    &claims[i * DM_SIZES], offsets, moments[i]);
+                    &claims[i * DM_SIZES], half_squares[i], offsets, moments[i]);
       }
     }
   });
   return moments;
 }
 
-/// The cluster that fits the moments. With few points it stays near `before`, which a fit to them
-/// alone would flatten.
+/// How much of a change to keep, by its square and by the square that noise alone would give it.
+/// A little noise costs a proposal hardly anything, and less than slow learning does.
+double share_to_keep(double square, double noise) {
+  return std::max(1 - noise / std::max(square, 0.6), 0.1);
+}
+
+/// The trace of a covariance, and the sum of its squared entries, once it is whitened.
+std::pair<double, double> whitened_sums(const ClusterSpace& space, const Values& whitening,
+                                        const Values& covariance) {
+  const auto symmetric = [&](std::size_t row, std::size_t column) {
+    return covariance[space.entry(std::max(row, column), std::min(row, column))];
+  };
+  double trace = 0;
+  double squares = 0;
+  Values mixed(space.axes());
+  for (std::size_t row = 0; row < space.axes(); ++row) {
+    const std::size_t first = space.first_column(row);
+    for (std::size_t column = first; column <= row; ++column) {
+      mixed[column] = 0;
+      for (std::size_t k = first; k <= row; ++k)
+        mixed[column] += whitening[space.entry(row, k)] * symmetric(k, column);
+    }
+    for (std::size_t column = first; column <= row; ++column) {
+      double entry = 0;
+      for (std::size_t k = first; k <= column; ++k)
+        entry += mixed[k] * whitening[space.entry(column, k)];
+      trace += column == row ? entry : 0;
+      squares += (column == row ? 1 : 2) * entry * entry;
+    }
+  }
+  return {trace, squares};
+}
+
+/// The cluster that fits the moments. It leaves `before` only as far as its points are sure of it,
+/// as in James and Stein's estimate: in many dimensions, a fit to few points alone is mostly noise.
 Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluster& before,
                  const Moments& moments) {
   const double count = moments.count();
+  const auto axes = static_cast<double>(space.axes());
+  const auto band = static_cast<double>(space.band());
   // By its own points' worth, so that a cluster on a faint peak learns as fast as any.
-  const double prior = (static_cast<double>(space.band()) + 2) * count / moments.worth();
+  const double worth = moments.worth();
   Cluster fitted = cluster;
   for (std::size_t size = 0; size < DM_SIZES; ++size) {
-    fitted.shares[size] = std::max(moments.counts[size], least_shares[size] * count);
+    fitted.shares[size] = std::max(moments.counts[size], space.least_shares()[size] * count);
   }
+  const Values whitening = space.whitening(before.covariance);
+  double distance = 0;
   for (std::size_t row = 0; row < space.axes(); ++row) {
     const double shift = moments.offsets[row] / moments.pull;
     fitted.centre[row] += shift;
+    double steps = 0;
     for (std::size_t column = space.first_column(row); column <= row; ++column) {
       const std::size_t at = space.entry(row, column);
-      const double scatter = moments.products[at] - shift * moments.offsets[column];
-      fitted.covariance[at] = (scatter + prior * before.covariance[at]) / (count + prior);
+      fitted.covariance[at] = (moments.products[at] - shift * moments.offsets[column]) / count;
+      steps += whitening[at] * (fitted.centre[column] - before.centre[column]);
     }
+    distance += steps * steps;
+  }
+  const double moved = share_to_keep(distance, (axes - 1) / worth);
+  for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+    fitted.centre[axis] = before.centre[axis] + moved * (fitted.centre[axis] - before.centre[axis]);
+  }
+  // The size is one number, and far surer than the shape.
+  const auto [trace, squares] = whitened_sums(space, whitening, fitted.covariance);
+  const double size = std::max(trace / axes, 1e-12);  // one point has none
+  const double reshaped =
+      std::min(share_to_keep(squares / (size * size) - axes, (axes * (band + 1) - 2) / worth),
+               worth / (worth + band + 2));
+  const double resized = (worth * size + 3) / (worth + 3);
+  for (std::size_t at = 0; at < fitted.covariance.size(); ++at) {
+    fitted.covariance[at] =
+        reshaped * fitted.covariance[at] + (resized - reshaped * size) * before.covariance[at];
   }
   return fitted;
 }
@@ -164,10 +219,14 @@ Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
       }
     }
   };
-  // Power iteration, from a start that no symmetry is likely to be blind to.
+  // Power iteration, from a start that no symmetry is likely to be blind to. An axis with bounds
+  // is measured by its width.
   Values direction(space.axes());
+  Values units(space.axes());
   for (std::size_t axis = 0; axis < space.axes(); ++axis) {
-    direction[axis] = dm_open_unit(dm_philox(0, axis, 0).low) - 0.4;
+    const dm_link& link = space.links().link(axis);
+    units[axis] = link.type == DM_STRAIGHT_LINK ? link.axis.scale : 1;
+    direction[axis] = (dm_open_unit(dm_philox(0, axis, 0).low) - 0.4) / units[axis];
   }
   Values step;
   for (int pass = 0; pass < 24; ++pass) {
@@ -179,11 +238,11 @@ Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
     // One standard deviation: taking less than its square away leaves a covariance.
     const double spread =
         std::sqrt(std::inner_product(step.begin(), step.end(), direction.begin(), 0.0));
-    const double length =
-        std::sqrt(std::inner_product(step.begin(), step.end(), step.begin(), 0.0));
+    std::transform(step.begin(), step.end(), units.begin(), direction.begin(), std::divides());
+    const double length = length_of(direction);
     if (!(spread > 0 && length > 0)) return cluster;
     for (std::size_t axis = 0; axis < space.axes(); ++axis) {
-      direction[axis] = step[axis] / length;
+      direction[axis] /= length * units[axis];
       step[axis] *= 0.7 / spread;
     }
   }
@@ -226,21 +285,15 @@ PointBlocks thinned(const PointBlocks& points, const Values& weights, std::size_
   const double step =
       std::accumulate(weights.begin(), weights.end(), 0.0) / static_cast<double>(most);
   PointBlocks kept{points.axes};
+  std::size_t count = 0;
   for (std::size_t sample = 0; sample < weights.size(); ++sample) {
     // By lot: taking every so-manyth would resonate with the order of Sobol points.
     if (weights[sample] <= step * dm_open_unit(dm_philox(0, sample, 0).low)) continue;
-    const std::size_t lane = kept.weights.size() % DM_LANES;
-    if (lane == 0) kept.coordinates.resize(kept.coordinates.size() + points.axes * DM_LANES, 0.5);
-    double* block = &kept.coordinates[(kept.weights.size() - lane) * points.axes];
-    for (std::size_t axis = 0; axis < points.axes; ++axis) {
-      block[axis * DM_LANES + lane] = points.at(sample, axis);
-    }
-    kept.weights.push_back(std::max(weights[sample], step));
+    append_point(kept, count++, point_of(points, sample), std::max(weights[sample], step));
   }
   const double scale = effective_count(kept.weights) /
                        std::accumulate(kept.weights.begin(), kept.weights.end(), 0.0);
   for (double& weight : kept.weights) weight *= scale;
-  kept.weights.resize(kept.coordinates.size() / points.axes);
   return kept;
 }
 
@@ -259,34 +312,35 @@ void fit_clusters(const ClusterSpace& space, const PointBlocks& points,
   }
 }
 
-void seed_cluster(const ClusterSpace& space, const PointBlocks& points, std::size_t sample,
-                  std::vector<Cluster>& clusters) {
+std::size_t nearest_cluster(const ClusterSpace& space, const PointBlocks& points,
+                            std::size_t sample, const std::vector<Cluster>& clusters) {
   std::vector<Lanes> claims(clusters.size() * DM_SIZES);
+  std::vector<Lanes> half_squares(clusters.size());
   Lanes ones;
   ones.fill(1);
   const std::size_t lane = sample % DM_LANES;
   const Mixture mixture = space.pack(clusters, 0);
-  share_out(view_of(mixture, space.axes()), points.block(sample - lane), ones.data(), claims);
+  share_out(view_of(mixture, space.axes()), points.block(sample - lane), ones.data(), claims,
+            half_squares);
   const auto owner = std::max_element(
       claims.begin(), claims.end(),
       [&](const auto& left, const auto& right) { return left[lane] < right[lane]; });
+  return static_cast<std::size_t>(owner - claims.begin()) / DM_SIZES;
+}
 
+void seed_cluster(const ClusterSpace& space, const PointBlocks& points, std::size_t sample,
+                  std::vector<Cluster>& clusters) {
   // Its shape is that of the cluster that it was nearest to, with about a fiftieth of the volume.
-  Cluster seed = clusters[static_cast<std::size_t>(owner - claims.begin()) / DM_SIZES];
+  Cluster seed = clusters[nearest_cluster(space, points, sample, clusters)];
   const double shrinking = std::min(dm_pow(0.02, 2 / static_cast<double>(space.axes())), 0.7);
   for (double& entry : seed.covariance) entry *= shrinking;
   for (std::size_t axis = 0; axis < space.axes(); ++axis)
     seed.centre[axis] = points.at(sample, axis);
   seed.shares = space.ball(1).shares;
   for (double& share : seed.shares) share *= points.weights[sample];
-  add_cluster(std::move(seed), clusters);
-}
-
-void add_cluster(Cluster cluster, std::vector<Cluster>& clusters) {
-  if (clusters.size() >= most_clusters + spare_clusters) {
-    clusters.erase(std::min_element(clusters.begin(), clusters.end(), is_smaller));
-  }
-  clusters.push_back(std::move(cluster));
+  // A small cluster may be all that covers a faint peak, so none is dropped to make room.
+  if (clusters.size() >= most_clusters + spare_clusters) return;
+  clusters.push_back(std::move(seed));
 }
 
 }  // namespace dicemill

@@ -18,11 +18,12 @@ PointBlocks thinned(const PointBlocks& points, const std::vector<double>& weight
 void fit_clusters(const ClusterSpace& space, const PointBlocks& points,
                   std::vector<Cluster>& clusters);
 
+/// The cluster that answers most for one of those points.
+std::size_t nearest_cluster(const ClusterSpace& space, const PointBlocks& points,
+                            std::size_t sample, const std::vector<Cluster>& clusters);
+
 /// Starts a cluster at one of those points, where the others give too few samples.
 void seed_cluster(const ClusterSpace& space, const PointBlocks& points, std::size_t sample,
                   std::vector<Cluster>& clusters);
-
-/// In the place of the smallest, if there is no room.
-void add_cluster(Cluster cluster, std::vector<Cluster>& clusters);
 
 }  // namespace dicemill

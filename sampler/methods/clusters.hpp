@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "kernels/points.hpp"
+#include "sampler/search/probes.hpp"
 
 // A mixture as it is being fitted. Clusters live along the links: see kernels/portable/mixture.h.
 
@@ -25,13 +25,17 @@ struct Cluster {
 /// The space of a mixture's clusters.
 class ClusterSpace {
  public:
-  /// One link for each axis.
-  explicit ClusterSpace(std::vector<int> links);
+  /// The space must outlive this. A `timid` mixture has no Cauchy tails.
+  ClusterSpace(const Space& space, bool timid);
 
+  [[nodiscard]] const Space& links() const { return space_; }
   [[nodiscard]] std::size_t axes() const { return axes_; }
   /// All of the axes where there are few, and else 1: no correlations.
   [[nodiscard]] std::size_t band() const { return band_; }
   [[nodiscard]] const Sizes& sizes() const { return sizes_; }
+  /// Of its own cluster. Wide sizes bound the weights where the model's tails are heavier than a
+  /// Gaussian's, which too few samples show.
+  [[nodiscard]] const Sizes& least_shares() const { return least_shares_; }
 
   [[nodiscard]] std::size_t first_column(std::size_t row) const {
     return row < band_ ? 0 : row + 1 - band_;
@@ -44,27 +48,24 @@ class ClusterSpace {
   /// A cluster that covers the cube about evenly, made this many times as wide.
   [[nodiscard]] Cluster ball(double widening) const;
 
-  /// The cube's points, moved along the links.
-  [[nodiscard]] PointBlocks linked(PointBlocks points) const;
-
-  /// Along normal links, a wide Gaussian gets within rounding of a corner, where a singular model
-  /// overflows. This takes away the sizes that reach much further out than uniform points do.
-  void rein_in(Cluster& cluster) const;
+  /// One with a probe's centre and widths, and this share.
+  [[nodiscard]] Cluster cluster_at(const Probe& probe, double share) const;
+  [[nodiscard]] Probe probe_of(const Cluster& cluster) const;
 
   /// The proposal that gives `uniform_share` to uniform sampling, and the rest to the clusters.
   [[nodiscard]] Mixture pack(const std::vector<Cluster>& clusters, double uniform_share) const;
 
-  /// In the cube, at points that have been linked.
-  [[nodiscard]] std::vector<double> densities(const Mixture& mixture,
-                                              const PointBlocks& linked) const;
-
- private:
+  /// The inverse of a covariance's Cholesky factor, laid out like it.
   [[nodiscard]] std::vector<double> whitening(const std::vector<double>& covariance) const;
 
-  std::vector<int> links_;
+ private:
+  [[nodiscard]] std::vector<double> cholesky(const std::vector<double>& covariance) const;
+
+  const Space& space_;
   std::size_t axes_;
   std::size_t band_;
   Sizes sizes_{};
+  Sizes least_shares_;
 };
 
 }  // namespace dicemill

@@ -5,24 +5,21 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
-#include "sampler/methods/weights.hpp"
+#include "sampler/deviations.hpp"
 #include "sampler/replicates.hpp"
 
 namespace dicemill {
 namespace {
 
 constexpr std::size_t pilot_replicates = 16;
-/// A proposal that misses this much more than the best one is not worth a pilot.
-constexpr double hopeless_share = 0.1;
+/// What a pilot has missed shrinks far more slowly than its error as the samples grow.
+constexpr double weight_of_missed = 4;
 constexpr double outclassing = 5;
 
 struct Entry {
-  const Trainer* trainer = nullptr;
+  Trainer* trainer = nullptr;
   Round proposal;
-  /// A pilot that misses a peak boasts a small error, so this counts as error too.
-  double missed = 0;
   std::vector<OutputEstimate> pilot;
   /// The largest relative error among the outputs.
   double error = 0;
@@ -36,7 +33,9 @@ struct Entry {
   }
 };
 
-std::vector<OutputEstimate> run_pilot(Session& session, Round round, std::uint64_t length) {
+/// A pilot that misses a peak boasts a small error, so what it has missed counts as error too.
+std::vector<OutputEstimate> run_pilot(Session& session, Round round, const Reach& reach,
+                                      std::uint64_t length) {
   for (std::size_t i = 0; i < pilot_replicates; ++i) {
     round.strands.push_back({session.fresh_addresses(std::uint64_t{1} << 32U), length});
   }
@@ -45,96 +44,70 @@ std::vector<OutputEstimate> run_pilot(Session& session, Round round, std::uint64
   outputs_only.slots = outputs_only.outputs;
   Replicates replicates(outputs_only, pilot_replicates);
   for (std::size_t i = 0; i < pilot_replicates; ++i) replicates.add(i, length, result.strands[i]);
-  return replicates.findings().outputs;
+  Findings findings = replicates.findings();
+  for (std::size_t output = 0; output < outputs_only.outputs; ++output) {
+    add_to_error(findings, output,
+                 weight_of_missed * reach.missed(output, replicates.tail(output).largest,
+                                                 static_cast<double>(replicates.samples())));
+  }
+  return findings.outputs;
 }
 
-void find_errors(std::vector<Entry>& entries) {
+void find_errors(std::vector<Entry>& entries, const Search& search) {
   for (std::size_t output = 0; output < entries.front().pilot.size(); ++output) {
-    double size = 0;
-    for (const Entry& entry : entries) {
-      const Estimate& estimate = entry.pilot[output];
-      size = std::max({size, std::fabs(estimate.mean), estimate.error.value_or(0)});
-    }
-    if (size == 0) continue;
+    const auto best = std::min_element(entries.begin(), entries.end(),
+                                       [&](const Entry& left, const Entry& right) {
+                                         return left.pilot[output].error.value_or(HUGE_VAL) <
+                                                right.pilot[output].error.value_or(HUGE_VAL);
+                                       })
+                          ->pilot[output];
+    double size = std::fabs(best.mean);
+    // An output whose mean may be zero must not take the choice from the others.
+    if (size < 4 * best.error.value_or(HUGE_VAL))
+      size = std::max(size, dm_exp(search.log_size(output)));
+    if (size == 0) size = best.error.value_or(0);
+    if (size == 0 || search.diverges(output)) continue;
     for (Entry& entry : entries) {
       entry.error = std::max(entry.error, entry.pilot[output].error.value_or(size) / size);
     }
   }
 }
 
-/// Each output's mean size, as a lesson estimates it.
-std::vector<double> sizes_in(const Lesson& lesson) {
-  std::vector<double> sizes(lesson.values.size() / lesson.size());
-  for (std::size_t i = 0; i < lesson.values.size(); ++i) {
-    sizes[i % sizes.size()] += std::fabs(lesson.values[i]) / static_cast<double>(lesson.size());
-  }
-  return sizes;
-}
-
-/// How much a lesson found, beside the one that found most, of the output that it did best on.
-double share_found(const Lesson& lesson, const std::vector<Trainer*>& trainers) {
-  const std::vector<double> own = sizes_in(lesson);
-  std::vector<double> most = own;
-  for (const Trainer* trainer : trainers) {
-    if (trainer->last_lesson().size() == 0) continue;
-    const std::vector<double> other = sizes_in(trainer->last_lesson());
-    for (std::size_t i = 0; i < most.size(); ++i) most[i] = std::max(most[i], other[i]);
-  }
-  double share = 0;
-  for (std::size_t i = 0; i < most.size(); ++i) {
-    if (own[i] > 0) share = std::max(share, own[i] / most[i]);
-  }
-  return share;
-}
-
 }  // namespace
 
-double share_out_of_reach(const Trainer* trainer, const std::vector<Trainer*>& trainers,
-                          std::uint64_t samples) {
-  double worst = 0;
-  for (const Trainer* witness : trainers) {
-    const Lesson& lesson = witness->last_lesson();
-    double total = std::accumulate(lesson.weights.begin(), lesson.weights.end(), 0.0);
-    if (witness == trainer || total == 0 || witness->has_strayed()) continue;
-    total /= share_found(lesson, trainers);
-    const auto own = trainer == nullptr ? std::vector<double>(lesson.size(), 1)
-                                        : trainer->weights_at(lesson.points);
-    // A point is out of reach if, as one of the samples, it would outweigh all the others.
-    const double limit = total / static_cast<double>(lesson.size()) * static_cast<double>(samples);
-    double missed = 0;
-    for (std::size_t i = 0; i < lesson.size(); ++i) {
-      if (lesson.weights[i] * own[i] > limit * lesson.points.weights[i])
-        missed += lesson.weights[i];
-    }
-    worst = std::max(worst, missed / total);
-  }
-  return worst;
+Jury::Jury(const Search& search, const std::vector<Trainer*>& trainers, const Shape& shape)
+    : search_(search) {
+  for (const Trainer* trainer : trainers) lessons_.push_back(trainer->witnesses(shape));
 }
 
-Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers,
+Reach Jury::reach_of(const Trainer* trainer) const {
+  Reach reach(search_.witnesses().outputs());
+  const auto add = [&](const Witnesses& witnesses) {
+    reach.add(witnesses, trainer == nullptr ? std::vector<double>(witnesses.size())
+                                            : trainer->log_densities(witnesses.points()));
+  };
+  add(search_.witnesses());
+  for (const Witnesses& witnesses : lessons_) add(witnesses);
+  for (std::size_t output = 0; output < search_.witnesses().outputs(); ++output) {
+    if (search_.diverges(output)) reach.forget(output);
+  }
+  return reach;
+}
+
+Choice hold_contest(Session& session, const std::vector<Trainer*>& trainers, const Jury& jury,
                     std::uint64_t samples) {
   const std::uint64_t length = std::bit_floor(samples / pilot_replicates);
   std::vector<Entry> entries = {{nullptr, uniform_proposal()}};
-  for (const Trainer* trainer : trainers) {
+  for (Trainer* trainer : trainers) {
     if (trainer->has_strayed()) continue;
     if (auto proposal = trainer->proposal()) entries.push_back({trainer, std::move(*proposal)});
   }
   if (entries.size() == 1) return {nullptr, "training found nothing to adapt to"};
 
-  double least_missed = 1;
   for (Entry& entry : entries) {
-    entry.error = entry.missed =
-        share_out_of_reach(entry.trainer, trainers, length * pilot_replicates);
-    least_missed = std::min(least_missed, entry.missed);
+    entry.pilot = run_pilot(session, entry.proposal, jury.reach_of(entry.trainer), length);
   }
-  std::erase_if(entries,
-                [&](const Entry& entry) { return entry.missed > least_missed + hopeless_share; });
-  if (entries.size() == 1) {
-    return {entries.front().trainer, "no other proposal reaches all that training found"};
-  }
-
-  for (Entry& entry : entries) entry.pilot = run_pilot(session, entry.proposal, length);
-  find_errors(entries);
+  find_errors(entries, jury.search());
   std::stable_sort(entries.begin(), entries.end(), [](const Entry& left, const Entry& right) {
     return left.score() < right.score();
   });

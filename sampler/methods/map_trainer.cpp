@@ -5,7 +5,8 @@
 #include <bit>
 #include <numeric>
 
-#include "sampler/methods/weights.hpp"
+#include "kernels/wide.hpp"
+#include "sampler/search/weights.hpp"
 
 namespace dicemill {
 namespace {
@@ -38,10 +39,14 @@ void each_bin(const AxisMap& map, const PointBlocks& points, std::size_t axis, c
 
 }  // namespace
 
-MapTrainer::MapTrainer(std::size_t axes) : bins_(bins_for(axes)), axes_(axes, AxisMap(bins_)) {}
+MapTrainer::MapTrainer(const Search& search)
+    : Trainer(search),
+      bins_(bins_for(search.own_space().axes())),
+      axes_(search.own_space().axes(), AxisMap(bins_)) {}
 
 void MapTrainer::train(Session& session, std::uint64_t budget) {
-  take_steps(session.shape(), budget, budget / 16,
+  // The first steps go far, and need few samples.
+  take_steps(session.shape(), budget, budget / (last_lesson().size() == 0 ? 256 : 16),
              [&](std::uint64_t samples) { return step(session, samples); });
 }
 
@@ -87,14 +92,21 @@ std::optional<Round> MapTrainer::proposal() const {
   return round;
 }
 
-std::vector<double> MapTrainer::weights_at(const PointBlocks& points) const {
-  std::vector<double> weights(points.weights.size(), 1);
+std::vector<double> MapTrainer::log_densities(const PointBlocks& values) const {
+  const PointBlocks points = search().own_space().in_cube(values);
+  std::vector<double> densities(points.weights.size());
+  std::vector<double> in_bins(bins_);
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-    each_bin(axes_[axis], points, axis, [&](std::size_t sample, std::size_t bin) {
-      weights[sample] *= axes_[axis].width(bin) * static_cast<double>(bins_);
+    if (axes_[axis].is_uniform()) continue;
+    run_wide([&] {
+      for (std::size_t bin = 0; bin < bins_; ++bin) {
+        in_bins[bin] = -dm_log(axes_[axis].width(bin) * static_cast<double>(bins_));
+      }
     });
+    each_bin(axes_[axis], points, axis,
+             [&](std::size_t sample, std::size_t bin) { densities[sample] += in_bins[bin]; });
   }
-  return weights;
+  return densities;
 }
 
 }  // namespace dicemill

@@ -13,6 +13,9 @@ namespace {
 constexpr std::uint64_t fewest_replicates = 24;
 /// Up to here a round doubles every replicate; later, a quarter of them.
 constexpr std::uint64_t small_samples = 256;
+constexpr std::size_t doublings_at_once = 5;
+/// With more, the strands of several doublings would take too much memory.
+constexpr std::size_t few_slots = 1024;
 /// A budget beyond this is a default or seldom reached, and is better left out of the choice of
 /// samples.
 constexpr std::uint64_t remote_budget = std::uint64_t{1} << 33U;
@@ -36,7 +39,7 @@ std::uint64_t replicate_count(Sequence sequence, std::uint64_t budget) {
 }  // namespace
 
 Measurement::Measurement(Session& session, Round proposal, std::uint64_t first_samples)
-    : session_(session), round_(std::move(proposal)) {
+    : session_(session), round_(std::move(proposal)), reach_(session.shape().outputs) {
   const std::uint64_t count = replicate_count(round_.sequence, session.samples_left());
   replicates_ = std::make_shared<Replicates>(session.shape(), count);
   for (std::uint64_t i = 0; i < count; ++i) {
@@ -78,40 +81,95 @@ Findings Measurement::findings() const {
       const double if_smooth = earlier.spreads[output] * std::sqrt(earlier.length / now.length);
       if (now.spreads[output] < if_smooth / 4) jump = std::max(jump, 2 * earlier.spreads[output]);
     }
-    OutputEstimate& estimate = found.outputs[output];
-    if (jump == 0 || !estimate.error) continue;
-    found.deviations[output].push_back(1.5 * jump / static_cast<double>(samples()));
-    estimate.error = length_of(found.deviations[output]);
+    if (!found.outputs[output].error) continue;
+    add_to_error(found, output, 1.5 * jump / static_cast<double>(samples()));
+    add_to_error(found, output, mass_beyond(output));
+  }
+  for (std::size_t output = 0; output < found.outputs.size(); ++output) {
+    add_missed(found, output, missed(output));
   }
   return found;
 }
 
+bool Measurement::is_held_back() const {
+  const Findings own = replicates_->findings();
+  for (std::size_t output = 0; output < own.outputs.size(); ++output) {
+    if (missed(output) > own.outputs[output].error.value_or(0)) return true;
+  }
+  return false;
+}
+
+double Measurement::missed(std::size_t output) const {
+  return reach_.missed(output, replicates_->tail(output).largest, static_cast<double>(samples()));
+}
+
+double Measurement::tail_growth(std::size_t output) const {
+  constexpr std::size_t doublings = 6;
+  if (tails_.size() <= doublings) return 0;
+  const double earlier = tails_[tails_.size() - 1 - doublings][output].typical;
+  return earlier > 0 ? dm_log2(tails_.back()[output].typical / earlier) / doublings : 0;
+}
+
+// What a power tail holds beyond the largest term that this many replicates can expect. It does
+// not rest on the largest that they did meet, so that no run stops early because it has not met
+// the tail yet. The growth is the less noisy index, but a tail that has just ended has grown too.
+double Measurement::mass_beyond(std::size_t output) const {
+  const Tail tail = replicates_->tail(output);
+  const double index = std::min(std::clamp(tail_growth(output), tail.index, 1.7 * tail.index), 0.9);
+  if (index < 0.15) return 0;
+  const double largest =
+      tail.typical * dm_pow(0.7 * static_cast<double>(replicates_->count()), index);
+  return largest * (index - 0.15) / (1 - index) / static_cast<double>(samples());
+}
+
+bool Measurement::has_endless_tail(std::size_t output) const {
+  if (tail_growth(output) <= 0.85) return false;
+  double indices = 0;
+  for (std::size_t back = 1; back <= 3; ++back)
+    indices += tails_[tails_.size() - back][output].index;
+  return indices > 3 * 0.7;
+}
+
 bool Measurement::run_round() {
   const std::size_t count = replicates_->count();
-  const std::size_t first = next_;
-  const std::size_t group =
-      samples() < std::max(small_samples, first_samples_) ? count : (count + 3) / 4;
+  const std::uint64_t hurried = std::max(first_samples_, hurried_samples_);
+  std::size_t group = samples() < std::max(small_samples, hurried) ? count : (count + 3) / 4;
+  group = std::min(group, count - next_);
+  // Cheap samples take less time than their round, so a hurried round holds a few doublings.
+  const std::size_t most = count * (session_.shape().slots > few_slots ? 1 : doublings_at_once);
+  std::vector<std::uint64_t> lengths(count);
+  for (std::size_t i = 0; i < count; ++i) lengths[i] = replicates_->length(i);
   std::uint64_t left = session_.samples_left();
+  std::uint64_t planned = samples();
   round_.strands.clear();
-  for (; next_ < std::min(first + group, count) && left > 0; ++next_) {
-    const std::uint64_t length = replicates_->length(next_);
+  for (std::size_t at = next_; at < next_ + group && left > 0; ++at) {
+    std::uint64_t& length = lengths[at % count];
     const std::uint64_t wanted = std::max(length, first_length_);
     if (wanted > left && round_.sequence == Sequence::sobol) break;
-    round_.strands.push_back({first_addresses_[next_] + length, std::min(wanted, left)});
-    left -= round_.strands.back().samples;
+    const std::uint64_t added = std::min(wanted, left);
+    round_.strands.push_back({first_addresses_[at % count] + length, added});
+    length += added;
+    planned += added;
+    left -= added;
+    if (at + 1 == next_ + group && planned < hurried && group + count <= most) group += count;
   }
   if (round_.strands.empty()) return false;
-  next_ %= count;
 
   const RoundResult result = session_.evaluate(round_);
   for (std::size_t i = 0; i < round_.strands.size(); ++i) {
-    replicates_->add(first + i, round_.strands[i].samples, result.strands[i]);
-  }
-  if (next_ == 0 && round_.sequence == Sequence::sobol) {
-    levels_.push_back(level_of(replicates_->findings()));
-    if (levels_.size() > levels_to_remember(round_) + 1) levels_.pop_front();
+    replicates_->add(next_, round_.strands[i].samples, result.strands[i]);
+    next_ = (next_ + 1) % count;
+    if (next_ == 0) remember_level();
   }
   return true;
+}
+
+void Measurement::remember_level() {
+  std::vector<Tail>& tails = tails_.emplace_back();
+  for (std::size_t i = 0; i < session_.shape().outputs; ++i) tails.push_back(replicates_->tail(i));
+  if (round_.sequence != Sequence::sobol) return;
+  levels_.push_back(level_of(replicates_->findings()));
+  if (levels_.size() > levels_to_remember(round_) + 1) levels_.pop_front();
 }
 
 }  // namespace dicemill

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sampler/replicates.hpp"
+#include "sampler/search/witnesses.hpp"
 
 namespace dicemill {
 
@@ -18,6 +19,17 @@ class Measurement {
   /// Draws more samples, or returns false if the budget allows none.
   bool extend();
 
+  /// Up to this many samples, each round doubles all replicates.
+  void hurry_to(std::uint64_t samples) { hurried_samples_ = samples; }
+  /// From now on, the errors include what the proposal has yet to reach.
+  void check_against(Reach reach) { reach_ = std::move(reach); }
+
+  /// Whether some output's error is mostly what the proposal has yet to reach.
+  [[nodiscard]] bool is_held_back() const;
+  /// Whether an output's largest terms have long grown as fast as their number, as they do where
+  /// there is no mean.
+  [[nodiscard]] bool has_endless_tail(std::size_t output) const;
+  [[nodiscard]] bool has_mixture() const { return round_.mixture.components > 0; }
   [[nodiscard]] std::uint64_t samples() const { return replicates_->samples(); }
   [[nodiscard]] Findings findings() const;
 
@@ -28,7 +40,12 @@ class Measurement {
     std::vector<double> spreads;
   };
 
+  /// The power of the samples by which an output's largest terms have lately grown; 0 if unknown.
+  [[nodiscard]] double tail_growth(std::size_t output) const;
+  [[nodiscard]] double mass_beyond(std::size_t output) const;
+  [[nodiscard]] double missed(std::size_t output) const;
   bool run_round();
+  void remember_level();
   [[nodiscard]] Level level_of(const Findings& findings) const;
 
   Session& session_;
@@ -37,7 +54,11 @@ class Measurement {
   std::vector<std::uint64_t> first_addresses_;
   std::uint64_t first_samples_;
   std::uint64_t first_length_;
+  std::uint64_t hurried_samples_ = 0;
   std::deque<Level> levels_;
+  /// For each length that all replicates have had, each output's tail.
+  std::vector<std::vector<Tail>> tails_;
+  Reach reach_;
   /// The replicate that grows next.
   std::size_t next_ = 0;
 };

@@ -5,9 +5,8 @@
 #include <numeric>
 #include <utility>
 
-#include "kernels/layout.hpp"
 #include "sampler/methods/cluster_fit.hpp"
-#include "sampler/methods/weights.hpp"
+#include "sampler/search/weights.hpp"
 
 namespace dicemill {
 namespace {
@@ -23,19 +22,11 @@ constexpr std::size_t most_fitted_points = 4096;
 constexpr double normal_handicap = 0.05;
 /// A point that weighs this many times the mean lies where the clusters are too thin.
 constexpr double outlying_weight = 16;
-
-std::vector<int> own_links(const Model& model) {
-  std::vector<int> links;
-  for (const Axis& axis : axes_of(model)) {
-    const bool has_walls =
-        axis.kind == DM_UNIT || axis.kind == DM_BOUNDED || axis.kind == DM_UNIFORM;
-    links.push_back(has_walls                    ? DM_STRAIGHT_LINK
-                    : axis.kind == DM_HALF_LINE  ? DM_HALF_LINE_LINK
-                    : axis.kind == DM_WHOLE_LINE ? DM_WHOLE_LINE_LINK
-                                                 : DM_NORMAL_LINK);
-  }
-  return links;
-}
+/// A fit lacks a cluster if it is this many e-folds thinner at the cluster's centre.
+constexpr double far_thinner = 3;
+constexpr std::size_t most_components = 64;
+/// Of its output. A fainter peak is left to the witnesses, who add it to the error.
+constexpr double least_peak = 1e-7;
 
 double count_hits(const std::vector<double>& weights) {
   return static_cast<double>(
@@ -50,50 +41,50 @@ double total_share(const std::vector<Cluster>& clusters) {
 
 }  // namespace
 
-MixtureTrainer::MixtureTrainer(const Model& model)
-    : normal_space_(std::vector<int>(model.axes(), DM_NORMAL_LINK)), own_space_(own_links(model)) {}
+MixtureTrainer::MixtureTrainer(const Search& search)
+    : Trainer(search),
+      normal_space_(search.normal_space(), search.is_timid()),
+      own_space_(search.own_space(), search.is_timid()) {}
 
 void MixtureTrainer::train(Session& session, std::uint64_t budget) {
   // Clusters that were fitted to small lessons may have lost a peak, and would never look for it.
-  // So each training starts afresh, and only then recalls what the last one found.
+  // So each training starts afresh, and only then recalls what the search and the last one found.
   if (!fits_.empty()) earlier_ = fits_.front();
   fits_.clear();
-  blanks_ = 0;
   const std::uint64_t halfway = session.samples_spent() + budget / 2;
-  const std::uint64_t first = std::max<std::uint64_t>(budget / 24, 32 * own_space_.band());
+  const std::uint64_t first = std::max<std::uint64_t>(budget / 48, 32 * own_space_.band());
   take_steps(session.shape(), budget, first, [&](std::uint64_t samples) {
     const bool is_near = step(session, samples);
-    if (is_near || session.samples_spent() >= halfway) recall();
+    if (is_near || fits_.empty() || session.samples_spent() >= halfway) recall();
     return is_near;
   });
   recall();
+  if (last_lesson().has_failures) check_failures(session);
 }
 
 bool MixtureTrainer::step(Session& session, std::uint64_t samples) {
-  // While nothing is seen, every other lesson looks further out in the tails, where rare events
-  // are.
-  const double widening = blanks_ % 2 == 0 ? 1 : 2 + (blanks_ / 2) % 3;
-  const Fit start = {&normal_space_, {normal_space_.ball(widening)}};
-  Round round =
-      fits_.empty() ? uniform_proposal() : round_of(fits_.front(), even_share_in_training);
-  if (fits_.empty() && widening > 1)
-    round.mixture = normal_space_.pack(start.clusters, mixture_uniform_share);
-  take_lesson(session, std::move(round), samples);
-
+  if (fits_.empty()) {
+    take_lesson(session, uniform_proposal(), samples);
+  } else {
+    const Fit& fit = fits_.front();
+    take_lesson(session, round_of(fit, even_share_in_training), samples, &fit.space->links());
+  }
   std::vector<double> weights = last_lesson().weights;
   const double hits = count_hits(weights);
-  // A lone hit may be the edge of one of several rare events, of which a wider look shows more.
-  if (hits < (fits_.empty() && blanks_ < 2 ? 8 : 1)) {
-    ++blanks_;
-    return false;
-  }
+  // A few heavy samples are a poorer start than the search's peaks.
+  const bool has_better_start =
+      fits_.empty() && total_share(clusters_at_peaks(own_space_)) >
+                           0.1 / static_cast<double>(session.shape().outputs);
+  if (hits == 0 || (has_better_start && effective_count(weights) < 4)) return false;
   const double power = temper(weights, std::max(mixture_tempered_share, std::min(8 / hits, 0.9)));
   const bool is_near = power == 1 && efficiency() > mixture_tempered_share;
   if (fits_.empty()) {
-    fits_ = {start, {&own_space_, {own_space_.ball(1)}}};
-    widening_ = widening;
+    for (const ClusterSpace* space : spaces()) fits_.push_back({space, {space->ball(1)}});
   }
-  learn(thinned(last_lesson().points, weights, std::min(most_fitted_points, samples / 2)), is_near);
+  PointBlocks points =
+      thinned(last_lesson().points, weights, std::min(most_fitted_points, samples / 2));
+  if (last_lesson().space == nullptr) points = search().own_space().from_cube(std::move(points));
+  learn(points, is_near);
   return is_near;
 }
 
@@ -103,12 +94,12 @@ void MixtureTrainer::learn(const PointBlocks& points, bool is_near) {
   const auto heaviest = std::max_element(weights.begin(), weights.end());
   const double mean = total / static_cast<double>(last_lesson().size());
   for (Fit& fit : fits_) {
-    const PointBlocks linked = fit.space->linked(points);
-    const auto densities =
-        fit.space->densities(fit.space->pack(fit.clusters, mixture_uniform_share), linked);
+    const PointBlocks linked = fit.space->links().linked(points);
+    const auto densities = fit.space->links().log_densities(
+        fit.space->pack(fit.clusters, mixture_uniform_share), linked);
     fit.surprise = fit.space == &normal_space_ ? normal_handicap : 0;
     for (std::size_t i = 0; i < weights.size(); ++i) {
-      fit.surprise -= weights[i] / total * dm_log(densities[i]);
+      fit.surprise -= weights[i] / total * densities[i];
     }
     fit_clusters(*fit.space, linked, fit.clusters);
     if (*heaviest > outlying_weight * mean) {
@@ -121,43 +112,129 @@ void MixtureTrainer::learn(const PointBlocks& points, bool is_near) {
   if (is_near && fits_.back().surprise > fits_.front().surprise + 0.5) fits_.pop_back();
 }
 
-void MixtureTrainer::recall() {
-  if (!earlier_) return;
-  const Fit earlier = *std::exchange(earlier_, std::nullopt);
-  if (fits_.empty()) {
-    fits_ = {earlier};
-    return;
+std::vector<const ClusterSpace*> MixtureTrainer::spaces() const {
+  for (std::size_t axis = 0; axis < own_space_.axes(); ++axis) {
+    if (own_space_.links().link(axis).type != DM_NORMAL_LINK) return {&normal_space_, &own_space_};
   }
-  // The earlier clusters' centres, as points of the cube.
-  const std::size_t axes = own_space_.axes();
-  const Mixture before = earlier.space->pack(earlier.clusters, mixture_uniform_share);
-  PointBlocks centres{axes, std::vector<double>(axes * DM_LANES, 0.5),
-                      std::vector<double>(DM_LANES)};
-  for (std::size_t i = 0; i < earlier.clusters.size(); ++i) {
-    for (std::size_t axis = 0; axis < axes; ++axis) {
-      const int link = dm_link(view_of(before, axes), static_cast<int>(axis));
-      centres.coordinates[axis * DM_LANES + i] =
-          dm_inside_unit(dm_back_along_link(link, earlier.clusters[i].centre[axis]));
+  return {&normal_space_};
+}
+
+std::vector<Cluster> MixtureTrainer::clusters_at_peaks(const ClusterSpace& space) const {
+  std::vector<Cluster> clusters;
+  const auto outputs = static_cast<double>(search().witnesses().outputs());
+  for (const Peak& peak : search().peaks()) {
+    const Probe probe = peak.probe.in(space.links());
+    if (search().diverges(peak.output) || !probe.is_precise()) continue;
+    const double share = dm_exp(peak.log_mass - search().log_size(peak.output)) / outputs;
+    if (share * outputs > least_peak) {
+      clusters.push_back(space.cluster_at(probe, std::max(share, 1e-4)));
     }
   }
-  const auto then = earlier.space->densities(before, earlier.space->linked(centres));
-  const auto now = weights_at(centres);
-  std::vector<Cluster> forgotten;
-  for (std::size_t i = 0; i < earlier.clusters.size(); ++i) {
-    if (then[i] * now[i] > 1000) forgotten.push_back(earlier.clusters[i]);
-  }
-  if (forgotten.empty()) return;
+  return clusters;
+}
 
-  // They can only join clusters in their own space.
-  const auto same = std::find_if(fits_.begin(), fits_.end(),
-                                 [&](const Fit& fit) { return fit.space == earlier.space; });
-  if (same == fits_.end()) return;
-  const double scale = total_share(same->clusters) / total_share(earlier.clusters);
-  for (Cluster& cluster : forgotten) {
-    for (double& share : cluster.shares) share *= scale;
-    add_cluster(std::move(cluster), same->clusters);
+void MixtureTrainer::recall() {
+  if (fits_.empty() && earlier_) fits_ = {*earlier_};
+  if (fits_.empty()) {
+    std::size_t most = 0;
+    for (const ClusterSpace* space : spaces()) {
+      const std::vector<Cluster> clusters = clusters_at_peaks(*space);
+      if (clusters.empty()) continue;
+      // The first fit gives the next lesson, and so must have all the peaks.
+      const auto place = clusters.size() > most ? fits_.begin() : fits_.end();
+      most = std::max(most, clusters.size());
+      add_missing(*fits_.insert(place, {space, {clusters.front()}}), clusters);
+    }
+    return;
   }
-  std::swap(*same, fits_.front());
+  // Clusters can only join others in their own space.
+  const auto same = std::find_if(fits_.begin(), fits_.end(), [&](const Fit& fit) {
+    return earlier_ && fit.space == earlier_->space;
+  });
+  if (same != fits_.end()) {
+    const std::size_t before = same->clusters.size();
+    const double total = total_share(earlier_->clusters);
+    for (Cluster& cluster : earlier_->clusters) {
+      for (double& share : cluster.shares) share /= total;
+    }
+    add_missing(*same, earlier_->clusters);
+    if (same->clusters.size() > before) std::swap(*same, fits_.front());
+  }
+  earlier_.reset();
+  take_in_peaks();
+}
+
+void MixtureTrainer::take_in_peaks() {
+  for (Fit& fit : fits_) add_missing(fit, clusters_at_peaks(*fit.space));
+}
+
+std::vector<Lead> MixtureTrainer::heavy_samples() const {
+  const Lesson& lesson = last_lesson();
+  if (fits_.empty() || lesson.space == nullptr) return {};
+  const ClusterSpace& space = *fits_.front().space;
+  const std::vector<Cluster>& clusters = fits_.front().clusters;
+  const std::size_t outputs = lesson.values.size() / lesson.size();
+  std::vector<double> sizes;
+  for (std::size_t i = 0; i < outputs; ++i)
+    sizes.push_back(extent_of(lesson.values, outputs, i).mean);
+  const double mean = extent_of(lesson.weights, 1, 0).mean;
+
+  // One for each cluster, since the heaviest are mostly at the same edge.
+  std::vector<bool> has_lead(clusters.size());
+  std::vector<Lead> leads;
+  for (const std::size_t sample : best_of(lesson.weights, 64)) {
+    if (lesson.weights[sample] < outlying_weight * mean || leads.size() == 8) break;
+    const PointBlocks point = space.links().linked(one_point(point_of(lesson.points, sample)));
+    const std::size_t nearest = nearest_cluster(space, point, 0, clusters);
+    if (has_lead[nearest]) continue;
+    has_lead[nearest] = true;
+    Probe probe = space.probe_of(clusters[nearest]);
+    probe.centre = point_of(point, 0);
+    for (double& width : probe.widths) width *= 0.4;
+    leads.push_back(
+        {std::move(probe),
+         leading_output(std::span(lesson.values).subspan(sample * outputs, outputs), sizes)});
+  }
+  return leads;
+}
+
+/// Adds those of the clusters at whose centres the fit is far too thin. Their shares are of 1.
+void MixtureTrainer::add_missing(Fit& fit, const std::vector<Cluster>& clusters) const {
+  const ClusterSpace& space = *fit.space;
+  // A fit that has only begun has the shares of its peaks, and one that was trained counts points.
+  const double total = std::max(total_share(fit.clusters), 1.0);
+  Mixture packed = space.pack(fit.clusters, mixture_uniform_share);
+  for (const Cluster& cluster : clusters) {
+    if (fit.clusters.size() == most_components) return;
+    const PointBlocks centre = one_point(cluster.centre);
+    const double own = space.links().log_densities(space.pack({cluster}, 0), centre).front();
+    if (own + dm_log(cluster.share()) <
+        space.links().log_densities(packed, centre).front() + far_thinner)
+      continue;
+    for (double& share : fit.clusters.emplace_back(cluster).shares) share *= total;
+    packed = space.pack(fit.clusters, mixture_uniform_share);
+  }
+}
+
+/// Far out, a failure counts as zero. In the midst of the mass it would bias the result, and must
+/// end the run as it does anywhere else.
+void MixtureTrainer::check_failures(Session& session) const {
+  const std::uint64_t samples = std::min<std::uint64_t>(last_lesson().size(), 4096);
+  if (fits_.empty() || efficiency() < 0.1 || samples > session.samples_left() / 4) return;
+  Fit core = fits_.front();
+  for (Cluster& cluster : core.clusters)
+    std::fill(cluster.shares.begin() + 2, cluster.shares.end(), 0);
+  Round round = round_of(core, 0);
+  round.strands = {{session.fresh_addresses(std::uint64_t{1} << 32U), samples}};
+  round.wants_values = true;
+  const std::vector<double> values = session.evaluate(round).values;
+  std::size_t failures = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    failures += std::isnan(values[i]) && !search().diverges(i % session.shape().outputs) ? 1 : 0;
+  }
+  if (failures < 8) return;
+  round.excuses_failures = false;
+  session.evaluate(round);
 }
 
 Round MixtureTrainer::round_of(const Fit& fit, double even_share) const {
@@ -166,16 +243,10 @@ Round MixtureTrainer::round_of(const Fit& fit, double even_share) const {
   for (Cluster& cluster : clusters) {
     const double scale = 1 - even_share + even / cluster.share();
     for (double& share : cluster.shares) share *= scale;
-    fit.space->rein_in(cluster);
   }
-  // Where one rare event was found by a wide look, others may be.
-  if (widening_ > 1 && fit.space == &normal_space_) {
-    Cluster& scout = clusters.emplace_back(normal_space_.ball(widening_));
-    for (double& share : scout.shares) share *= even_share / 2 * total_share(fit.clusters);
-  }
-  Round round = uniform_proposal();
-  round.mixture = fit.space->pack(clusters, mixture_uniform_share);
-  return round;
+  return {.sequence = Sequence::sobol,
+          .mixture = fit.space->pack(clusters, mixture_uniform_share),
+          .excuses_failures = true};
 }
 
 std::optional<Round> MixtureTrainer::proposal() const {
@@ -183,12 +254,10 @@ std::optional<Round> MixtureTrainer::proposal() const {
   return round_of(fits_.front(), even_share_in_use);
 }
 
-std::vector<double> MixtureTrainer::weights_at(const PointBlocks& points) const {
+std::vector<double> MixtureTrainer::log_densities(const PointBlocks& values) const {
   const Fit& fit = fits_.front();
-  std::vector<double> weights =
-      fit.space->densities(round_of(fit, even_share_in_use).mixture, fit.space->linked(points));
-  for (double& weight : weights) weight = 1 / weight;
-  return weights;
+  return fit.space->links().log_densities(round_of(fit, even_share_in_use).mixture,
+                                          fit.space->links().linked(values));
 }
 
 }  // namespace dicemill

@@ -8,16 +8,19 @@ namespace dicemill {
 /// Gaussians that gather on several peaks, along ridges in any direction, or at a rare event.
 class MixtureTrainer final : public Trainer {
  public:
-  explicit MixtureTrainer(const Model& model);
+  explicit MixtureTrainer(const Search& search);
 
   [[nodiscard]] std::string name() const override { return "mixture"; }
   /// Without correlations it can do little that a map cannot.
-  [[nodiscard]] std::uint64_t appetite() const override {
-    return own_space_.band() < own_space_.axes() ? 1 : 4;
+  [[nodiscard]] std::uint64_t budget_share() const override {
+    return own_space_.band() < own_space_.axes() ? 4 : 16;
   }
   void train(Session& session, std::uint64_t budget) override;
   [[nodiscard]] std::optional<Round> proposal() const override;
-  [[nodiscard]] std::vector<double> weights_at(const PointBlocks& points) const override;
+  [[nodiscard]] std::vector<double> log_densities(const PointBlocks& values) const override;
+
+  [[nodiscard]] std::vector<Lead> heavy_samples() const override;
+  void take_in_peaks() override;
 
  private:
   /// Clusters in one space. Peaks and ridges are Gaussian in the model's own coordinates, and rare
@@ -31,7 +34,12 @@ class MixtureTrainer final : public Trainer {
 
   bool step(Session& session, std::uint64_t samples);
   void learn(const PointBlocks& points, bool is_near);
+  /// One only, if the two are the same.
+  [[nodiscard]] std::vector<const ClusterSpace*> spaces() const;
   void recall();
+  void add_missing(Fit& fit, const std::vector<Cluster>& clusters) const;
+  [[nodiscard]] std::vector<Cluster> clusters_at_peaks(const ClusterSpace& space) const;
+  void check_failures(Session& session) const;
   [[nodiscard]] Round round_of(const Fit& fit, double even_share) const;
 
   ClusterSpace normal_space_, own_space_;
@@ -39,10 +47,6 @@ class MixtureTrainer final : public Trainer {
   std::vector<Fit> fits_;
   /// What the last training ended with.
   std::optional<Fit> earlier_;
-  /// Lessons in which too few samples were other than zero.
-  int blanks_ = 0;
-  /// Of the look that first saw something.
-  double widening_ = 1;
 };
 
 }  // namespace dicemill

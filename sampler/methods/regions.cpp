@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "sampler/limits.hpp"
 #include "sampler/methods/measurement.hpp"
 #include "sampler/methods/regions_partition.hpp"
 #include "sampler/methods/regions_totals.hpp"
@@ -27,8 +28,9 @@ std::uint64_t affordable_calls(double wanted, const Shape& shape) {
 
 class Regions {
  public:
-  explicit Regions(Session& session)
+  Regions(Session& session, Search& search)
       : session_(session),
+        search_(search),
         shape_(session.shape()),
         depth_(static_cast<double>(std::max<std::uint64_t>(session.model().samples_per_call, 1))),
         partition_(shape_, depth_),
@@ -36,6 +38,10 @@ class Regions {
 
   /// Runs one more round, or returns false if the budget allows none that is worth it.
   bool extend() {
+    if (spent_ >= limits::fewest_samples && search_.is_due()) {
+      search_.run();
+      search_.look_again();
+    }
     // A program's calls are few, and a round has boxes in proportion to its calls: so they double.
     const std::uint64_t usual = std::max(first_round_samples, depth_ > 1 ? spent_ : spent_ / 4);
     if (depth_ > 1 && spent_ > 0) explore(usual);
@@ -54,11 +60,31 @@ class Regions {
       evaluate(rest.first(count), true);
       rest = rest.subspan(count);
     }
-    session_.report(totals_.end_round());
+    report(totals_.end_round());
     return true;
   }
 
  private:
+  void report(Findings findings) {
+    const Witnesses& witnesses = search_.witnesses();
+    // With no witnesses, its own samples are the only looks.
+    const std::uint64_t fewest = search_.looks_wanted() / (witnesses.size() > 0 ? 32 : 1);
+    findings.is_provisional = search_.is_first_due() || findings.samples < fewest;
+    const auto samples = static_cast<double>(findings.samples);
+    Reach reach(shape_.outputs);
+    if (!findings.is_provisional) {
+      reach.add(witnesses,
+                partition_.log_densities(search_.normal_space().in_cube(witnesses.points())));
+    }
+    for (std::size_t output = 0; output < shape_.outputs; ++output) {
+      // No sample so far can have moved the mean by much more than its error.
+      const double largest = findings.outputs[output].error.value_or(0) * samples;
+      add_missed(findings, output, reach.missed(output, largest, samples));
+    }
+    search_.amend(findings, static_cast<std::uint64_t>(defensive_share * samples));
+    session_.report(std::move(findings));
+  }
+
   /// A model's calls are dear, so their number grows far more slowly than its samples'.
   [[nodiscard]] std::uint64_t calls_for(std::uint64_t samples) const {
     const auto count = static_cast<double>(samples);
@@ -115,6 +141,7 @@ class Regions {
   }
 
   Session& session_;
+  Search& search_;
   Shape shape_;
   /// The points behind each sample: more than 1 if a sample is a call of a program.
   double depth_;
@@ -127,13 +154,13 @@ class Regions {
 }  // namespace
 }  // namespace regions
 
-void sample_regions(Session& session) {
+void sample_regions(Session& session, Search& search) {
   const auto is_too_small = [&] { return session.samples_left() < regions::first_round_samples; };
   if (is_too_small()) {
     Measurement plain(session, {});
     while (is_too_small() && plain.extend()) session.report(plain.findings());
   }
-  regions::Regions regions(session);
+  regions::Regions regions(session, search);
   while (regions.extend()) {
   }
 }

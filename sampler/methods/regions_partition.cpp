@@ -7,8 +7,6 @@
 namespace dicemill::regions {
 namespace {
 
-/// Of every round, this much goes by volume alone: a box that looks flat may not be.
-constexpr double defensive_share = 0.15;
 /// A box is split once its share comes to this many replicates.
 constexpr double replicates_to_split = 3;
 /// Two replicates are every box's due. The rest must be free to follow the variance.
@@ -258,6 +256,25 @@ void Partition::learn(const Visit& visit, std::span<const Reading> readings) {
     // Among so many probes, some pass any modest bar by chance.
     if (side.excess > 20 * std::sqrt(2 * side.probes)) matters_[visit.probes[i]] = true;
   }
+}
+
+std::vector<double> Partition::log_densities(const PointBlocks& points) const {
+  double samples = 0;
+  for (const Box& box : boxes_) samples += static_cast<double>(box.last_samples);
+  std::vector<double> densities(points.weights.size());
+  for (std::size_t i = 0; i < densities.size(); ++i) {
+    const auto holds_point = [&](const Box& box) {
+      for (std::size_t axis = 0; axis < box.sides.size(); ++axis) {
+        const double offset = points.at(i, axis) - box.sides[axis].start;
+        if (offset < 0 || offset > box.sides[axis].width) return false;
+      }
+      return true;
+    };
+    const auto box = std::find_if(boxes_.begin(), boxes_.end(), holds_point);
+    if (box != boxes_.end())
+      densities[i] = dm_log(static_cast<double>(box->last_samples) / samples / box->volume);
+  }
+  return densities;
 }
 
 }  // namespace dicemill::regions

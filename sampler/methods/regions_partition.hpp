@@ -5,9 +5,13 @@
 #include <span>
 #include <vector>
 
+#include "kernels/points.hpp"
 #include "sampler/methods/regions_visit.hpp"
 
 namespace dicemill::regions {
+
+/// Of the samples, this share goes by volume alone.
+constexpr double defensive_share = 0.15;
 
 /// Boxes that fill the unit cube, and what the rounds so far say of where to sample and to split.
 class Partition {
@@ -31,6 +35,9 @@ class Partition {
 
   /// Takes in a reading for each output.
   void learn(const Visit& visit, std::span<const Reading> readings);
+
+  /// The logarithm of the last round's density, at points of the unit cube.
+  [[nodiscard]] std::vector<double> log_densities(const PointBlocks& points) const;
 
  private:
   /// One axis of a box, and how much its halves have differed.

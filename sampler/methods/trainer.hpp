@@ -1,22 +1,27 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "dicemill/sampler.hpp"
-#include "kernels/points.hpp"
+#include "sampler/search/search.hpp"
 
 namespace dicemill {
 
 /// Samples that were drawn to learn from.
 struct Lesson {
+  /// In the unit cube; or the model's values, if they come from a mixture in some space.
   PointBlocks points;
-  /// Each sample's weighted outputs.
+  Mixture mixture;
+  const Space* space = nullptr;
+  /// Each sample's weighted outputs; 0 where the model failed, or the output diverges.
   std::vector<double> values;
   /// From importance_of.
   std::vector<double> weights;
+  bool has_failures = false;
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
 };
@@ -27,13 +32,15 @@ inline Round uniform_proposal() { return {.sequence = Sequence::sobol}; }
 /// Fits one kind of proposal, step by step.
 class Trainer {
  public:
+  /// The search must outlive this.
+  explicit Trainer(const Search& search) : search_(search) {}
   virtual ~Trainer() = default;
 
   /// The method that it stands for.
   [[nodiscard]] virtual std::string name() const = 0;
 
   /// Trainers share a budget in these proportions.
-  [[nodiscard]] virtual std::uint64_t appetite() const { return 4; }
+  [[nodiscard]] virtual std::uint64_t budget_share() const = 0;
 
   /// Improves the proposal with at most this many samples.
   virtual void train(Session& session, std::uint64_t budget) = 0;
@@ -41,10 +48,18 @@ class Trainer {
   /// Nothing while it has found no better than to sample uniformly.
   [[nodiscard]] virtual std::optional<Round> proposal() const = 0;
 
-  /// The weight that the proposal would give each of these points.
-  [[nodiscard]] virtual std::vector<double> weights_at(const PointBlocks& points) const = 0;
+  /// The logarithm of the proposal's density in the unit cube, at points given as the model's
+  /// values.
+  [[nodiscard]] virtual std::vector<double> log_densities(const PointBlocks& values) const = 0;
 
-  [[nodiscard]] const Lesson& last_lesson() const { return lesson_; }
+  [[nodiscard]] Coverage coverage(std::size_t outputs) const;
+  /// Samples of the last lesson that may lie at the edge of a gap in the proposal.
+  [[nodiscard]] virtual std::vector<Lead> heavy_samples() const { return {}; }
+  /// Adds the search's latest peaks to the proposal, if it can without a lesson.
+  virtual void take_in_peaks() {}
+
+  /// Some of the last lesson's samples.
+  [[nodiscard]] Witnesses witnesses(const Shape& shape) const;
   /// What each sample of the last lesson was worth: 1 from a perfect proposal.
   [[nodiscard]] double efficiency() const;
   /// The last lesson found far less of some output than an earlier one surely did: the fit has
@@ -52,17 +67,23 @@ class Trainer {
   [[nodiscard]] bool has_strayed() const { return has_strayed_; }
 
  protected:
-  /// Calls `step(samples)` until the budget is spent: with lessons of about `first` samples for as
-  /// long as it returns false, to say that the goal is far off, and then with ever larger ones.
+  [[nodiscard]] const Search& search() const { return search_; }
+  [[nodiscard]] const Lesson& last_lesson() const { return lesson_; }
+
+  /// Calls `step(samples)` until the budget is spent: with lessons of about `first` samples at
+  /// first. They double after each step that returns true, to say that the goal is near, and slowly
+  /// before.
   void take_steps(const Shape& shape, std::uint64_t budget, std::uint64_t first,
                   const std::function<bool(std::uint64_t)>& step);
 
-  /// Replaces the last lesson.
-  void take_lesson(Session& session, Round proposal, std::uint64_t samples);
+  /// Replaces the last lesson. A proposal with a mixture needs its space.
+  void take_lesson(Session& session, Round proposal, std::uint64_t samples,
+                   const Space* space = nullptr);
 
  private:
   void compare_with_earlier_lessons(std::size_t outputs);
 
+  const Search& search_;
   Lesson lesson_;
   /// For each output, a lower bound on its mean size.
   std::vector<double> surely_found_;

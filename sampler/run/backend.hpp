@@ -12,6 +12,7 @@
 
 namespace dicemill {
 
+class CompiledModel;
 class TimeBook;
 
 /// Checks on the devices that compute a compiled model.
@@ -67,6 +68,7 @@ class FarmJob {
 /// What a run's rounds are computed with. A part that does not apply is null.
 struct Backend {
   RoundRunner& runner;
+  const CompiledModel* compiled = nullptr;
   FarmJob* farm = nullptr;
   Audits* audits = nullptr;
   ProgramChecks* programs = nullptr;

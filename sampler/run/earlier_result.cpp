@@ -89,6 +89,7 @@ void take_estimates(const Result& earlier, Result& later) {
   later.names = earlier.names;
   later.outputs = earlier.outputs;
   if (!earlier.bins.empty()) later.bins = earlier.bins;
+  later.blind_spot = earlier.blind_spot;
   later.warnings = earlier.warnings;
 }
 

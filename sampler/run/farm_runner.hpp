@@ -17,7 +17,9 @@ class FarmRunner final : public FarmRounds, public Audits {
   FarmRunner(const Job& job, const CompiledModel& compiled, const Token& token,
              PrivateFarm* own_farm, const fs::path& program, int wake, Log tell, bool accounted);
 
-  Backend backend() override { return {.runner = *this, .farm = this, .audits = this}; }
+  Backend backend() override {
+    return {.runner = *this, .compiled = &compiled_, .farm = this, .audits = this};
+  }
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
 
   void doubt(const Delivery& delivery, Range items, const std::string& complaint) override;

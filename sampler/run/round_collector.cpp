@@ -1,6 +1,7 @@
 #include "sampler/run/round_collector.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "base/error.hpp"
@@ -18,7 +19,9 @@ RoundCollector::RoundCollector(const Shape& shape, const Round& round)
     : shape_(shape),
       index_(round.strands),
       wants_values_(round.wants_values),
+      has_sieve_(has_sieve(round)),
       items_(round.samples()) {
+  if (has_sieve_) return;
   if (wants_values_) {
     result_.values.resize(items_ * shape.outputs);
     return;
@@ -28,7 +31,9 @@ RoundCollector::RoundCollector(const Shape& shape, const Round& round)
 }
 
 void RoundCollector::add(Range range, const Reply& reply) {
-  if (wants_values_) {
+  if (has_sieve_) {
+    add_kept(range, reply);
+  } else if (wants_values_) {
     add_values(range, reply.values);
   } else {
     add_sums(range, reply.sums);
@@ -60,6 +65,20 @@ void RoundCollector::restore(RoundState state) {
 void RoundCollector::add_values(Range range, const std::vector<double>& values) {
   if (values.size() != range.size() * shape_.outputs) refuse_reply();
   std::copy(values.begin(), values.end(), &result_.values[range.begin * shape_.outputs]);
+}
+
+void RoundCollector::add_kept(Range range, const Reply& reply) {
+  const std::vector<std::uint64_t>& kept = reply.kept;
+  if (reply.values.size() != kept.size() * shape_.outputs) refuse_reply();
+  if (kept.empty()) return;
+  if (kept.front() < range.begin || kept.back() >= range.end ||
+      std::adjacent_find(kept.begin(), kept.end(), std::greater_equal()) != kept.end()) {
+    refuse_reply();
+  }
+  const auto place = std::lower_bound(result_.kept.begin(), result_.kept.end(), range.begin);
+  const auto before = (place - result_.kept.begin()) * static_cast<std::ptrdiff_t>(shape_.outputs);
+  result_.values.insert(result_.values.begin() + before, reply.values.begin(), reply.values.end());
+  result_.kept.insert(place, kept.begin(), kept.end());
 }
 
 void RoundCollector::check_sums(Range range, const std::vector<SlotSum>& sums) const {

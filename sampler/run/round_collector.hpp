@@ -43,12 +43,14 @@ class RoundCollector {
 
   void check_sums(Range range, const std::vector<SlotSum>& sums) const;
   void add_values(Range range, const std::vector<double>& values);
+  void add_kept(Range range, const Reply& reply);
   void add_sums(Range range, const std::vector<SlotSum>& sums);
   [[nodiscard]] StrandResult close(const OpenStrand& strand) const;
 
   Shape shape_;
   StrandIndex index_;
   bool wants_values_;
+  bool has_sieve_;
   std::uint64_t items_;
   RangeSet done_;
   std::vector<OpenStrand> open_;

@@ -6,7 +6,9 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "kernels/compiled_model.hpp"
 #include "kernels/layout.hpp"
+#include "kernels/sieve.hpp"
 #include "programs/call_runner.hpp"
 #include "sampler/advice.hpp"
 #include "sampler/goal.hpp"
@@ -19,6 +21,8 @@
 namespace dicemill {
 namespace {
 
+/// A program's work cannot be counted. It is taken for a quarter of a millisecond.
+constexpr SampleCost program_cost{.operations = 1 << 20, .varies = true};
 /// Variants end a run early once they have disagreed while it grew by this factor.
 constexpr std::uint64_t growth_in_disagreement = 8;
 
@@ -47,6 +51,13 @@ class Run final : public Session {
 
   [[nodiscard]] const Model& model() const override { return job_.model; }
   [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
+  [[nodiscard]] SampleCost sample_cost() const override {
+    return backend_.compiled != nullptr ? backend_.compiled->sample_cost(parameters())
+                                        : program_cost;
+  }
+  [[nodiscard]] bool underflows() const override {
+    return backend_.compiled != nullptr && backend_.compiled->underflows(parameters());
+  }
   [[nodiscard]] const Shape& shape() const override { return shape_; }
   /// Methods plan by this, so it leaves out earlier epochs. The budget counts them.
   [[nodiscard]] std::uint64_t samples_spent() const override {
@@ -70,12 +81,10 @@ class Run final : public Session {
 
   RoundResult evaluate(Round& round) override {
     round.seed = job_.seed;
-    round.parameters.clear();
-    for (const Parameter& parameter : job_.model.parameters) {
-      round.parameters.push_back(parameter.value);
-    }
+    round.parameters = parameters();
     check_size(round, shape_);
     check_round(round, shape_);
+    if (has_sieve(round) && backend_.compiled == nullptr) return sift_here(round);
     return is_in_calls() ? run_round(with_numbered_calls(round, next_call())) : run_round(round);
   }
 
@@ -109,6 +118,7 @@ class Run final : public Session {
     result_.names = standing_.names();
     result_.outputs = standing_.estimates();
     result_.bins = standing_.bins();
+    result_.blind_spot = standing_.blind_spot();
     result_.warnings = standing_.warnings(result_.status);
     account_for(epoch_.earlier, earlier_use_, verdict_.has_value(), result_);
     warn_of_sampler(ending);
@@ -131,6 +141,12 @@ class Run final : public Session {
  private:
   [[nodiscard]] bool is_in_calls() const { return job_.model.samples_per_call > 0; }
   [[nodiscard]] std::uint64_t next_call() const { return epoch_.first_address + samples_spent(); }
+
+  [[nodiscard]] std::vector<double> parameters() const {
+    std::vector<double> values;
+    for (const Parameter& parameter : job_.model.parameters) values.push_back(parameter.value);
+    return values;
+  }
 
   /// A stored round must be chosen again under the budget that it was chosen under.
   [[nodiscard]] std::uint64_t budget() const {
@@ -162,6 +178,17 @@ class Run final : public Session {
     ending_ = Ending::interruption;
     verdict_.reset();
     return false;
+  }
+
+  /// A program's executors send all values, since they take long to make anyway.
+  RoundResult sift_here(const Round& round) {
+    Round whole = unsifted(round, shape_.axes);
+    const std::vector<double> all = evaluate(whole).values;
+    const std::size_t own = round.samples() * shape_.outputs;
+    RoundResult result;
+    sift(round.sieve, 0, std::span(all).first(own), std::span(all).subspan(own), result.kept,
+         result.values);
+    return result;
   }
 
   RoundResult run_round(const Round& round) {
@@ -239,6 +266,7 @@ class Run final : public Session {
   [[nodiscard]] Status status_after(Ending ending) const {
     if (verdict_) return *verdict_;
     if (ending == Ending::interruption) return Status::interrupted;
+    if (standing_.diverges()) return Status::divergent;
     const bool has_estimate = standing_.has_estimate() || !epoch_.earlier.outputs.empty();
     if (!rule_.has_target() && has_estimate) return Status::completed;
     if (ending == Ending::clock) return Status::time_limit;
@@ -322,9 +350,9 @@ Result run_point(const Job& job, Sampler& sampler, const Backend& backend, const
   }
 }
 
-Result run_job(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks) {
+Result run_job(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks) {
   const DerivedValues derived(job);
-  Result result = run_point(job, sampler, {runner}, hooks, {derived});
+  Result result = run_point(job, sampler, backend, hooks, {derived});
   advise(result, with_defaults(job.goal, sampler.ends_by_itself()), {});
   return result;
 }

@@ -27,7 +27,8 @@ struct RunHooks {
 
 /// Runs a sampler on a job, at its parameters as they stand and with no run file, until its goal
 /// is reached. Throws an Error if the model fails.
-Result run_job(const Job& job, Sampler& sampler, RoundRunner& runner, const RunHooks& hooks = {});
+Result run_job(const Job& job, Sampler& sampler, const Backend& backend,
+               const RunHooks& hooks = {});
 
 /// One point's place in its job.
 struct PointPlan {

@@ -83,6 +83,7 @@ RoundResult StoredRounds::compute(const Round& round, RoundRecord& record, const
     if (file_ == nullptr || saved == collector.done().size()) return;
     saved = collector.done().size();
     record.is_whole = collector.is_whole();
+    record.is_repeatable = programs_ == nullptr;
     record.seconds = seconds();
     file_->save_round(key_, round, record, collector);
   };

@@ -134,6 +134,7 @@ std::string job_to_json(const Job& job) {
                        {"time_limit", or_null(goal.time_limit_seconds)},
                        {"has_default_target", goal.has_default_target},
                        {"has_default_budget", goal.has_default_budget}}},
+                     {"looks", or_null(job.looks)},
                      {"targets", job.targets},
                      {"derived", list_of(job.derived,
                                          [](const Derived& each) {
@@ -169,6 +170,7 @@ Job job_from_json(std::string_view text) {
                    .time_limit_seconds = unless_null<double>(goal.at("time_limit")),
                    .has_default_target = goal.at("has_default_target"),
                    .has_default_budget = goal.at("has_default_budget")},
+          .looks = unless_null<std::uint64_t>(json.value("looks", Json())),
           .targets = json.at("targets")};
   for (const Json& each : json.at("derived")) {
     job.derived.push_back({each.at("name"), each.at("expression"), each.at("origin")});

@@ -60,15 +60,17 @@ std::vector<StrandResult> unpack_strands(Unpacker& in) {
   return strands;
 }
 
-/// Values that devices make about as fast as a file gives them back are not worth their room: with
-/// a thousand outputs they would fill gigabytes.
+/// Values that devices make about as fast as a file gives them back are not worth their room: a
+/// search or a training would store a megabyte for each point of a sweep.
 bool is_cheaper_to_redo(const RoundRecord& record, const std::vector<double>& values) {
-  constexpr double small_bytes = 1 << 20;
+  constexpr double small_bytes = 1024;
+  constexpr double short_seconds = 0.01;
   constexpr double read_bytes_per_second = 1e8;
   double seconds = 0;
   for (const auto& [device, share] : record.shares) seconds += share.seconds;
   const auto bytes = static_cast<double>(bytes_of(values).size());
-  return record.is_whole && bytes > small_bytes && bytes > seconds * read_bytes_per_second;
+  return record.is_whole && record.is_repeatable && bytes > small_bytes &&
+         seconds < short_seconds + bytes / read_bytes_per_second;
 }
 
 void pack_texts(Packer& out, const std::vector<std::string>& texts) {
@@ -126,14 +128,17 @@ std::pair<std::string, std::string> unpack_device(Unpacker& in) {
 }  // namespace
 
 Request request_of(const Round& round) {
+  const std::string sieve = has_sieve(round) ? content_hash(bytes_of(round.sieve.thresholds)) +
+                                                   content_hash(bytes_of(round.sieve.twin_boxes))
+                                             : "";
   return {content_hash(fmt::format("{} {} {} {} {} {} {} {}", round.sequence == Sequence::sobol,
                                    round.map.bins, round.mixture.components, round.mixture.band,
                                    round.pinned_axes, content_hash(bytes_of(round.map.lines)),
                                    content_hash(bytes_of(round.mixture.numbers)),
                                    content_hash(bytes_of(round.boxes)))),
-          content_hash(fmt::format("{} {} {} {}", round.seed, round.wants_values,
+          content_hash(fmt::format("{} {} {} {}{}", round.seed, round.wants_values,
                                    content_hash(bytes_of(round.parameters)),
-                                   content_hash(bytes_of(round.strands))))};
+                                   content_hash(bytes_of(round.strands)), sieve))};
 }
 
 std::string pack_epoch(const Epoch& epoch) {
@@ -165,11 +170,13 @@ std::string pack_round(const RoundRecord& record, const RoundCollector& collecto
     out.number(share.seconds);
   }
   pack_strands(out, collector.result().strands);
-  const std::vector<double>& values = collector.result().values;
-  const std::vector<double> none;
-  out.list(is_cheaper_to_redo(record, values) ? none : values);
+  const RoundResult none;
+  const RoundResult& stored =
+      is_cheaper_to_redo(record, collector.result().values) ? none : collector.result();
+  out.list(stored.values);
   out.list(collector.open_sums());
   out.list(collector.done().ranges());
+  out.list(stored.kept);
   return out.finish();
 }
 
@@ -183,10 +190,11 @@ StoredRound unpack_round(std::string_view bytes) {
     Share& share = record.shares[unpack_device(in)];
     share = {in.number<Count>(), in.number<double>()};
   }
-  return {std::move(record),
-          {.result = {unpack_strands(in), in.list<double>()},
-           .open_sums = in.list<SlotSum>(),
-           .done = in.list<Range>()}};
+  RoundState state{.result = {unpack_strands(in), in.list<double>()},
+                   .open_sums = in.list<SlotSum>(),
+                   .done = in.list<Range>()};
+  if (!in.at_end()) state.result.kept = in.list<std::uint64_t>();
+  return {std::move(record), std::move(state)};
 }
 
 std::string pack_result(const Result& result, const Goal& goal) {
@@ -212,6 +220,7 @@ std::string pack_result(const Result& result, const Goal& goal) {
     out.text(device.second);
     out.number(samples);
   }
+  out.number(result.blind_spot);
   return out.finish();
 }
 
@@ -237,6 +246,7 @@ Result unpack_result(std::string_view bytes, const Goal& goal) {
     std::uint64_t& samples = result.workers[unpack_device(in)];
     samples = in.number<Count>();
   }
+  if (!in.at_end()) result.blind_spot = in.number<double>();
   return result;
 }
 

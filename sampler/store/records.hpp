@@ -42,6 +42,8 @@ struct RoundRecord {
   /// The run's, when the sampler chose this round.
   std::uint64_t budget = 0;
   bool is_whole = false;
+  /// Computing it again gives the same bits, as it need not with a program. This is not stored.
+  bool is_repeatable = false;
   /// How long the point had run when this was stored.
   double seconds = 0;
   Shares shares;

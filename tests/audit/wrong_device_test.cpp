@@ -103,7 +103,7 @@ TEST_CASE_FIXTURE(FlawedFarm, "a device's own fault does not fail the run") {
 
 TEST_CASE_FIXTURE(FlawedFarm, "a run goes back past a resume, but only as far as it must") {
   write_job(Flaw::nan, 2e5);
-  const Words run = {"run", job(), "--method", "plain", "--rel-error"};
+  const Words run = {"run", job(), "--method", "plain", "--set=sampler.looks=0", "--rel-error"};
   const Json first = result(run + Words{"1e-2", "--run-file", run_file()});
   const Json second =
       result(Words{"resume", run_file(), "--rel-error", "2e-3", "--farm", broker.token("submit")});

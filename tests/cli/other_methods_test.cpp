@@ -60,7 +60,7 @@ TEST_CASE("other methods: a finished run prints as it did, and its file is left 
 TEST_CASE("other methods: a mixture's run is tightened, and reported before and after") {
   const OldRun old("mixture");
   const Json before = old.resumed()["outputs"]["value"];
-  CHECK(contains(old.report(), "cannot show where they lay"));
+  CHECK(contains(old.report(), "a mixture of"));
   const Json tight = old.resumed({"--rel-error", "2e-3"});
   CHECK(tight["status"] == "converged");
   CHECK(errors_from(before, tight["outputs"]["value"]["mean"]) < 4);

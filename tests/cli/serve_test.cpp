@@ -8,7 +8,7 @@ TEST_CASE("a serving program gives the bits of the same model in C, by a method 
   const std::string job = R"(
     inputs.load = { lognormal = { mu = 0, sigma = 0.2 } }
     parameters.scale = 1.5
-    sampler.samples = 100000
+    sampler = { samples = 100000, looks = 0 }
     [model]
     bounds = [[0, 2], [-inf, inf]]
   )";

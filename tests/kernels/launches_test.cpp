@@ -4,6 +4,7 @@
 
 #include "kernels/opencl/launch_pace.hpp"
 #include "kernels/opencl/launch_plan.hpp"
+#include "kernels/points.hpp"
 #include "tests/kernels/driver_spy.hpp"
 #include "tests/kernels/test_model.hpp"
 
@@ -77,8 +78,11 @@ TEST_CASE("OpenCL launches overlap, span strands, and leave their samples on the
     long_round.map = {2, {0, 0.5, -0.5, 1.5, 0, 1.5, 0.5, 0.5}};
     watched(*opencl, *cpu, long_round);
     long_round.map = {};
-    long_round.mixture = {
-        1, 1, {0.2, 1, 2, 3, 4, 0, 0, 0.2, 0.4, 0.6, 0.8, -1, -2, -3, -4, 0.1, 0.3, 2, 3}};
+    const dm_link link{DM_NORMAL_LINK, DM_UNIT, -30, 30, 0.3, 0, {0, 1, 1e-300, 1 - 0x1p-53}};
+    long_round.mixture = {1, 1, mixture_along(std::vector{link, link}).numbers};
+    std::vector<double>& numbers = long_round.mixture.numbers;
+    numbers.insert(numbers.end(), {0.2, 1, 2, 3, 4, 1, 0.2, 0.4, 0.6, 0.8, 0.9});
+    numbers.insert(numbers.end(), {-1, -2, -3, -4, -2, 0.1, 0.3, 2, 3});
     watched(*opencl, *cpu, long_round);
   }
 }

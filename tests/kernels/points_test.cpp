@@ -68,23 +68,4 @@ TEST_CASE("the scramble's errors have Owen's variance, and are close to normal")
   CHECK(fourths == doctest::Approx(3).epsilon(0.15));
 }
 
-TEST_CASE("a mixture's weights make up for it, along every link") {
-  Round round{.seed = 1, .sequence = Sequence::sobol};
-  // One correlated component in sizes 0.5, 1, 1.5 and 2, whose matrix has the determinant 6.
-  round.mixture = {1, 2, {0.2, 0.5, 1, 1.5, 2, 0, 0, 0.2, 0.4, 0.6, 0.8}};
-  std::vector<double>& numbers = round.mixture.numbers;
-  for (const double size : {0.5, 1.0, 1.5, 2.0})
-    numbers.push_back(std::log(0.2 * 6 / (size * size)));
-  numbers.insert(numbers.end(), {0.3, 0.6, 0, 2, 1, 3});
-  for (const int link : {DM_NORMAL_LINK, DM_STRAIGHT_LINK, DM_HALF_LINE_LINK, DM_WHOLE_LINE_LINK}) {
-    numbers[5] = numbers[6] = link;
-    const PointBlocks points = points_of(round, 2, {0, 1 << 16});
-    double integral = 0;
-    for (std::size_t i = 0; i < points.weights.size(); ++i) {
-      integral += points.weights[i] * points.at(i, 0) * points.at(i, 1) / (1 << 16);
-    }
-    CHECK(integral == doctest::Approx(0.25).epsilon(0.002));
-  }
-}
-
 }  // namespace dicemill

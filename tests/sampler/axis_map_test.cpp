@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "sampler/methods/weights.hpp"
+#include "sampler/search/weights.hpp"
 
 namespace dicemill {
 namespace {

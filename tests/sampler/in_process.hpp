@@ -17,10 +17,10 @@ class LoadedJob {
  public:
   /// `model` is the text of model.c.
   explicit LoadedJob(std::string_view text, std::string_view model = "")
-      : job(read(text, model)), runner_(load(job.model)) {}
+      : job(read(text, model)), compiled_(job.model), runner_(load(compiled_)) {}
 
   Result run(Sampler& sampler, const RunHooks& hooks = {}) {
-    return run_job(job, sampler, runner_, hooks);
+    return run_job(job, sampler, {runner_, &compiled_}, hooks);
   }
 
   Result run(std::function<void(Session&)> steps) {
@@ -41,11 +41,11 @@ class LoadedJob {
     return folder.read(text);
   }
 
-  static std::unique_ptr<Runner> load(const Model& model) {
-    const CompiledModel compiled(model);
+  static std::unique_ptr<Runner> load(const CompiledModel& compiled) {
     return load_runner("cpu", 1, compiled.build(compiled.needs_for(find_cpu().tags).value()).files);
   }
 
+  CompiledModel compiled_;
   LocalRunner runner_;
 };
 

@@ -122,12 +122,16 @@ TEST_CASE("a histogram changes no output, and tiny budgets are honest") {
   }
 }
 
-TEST_CASE("an infinite variance is warned of, and a model never seen does not converge") {
+TEST_CASE("an infinite variance widens the error, and a model never seen does not converge") {
   const Problem watson = reference("watson_3d");
   Study singular(watson);
   for (const std::string method : {"auto", "vegas"}) {
-    CHECK(warns_of(singular.run(method, {.samples = 1 << 20}, 1), "a few samples carry"));
+    CHECK(errors_off(singular.run(method, {.samples = 1 << 20}, 1).outputs[0], watson.exact) < 3);
   }
+  const Problem claims = problem_of("pow(uniform(s), -0.75)", 1, 4);
+  const Tally heavy = Study(claims).tally("plain", {.samples = 1 << 16}, 100);
+  CHECK(heavy.covered >= 75);  // with no variance, two errors are not 95%
+  CHECK(heavy.warned >= 50);
   const Problem needle = problem_of("fabs(x[0] - 0.3) < 1e-12", 1, 2e-12);
   const Result unseen = Study(needle).run("auto", {.rel_error = 0.1, .samples = 100'000}, 1);
   CHECK(unseen.status == Status::sample_limit);

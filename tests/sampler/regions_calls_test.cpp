@@ -19,6 +19,8 @@ class PeakProgram final : public Session {
 
   [[nodiscard]] const Model& model() const override { return model_; }
   [[nodiscard]] const Shape& shape() const override { return shape_; }
+  [[nodiscard]] SampleCost sample_cost() const override { return {}; }
+  [[nodiscard]] bool underflows() const override { return false; }
   [[nodiscard]] std::uint64_t seed() const override { return 0; }
   [[nodiscard]] std::uint64_t samples_spent() const override { return spent_; }
   [[nodiscard]] std::uint64_t samples_left() const override { return calls - spent_; }
@@ -55,7 +57,7 @@ class PeakProgram final : public Session {
 
   double centre_;
   std::mt19937_64 random_;
-  Model model_{.samples_per_call = points_per_call};
+  Model model_{.bounds = {{}, {}, {}}, .samples_per_call = points_per_call};
   Shape shape_{.axes = 3, .outputs = 1, .slots = 1};
   std::uint64_t spent_ = 0;
 };
@@ -77,7 +79,8 @@ TEST_CASE("in 3,000 calls of a program regions is five times better than plain, 
     int covered = 0;
     for (int seed = 1; seed <= seeds; ++seed) {
       PeakProgram program(centre, seed);
-      sample_regions(program);
+      Search search(program, {});
+      sample_regions(program, search);
       const double miss = program.found.mean - exact;
       const double error = program.found.error.value_or(0);
       true_squares += miss * miss;

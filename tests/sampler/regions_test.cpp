@@ -11,7 +11,10 @@ namespace {
 Result run_regions(LoadedJob& loaded, std::uint64_t budget, std::uint64_t seed = 1) {
   loaded.job.goal.samples = budget;
   loaded.job.seed = seed;
-  return loaded.run(sample_regions);
+  return loaded.run([](Session& session) {
+    Search search(session, 0);
+    sample_regions(session, search);
+  });
 }
 
 const std::string peaks = R"([model]

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -20,26 +21,62 @@ namespace dicemill {
 struct Problem {
   std::string name;
   Job job;
+  /// Infinite if there is no finite value.
   double exact = 0;
+  /// How well that is known, relative to itself.
+  double exact_error = 0;
   /// A budget and a relative target that suit its cost.
   std::uint64_t budget = 0;
   double target = 0;
   bool has_infinite_variance = false;
+
+  /// The true error over the stated one.
+  [[nodiscard]] double pull_of(const Estimate& estimate) const {
+    if (estimate.mean == exact) return 0;
+    return (estimate.mean - exact) / std::hypot(estimate.error.value_or(0), exact * exact_error);
+  }
 };
 
-inline std::vector<Problem> reference_problems() {
+inline std::vector<Problem> read_problems(const fs::path& file) {
   std::vector<Problem> problems;
-  const std::string text = read_file(DICEMILL_SOURCE_DIR "/tests/support/problems.json");
-  for (const auto& entry : nlohmann::json::parse(text)) {
+  for (const auto& entry : nlohmann::ordered_json::parse(read_file(file))) {
     std::optional<std::string> dimensions, bounds;
     if (entry.contains("dimensions")) dimensions = entry["dimensions"].dump();
     if (entry.contains("bounds")) bounds = entry["bounds"];
+    JobOverrides overrides;
+    const auto inputs = entry.value("inputs", nlohmann::ordered_json::object());
+    for (const auto& [name, distribution] : inputs.items()) {
+      overrides.set.push_back("inputs." + name + "=" + distribution.get<std::string>());
+    }
     const std::string expression = entry["expression"];
-    problems.push_back({entry["name"], expression_job(expression, dimensions, bounds, {}),
-                        entry["exact"], entry.value("budget", 1U << 20U),
-                        entry.value("target", 1e-3), entry.value("infinite_variance", false)});
+    problems.push_back({.name = entry["name"],
+                        .job = expression_job(expression, dimensions, bounds, overrides),
+                        .exact = entry["exact"].is_null() ? HUGE_VAL : entry["exact"].get<double>(),
+                        .exact_error = entry.value("exact_rel_error", 0.0),
+                        .budget = entry.value("budget", 1U << 20U),
+                        .target = entry.value("target", 1e-3),
+                        .has_infinite_variance = entry.value("infinite_variance", false)});
   }
   return problems;
+}
+
+/// Standard test integrands, for errors at a budget.
+inline std::vector<Problem> reference_problems() {
+  return read_problems(DICEMILL_SOURCE_DIR "/tests/support/problems.json");
+}
+
+/// Problems from public suites, and everyday traps: several peaks, far scales, tails, divergences.
+inline std::vector<Problem> hard_problems() {
+  return read_problems(DICEMILL_SOURCE_DIR "/tests/support/suites.json");
+}
+
+/// Keeps those with one of these parts in their names, or all if there are no parts.
+inline void keep_named(std::vector<Problem>& problems, const std::vector<std::string>& parts) {
+  std::erase_if(problems, [&](const Problem& problem) {
+    return !parts.empty() && std::none_of(parts.begin(), parts.end(), [&](const std::string& part) {
+      return problem.name.find(part) != std::string::npos;
+    });
+  });
 }
 
 /// What runs over several seeds came to.
@@ -84,7 +121,8 @@ class Study {
  public:
   explicit Study(const Problem& problem)
       : problem_(problem),
-        files_(build(problem.job.model)),
+        compiled_(problem.job.model),
+        files_(compiled_.build(compiled_.needs_for(find_cpu().tags).value()).files),
         runner_(load_runner("cpu", 1, files_)) {}
 
   Result run(const std::string& method, const Goal& goal, std::uint64_t seed) {
@@ -92,7 +130,7 @@ class Study {
     job.method = method;
     job.goal = goal;
     job.seed = seed;
-    return run_job(job, *make_sampler(job), runner_);
+    return run_job(job, *make_sampler(job), {runner_, &compiled_});
   }
 
   Tally tally(const std::string& method, const Goal& goal, int seeds) {
@@ -104,12 +142,8 @@ class Study {
   [[nodiscard]] const VariantFiles& files() const { return files_; }
 
  private:
-  static VariantFiles build(const Model& model) {
-    const CompiledModel compiled(model);
-    return compiled.build(compiled.needs_for(find_cpu().tags).value()).files;
-  }
-
   const Problem& problem_;
+  CompiledModel compiled_;
   VariantFiles files_;
   LocalRunner runner_;
 };

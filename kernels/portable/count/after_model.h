@@ -1,5 +1,4 @@
-// Counts one sample of the model, which comes before this file. Nothing reads its outputs, so the
-// compiler may drop all arithmetic that steers no branch; the counters stay.
+// Counts one sample of the model, which comes before this file.
 
 __attribute__((visibility("default"))) void dm_count_sample(dm_counting_run* run) {
   dm_run = run;
@@ -10,5 +9,7 @@ __attribute__((visibility("default"))) void dm_count_sample(dm_counting_run* run
 #define DM_POINT(axis) run->point[axis]
 #include "../start_sample.h"
   u_model(&sample);
+  // Unread outputs would not be computed, and so could not underflow.
+  __asm__ volatile("" : : "r"(&sample) : "memory");
   run->operations = run->most_operations - dm_operations_left;
 }

@@ -11,6 +11,8 @@ typedef struct {
   const double *data, *parameters, *point;
   // Samples that were begun, and their operations.
   dm_u64 samples, operations;
+  // Samples in which a result underflowed.
+  dm_u64 underflows;
   dm_u64 most_operations;
   void (*give_up)(int status);  // does not return
 } dm_counting_run;

@@ -95,17 +95,24 @@ DM_ALWAYS_INLINE double dm_normal(dm_state* state) {
   return draws->later_normals[number % DM_DRAWS_AHEAD];
 }
 
+DM_ALWAYS_INLINE void dm_pass_on_tally(dm_state* state, int histogram) {
+  if (state->waiting_value[histogram] != 0) {
+    state->block->add_tally(state->block->executor, state->lane, state->waiting_slot[histogram],
+                            state->waiting_value[histogram]);
+  }
+}
+
 DM_ALWAYS_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double column) {
   const dm_fault fault = {DM_BAD_INDEX, table, row, column};
+  // If the sample is excused, what it has tallied so far counts, as it does on OpenCL.
+  for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++)
+    dm_pass_on_tally(state, histogram);
   state->block->fail(state->block->executor, state->lane, fault);
   __builtin_unreachable();
 }
 
 DM_ALWAYS_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double value) {
-  if (state->waiting_value[histogram] != 0) {
-    state->block->add_tally(state->block->executor, state->lane, state->waiting_slot[histogram],
-                            state->waiting_value[histogram]);
-  }
+  dm_pass_on_tally(state, histogram);
   state->waiting_slot[histogram] = slot;
   state->waiting_value[histogram] = dm_weighted(value, state->weight);
 }

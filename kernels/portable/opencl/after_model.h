@@ -9,7 +9,7 @@ DM_INLINE void dm_evaluate_lane(dm_state state, __global const double* parameter
 #undef for
   DM_LOOP(clang loop unroll(full))
   for (int output = 0; output < DM_OUTPUTS; output++) {
-    results[output * DM_LANES] = ((const double*)&sample.u_out)[output];
+    results[output * DM_LANES] = state.faults > 0 ? DM_NAN : ((const double*)&sample.u_out)[output];
   }
 }
 
@@ -34,12 +34,13 @@ DM_INLINE void dm_choose_points(const dm_plan* plan, dm_u64 address, double* poi
                                 double* weights) {
   if (DM_LANES > 1) {
     dm_make_points(plan, address, points, weights);
-  } else if (plan->mixture.components > 0) {
+  } else if (plan->mixture.numbers) {
     double room[DM_ROOM_FOR(DM_AXES)];
     dm_make_points(plan, address, room, weights);
-    for (int i = 0; i < DM_AXES; i++) points[i] = room[i];
+    for (int i = 0; i <= DM_AXES; i++) points[i] = room[i];
   } else {
     dm_plan unmixed = *plan;
+    unmixed.mixture.numbers = 0;
     unmixed.mixture.components = 0;
     dm_make_points(&unmixed, address, points, weights);
   }
@@ -66,15 +67,17 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
                      __global const double* restrict boxes) {
   if (get_global_id(0) >= launch.work_items) return;
   const dm_piece piece = dm_piece_of(get_global_id(0), pieces, launch.pieces);
-  const dm_plan plan = {.seed = launch.seed,
-                        .axes = DM_AXES,
-                        .sobol = launch.is_sobol ? sobol : 0,
-                        .scrambles = scrambles + piece.first_scramble,
-                        .map = map,
-                        .map_bins = launch.map_bins,
-                        .mixture = {mixture, launch.components, DM_AXES, launch.band},
-                        .box = launch.has_boxes ? boxes + piece.box * 2 * DM_AXES : 0,
-                        .pinned_axes = launch.pinned_axes};
+  const dm_plan plan = {
+      .seed = launch.seed,
+      .axes = DM_AXES,
+      .sobol = launch.is_sobol ? sobol : 0,
+      .scrambles = scrambles + piece.first_scramble,
+      .map = map,
+      .map_bins = launch.map_bins,
+      .mixture = {launch.has_links ? mixture : 0, launch.components, DM_AXES, launch.band},
+      .box = launch.has_boxes ? boxes + piece.box * launch.box_size : 0,
+      .pinned_axes = launch.pinned_axes,
+      .excuses_failures = launch.excuses_failures};
   __global dm_cell* cells =
       launch.wants_values
           ? 0
@@ -102,8 +105,17 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
     for (int i = 0; i < DM_OUTPUTS * DM_LANES && end_lane - first_lane < DM_LANES; i++)
       results[i] = 0;
     for (int lane = first_lane; lane < end_lane; lane++) {
-      const dm_state state = {data, cells, report,        launch.seed,  address + lane,
-                              0,    0,     weights[lane], index + lane, 0};
+      const dm_state state = {data,
+                              cells,
+                              report,
+                              launch.seed,
+                              address + lane,
+                              0,
+                              0,
+                              weights[lane],
+                              index + lane,
+                              0,
+                              dm_is_excused(&plan, points, lane)};
       dm_evaluate_lane(state, parameters, points + lane, results + lane);
     }
 
@@ -116,17 +128,21 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
         terms[lane] = lane >= first_lane && lane < end_lane ? term : 0;
         largest = dm_magnitude(terms[lane]) > largest ? dm_magnitude(terms[lane]) : largest;
       }
-      if (DM_RARELY(largest >= DM_INFINITE_MAGNITUDE)) {
-        int lane = 0;
-        while (lane + 1 < DM_LANES && dm_isfinite(terms[lane])) lane++;
-        dm_report(report, index + lane, (dm_fault){DM_BAD_OUTPUT, output, result[lane], 0});
-      } else if (launch.wants_values) {
-        for (int lane = first_lane; lane < end_lane; lane++) {
-          values[(dm_u64)(index + lane) * DM_OUTPUTS + output] = terms[lane];
-        }
-      } else {
-        dm_add_to_own(&sums[output], terms, largest);
+      for (int lane = first_lane; lane < end_lane && launch.wants_values; lane++) {
+        values[(dm_u64)(index + lane) * DM_OUTPUTS + output] =
+            dm_isfinite(terms[lane]) ? terms[lane] : DM_NAN;
       }
+      if (DM_RARELY(largest >= DM_INFINITE_MAGNITUDE)) {
+        largest = 0;
+        DM_EACH_LANE {
+          if (!dm_isfinite(terms[lane]) && !dm_is_excused(&plan, points, lane)) {
+            dm_report(report, index + lane, (dm_fault){DM_BAD_OUTPUT, output, result[lane], 0});
+          }
+          terms[lane] = dm_isfinite(terms[lane]) ? terms[lane] : 0;
+          largest = dm_magnitude(terms[lane]) > largest ? dm_magnitude(terms[lane]) : largest;
+        }
+      }
+      if (!launch.wants_values) dm_add_to_own(&sums[output], terms, largest);
     }
     offset += DM_LANES == 1 ? piece.work_items : end_lane - first_lane;
   }

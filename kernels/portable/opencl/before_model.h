@@ -18,6 +18,7 @@ typedef struct dm_state {
   dm_u64 seed, address, drawn, spare_bits;
   double weight;
   dm_u32 index, faults;
+  int is_excused;
 } dm_state;
 
 DM_INLINE double dm_uniform(dm_state* state) {
@@ -36,7 +37,7 @@ DM_INLINE void dm_report(__global dm_launch_report* report, dm_u32 index, dm_fau
 
 // Inlined, so that the state's address goes nowhere and it can live in registers.
 DM_INLINE void dm_fail(dm_state* state, int kind, int which, double first, double second) {
-  if (state->faults++ > 0) return;
+  if (state->faults++ > 0 || state->is_excused) return;
   dm_report(state->report, state->index, (dm_fault){kind, which, first, second});
 }
 
@@ -50,8 +51,8 @@ DM_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double val
   const double term = dm_weighted(value, state->weight);
   const dm_i64 magnitude = dm_magnitude(term);
   if (magnitude >= DM_INFINITE_MAGNITUDE) {
-    dm_fail(state, DM_BAD_TALLY, slot, 0, 0);
-  } else if (magnitude != 0 && state->cells) {
+    if (!state->is_excused) dm_fail(state, DM_BAD_TALLY, slot, 0, 0);
+  } else if (magnitude != 0 && state->cells && state->faults == 0) {
     dm_add_to_cell(state->cells + slot, dm_sum_of(term, dm_top_place(magnitude)), state->report);
   }
 }

@@ -44,6 +44,8 @@ int main(int argc, char** argv) {
       const double* x = batch.x + i * batch.axes;
       batch.out[i] = x[0] / (1 + x[1] * x[1]) * x[2] * batch.parameters[0];
       if (strcmp(flaw, "seeds") == 0) batch.out[i] = (double)batch.seeds[i];
+      if (strcmp(flaw, "fragile") == 0 && x[2] < 0.5) abort();
+      if (strcmp(flaw, "fragile") == 0 && x[2] > 10.5) batch.out[i] = NAN;
       if (x[0] < 1.9) continue;
       if (strcmp(flaw, "nan") == 0) batch.out[i] = NAN;
       if (strcmp(flaw, "hang") == 0) hang();

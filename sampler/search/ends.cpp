@@ -1,0 +1,394 @@
+#include "sampler/search/ends.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/wide.hpp"
+
+namespace dicemill {
+namespace {
+
+// A rung's depth is the number of e-folds by which the tail beyond it is shorter than the axis.
+constexpr double rung_step = 4;
+/// About 1e-75: a fourth power still does not overflow.
+constexpr double deepest_rung = 172;
+/// A ladder ends where each e-fold of depth takes this much off the logarithm of the mass.
+constexpr double clear_fall = 0.25;
+/// A mass per e-fold that falls as this power of the depth or less has no finite sum, or none that
+/// doubles can reach.
+constexpr double diverging_power = 1.1;
+/// Below e^-32 of an output's size, nothing can change its mean.
+constexpr double negligible = 32;
+
+/// One end of one axis.
+struct Side {
+  std::size_t axis = 0;
+  double sign = 1;
+};
+
+struct Rung {
+  double depth = 0;
+  /// [sample][output]: the logarithm of the output's mass per e-fold, and its bare value.
+  std::vector<double> masses;
+  std::vector<double> values;
+};
+
+/// Goes towards one end, or towards the corner in which several meet.
+struct Ladder {
+  std::vector<Side> sides;
+  /// Deeper than this, a point rounds to the bound.
+  double limit = 0;
+  std::vector<Rung> rungs = {};
+  std::vector<double> planned = {};
+};
+
+double place_at(double depth) { return -dm_normal_quantile(dm_exp(-depth)); }
+
+/// The value at an end, which may be infinite.
+double bound_at(const dm_link& link, double sign) {
+  const dm_axis& axis = link.axis;
+  const int kind = link.kind;
+  if (kind == DM_HALF_LINE) return sign < 0 ? axis.origin : axis.scale * HUGE_VAL;
+  if (kind == DM_WHOLE_LINE || kind == DM_NORMAL) return sign * HUGE_VAL;
+  if (kind == DM_LOGNORMAL || kind == DM_EXPONENTIAL) return sign < 0 ? 0 : HUGE_VAL;
+  return sign < 0 ? axis.origin : axis.origin + axis.scale;
+}
+
+Ladder ladder_to(const Space& space, std::vector<Side> sides) {
+  double limit = 690;
+  for (const auto [axis, sign] : sides) {
+    const dm_link& link = space.link(axis);
+    const double bound = std::fabs(bound_at(link, sign));
+    if (bound > 0 && std::isfinite(bound)) {
+      limit = std::min(limit, link.log_width - dm_log(bound * 0x1p-53));
+    }
+  }
+  return {std::move(sides), limit};
+}
+
+std::vector<Ladder> all_ladders(const Model& model, const Probe& base) {
+  const Space& space = *base.space;
+  std::vector<Ladder> ladders;
+  for (const double sign : {-1.0, 1.0}) {
+    std::vector<Side> corner;
+    std::vector<Side> infinity;
+    for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+      ladders.push_back(ladder_to(space, {{axis, sign}}));
+      if (axis >= model.bounds.size()) continue;
+      const int kind = space.link(axis).kind;
+      if (dm_is_infinite_axis(kind) != 0)
+        infinity.push_back({axis, kind == DM_HALF_LINE ? 1 : sign});
+      if (std::isfinite(bound_at(space.link(axis), sign))) corner.push_back({axis, sign});
+    }
+    if (corner.size() > 1) ladders.push_back(ladder_to(space, corner));
+    if (infinity.size() > 1) ladders.push_back(ladder_to(space, infinity));
+  }
+  std::vector<Side> leaning;
+  for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+    if (std::fabs(base.centre[axis]) > 2)
+      leaning.push_back({axis, base.centre[axis] < 0 ? -1.0 : 1.0});
+  }
+  if (leaning.size() > 1) ladders.push_back(ladder_to(space, leaning));
+  // If an axis and a corner both diverge, the axis is the one to name.
+  std::stable_partition(ladders.begin(), ladders.end(),
+                        [](const Ladder& ladder) { return ladder.sides.size() == 1; });
+  return ladders;
+}
+
+/// One output, as a ladder sees it.
+class Slope {
+ public:
+  Slope(const Ladder& ladder, std::size_t output, std::size_t outputs)
+      : rungs_(ladder.rungs), output_(output), outputs_(outputs) {
+    // A rung on which the model mostly fails ends what can be known.
+    while (count_ < rungs_.size() && 4 * working(count_) >= samples()) ++count_;
+  }
+
+  [[nodiscard]] std::size_t count() const { return count_; }
+  [[nodiscard]] bool is_cut_short() const { return count_ < rungs_.size(); }
+  [[nodiscard]] double depth(std::size_t rung) const { return rungs_[rung].depth; }
+
+  /// The logarithm of the mean mass per e-fold.
+  [[nodiscard]] double mass(std::size_t rung) const {
+    return shared_mass(rung, rung) - dm_log(static_cast<double>(working(rung)));
+  }
+  /// By how many e-folds the mass is less on the later rung. Only samples that are not zero on
+  /// either are compared, since an event that begins between the two is no rise without end. NaN if
+  /// there are none.
+  [[nodiscard]] double fall(std::size_t earlier, std::size_t later) const {
+    if (mass(later) == log_of_zero) return HUGE_VAL;
+    return shared_mass(earlier, later) - shared_mass(later, earlier);
+  }
+  /// Per e-fold of depth, between the last two rungs.
+  [[nodiscard]] double last_rate() const {
+    return fall(count_ - 2, count_ - 1) / (depth(count_ - 1) - depth(count_ - 2));
+  }
+  /// The last rung that is at most two thirds as deep.
+  [[nodiscard]] std::size_t well_before(std::size_t rung) const {
+    std::size_t earlier = rung - 1;
+    while (earlier > 0 && 3 * depth(earlier) > 2 * depth(rung)) --earlier;
+    return earlier;
+  }
+
+  [[nodiscard]] bool has_both_signs(std::size_t rung) const {
+    std::size_t above = 0;
+    std::size_t below = 0;
+    each_working(rung, [&](std::size_t at) {
+      above += rungs_[rung].values[at] > 0 ? 1 : 0;
+      below += rungs_[rung].values[at] < 0 ? 1 : 0;
+    });
+    return 8 * std::min(above, below) >= samples();
+  }
+
+ private:
+  /// The logarithm of the sum over the samples that are not zero on rung `peer`.
+  [[nodiscard]] double shared_mass(std::size_t rung, std::size_t peer) const {
+    std::vector<double> masses;
+    each_working(peer, [&](std::size_t at) {
+      if (rungs_[peer].masses[at] > log_of_zero) masses.push_back(rungs_[rung].masses[at]);
+    });
+    return log_sum(masses);
+  }
+
+  [[nodiscard]] std::size_t samples() const { return rungs_.front().values.size() / outputs_; }
+  template <typename Visit>
+  void each_working(std::size_t rung, const Visit& visit) const {
+    for (std::size_t at = output_; at < rungs_[rung].values.size(); at += outputs_) {
+      if (!std::isnan(rungs_[rung].values[at])) visit(at);
+    }
+  }
+  [[nodiscard]] std::size_t working(std::size_t rung) const {
+    std::size_t count = 0;
+    each_working(rung, [&](std::size_t) { ++count; });
+    return count;
+  }
+
+  const std::vector<Rung>& rungs_;
+  std::size_t output_;
+  std::size_t outputs_;
+  std::size_t count_ = 0;
+};
+
+/// In (exp(x) - 1 - x) / x^2 the mass falls off, and then rises again with signs that are random.
+/// Returns the first rung that has only such rounding errors.
+std::optional<std::size_t> first_noise(const Slope& slope) {
+  if (slope.count() < 3 || slope.has_both_signs(0)) return std::nullopt;
+  for (std::size_t rung = 2; rung < slope.count(); ++rung) {
+    if (slope.has_both_signs(rung) && slope.fall(rung - 1, rung) < 0 &&
+        slope.fall(0, rung - 1) > 6) {
+      return rung;
+    }
+  }
+  return std::nullopt;
+}
+
+bool diverges(const Slope& slope, double log_size) {
+  std::size_t last = slope.count() - 1;
+  // So far out, a mass that was level and then vanishes has met an overflow in a denominator.
+  while (last > 0 && slope.depth(last) > 100 && slope.fall(last - 1, last) > 0.5) --last;
+  if (last < 2 || slope.mass(last) <= log_size - negligible) return false;
+  const std::size_t earlier = slope.well_before(last);
+  const double fall = slope.fall(earlier, last);
+  if (last + 1 < slope.count() && fall < -1) return false;  // it rose to a peak at that scale
+  return slope.fall(last - 1, last) < 1 &&
+         fall < diverging_power * dm_log(slope.depth(last) / slope.depth(earlier));
+}
+
+class Ends {
+ public:
+  Ends(Prober& prober, const Model& model, const Probe& base, bool timid, Witnesses& witnesses)
+      : prober_(prober),
+        model_(model),
+        base_(base),
+        space_(*base.space),
+        timid_(timid),
+        outputs_(prober.shape().outputs),
+        witnesses_(witnesses),
+        ladders_(all_ladders(model, base)),
+        report_{std::vector<EndVerdict>(outputs_)} {}
+
+  EndReport run(std::uint64_t samples, std::span<const double> log_sizes) {
+    if (!plan_first_rungs(samples)) return std::move(report_);
+    for (bool is_first = true; climb_planned(is_first); is_first = false) {
+      for (Ladder& ladder : ladders_) plan_more_rungs(ladder);
+    }
+    for (const Ladder& ladder : ladders_) {
+      for (std::size_t output = 0; output < outputs_; ++output) {
+        judge(ladder, output, log_sizes[output]);
+      }
+    }
+    return std::move(report_);
+  }
+
+ private:
+  /// A rung needs room for its own width.
+  static bool fits(const Ladder& ladder, double depth) {
+    return depth <= std::min(deepest_rung, ladder.limit - 2 * rung_step);
+  }
+
+  bool plan_first_rungs(std::uint64_t samples) {
+    std::vector<double> depths = {4, 8, 12, 16, 20, 24, 28, 48, 52};
+    const auto each = [&] {
+      const std::size_t probes = ladders_.size() * depths.size();
+      return prober_.fitting(std::min<std::uint64_t>(samples / probes, 64), probes);
+    };
+    if (timid_) depths = {4, 8, 12};
+    if (each() < 16)
+      depths = timid_ ? std::vector<double>{8, 12} : std::vector<double>{8, 12, 24, 28};
+    if (each() < 4) depths = {8, 12};
+    each_ = each();
+    for (Ladder& ladder : ladders_) {
+      std::copy_if(depths.begin(), depths.end(), std::back_inserter(ladder.planned),
+                   [&](double depth) { return fits(ladder, depth); });
+    }
+    return each_ > 0;
+  }
+
+  void plan_more_rungs(Ladder& ladder) const {
+    if (ladder.planned.empty()) return;
+    ladder.planned.clear();
+    bool is_open = false;
+    for (std::size_t output = 0; output < outputs_ && !is_open; ++output) {
+      const Slope slope(ladder, output, outputs_);
+      is_open = slope.count() > 1 && !slope.is_cut_short() && !(slope.last_rate() >= clear_fall);
+    }
+    for (int step = 1; is_open && step <= (timid_ ? 1 : 10); ++step) {
+      const double depth = ladder.rungs.back().depth + step * rung_step;
+      if (fits(ladder, depth)) ladder.planned.push_back(depth);
+    }
+  }
+
+  bool climb_planned(bool is_first) {
+    std::vector<Probe> probes;
+    for (const Ladder& ladder : ladders_) {
+      for (const double depth : ladder.planned) {
+        Probe& probe = probes.emplace_back(base_);
+        const double place = place_at(depth);
+        for (const auto [axis, sign] : ladder.sides) {
+          probe.centre[axis] = sign * place;
+          probe.widths[axis] = 1 / place;  // an e-fold
+        }
+      }
+    }
+    if (probes.empty() || prober_.fitting(each_, probes.size()) < each_ ||
+        !prober_.can_afford(probes.size() * each_)) {
+      return false;
+    }
+    const Looks looks = is_first ? prober_.look(probes, each_) : prober_.look_again(probes, each_);
+    std::size_t first = 0;
+    for (Ladder& ladder : ladders_) {
+      const std::size_t known = ladder.rungs.size();
+      for (std::size_t i = 0; i < ladder.planned.size(); ++i) {
+        ladder.rungs.push_back(
+            rung_of(ladder, ladder.planned[i], probes[first + i], looks, first + i));
+      }
+      const std::size_t planned = ladder.planned.size();
+      wall_off_noise(ladder);
+      for (std::size_t rung = known; rung < ladder.rungs.size(); ++rung) {
+        witnesses_.add_probe(probes[first + rung - known], looks, first + rung - known, 2);
+      }
+      first += planned;
+    }
+    return true;
+  }
+
+  [[nodiscard]] Rung rung_of(const Ladder& ladder, double depth, const Probe& probe,
+                             const Looks& looks, std::size_t index) const {
+    Rung rung{depth};
+    run_wide([&] {
+      for (std::size_t sample = index * each_; sample < (index + 1) * each_; ++sample) {
+        // A weighted value is a mass per unit of the probe. Along the ladder it becomes one per
+        // e-fold.
+        double per_fold = 0;
+        for (const Side& side : ladder.sides) {
+          const double place = std::max(std::fabs(looks.linked.at(sample, side.axis)), 1.0);
+          const double width = probe.widths[side.axis];
+          const double steps = (place - std::fabs(probe.centre[side.axis])) / width;
+          per_fold -=
+              0.5 * steps * steps + dm_log(width * (place + 1 / place)) + DM_LOG_ROOT_TWO_PI;
+        }
+        for (std::size_t output = 0; output < outputs_; ++output) {
+          rung.masses.push_back(looks.log_weight(sample, output) + per_fold);
+          rung.values.push_back(looks.value(sample, output));
+        }
+      }
+    });
+    return rung;
+  }
+
+  void wall_off_noise(Ladder& ladder) {
+    const auto [axis, sign] = ladder.sides.front();
+    if (axis >= model_.bounds.size()) return;
+    for (std::size_t output = 0; output < outputs_ && !ladder.planned.empty(); ++output) {
+      const auto noise = first_noise(Slope(ladder, output, outputs_));
+      if (!noise) continue;
+      const double wall = space_.value_at(axis, sign * place_at(ladder.rungs[*noise - 1].depth));
+      if (ladder.sides.size() == 1) report_.walls.push_back({axis, wall});
+      ladder.rungs.resize(*noise - 1);
+      ladder.planned.clear();
+    }
+  }
+
+  void judge(const Ladder& ladder, std::size_t output, double log_size) {
+    const Slope slope(ladder, output, outputs_);
+    EndVerdict& verdict = report_.outputs[output];
+    if (slope.count() < 2 || !verdict.divergence.empty()) return;
+    const std::size_t last = slope.count() - 1;
+    // A ladder that the budget has cut short may have been on its way to a peak.
+    const bool is_whole = slope.is_cut_short() || !fits(ladder, slope.depth(last) + rung_step) ||
+                          slope.last_rate() >= clear_fall;
+    if (is_whole && diverges(slope, log_size)) {
+      verdict.divergence = describe(ladder);
+      if (slope.has_both_signs(last))
+        verdict.divergence += " (its size does, though its signs may cancel)";
+      return;
+    }
+    const double limit = slope.is_cut_short() ? slope.depth(last) : ladder.limit;
+    const double rate = slope.last_rate();
+    if (!(rate > 0) || std::isinf(rate)) return;
+    const double beyond = dm_exp(slope.mass(last) - rate * (limit - slope.depth(last))) / rate;
+    if (beyond < dm_exp(log_size - negligible)) return;
+    if (beyond > verdict.unreachable) verdict.unreachable_where = describe(ladder);
+    verdict.unreachable = std::max(verdict.unreachable, beyond);
+  }
+
+  [[nodiscard]] std::string describe(const Ladder& ladder) const {
+    constexpr std::size_t most_named = 4;
+    std::vector<std::string> parts;
+    for (const auto [axis, sign] : ladder.sides) {
+      if (parts.size() == most_named) break;
+      parts.push_back(fmt::format("{} goes to {}", name_of_axis(model_, axis),
+                                  bound_at(space_.link(axis), sign)));
+    }
+    return fmt::format("as {}{}", fmt::join(parts, " and "),
+                       ladder.sides.size() > most_named ? ", and so on" : "");
+  }
+
+  Prober& prober_;
+  const Model& model_;
+  const Probe& base_;
+  const Space& space_;
+  bool timid_;
+  std::size_t outputs_;
+  Witnesses& witnesses_;
+  std::vector<Ladder> ladders_;
+  std::size_t each_ = 0;
+  EndReport report_;
+};
+
+}  // namespace
+
+EndReport look_at_ends(Prober& prober, const Model& model, const Probe& base, std::uint64_t samples,
+                       bool timid, std::span<const double> log_sizes, Witnesses& witnesses) {
+  return Ends(prober, model, base, timid, witnesses).run(samples, log_sizes);
+}
+
+std::string name_of_axis(const Model& model, std::size_t axis) {
+  const std::size_t dimensions = model.bounds.size();
+  return axis < dimensions ? fmt::format("x[{}]", axis) : model.inputs[axis - dimensions].name;
+}
+
+}  // namespace dicemill
