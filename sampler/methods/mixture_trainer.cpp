@@ -25,12 +25,21 @@ constexpr double outlying_weight = 16;
 /// A fit lacks a cluster if it is this many e-folds thinner at the cluster's centre.
 constexpr double far_thinner = 3;
 constexpr std::size_t most_components = 64;
+constexpr std::size_t most_ridges = 6;
 /// Of its output. A fainter peak is left to the witnesses, who add it to the error.
 constexpr double least_peak = 1e-7;
 
 double count_hits(const std::vector<double>& weights) {
   return static_cast<double>(
       std::count_if(weights.begin(), weights.end(), [](double weight) { return weight > 0; }));
+}
+
+/// Whether the other axes leave one of them little room.
+bool is_thin(const Probe& probe) {
+  for (std::size_t axis = 0; axis < probe.widths.size(); ++axis) {
+    if (probe.factor(axis, axis) < 0.3 * probe.widths[axis]) return true;
+  }
+  return false;
 }
 
 double total_share(const std::vector<Cluster>& clusters) {
@@ -195,7 +204,30 @@ std::vector<Lead> MixtureTrainer::heavy_samples() const {
         {std::move(probe),
          leading_output(std::span(lesson.values).subspan(sample * outputs, outputs), sizes)});
   }
+  add_ridge_ends(sizes, leads);
   return leads;
+}
+
+/// Where a thin ridge bends away from its last cluster, no sample may show even a heavy weight.
+void MixtureTrainer::add_ridge_ends(std::span<const double> sizes, std::vector<Lead>& leads) const {
+  const Lesson& lesson = last_lesson();
+  const Fit& fit = fits_.front();
+  std::vector<double> lightness;
+  for (const Cluster& cluster : fit.clusters)
+    lightness.push_back(is_thin(fit.space->probe_of(cluster)) ? 1 / cluster.share() : 0);
+  for (const std::size_t index : best_of(lightness, most_ridges)) {
+    const Probe probe = fit.space->probe_of(fit.clusters[index]);
+    std::size_t output = 0;
+    if (sizes.size() > 1) {
+      const auto squares = probe.half_squares(fit.space->links().linked(lesson.points));
+      const auto nearest = static_cast<std::size_t>(
+          std::min_element(squares.begin(), squares.begin() + std::ssize(lesson.weights)) -
+          squares.begin());
+      output = leading_output(
+          std::span(lesson.values).subspan(nearest * sizes.size(), sizes.size()), sizes);
+    }
+    add_ends({probe, output}, leads);
+  }
 }
 
 /// Adds those of the clusters at whose centres the fit is far too thin. Their shares are of 1.

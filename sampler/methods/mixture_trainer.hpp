@@ -37,6 +37,7 @@ class MixtureTrainer final : public Trainer {
   /// One only, if the two are the same.
   [[nodiscard]] std::vector<const ClusterSpace*> spaces() const;
   void recall();
+  void add_ridge_ends(std::span<const double> sizes, std::vector<Lead>& leads) const;
   void add_missing(Fit& fit, const std::vector<Cluster>& clusters) const;
   [[nodiscard]] std::vector<Cluster> clusters_at_peaks(const ClusterSpace& space) const;
   void check_failures(Session& session) const;

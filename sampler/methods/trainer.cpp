@@ -91,9 +91,8 @@ Witnesses Trainer::witnesses(const Shape& shape) const {
     points = search_.normal_space().from_cube(std::move(points));
   }
   std::vector<double> values;
-  for (std::size_t i = 0; i < picks.size(); ++i) {
-    const auto own =
-        std::span(lesson_.values).subspan(picks[i].sample * shape.outputs, shape.outputs);
+  for (const Pick& pick : picks) {
+    const auto own = std::span(lesson_.values).subspan(pick.sample * shape.outputs, shape.outputs);
     values.insert(values.end(), own.begin(), own.end());
   }
   const std::vector<double> heights = heights_of(values, densities, shape.outputs);

@@ -40,9 +40,10 @@ void discount(Looks& looks, const Coverage& coverage, const std::vector<Peak>& g
   });
 }
 
-/// A ridge goes on, if at all, from either end of a gap's longest direction.
-void add_ends(const Peak& gap, std::vector<Lead>& leads) {
-  const Probe& probe = gap.probe;
+}  // namespace
+
+void add_ends(const Lead& ridge, std::vector<Lead>& leads) {
+  const Probe& probe = ridge.probe;
   const std::size_t axes = probe.centre.size();
   // Power iteration, for the standard normal point that the probe takes furthest.
   std::vector<double> normal(axes, 1);
@@ -65,11 +66,9 @@ void add_ends(const Peak& gap, std::vector<Lead>& leads) {
       end.centre[axis] += 2 * sign * step[axis];
       end.widths[axis] *= 0.7;
     }
-    leads.push_back({std::move(end), gap.output});
+    leads.push_back({std::move(end), ridge.output});
   }
 }
-
-}  // namespace
 
 std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vector<Lead> leads,
                             Witnesses& witnesses) {
@@ -80,7 +79,7 @@ std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vecto
     leads.clear();
     for (Peak& gap : found) {
       if (gap.log_mass < coverage.log_sizes[gap.output] + least_log_share) continue;
-      if (leads.size() < most_leads_at_once) add_ends(gap, leads);
+      if (leads.size() < most_leads_at_once) add_ends({gap.probe, gap.output}, leads);
       gaps.push_back(std::move(gap));
     }
   }

@@ -15,6 +15,9 @@ struct Coverage {
   std::vector<double> log_sizes;
 };
 
+/// A ridge goes on, if at all, from either end of its longest direction. Adds a lead at each.
+void add_ends(const Lead& ridge, std::vector<Lead>& leads);
+
 /// Finds the mass that a proposal hardly reaches: the tip of a thin ridge, or the neck of a funnel.
 /// The proposal's own samples show no more of it than a heavy weight at its edge. So Gaussians
 /// start from the leads and are fitted to just that mass, and each one found is a lead for the
