@@ -82,7 +82,7 @@ void Search::run() {
   // mass.
   const bool is_even = uniform_.efficiency() > 0.1;
   look_uniformly(looks / (is_even ? 8 : 2));
-  std::vector<Lead> leads = uniform_.find_slopes(affordable(looks / (is_even ? 16 : 4)));
+  std::vector<Lead> leads = uniform_.find_slopes(affordable(looks / (is_even ? 16 : 2)));
   prober_.allow(2 * looks + 2048);
   look_at_ends(Probe::whole(normal_));
   for (const std::vector<Lead>& more : {scout(), uniform_.highest()})
