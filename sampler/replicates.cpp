@@ -71,7 +71,9 @@ Tail Replicates::tail(std::size_t output) const {
   std::sort(largest.begin(), largest.end(), std::greater());
   const std::size_t half = largest.size() / 2;
   Tail tail{largest.front(), largest[half]};
-  if (tail.typical == 0 || half < 8) return tail;
+  if (half < 8) return tail;
+  tail.has_outlier = tail.largest - tail.typical > 8 * (largest[3] - tail.typical);
+  if (tail.typical == 0) return tail;
   // Hill's estimate. The median of maxima is 0.72 of the way from the top that it assumes.
   for (std::size_t i = 0; i < half; ++i) tail.index += dm_log(largest[i] / tail.typical);
   tail.index *= 0.85 / static_cast<double>(half);

@@ -17,6 +17,8 @@ struct Tail {
   /// The share of values above a size falls as that size to the power of -1 / index. The variance
   /// is infinite from 0.5, and the mean from 1. It is 0 for values that have a bound.
   double index = 0;
+  /// The largest lies far above the next few, as a first touch of a narrow peak does.
+  bool has_outlier = false;
 };
 
 /// Independent estimates of the same thing. Their pooled mean is the result, and their spread gives
@@ -31,6 +33,10 @@ class Replicates : public std::enable_shared_from_this<Replicates> {
   [[nodiscard]] std::size_t count() const { return replicates_.size(); }
   [[nodiscard]] std::uint64_t length(std::size_t replicate) const {
     return replicates_[replicate].samples;
+  }
+
+  [[nodiscard]] double largest(std::size_t replicate, std::size_t output) const {
+    return replicates_[replicate].largest[output];
   }
 
   [[nodiscard]] std::uint64_t samples() const { return samples_; }

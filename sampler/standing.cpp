@@ -264,6 +264,11 @@ std::vector<std::string> Standing::warnings(Status status) const {
       "the mean cannot be told from zero, where no relative error can be reached; give an "
       "absolute target with --abs-error");
 
+  if (status == Status::time_limit && findings_.is_provisional) {
+    warnings.emplace_back(
+        "the time ran out before the run had looked for what it may have missed; a lower "
+        "`sampler.looks` makes that quicker, and the blind spot larger");
+  }
   if (!missing_targets_.empty()) {
     warnings.push_back(listed(missing_targets_) + ": a target that the sampler did not report");
   }

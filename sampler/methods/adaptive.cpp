@@ -63,22 +63,45 @@ class Stages {
         measurement_->samples() < samples ? samples : measurement_->samples() + samples / 2;
     do {
       if (measurement_->samples() >= first_samples && search_.is_due()) {
-        const std::size_t known = search_.peaks().size();
-        search_.run();
-        measurement_->check_against(Jury(search_, trainers_, session_.shape()).reach_of(winner_));
+        search_with([&] { search_.run(); });
         report();
-        is_trained_ = is_trained_ && search_.peaks().size() == known;
         if (!trainers_.empty() && winner_ == nullptr && search_.needs_adapting()) return true;
       }
       const bool is_cheap = search_.looks_wanted() >= cheap_looks;
       if (is_cheap) measurement_->hurry_to(search_.is_due() ? first_samples : fewest_samples());
       if (!measurement_->extend()) return false;
+      follow_outliers();
       report();
       const std::uint64_t enough =
           std::max(fewest_samples(), std::min(end / patience(), stage_growth * most_training) / 8);
       if (measurement_->samples() >= enough && wants_training()) return true;
     } while (measurement_->samples() < std::max(end, fewest_samples()));
     return true;
+  }
+
+  template <typename Step>
+  void search_with(const Step& step) {
+    const std::size_t known = search_.peaks().size();
+    step();
+    measurement_->check_against(Jury(search_, trainers_, session_.shape()).reach_of(winner_));
+    is_trained_ = is_trained_ && search_.peaks().size() == known;
+  }
+
+  /// A measurement takes more samples than the search did, and so may be the first to touch a peak.
+  /// A mixture's heavy samples are followed in its training.
+  void follow_outliers() {
+    if (!search_.has_run() || measurement_->has_mixture() ||
+        measurement_->samples() < follow_from_ || measurement_->samples() < fewest_samples()) {
+      return;
+    }
+    std::size_t followed = 0;
+    for (std::size_t output = 0; output < session_.shape().outputs && followed < 4; ++output) {
+      if (!measurement_->has_outlier(output) || search_.diverges(output)) continue;
+      ++followed;
+      follow_from_ = 2 * measurement_->samples();
+      const std::vector<double> place = measurement_->place_of_largest(output);
+      if (!place.empty()) search_with([&] { search_.follow(place, output); });
+    }
   }
 
   /// Training a mixture is slow, and gains the less the better that is already.
@@ -193,6 +216,7 @@ class Stages {
   const Trainer* winner_ = nullptr;
   bool is_trained_ = false;
   int full_trainings_ = 0;
+  std::uint64_t follow_from_ = 0;
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "kernels/points.hpp"
 #include "sampler/deviations.hpp"
 #include "sampler/limits.hpp"
 
@@ -89,6 +90,32 @@ Findings Measurement::findings() const {
     add_missed(found, output, missed(output));
   }
   return found;
+}
+
+std::vector<double> Measurement::place_of_largest(std::size_t output) {
+  const Shape& shape = session_.shape();
+  const double largest = replicates_->tail(output).largest;
+  std::size_t replicate = 0;
+  while (replicates_->largest(replicate, output) < largest) ++replicate;
+  const std::uint64_t first = first_addresses_[replicate];
+  const std::uint64_t length = replicates_->length(replicate);
+  if (length > std::min(session_.samples_left() / 8, limits::round_numbers / 4 / shape.outputs))
+    return {};
+
+  Round round = round_;
+  round.strands = {{first, length}};
+  round.wants_values = true;
+  round.sieve.thresholds.assign(shape.outputs, HUGE_VAL);
+  round.sieve.thresholds[output] = largest / 2;
+  const RoundResult result = session_.evaluate(round);
+  std::vector<double> sizes;
+  for (std::size_t i = output; i < result.values.size(); i += shape.outputs)
+    sizes.push_back(std::fabs(result.values[i]));
+  if (sizes.empty()) return {};
+  const std::uint64_t sample =
+      result.kept[std::max_element(sizes.begin(), sizes.end()) - sizes.begin()];
+  const Strand block{first + sample / DM_LANES * DM_LANES, DM_LANES};
+  return point_of(points_of(round, shape.axes, block), sample % DM_LANES);
 }
 
 bool Measurement::is_held_back() const {

@@ -24,6 +24,13 @@ class Measurement {
   /// From now on, the errors include what the proposal has yet to reach.
   void check_against(Reach reach) { reach_ = std::move(reach); }
 
+  [[nodiscard]] bool has_outlier(std::size_t output) const {
+    return replicates_->tail(output).has_outlier;
+  }
+  /// Where in the unit cube an output's largest term was, which takes its replicate's samples
+  /// again. Empty if they cannot be had. Not for a mixture.
+  std::vector<double> place_of_largest(std::size_t output);
+
   /// Whether some output's error is mostly what the proposal has yet to reach.
   [[nodiscard]] bool is_held_back() const;
   /// Whether an output's largest terms have long grown as fast as their number, as they do where

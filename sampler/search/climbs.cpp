@@ -12,6 +12,8 @@ constexpr int most_steps = 160;
 constexpr int most_strides = 6;
 /// A climb ends unless its probe's top stands out twice as far as it did this many narrowings ago.
 constexpr std::size_t patience = 3;
+/// Around the origin, the doubles never run out.
+constexpr std::size_t narrowings_at_zero = 44;
 /// With a tail index of 1 there is no mean. Above this, the samples cannot tell.
 constexpr double diverging_index = 0.95;
 constexpr std::size_t samples_for_index = 1 << 15;
@@ -111,8 +113,9 @@ class Climb {
     }
     Probe narrower = probe;
     for (double& width : narrower.widths) width /= factor;
-    if (!narrower.is_precise()) {
-      is_at_pole_ = has_grown(3 * patience, 30);
+    const bool is_rising = has_grown(3 * patience, 30);
+    if (!narrower.is_precise() || (is_rising && reliefs_.size() >= narrowings_at_zero)) {
+      is_at_pole_ = is_rising;
       return false;
     }
     probe = std::move(narrower);

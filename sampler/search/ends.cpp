@@ -39,7 +39,7 @@ struct Rung {
 /// Goes towards one end, or towards the corner in which several meet.
 struct Ladder {
   std::vector<Side> sides;
-  /// Deeper than this, a point rounds to the bound.
+  /// Deeper than this, a point rounds to the bound or lies past its link's wall.
   double limit = 0;
   std::vector<Rung> rungs = {};
   std::vector<double> planned = {};
@@ -62,7 +62,9 @@ Ladder ladder_to(const Space& space, std::vector<Side> sides) {
   for (const auto [axis, sign] : sides) {
     const dm_link& link = space.link(axis);
     const double bound = std::fabs(bound_at(link, sign));
-    if (bound > 0 && std::isfinite(bound)) {
+    if (std::isinf(bound) && dm_is_infinite_axis(link.kind) != 0) {
+      limit = std::min(limit, furthest_infinite_tail * furthest_infinite_tail / 2);
+    } else if (bound > 0 && std::isfinite(bound)) {
       limit = std::min(limit, link.log_width - dm_log(bound * 0x1p-53));
     }
   }
@@ -131,6 +133,19 @@ class Slope {
     std::size_t earlier = rung - 1;
     while (earlier > 0 && 3 * depth(earlier) > 2 * depth(rung)) --earlier;
     return earlier;
+  }
+
+  /// If the output goes on falling as it did. A fall that slackens is a power of the depth.
+  [[nodiscard]] double mass_beyond(double limit) const {
+    const double rate = last_rate();
+    if (!(rate > 0) || std::isinf(rate)) return 0;
+    const std::size_t last = count_ - 1;
+    const std::size_t earlier = well_before(last);
+    const bool slackens =
+        rate < clear_fall && fall(earlier, last) > 1.1 * rate * (depth(last) - depth(earlier));
+    if (!slackens) return dm_exp(mass(last) - rate * (limit - depth(last))) / rate;
+    const double power = std::max(rate * depth(last), diverging_power);
+    return dm_exp(mass(last) - power * dm_log(limit / depth(last))) * limit / (power - 1);
   }
 
   [[nodiscard]] bool has_both_signs(std::size_t rung) const {
@@ -219,6 +234,7 @@ class Ends {
       for (std::size_t output = 0; output < outputs_; ++output) {
         judge(ladder, output, log_sizes[output]);
       }
+      find_edge(ladder, log_sizes);
     }
     return std::move(report_);
   }
@@ -347,12 +363,28 @@ class Ends {
       return;
     }
     const double limit = slope.is_cut_short() ? slope.depth(last) : ladder.limit;
-    const double rate = slope.last_rate();
-    if (!(rate > 0) || std::isinf(rate)) return;
-    const double beyond = dm_exp(slope.mass(last) - rate * (limit - slope.depth(last))) / rate;
+    const double beyond = slope.mass_beyond(limit);
     if (beyond < dm_exp(log_size - negligible)) return;
     if (beyond > verdict.unreachable) verdict.unreachable_where = describe(ladder);
     verdict.unreachable = std::max(verdict.unreachable, beyond);
+  }
+
+  void find_edge(const Ladder& ladder, std::span<const double> log_sizes) {
+    const auto [axis, sign] = ladder.sides.front();
+    const dm_link& link = space_.link(axis);
+    if (ladder.sides.size() > 1 || dm_is_infinite_axis(link.kind) == 0 ||
+        std::isfinite(bound_at(link, sign))) {
+      return;
+    }
+    for (std::size_t output = 0; output < outputs_; ++output) {
+      const Slope slope(ladder, output, outputs_);
+      if (slope.count() < 2 || slope.is_cut_short() || !(slope.last_rate() >= clear_fall) ||
+          !(slope.mass(slope.count() - 1) < log_sizes[output] - negligible)) {
+        return;
+      }
+    }
+    report_.edges.push_back(
+        {axis, space_.value_at(axis, sign * place_at(ladder.rungs.back().depth))});
   }
 
   [[nodiscard]] std::string describe(const Ladder& ladder) const {

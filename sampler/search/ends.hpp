@@ -20,7 +20,7 @@ struct EndVerdict {
   std::string unreachable_where;
 };
 
-/// A value of an axis past which a model gives only its own rounding errors.
+/// A value of an axis past which the search and its mixtures do not go.
 struct Wall {
   std::size_t axis = 0;
   double value = 0;
@@ -28,7 +28,10 @@ struct Wall {
 
 struct EndReport {
   std::vector<EndVerdict> outputs;
+  /// Past these, a model gives only its own rounding errors.
   std::vector<Wall> walls;
+  /// Past these, on infinite axes, next to nothing is left of any output.
+  std::vector<Wall> edges;
 };
 
 /// The other axes are drawn from `base`, which is in the normal space. Spends about `samples`, and

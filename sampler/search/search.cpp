@@ -84,7 +84,9 @@ void Search::run() {
   look_uniformly(looks / (is_even ? 8 : 2));
   std::vector<Lead> leads = uniform_.find_slopes(affordable(looks / (is_even ? 16 : 2)));
   prober_.allow(2 * looks + 2048);
-  look_at_ends(Probe::whole(normal_));
+  const std::vector<Wall> edges = look_at_ends(Probe::whole(normal_));
+  // A loop may run as long as a coordinate is large.
+  if (cost_.varies) put_up(edges);
   for (const std::vector<Lead>& more : {scout(), uniform_.highest()})
     leads.insert(leads.end(), more.begin(), more.end());
   prober_.allow(looks / 2 + 1024);
@@ -101,13 +103,13 @@ std::vector<Lead> Search::scout() {
   std::vector<Probe> scales = scale_scouts(session_.model(), own_, venture);
   send_scouts(prober_, scales, scouting() / 256, witnesses_);
   // What is narrow for its distance from the origin mostly lies at everyday scales. In many
-  // dimensions, no scout would touch it.
+  // dimensions, no scout would touch it, and a loop may be slow out there.
   std::erase_if(scales, [](const Probe& scout) {
     const double scale = *std::max_element(scout.widths.begin(), scout.widths.end());
     return scale < 4 || scale > 1e8;
   });
   const std::vector<double> top = uniform_.top();
-  if (top.empty() || session_.model().bounds.size() > 4) return {};
+  if (top.empty() || session_.model().bounds.size() > 4 || cost_.varies) return {};
   return find_slopes(prober_, scales,
                      affordable(looks_planned_ / std::bit_floor(2 * normal_.axes())), top);
 }
@@ -117,6 +119,11 @@ void Search::look_again() {
   if (session_.samples_left() < (has_own_looks_ ? 2 : 4 * budget_parts) * looks_planned_) return;
   if (uniform_.samples() + looks_planned_ / 4 < looks_planned_)
     look_uniformly(looks_planned_ - uniform_.samples());
+}
+
+void Search::follow(const std::vector<double>& place, std::size_t output) {
+  prober_.allow(looks_planned_ / 2 + 1024);
+  climb_from({uniform_.lead_at(place, output)});
 }
 
 void Search::look_uniformly(std::uint64_t samples) {
@@ -133,10 +140,10 @@ std::uint64_t Search::affordable(std::uint64_t samples) const {
   return std::min(samples, limits::round_numbers / 4 / ends_.size());
 }
 
-void Search::look_at_ends(const Probe& base) {
-  const EndReport report = dicemill::look_at_ends(prober_, session_.model(), base,
-                                                  std::max<std::uint64_t>(scouting() / 64, 256),
-                                                  is_timid(), log_sizes(), witnesses_);
+std::vector<Wall> Search::look_at_ends(const Probe& base) {
+  EndReport report = dicemill::look_at_ends(prober_, session_.model(), base,
+                                            std::max<std::uint64_t>(scouting() / 64, 256),
+                                            is_timid(), log_sizes(), witnesses_);
   for (std::size_t output = 0; output < ends_.size(); ++output) {
     const EndVerdict& found = report.outputs[output];
     if (!diverges(output) &&
@@ -144,7 +151,12 @@ void Search::look_at_ends(const Probe& base) {
       ends_[output] = found;
     }
   }
-  for (const auto& [axis, value] : report.walls) {
+  put_up(report.walls);
+  return std::move(report.edges);
+}
+
+void Search::put_up(const std::vector<Wall>& walls) {
+  for (const auto& [axis, value] : walls) {
     normal_.put_wall(axis, value);
     own_.put_wall(axis, value);
   }
@@ -342,8 +354,8 @@ void Search::amend(Findings& findings, std::uint64_t uniform_samples) {
     if (diverges(output)) {
       findings.obstacles.push_back(
           {output, true,
-           fmt::format("diverges {}, so it has no value that sampling could find; "
-                       "check the model and its bounds there",
+           fmt::format("diverges {}, as far as doubles can tell, so it has no value that sampling "
+                       "could find; check the model and its bounds there",
                        end.divergence)});
     } else if (estimate.was_always_zero && underflows()) {
       findings.obstacles.push_back({output, false,

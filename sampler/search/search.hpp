@@ -31,8 +31,11 @@ class Search {
   /// That, or no output has been seen yet and the run has grown.
   [[nodiscard]] bool is_due() const;
   void run();
+  [[nodiscard]] bool has_run() const { return looks_planned_ > 0; }
   /// Takes the rest of the uniform looks, for a run whose measurement will not be uniform.
   void look_again();
+  /// Climbs from a place in the unit cube at which a measurement has met a heavy sample.
+  void follow(const std::vector<double>& place, std::size_t output);
   /// Looks for what a proposal hardly reaches, from these leads and from the witnesses. Returns
   /// whether it has found more peaks.
   bool find_gaps(Coverage coverage, std::vector<Lead> leads);
@@ -73,7 +76,9 @@ class Search {
   /// No more than a round can hold.
   [[nodiscard]] std::uint64_t affordable(std::uint64_t samples) const;
   void look_uniformly(std::uint64_t samples);
-  void look_at_ends(const Probe& base);
+  /// Returns the edges.
+  std::vector<Wall> look_at_ends(const Probe& base);
+  void put_up(const std::vector<Wall>& walls);
   std::vector<Lead> scout();
   void look_for_unseen(std::uint64_t samples);
 

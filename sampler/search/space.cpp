@@ -10,9 +10,6 @@
 namespace dicemill {
 namespace {
 
-/// Along a normal link: a tail of 1e-300, and one of 1e-150, whose stretch is still a double.
-constexpr double furthest_tail = 37;
-constexpr double furthest_infinite_tail = 26;
 constexpr double furthest_value = 1e150;
 
 /// A value's distances from the two ends of the unit interval. The smaller one is precise.

@@ -9,6 +9,10 @@
 
 namespace dicemill {
 
+/// Along a normal link: a tail of 1e-300, and one of 1e-150, whose stretch is still a double.
+constexpr double furthest_tail = 37;
+constexpr double furthest_infinite_tail = 26;
+
 /// Coordinates in which Gaussians can live: a link for each axis (kernels/portable/links.h).
 class Space {
  public:

@@ -32,6 +32,8 @@ class UniformLooks {
   /// The heaviest points, in falling order, if so few count that all may lie far down the slopes of
   /// several peaks.
   [[nodiscard]] const std::vector<Lead>& heaviest() const { return heaviest_; }
+  /// A place in the unit cube, with the spacing of these looks as its width.
+  [[nodiscard]] Lead lead_at(const std::vector<double>& place, std::size_t output) const;
 
  private:
   /// Places are in the unit cube.
@@ -42,7 +44,6 @@ class UniformLooks {
 
   [[nodiscard]] Round round_of(std::uint64_t samples) const;
   void take(const Round& round, const RoundResult& result, std::size_t most_witnesses);
-  [[nodiscard]] Lead lead_at(const std::vector<double>& place, std::size_t output) const;
 
   Session& session_;
   const Space& normal_;

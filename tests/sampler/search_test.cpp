@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <numbers>
 
 #include "sampler/search/looks.hpp"
 #include "tests/sampler/in_process.hpp"
@@ -65,6 +66,45 @@ TEST_CASE("a run looks for rare losses and spikes before it stops, and states it
     CHECK(result.blind_spot == doctest::Approx(3.0 / most_looks).scale(0).epsilon(0.3));
   }
   CHECK(study.run("auto", {.samples = 1000}, 1).blind_spot > 3e-3);
+}
+
+TEST_CASE("a peak that only the measurement touches is followed") {
+  const double peak = 1e8 * std::pow(std::numbers::pi / 4e5, 1.5);
+  check_solved(integral("1+1e8*exp(-(pow(x[0]-.3,2)+pow(x[1]-.6,2)+pow(x[2]-.7,2))*4e5)", "0:1",
+                        1 + peak, "3"),
+               4);
+}
+
+TEST_CASE("the tips of a thin ridge that bends are found") {
+  const Problem ridge = integral(
+      "exp(-0.5*(pow(x[0]/4,2)+pow((x[1]-0.3*x[0]*x[0]+3)/0.3,2)+pow((x[2]-0.1*x[0]*x[1])/0.5,2)))",
+      "-inf:inf", 0.6 * std::pow(2 * std::numbers::pi, 1.5), "3");
+  const Result result = Study(ridge).run("auto", default_goal, 7);
+  CHECK(result.status == Status::converged);
+  CHECK(errors_off(result.outputs[0], ridge.exact) < 4);
+}
+
+TEST_CASE("a tail that falls too slowly for doubles is in the error") {
+  for (const Problem& problem :
+       {integral("pow(x[0], -1.01)", "1:inf", 100),
+        integral("1 / (x[0] * pow(log(x[0]), 1.5))", "2:inf", 2 / std::sqrt(std::log(2.0))),
+        integral("1 / (x[0] * pow(-log(x[0]), 1.2))", "0:0.5", 5 / std::pow(std::log(2.0), 0.2))}) {
+    const Result result = Study(problem).run("auto", {.rel_error = 0.01}, 1);
+    INFO(problem.name);
+    CHECK(result.status == Status::inconclusive);
+    CHECK(errors_off(result.outputs[0], problem.exact) < 2);
+  }
+}
+
+TEST_CASE("a pole at the origin diverges") {
+  const Problem pole = integral("1 / (x[0] * x[0] + x[1] * x[1])", "-1:1", HUGE_VAL, "2");
+  CHECK(Study(pole).run("auto", {.samples = 100'000'000}, 1).status == Status::divergent);
+}
+
+TEST_CASE("a loop as long as a coordinate is not sent far out") {
+  // The count is x rounded up.
+  check_solved(integral("({ double n = 0; while (n < x[0]) n += 1; n * exp(-x[0]); })", "0:inf",
+                        1 / (1 - std::exp(-1.0))));
 }
 
 TEST_CASE("a dear model looks little, unless it is told to look more") {
