@@ -169,7 +169,8 @@ std::vector<Lead> UniformLooks::highest() const {
 
 Lead UniformLooks::lead_at(const std::vector<double>& place, std::size_t output) const {
   Probe probe = spacing_of(Probe::whole(normal_), static_cast<double>(samples_));
-  std::transform(place.begin(), place.end(), probe.centre.begin(), dm_normal_quantile);
+  std::transform(place.begin(), place.end(), probe.centre.begin(),
+                 [](double each) { return dm_normal_quantile(each); });
   return {std::move(probe), output};
 }
 
