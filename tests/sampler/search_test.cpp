@@ -184,7 +184,8 @@ TEST_CASE("a divergent integral ends soon, and says where") {
       {{.job = expression_job("1 / uniform(s)", {}, {}, {})}, "own draws"}};
   for (const auto& [problem, where] : cases) {
     const Result result = Study(problem).run("auto", default_goal, 1);
-    INFO(problem.name, ": ", warnings_in(result));
+    const std::string told = problem.name + ": " + warnings_in(result);
+    INFO(told);
     CHECK(result.status == Status::divergent);
     CHECK(std::isnan(result.outputs[0].mean));
     CHECK(says(result, where));
