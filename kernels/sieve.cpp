@@ -4,18 +4,11 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/portable/philox.h"
-
 namespace dicemill {
 namespace {
 
 /// A range is sifted in parts of this many values, which stay in the cache.
 constexpr std::uint64_t values_at_once = 1 << 15;
-
-double lot_of(std::uint64_t item) {
-  const std::uint64_t mixed = (item + 1) * 0x9e3779b97f4a7c15U;
-  return dm_open_unit((mixed ^ mixed >> 32U) * 0xd6e8feb86659fd93U);
-}
 
 double loss_of(double value, double twin) {
   // Near the least double, a ratio is mostly rounding.

@@ -3,10 +3,17 @@
 #include <memory>
 #include <span>
 
+#include "kernels/portable/philox.h"
 #include "kernels/round.hpp"
 #include "kernels/runner.hpp"
 
 namespace dicemill {
+
+/// A number in (0, 1) that looks random, and is always the same for an item.
+inline double lot_of(std::uint64_t item) {
+  const std::uint64_t mixed = (item + 1) * 0x9e3779b97f4a7c15U;
+  return dm_open_unit((mixed ^ mixed >> 32U) * 0xd6e8feb86659fd93U);
+}
 
 /// The round that gives all values of one with a sieve. The twins follow all the other samples.
 Round unsifted(Round round, std::size_t axes);

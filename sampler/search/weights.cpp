@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "kernels/portable/digits.h"
-#include "kernels/portable/philox.h"
+#include "kernels/sieve.hpp"
 #include "kernels/wide.hpp"
 
 namespace dicemill {
@@ -44,7 +44,7 @@ Extent extent_of(std::span<const double> values, std::size_t outputs, std::size_
   const std::size_t samples = values.size() / outputs;
   return with_stride(outputs, [&](auto stride) {
     const double* own = values.data() + output;
-    // Extent order as their bits do, and whole numbers' largest vectorises.
+    // Sizes order as their bits do, and whole numbers' largest vectorises.
     dm_i64 top = 0;
     run_wide([&] {
       for (std::size_t i = 0; i < samples; ++i)
@@ -110,8 +110,7 @@ std::vector<Pick> pick_by_weight(std::span<const double> weights, std::size_t mo
   std::vector<Pick> picks;
   for (std::size_t sample = 0; sample < weights.size(); ++sample) {
     // By lot: taking every so-manyth would resonate with the order of Sobol points.
-    const std::uint64_t mixed = (sample + 1) * 0x9e3779b97f4a7c15U;
-    if (weights[sample] > step * dm_open_unit((mixed ^ mixed >> 32U) * 0xd6e8feb86659fd93U)) {
+    if (weights[sample] > step * lot_of(sample)) {
       picks.push_back({sample, std::max(step / weights[sample], 1.0)});
     }
   }
