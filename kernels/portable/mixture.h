@@ -281,7 +281,7 @@ DM_INLINE void dm_through_links(dm_mixture mixture, DM_GLOBAL const double* box,
   DM_EACH_LANE {
     const int is_lost = weights[lane] == 0;
     weights[lane] = is_lost ? 0 : dm_exp(stretches[lane] - densities[lane]);
-    points[count + lane] = is_lost | (densities[lane] > DM_REMOTE) ? 1 : 0;
+    points[count + lane] = (is_lost | (densities[lane] > DM_REMOTE)) ? 1 : 0;
   }
 }
 
