@@ -7,6 +7,7 @@
 #include <regex>
 #include <set>
 
+#include "base/error.hpp"
 #include "kernels/compiler/flat_source.hpp"
 #include "kernels/layout.hpp"
 
@@ -215,6 +216,22 @@ std::string prelude_for(const Model& model, const OwnNames& own) {
   return text;
 }
 
+namespace {
+
+/// C would compare the pointer `s` or `x` with a number, and the result would be silently wrong.
+void refuse_bare_pointer(const Model& model, std::string_view group, const std::string& name) {
+  if (name != "s" && (name != "x" || model.bounds.empty())) return;
+  static const std::regex proper(
+      R"((\.|->)\s*[sx]\b|\bx\s*\[|\b(uniform|normal|tally|table|rows|interpolate)\s*\(\s*s\b)");
+  std::string rest = std::regex_replace(model.expression, std::regex(R"(\bs\s*->)"), "->");
+  rest = std::regex_replace(rest, proper, " ");
+  if (!std::regex_search(rest, std::regex("\\b" + name + "\\b"))) return;
+  throw InputError("{0}: {1} alone means the {2}; write s->{3}.{1}, or choose another name",
+                   model.expression_origin, name, name == "s" ? "sample" : "coordinates", group);
+}
+
+}  // namespace
+
 std::string source_for_expression(const Model& model) {
   std::string text = fmt::format("#line 1 \"{}\"\nvoid model(Sample *s) {{\n", job_part_file);
   // A copy, not a pointer, so that the compiler sees an index past its end.
@@ -222,11 +239,12 @@ std::string source_for_expression(const Model& model) {
     text += "double x[DIM];\nfor (int i = 0; i < DIM; i++) x[i] = s->x[i];\n";
   }
   // An expression may name inputs and parameters bare, unless that is ambiguous.
-  std::multiset<std::string> taken = {"s", "x", "model", "Sample"};
+  std::multiset<std::string> taken = {"s", "model", "Sample"};
+  if (!model.bounds.empty()) taken.insert("x");
   for (const Input& input : model.inputs) taken.insert(input.name);
   for (const Parameter& parameter : model.parameters) taken.insert(parameter.name);
   const auto add_bare = [&](std::string_view group, const std::string& name) {
-    if (taken.count(name) != 1) return;
+    if (taken.count(name) != 1) return refuse_bare_pointer(model, group, name);
     text += fmt::format("const double {1} = s->{0}.{1};\n", group, name);
   };
   for (const Input& input : model.inputs) add_bare("in", input.name);

@@ -38,6 +38,21 @@ std::string verdict_on_expression(const std::string& expression) {
   return TestModel("", model).verdict();
 }
 
+TEST_CASE("a parameter named s or x is not taken for the sample or its coordinates") {
+  const auto verdict = [](const std::string& expression, std::size_t dimensions = 1) {
+    return TestModel("", {.expression = expression,
+                          .expression_origin = "job.toml:4",
+                          .bounds = std::vector<Bounds>(dimensions),
+                          .parameters = {{"s", -1}, {"x", -1}}})
+        .verdict();
+  };
+  for (const char* expression : {"s > 0", "(0 < s)", "exp(s)", "s->param.s * !s"})
+    check_message(verdict(expression), "job.toml:4: ", "write s->param.s");
+  check_message(verdict("x > 0 ? x[0] : 1"), "job.toml:4: ", "write s->param.x");
+  CHECK(verdict("s->param.s * s -> param.x * x[0] * s->x[0] * uniform( s )") == "accepted");
+  CHECK(verdict("x * s->param.s", 0) == "accepted");
+}
+
 TEST_CASE("a syntax error names the user's file and line") {
   check_refused("double a = 1", "expected ';'");
   check_refused("tally(s, dose, 1 +, 0, 1);", "expected expression");
