@@ -19,7 +19,7 @@ bool leaves_its_folder(const fs::path& relative) {
 class PackingList {
  public:
   PackingList(const fs::path& base, const std::vector<std::string>& names)
-      : base_(fs::canonical(base.empty() ? "." : base)) {
+      : base_(fs::weakly_canonical(fs::absolute(base.empty() ? "." : base))) {
     for (const std::string& name : names) named_.insert(relative_name(name));
     for (const fs::path& name : named_) add(name, base_);
   }
