@@ -72,6 +72,8 @@ TEST_CASE("each trap ends in the same bits on any pool, on OpenCL, and across a 
   const Words farm = {"--farm", broker.token("submit")};
   const fs::path file = here.path() / "killed.run";
   TestWorker ada(broker, "ada");
+  // Or the run may be over before its first progress shows.
+  REQUIRE(here.run(Words{"tune", "*/results", "rate_limit=100k"} + farm).exit.succeeded());
   Background run(job + farm + Words{"--run-file", file});
   REQUIRE(eventually([&] { return contains(broker.status(), "\"sure\""); }));
   const auto size = fs::file_size(file);
@@ -81,6 +83,7 @@ TEST_CASE("each trap ends in the same bits on any pool, on OpenCL, and across a 
   run.process().signal(SIGKILL);
   run.finish();
   ada.process().signal(SIGCONT);
+  REQUIRE(here.run(Words{"tune", "*/results", "--unset"} + farm).exit.succeeded());
   const TestWorker bob(broker, "bob");
   CHECK(bits_of_points(here.result(Words{"resume", file} + farm, 3)) == bits);
 }
