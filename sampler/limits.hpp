@@ -38,6 +38,8 @@ constexpr std::size_t needs = 32;
 constexpr std::size_t tag_bytes = 255;
 constexpr std::uint64_t samples_per_call = 10'000'000'000;
 
+/// Sobol points at addresses that lie this far apart are independent.
+constexpr std::uint64_t addresses_per_scramble = std::uint64_t{1} << 32U;
 constexpr std::size_t round_strands = std::size_t{1} << 20U;
 /// In one round's boxes, and in its results: the outputs times its strands or, for values, samples.
 constexpr std::size_t round_numbers = std::size_t{1} << 26U;

@@ -20,7 +20,8 @@ ClusterSpace::ClusterSpace(const Space& space, bool timid)
     : space_(space),
       axes_(space.axes()),
       band_(axes_ <= most_correlated_axes ? axes_ : 1),
-      least_shares_{0.01, 0.01, 0.03, 0.02, timid ? 0 : 0.02} {
+      least_shares_{0.01, 0.01, 0.03, 0.02, timid ? 0 : 0.001},
+      cauchy_share_(timid ? 0 : 0.02) {
   // With more axes a Gaussian's samples lie in a thinner shell, and the sizes' shells must overlap.
   const double ratio = 1 + 0.9 / std::sqrt(static_cast<double>(axes_) + 1);
   sizes_ = {1 / ratio, 1, ratio, ratio * ratio * std::sqrt(ratio), 1};
@@ -41,7 +42,7 @@ Cluster ClusterSpace::ball(double widening) const {
 }
 
 Cluster ClusterSpace::cluster_at(const Probe& probe, double share) const {
-  Cluster cluster{.shares = {0.2, 0.5, 0.2, 0.1, least_shares_[DM_CAUCHY]},
+  Cluster cluster{.shares = {0.2, 0.5, 0.2, 0.1, cauchy_share_},
                   .centre = probe.centre,
                   .covariance = std::vector<double>(axes_ * band_)};
   for (double& own : cluster.shares) own *= share;

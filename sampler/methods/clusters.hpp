@@ -36,6 +36,9 @@ class ClusterSpace {
   /// Of its own cluster. Wide sizes bound the weights where the model's tails are heavier than a
   /// Gaussian's, which too few samples show.
   [[nodiscard]] const Sizes& least_shares() const { return least_shares_; }
+  /// The least of a cluster that a proposal gives to its Cauchy tail. A fit starts with as much,
+  /// but may give less: the tail would claim the outlying points, and leave the Gaussians narrow.
+  [[nodiscard]] double cauchy_share() const { return cauchy_share_; }
 
   [[nodiscard]] std::size_t first_column(std::size_t row) const {
     return row < band_ ? 0 : row + 1 - band_;
@@ -66,6 +69,7 @@ class ClusterSpace {
   std::size_t band_;
   Sizes sizes_{};
   Sizes least_shares_;
+  double cauchy_share_;
 };
 
 }  // namespace dicemill

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "sampler/deviations.hpp"
+#include "sampler/limits.hpp"
 #include "sampler/replicates.hpp"
 
 namespace dicemill {
@@ -37,7 +38,7 @@ struct Entry {
 std::vector<OutputEstimate> run_pilot(Session& session, Round round, const Reach& reach,
                                       std::uint64_t length) {
   for (std::size_t i = 0; i < pilot_replicates; ++i) {
-    round.strands.push_back({session.fresh_addresses(std::uint64_t{1} << 32U), length});
+    round.strands.push_back({session.fresh_addresses(limits::addresses_per_scramble), length});
   }
   const RoundResult result = session.evaluate(round);
   Shape outputs_only = session.shape();
@@ -87,6 +88,7 @@ Reach Jury::reach_of(const Trainer* trainer) const {
                                             : trainer->log_densities(witnesses.points()));
   };
   add(search_.witnesses());
+  add(search_.peak_tops());
   for (const Witnesses& witnesses : lessons_) add(witnesses);
   for (std::size_t output = 0; output < search_.witnesses().outputs(); ++output) {
     if (search_.diverges(output)) reach.forget(output);

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <utility>
 
+#include "sampler/limits.hpp"
 #include "sampler/methods/cluster_fit.hpp"
 #include "sampler/search/weights.hpp"
 
@@ -24,8 +25,9 @@ constexpr double normal_handicap = 0.05;
 constexpr double outlying_weight = 16;
 /// A fit lacks a cluster if it is this many e-folds thinner at the cluster's centre.
 constexpr double far_thinner = 3;
-constexpr std::size_t most_components = 64;
-constexpr std::size_t most_ridges = 6;
+/// Each one slows every sample, so past this many only deep gaps get their own.
+constexpr std::size_t many_components = 24;
+constexpr std::size_t most_components = 128;
 /// Of its output. A fainter peak is left to the witnesses, who add it to the error.
 constexpr double least_peak = 1e-7;
 
@@ -182,10 +184,7 @@ std::vector<Lead> MixtureTrainer::heavy_samples() const {
   if (fits_.empty() || lesson.space == nullptr) return {};
   const ClusterSpace& space = *fits_.front().space;
   const std::vector<Cluster>& clusters = fits_.front().clusters;
-  const std::size_t outputs = lesson.values.size() / lesson.size();
-  std::vector<double> sizes;
-  for (std::size_t i = 0; i < outputs; ++i)
-    sizes.push_back(extent_of(lesson.values, outputs, i).mean);
+  const std::vector<double> sizes = lesson.sizes();
   const double mean = extent_of(lesson.weights, 1, 0).mean;
 
   // One for each cluster, since the heaviest are mostly at the same edge.
@@ -200,34 +199,38 @@ std::vector<Lead> MixtureTrainer::heavy_samples() const {
     Probe probe = space.probe_of(clusters[nearest]);
     probe.centre = point_of(point, 0);
     for (double& width : probe.widths) width *= 0.4;
-    leads.push_back(
-        {std::move(probe),
-         leading_output(std::span(lesson.values).subspan(sample * outputs, outputs), sizes)});
+    leads.push_back({std::move(probe), lesson.leading_output(sample, sizes)});
   }
-  add_ridge_ends(sizes, leads);
   return leads;
 }
 
 /// Where a thin ridge bends away from its last cluster, no sample may show even a heavy weight.
-void MixtureTrainer::add_ridge_ends(std::span<const double> sizes, std::vector<Lead>& leads) const {
-  const Lesson& lesson = last_lesson();
+Coverage MixtureTrainer::coverage(std::size_t outputs) const {
+  Coverage coverage = Trainer::coverage(outputs);
+  if (fits_.empty() || last_lesson().space == nullptr) return coverage;
   const Fit& fit = fits_.front();
+  coverage.space = &fit.space->links();
   std::vector<double> lightness;
-  for (const Cluster& cluster : fit.clusters)
-    lightness.push_back(is_thin(fit.space->probe_of(cluster)) ? 1 / cluster.share() : 0);
-  for (const std::size_t index : best_of(lightness, most_ridges)) {
-    const Probe probe = fit.space->probe_of(fit.clusters[index]);
-    std::size_t output = 0;
-    if (sizes.size() > 1) {
-      const auto squares = probe.half_squares(fit.space->links().linked(lesson.points));
-      const auto nearest = static_cast<std::size_t>(
-          std::min_element(squares.begin(), squares.begin() + std::ssize(lesson.weights)) -
-          squares.begin());
-      output = leading_output(
-          std::span(lesson.values).subspan(nearest * sizes.size(), sizes.size()), sizes);
-    }
-    add_ends({probe, output}, leads);
+  std::vector<Probe> probes;
+  for (const Cluster& cluster : fit.clusters) {
+    lightness.push_back(1 / cluster.share());
+    probes.push_back(fit.space->probe_of(cluster));
   }
+  if (std::none_of(probes.begin(), probes.end(), is_thin)) return coverage;
+  const PointBlocks linked =
+      outputs > 1 ? coverage.space->linked(last_lesson().points) : PointBlocks{};
+  const std::vector<double> sizes = last_lesson().sizes();
+  for (const std::size_t index : best_of(lightness, probes.size())) {
+    std::size_t output = 0;
+    if (outputs > 1) {
+      const std::vector<double> squares = probes[index].half_squares(linked);
+      const auto end = squares.begin() + std::ssize(last_lesson().weights);
+      output = last_lesson().leading_output(
+          std::min_element(squares.begin(), end) - squares.begin(), sizes);
+    }
+    coverage.ridge.push_back({probes[index], output});
+  }
+  return coverage;
 }
 
 /// Adds those of the clusters at whose centres the fit is far too thin. Their shares are of 1.
@@ -238,10 +241,11 @@ void MixtureTrainer::add_missing(Fit& fit, const std::vector<Cluster>& clusters)
   Mixture packed = space.pack(fit.clusters, mixture_uniform_share);
   for (const Cluster& cluster : clusters) {
     if (fit.clusters.size() == most_components) return;
+    const double margin = far_thinner * (fit.clusters.size() < many_components ? 1 : 2);
     const PointBlocks centre = one_point(cluster.centre);
     const double own = space.links().log_densities(space.pack({cluster}, 0), centre).front();
     if (own + dm_log(cluster.share()) <
-        space.links().log_densities(packed, centre).front() + far_thinner)
+        space.links().log_densities(packed, centre).front() + margin)
       continue;
     for (double& share : fit.clusters.emplace_back(cluster).shares) share *= total;
     packed = space.pack(fit.clusters, mixture_uniform_share);
@@ -257,7 +261,7 @@ void MixtureTrainer::check_failures(Session& session) const {
   for (Cluster& cluster : core.clusters)
     std::fill(cluster.shares.begin() + 2, cluster.shares.end(), 0);
   Round round = round_of(core, 0);
-  round.strands = {{session.fresh_addresses(std::uint64_t{1} << 32U), samples}};
+  round.strands = {{session.fresh_addresses(limits::addresses_per_scramble), samples}};
   round.wants_values = true;
   const std::vector<double> values = session.evaluate(round).values;
   std::size_t failures = 0;
@@ -271,6 +275,10 @@ void MixtureTrainer::check_failures(Session& session) const {
 
 Round MixtureTrainer::round_of(const Fit& fit, double even_share) const {
   std::vector<Cluster> clusters = fit.clusters;
+  for (Cluster& cluster : clusters) {
+    double& tail = cluster.shares[DM_CAUCHY];
+    tail = std::max(tail, fit.space->cauchy_share() * cluster.share());
+  }
   const double even = even_share * total_share(clusters) / static_cast<double>(clusters.size());
   for (Cluster& cluster : clusters) {
     const double scale = 1 - even_share + even / cluster.share();

@@ -19,6 +19,7 @@ class MixtureTrainer final : public Trainer {
   [[nodiscard]] std::optional<Round> proposal() const override;
   [[nodiscard]] std::vector<double> log_densities(const PointBlocks& values) const override;
 
+  [[nodiscard]] Coverage coverage(std::size_t outputs) const override;
   [[nodiscard]] std::vector<Lead> heavy_samples() const override;
   void take_in_peaks() override;
 
@@ -37,7 +38,6 @@ class MixtureTrainer final : public Trainer {
   /// One only, if the two are the same.
   [[nodiscard]] std::vector<const ClusterSpace*> spaces() const;
   void recall();
-  void add_ridge_ends(std::span<const double> sizes, std::vector<Lead>& leads) const;
   void add_missing(Fit& fit, const std::vector<Cluster>& clusters) const;
   [[nodiscard]] std::vector<Cluster> clusters_at_peaks(const ClusterSpace& space) const;
   void check_failures(Session& session) const;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "sampler/limits.hpp"
 #include "sampler/search/weights.hpp"
 
 namespace dicemill {
@@ -19,6 +20,17 @@ std::uint64_t largest_lesson(const Shape& shape) {
 }
 
 }  // namespace
+
+std::vector<double> Lesson::sizes() const {
+  std::vector<double> means(weights.empty() ? 0 : values.size() / size());
+  for (std::size_t i = 0; i < means.size(); ++i) means[i] = extent_of(values, means.size(), i).mean;
+  return means;
+}
+
+std::size_t Lesson::leading_output(std::size_t sample, std::span<const double> sizes) const {
+  return dicemill::leading_output(std::span(values).subspan(sample * sizes.size(), sizes.size()),
+                                  sizes);
+}
 
 double Trainer::efficiency() const {
   return effective_count(lesson_.weights) /
@@ -44,7 +56,7 @@ void Trainer::take_steps(const Shape& shape, std::uint64_t budget, std::uint64_t
 void Trainer::take_lesson(Session& session, Round proposal, std::uint64_t samples,
                           const Space* space) {
   lesson_ = {};  // two at once would double the memory
-  proposal.strands = {{session.fresh_addresses(std::uint64_t{1} << 32U), samples}};
+  proposal.strands = {{session.fresh_addresses(limits::addresses_per_scramble), samples}};
   proposal.wants_values = true;
   lesson_.values = session.evaluate(proposal).values;
   const std::size_t outputs = session.shape().outputs;
@@ -65,10 +77,9 @@ void Trainer::take_lesson(Session& session, Round proposal, std::uint64_t sample
 
 Coverage Trainer::coverage(std::size_t outputs) const {
   Coverage coverage{[this](const PointBlocks& values) { return log_densities(values); }};
-  for (std::size_t output = 0; output < outputs; ++output) {
-    coverage.log_sizes.push_back(
-        lesson_.size() > 0 ? dm_log(extent_of(lesson_.values, outputs, output).mean) : log_of_zero);
-  }
+  for (const double size : lesson_.sizes()) coverage.log_sizes.push_back(dm_log(size));
+  coverage.log_sizes.resize(outputs, log_of_zero);
+  coverage.space = &search_.normal_space();
   return coverage;
 }
 

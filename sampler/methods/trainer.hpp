@@ -24,6 +24,10 @@ struct Lesson {
   bool has_failures = false;
 
   [[nodiscard]] std::size_t size() const { return weights.size(); }
+  /// The mean size of each output.
+  [[nodiscard]] std::vector<double> sizes() const;
+  /// Which of a sample's outputs is largest beside those sizes.
+  [[nodiscard]] std::size_t leading_output(std::size_t sample, std::span<const double> sizes) const;
 };
 
 /// Uniform Sobol points, as a proposal: a round without strands.
@@ -52,7 +56,7 @@ class Trainer {
   /// values.
   [[nodiscard]] virtual std::vector<double> log_densities(const PointBlocks& values) const = 0;
 
-  [[nodiscard]] Coverage coverage(std::size_t outputs) const;
+  [[nodiscard]] virtual Coverage coverage(std::size_t outputs) const;
   /// Samples of the last lesson that may lie at the edge of a gap in the proposal.
   [[nodiscard]] virtual std::vector<Lead> heavy_samples() const { return {}; }
   /// Adds the search's latest peaks to the proposal, if it can without a lesson.

@@ -158,6 +158,8 @@ double tail_index(Prober& prober, const Lead& lead) {
 }
 
 bool is_diverging_pole(Prober& prober, Lead lead) {
+  // The climb has ended where the doubles are too coarse to show the highest samples.
+  for (double& width : lead.probe.widths) width *= 64;
   if (tail_index(prober, lead) < diverging_index) return false;
   // Near zero, doubles go on where those of another axis have run out, and 1 / (x + 1e-20) levels
   // off.

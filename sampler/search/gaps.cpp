@@ -1,22 +1,26 @@
 #include "sampler/search/gaps.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "kernels/wide.hpp"
 #include "sampler/deviations.hpp"
+#include "sampler/search/weights.hpp"
 
 namespace dicemill {
 namespace {
 
-constexpr int most_generations = 10;
+constexpr int most_generations = 24;
 constexpr std::size_t most_leads_at_once = 12;
 /// A point counts as hardly reached from about this many e-folds above the mean weight.
 constexpr double gap_weight = 3.5;
 /// Of a gap's share in its output. Less is left to the witnesses.
 constexpr double least_log_share = -11;
 
-/// Lowers each height by as much as the proposal and the gaps so far reach it.
-void discount(Looks& looks, const Coverage& coverage, const std::vector<Peak>& gaps) {
+/// Lowers each height by as much as the proposal and the gaps so far reach it: those whose weights
+/// are less than `from` e-folds above the mean.
+void discount(Looks& looks, const Coverage& coverage, const std::vector<Peak>& gaps, double from) {
   std::vector<double> densities = coverage.log_densities(looks.points);
   for (const Peak& gap : gaps) {
     const Space& space = *gap.probe.space;
@@ -34,14 +38,12 @@ void discount(Looks& looks, const Coverage& coverage, const std::vector<Peak>& g
       const double weight =
           height - densities[i / looks.outputs] - coverage.log_sizes[i % looks.outputs];
       // A steep slope, and not a step, so that a fit can follow it into the gap.
-      if (height > log_of_zero)
-        height -= 4 * dm_log1p(dm_exp(dm_clamp(gap_weight - weight, -40, 40)));
+      if (height > log_of_zero) height -= 4 * dm_log1p(dm_exp(dm_clamp(from - weight, -40, 40)));
     }
   });
 }
 
-}  // namespace
-
+/// A straight ridge goes on, if at all, from either end of its longest direction.
 void add_ends(const Lead& ridge, std::vector<Lead>& leads) {
   const Probe& probe = ridge.probe;
   const std::size_t axes = probe.centre.size();
@@ -70,16 +72,70 @@ void add_ends(const Lead& ridge, std::vector<Lead>& leads) {
   }
 }
 
+/// Sends scouts around each Gaussian. Off a ridge's crest the model falls fast, so the highest
+/// scout that nothing reaches yet lies where the ridge goes on, however it bends there.
+void add_crests(Prober& prober, const Coverage& coverage, const std::vector<Peak>& gaps,
+                std::span<const Lead> parts, std::vector<Lead>& leads) {
+  const Space& space = *coverage.space;
+  const std::size_t each = prober.fitting(1024, parts.size());
+  if (each < DM_LANES || !prober.can_afford(each * parts.size())) return;
+  std::vector<Probe> scouts;
+  for (const Lead& part : parts) {
+    Probe& scout = scouts.emplace_back(part.probe);
+    for (double& width : scout.widths) width *= 1 + 4 / std::sqrt(space.axes());
+  }
+  Looks looks = prober.look(scouts, each);
+  discount(looks, coverage, gaps, 2 * gap_weight);  // its own samples show a shallower gap
+  const std::vector<double> stretches = space.link_stretches(looks.linked);
+  std::vector<double> promises(parts.size());
+  std::vector<std::size_t> highest(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::size_t output = parts[i].output;
+    const auto height = [&](std::size_t at) { return looks.height(at, output) - stretches[at]; };
+    highest[i] = i * each;
+    for (std::size_t at = i * each; at < (i + 1) * each; ++at) {
+      if (height(at) > height(highest[i])) highest[i] = at;
+    }
+    // As if a Gaussian of the same size stood there, whose top the scout has missed by a little.
+    const double log_mass = height(highest[i]) + parts[i].probe.log_volume() + 2;
+    promises[i] = log_mass - coverage.log_sizes[output] - least_log_share;
+  }
+  for (const std::size_t i : best_of(promises, most_leads_at_once)) {
+    Lead& lead = leads.emplace_back(parts[i]);
+    lead.probe.centre = point_of(looks.linked, highest[i]);
+    for (double& width : lead.probe.widths) width /= 2;
+  }
+}
+
+/// Where the ridges that these Gaussians lie along may go on. Only the first few have
+/// their ends tried, which is what finds a ridge in many dimensions.
+std::vector<Lead> leads_beyond(Prober& prober, const Coverage& coverage,
+                               const std::vector<Peak>& gaps, std::vector<Lead> parts) {
+  for (Lead& part : parts) part.probe = part.probe.in(*coverage.space);
+  std::erase_if(parts, [](const Lead& part) { return !part.probe.is_precise(); });
+  std::vector<Lead> leads;
+  for (const Lead& part : parts) {
+    if (leads.size() < most_leads_at_once) add_ends(part, leads);
+  }
+  if (!parts.empty()) add_crests(prober, coverage, gaps, parts, leads);
+  return leads;
+}
+
+}  // namespace
+
 std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vector<Lead> leads,
                             Witnesses& witnesses) {
   std::vector<Peak> gaps;
-  for (int generation = 0; generation < most_generations && !leads.empty(); ++generation) {
-    std::vector<Peak> found = fit_peaks(prober, leads, gaps, witnesses,
-                                        [&](Looks& looks) { discount(looks, coverage, gaps); });
-    leads.clear();
-    for (Peak& gap : found) {
+  std::vector<Lead> parts = coverage.ridge;
+  for (int generation = 0; generation < most_generations; ++generation) {
+    for (Lead& lead : leads_beyond(prober, coverage, gaps, std::exchange(parts, {})))
+      leads.push_back(std::move(lead));
+    if (leads.empty()) break;
+    for (Peak& gap :
+         fit_peaks(prober, std::exchange(leads, {}), gaps, witnesses,
+                   [&](Looks& looks) { discount(looks, coverage, gaps, gap_weight); })) {
       if (gap.log_mass < coverage.log_sizes[gap.output] + least_log_share) continue;
-      if (leads.size() < most_leads_at_once) add_ends({gap.probe, gap.output}, leads);
+      parts.push_back({gap.probe, gap.output});
       gaps.push_back(std::move(gap));
     }
   }

@@ -13,10 +13,11 @@ struct Coverage {
   std::function<std::vector<double>(const PointBlocks&)> log_densities;
   /// For each output, of its mean size.
   std::vector<double> log_sizes;
+  /// In which it follows the model best.
+  const Space* space = nullptr;
+  /// Its Gaussians, the lightest first, if they lie along a ridge.
+  std::vector<Lead> ridge = {};
 };
-
-/// A ridge goes on, if at all, from either end of its longest direction. Adds a lead at each.
-void add_ends(const Lead& ridge, std::vector<Lead>& leads);
 
 /// Finds the mass that a proposal hardly reaches: the tip of a thin ridge, or the neck of a funnel.
 /// The proposal's own samples show no more of it than a heavy weight at its edge. So Gaussians

@@ -8,6 +8,7 @@
 
 #include "kernels/round.hpp"
 #include "kernels/wide.hpp"
+#include "sampler/limits.hpp"
 
 namespace dicemill {
 namespace {
@@ -152,7 +153,7 @@ Round Prober::round_of(std::span<const Probe> probes, std::size_t each) const {
 }
 
 Looks Prober::look(std::span<const Probe> probes, std::size_t each) {
-  address_ = session_.fresh_addresses(std::uint64_t{1} << 32U);
+  address_ = session_.fresh_addresses(limits::addresses_per_scramble);
   return look_again(probes, each);
 }
 
@@ -164,7 +165,7 @@ Looks Prober::look_again(std::span<const Probe> probes, std::size_t each) {
 std::vector<Find> Prober::sift(std::span<const Probe> probes, std::span<const Probe> twins,
                                std::uint64_t each, std::vector<double> thresholds,
                                std::size_t most) {
-  address_ = session_.fresh_addresses(std::uint64_t{1} << 32U);
+  address_ = session_.fresh_addresses(limits::addresses_per_scramble);
   Round round = round_of(probes, each);
   round.sieve = {thresholds, twins.empty() ? std::vector<double>{} : round_of(twins, each).boxes};
   const RoundResult result = session_.evaluate(round);

@@ -23,6 +23,17 @@ constexpr std::uint64_t budget_parts = 32;
 constexpr std::uint64_t looks_for_underflow = 64;
 constexpr std::size_t most_visits = 8;
 constexpr int most_passes = 5;
+/// An end falls off slowly if what lies out of reach is within this many e-folds of the whole.
+constexpr double slow_end = 7;
+
+bool is_at_a_bound(const Model& model, const std::vector<double>& point) {
+  for (std::size_t axis = 0; axis < model.bounds.size(); ++axis) {
+    const auto [low, high] = model.bounds[axis];
+    const double near = 1e-9 * std::min(high - low, 1.0);
+    if (point[axis] - low < near || high - point[axis] < near) return true;
+  }
+  return false;
+}
 
 std::string describe_point(const Model& model, const std::vector<double>& point) {
   constexpr std::size_t most_named = 6;
@@ -208,7 +219,10 @@ void Search::climb_from(std::vector<Lead> leads) {
   std::vector<Lead> summits;
   for (Summit& summit : climb(prober_, leads, witnesses_)) {
     const std::size_t output = summit.lead.output;
-    if (summit.diverges)
+    // At a bound, the ladders can tell a pole from what falls off a little faster.
+    const bool is_slow_end = dm_log(ends_[output].unreachable) > log_size(output) - slow_end &&
+                             is_at_a_bound(session_.model(), summit.point);
+    if (summit.diverges && !is_slow_end)
       ends_[output].divergence = "at a pole near " + describe_point(session_.model(), summit.point);
     if (summit.height > log_size(output) + heavy_weight) summits.push_back(std::move(summit.lead));
   }
@@ -260,9 +274,11 @@ bool Search::find_gaps(Coverage coverage, std::vector<Lead> leads) {
   for (const Lead& lead :
        leads_among_witnesses(witnesses_, coverage.log_densities(witnesses_.points()), sizes, {},
                              0.7 * faintest_share)) {
-    leads.push_back(in_best_space(lead));
+    leads.push_back(coverage.ridge.empty() ? in_best_space(lead)
+                                           : Lead{lead.probe.in(*coverage.space), lead.output});
   }
-  std::erase_if(leads, [&](const Lead& lead) { return !is_worth_fitting(lead); });
+  for (std::vector<Lead>* all : {&leads, &coverage.ridge})
+    std::erase_if(*all, [&](const Lead& lead) { return !is_worth_fitting(lead); });
   const std::vector<Peak> gaps = dicemill::find_gaps(prober_, coverage, leads, witnesses_);
   for (const Peak& gap : gaps) peaks_.add(gap);
   keep_largest_peaks();

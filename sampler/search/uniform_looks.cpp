@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernels/round.hpp"
+#include "sampler/limits.hpp"
 #include "sampler/search/scouts.hpp"
 #include "sampler/search/weights.hpp"
 
@@ -42,7 +43,7 @@ UniformLooks::UniformLooks(Session& session, const Space& normal, Witnesses& wit
 
 Round UniformLooks::round_of(std::uint64_t samples) const {
   return {.sequence = Sequence::sobol,
-          .strands = {{session_.fresh_addresses(std::uint64_t{1} << 32U), samples}},
+          .strands = {{session_.fresh_addresses(limits::addresses_per_scramble), samples}},
           .wants_values = true};
 }
 
@@ -168,10 +169,15 @@ std::vector<Lead> UniformLooks::highest() const {
 }
 
 Lead UniformLooks::lead_at(const std::vector<double>& place, std::size_t output) const {
-  Probe probe = spacing_of(Probe::whole(normal_), static_cast<double>(samples_));
-  std::transform(place.begin(), place.end(), probe.centre.begin(),
-                 [](double each) { return dm_normal_quantile(each); });
-  return {std::move(probe), output};
+  Probe probe = Probe::whole(normal_);
+  double square = 0;
+  for (std::size_t axis = 0; axis < place.size(); ++axis) {
+    probe.centre[axis] = dm_normal_quantile(place[axis]);
+    square += probe.centre[axis] * probe.centre[axis];
+  }
+  // In the tails the samples lie further apart.
+  const double thinning = dm_exp(-std::max(square - static_cast<double>(place.size()), 0.0) / 2);
+  return {spacing_of(probe, static_cast<double>(samples_) * thinning), output};
 }
 
 }  // namespace dicemill

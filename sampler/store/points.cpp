@@ -5,14 +5,12 @@
 #include <cstring>
 #include <map>
 
+#include "sampler/limits.hpp"
 #include "sampler/store/stored_job.hpp"
 #include "sampler/sweep.hpp"
 
 namespace dicemill {
 namespace {
-
-/// A Sobol scramble has this many addresses, and two epochs must not share one.
-constexpr std::uint64_t addresses_per_scramble = std::uint64_t{1} << 32U;
 
 std::optional<double> number_in(const std::string& cell) {
   if (cell == "NULL") return std::nullopt;
@@ -96,7 +94,9 @@ Epoch read_next_epoch(Database& database, const Job& job, std::size_t point) {
         next.first_address = std::max(next.first_address, end_of_addresses(row[1]));
       });
   if (job.model.samples_per_call == 0) {
-    next.first_address = (next.first_address / addresses_per_scramble + 1) * addresses_per_scramble;
+    // Two epochs must not share a scramble.
+    constexpr std::uint64_t step = limits::addresses_per_scramble;
+    next.first_address = (next.first_address / step + 1) * step;
   }
   next.earlier.workers.clear();
   for (const auto& row : database.run(

@@ -84,6 +84,24 @@ TEST_CASE("the tips of a thin ridge that bends are found") {
   CHECK(errors_off(result.outputs[0], ridge.exact) < 4);
 }
 
+TEST_CASE("a ridge is followed through its hairpin bends") {
+  const Problem ridge = integral(
+      "exp(-0.5*(pow(x[0]/2,2)+pow((x[1]-0.5*x[0]*x[0]+2)/0.2,2)+pow((x[2]-sin(x[1]))/0.15,2)"
+      "+pow((x[3]-x[0]*x[2])/0.3,2)))",
+      "-inf:inf", 0.018 * std::pow(2 * std::numbers::pi, 2), "4");
+  const Result result = Study(ridge).run("auto", default_goal, 14);
+  CHECK(result.status == Status::converged);
+  CHECK(errors_off(result.outputs[0], ridge.exact) < 4);
+}
+
+TEST_CASE("a pole in an input's tail diverges") {
+  const JobOverrides speed = {.set = {"inputs.v = { normal = { mean = 15, sd = 5 } }"}};
+  const Problem time = {.job = expression_job("100 / fabs(v)", {}, {}, speed)};
+  Study study(time);
+  for (int seed = 1; seed <= 8; ++seed)
+    CHECK(study.run("auto", default_goal, seed).status == Status::divergent);
+}
+
 TEST_CASE("a tail that falls too slowly for doubles is in the error") {
   for (const Problem& problem :
        {integral("pow(x[0], -1.01)", "1:inf", 100),
