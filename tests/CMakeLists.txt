@@ -12,6 +12,16 @@ target_compile_definitions(test_support PUBLIC
 # These start first, so that the short tests fill the gaps at the end.
 set(slow_folders cli farm faults kernels library)
 
+# A case that cannot run adds a line to this list (support/skip.hpp), and its file's other cases
+# still count. After any choice of tests, `skips` judges the list, and ctest prints it.
+set(skip_list ${CMAKE_CURRENT_BINARY_DIR}/skipped.txt)
+add_test(NAME skips COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-skips ${skip_list})
+set_tests_properties(skips PROPERTIES FIXTURES_CLEANUP skip_list SKIP_RETURN_CODE 77)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/CTestCustom.cmake @ONLY CONTENT [[
+set(CTEST_CUSTOM_PRE_TEST "cp /dev/null \"@skip_list@\"")
+set(CTEST_CUSTOM_POST_TEST "sed \"s/^/Skipped: /\" \"@skip_list@\"")
+]])
+
 # One test program per folder; the arguments are what it links. Each *_test.cpp is a test of its
 # own to ctest, such as cli/resume, so that a long program is spread over the cores.
 function(dicemill_test name)
@@ -26,7 +36,8 @@ function(dicemill_test name)
   foreach(source IN LISTS sources)
     string(REGEX REPLACE ".*/(.*)_test\\.cpp$" "${name}/\\1" test ${source})
     add_test(NAME ${test} COMMAND test_${name} --source-file=*/${test}_test.cpp)
-    set_tests_properties(${test} PROPERTIES TIMEOUT 900 FAIL_REGULAR_EXPRESSION "test cases: +0 ")
+    set_tests_properties(${test} PROPERTIES TIMEOUT 900 FAIL_REGULAR_EXPRESSION "test cases: +0 "
+      FIXTURES_REQUIRED skip_list ENVIRONMENT DICEMILL_SKIP_LIST=${skip_list})
     if(name IN_LIST slow_folders)
       set_tests_properties(${test} PROPERTIES COST 10)
     endif()

@@ -4,6 +4,7 @@
 #include "tests/cli/workspace.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
+#include "tests/support/skip.hpp"
 
 namespace dicemill {
 
@@ -32,7 +33,7 @@ TEST_CASE("the examples give the same bits on any threads, CPU level and device"
     const Words pool = {"--cpu-level", level};
     const Finished tried = here.run(Words{"integrate", "1", "--samples", "1"} + pool);
     if (contains(tried.err, "this CPU cannot run")) {
-      MESSAGE("not compared: this CPU lacks ", std::string(level));
+      skip(std::string("one level is not compared, as this CPU lacks ") + level);
     } else {
       pools.push_back(pool);
     }
@@ -79,8 +80,7 @@ TEST_CASE("a farm gives the same bits, though a worker dies and another has no c
 
 TEST_CASE("a new CPU that joins an old one gets code of its own") {
   if (contains(Workspace().run({"integrate", "1", "--cpu-level", "x86-64-v3"}).err, "cannot run")) {
-    MESSAGE("skipped: this CPU has only one level");
-    return;
+    return skip("this CPU has only one level");
   }
   const Workspace here;
   const auto home = [&](const char* name) {

@@ -7,6 +7,7 @@
 #include "tests/cli/workspace.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
+#include "tests/support/skip.hpp"
 
 namespace dicemill {
 namespace {
@@ -40,7 +41,7 @@ Finished on_own_network(const std::string& script) {
 bool has_own_networks() {
   const Finished trial = on_own_network("bridge one; nft list ruleset");
   if (!trial.exit.succeeded()) {
-    MESSAGE("SKIPPED, as it takes user namespaces, iproute2 and nftables: ", trial.err);
+    skip("it takes user namespaces, iproute2 and nftables: " + trial.err);
   }
   return trial.exit.succeeded();
 }

@@ -21,8 +21,13 @@ fail() {
   echo "FAILED: $*" >&2
   exit 1
 }
-skip() {
+# The test goes on without the part that cannot run.
+skip_part() {
   echo "SKIPPED: $*" >&2
+  echo "deploy/${0##*/}: $*" >>"${DICEMILL_SKIP_LIST:-/dev/null}"
+}
+skip() {
+  skip_part "$@"
   exit 77
 }
 

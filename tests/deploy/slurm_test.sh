@@ -64,6 +64,7 @@ done
 
 sandbox=()
 if [[ $("$program" worker --config /dev/null --farm none 2>&1) == *--no-sandbox* ]]; then
+  skip_part "the workers run without a sandbox, which this kernel cannot give"
   sandbox=(--no-sandbox)
 fi
 

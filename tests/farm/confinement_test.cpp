@@ -5,6 +5,7 @@
 #include "protocol/host.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
+#include "tests/support/skip.hpp"
 #include "worker/executor_process.hpp"
 #include "worker/executor_settings.hpp"
 
@@ -15,7 +16,7 @@ fs::path scratches() { return cache_directory("scratch") / host_name(); }
 
 bool skips_sandbox() {
   static const auto problem = sandbox_problem();
-  if (problem) MESSAGE("skipped: ", *problem);
+  if (problem) skip(*problem);
   return problem.has_value();
 }
 

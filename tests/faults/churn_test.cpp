@@ -8,6 +8,7 @@
 #include "tests/faults/hosts.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
+#include "tests/support/skip.hpp"
 
 namespace dicemill {
 namespace {
@@ -141,8 +142,7 @@ TEST_CASE("kills, freezes, joins and two broker restarts change no bit") {
 
 TEST_CASE("nor do they on hosts that can only dial out, and that are cut off now and then") {
   if (const std::string obstacle = Hosts::obstacle(); !obstacle.empty()) {
-    MESSAGE("SKIPPED, as it takes user namespaces, iproute2 and nftables: ", obstacle);
-    return;
+    return skip("it takes user namespaces, iproute2 and nftables: " + obstacle);
   }
   const Hosts hosts(3);
   check_same_bits_under_churn(&hosts);
