@@ -42,7 +42,13 @@ struct KeepRules {
   std::vector<wire::TuneRule> rules;
 };
 
-using Any = std::variant<Send, Forget, Publish, KeepFiles, ReleaseFiles, KeepRules>;
+/// These are now the instances of all workers that may hold items which run once. A broker that
+/// starts anew must wait for them, so this is stored before any later action is taken.
+struct KeepHolders {
+  std::vector<std::uint64_t> instances;
+};
+
+using Any = std::variant<Send, Forget, Publish, KeepFiles, ReleaseFiles, KeepRules, KeepHolders>;
 using List = std::vector<Any>;
 
 }  // namespace dicemill::action

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace dicemill {
 namespace {
@@ -53,6 +54,21 @@ Range Backlog::take_fresh(std::uint64_t wanted) {
       return block;
     }
   }
+}
+
+bool Backlog::claim(Range range) {
+  RangeSet all = fresh_;
+  for (const Range waiting : urgent_) all.add(waiting);
+  if (!all.contains(range)) return false;
+  fresh_.remove(range);
+  for (const Range waiting : std::exchange(urgent_, {})) {
+    for (const Range part : {Range{waiting.begin, std::min(waiting.end, range.begin)},
+                             Range{std::max(waiting.begin, range.end), waiting.end}}) {
+      if (part.begin < part.end) urgent_.push_back(part);
+    }
+  }
+  size_ -= range.size();
+  return true;
 }
 
 void Backlog::give_back(Range range) {

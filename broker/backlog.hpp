@@ -20,6 +20,8 @@ class Backlog {
 
   /// At most `wanted` items, and at least one. There must be some left.
   Range take(std::uint64_t wanted);
+  /// Takes just this range, or returns false if some of it is not here.
+  bool claim(Range range);
   /// It goes out again before any fresh work.
   void give_back(Range range);
   /// Takes back a range that killed an executor, in parts that go out next: so the search for the

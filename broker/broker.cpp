@@ -1,8 +1,11 @@
 #include "broker/broker.hpp"
 
+#include <fmt/ranges.h>
 #include <malloc.h>
+#include <sodium.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "broker/tuning.hpp"
@@ -24,13 +27,22 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
+Inheritance inheritance_of(const BrokerOptions& options) {
+  Inheritance past{.rules = load_rules(options.rules)};
+  std::ifstream list(options.holders);
+  for (Instance instance = 0; list >> instance;) past.holders.push_back(instance);
+  randombytes_buf(&past.last_lease, sizeof past.last_lease);
+  past.last_lease /= 2;  // leases run in the order of their numbers, which must not wrap around
+  return past;
+}
+
 }  // namespace
 
 Broker::Broker(BrokerOptions options)
     : options_(std::move(options)),
       listener_(options_.address, options_.master),
       depot_(options_.files, listener_),
-      scheduler_(options_.patience, options_.address.is_private(), load_rules(options_.rules)) {
+      scheduler_(options_.patience, options_.address.is_private(), inheritance_of(options_)) {
   keep_freed_memory();
 }
 
@@ -138,6 +150,8 @@ void Broker::perform(action::Any& action) {
     if (scheduler_.state().jobs.empty()) malloc_trim(0);
   } else if (const auto* tuned = std::get_if<action::KeepRules>(&action)) {
     keep_rules(tuned->rules);
+  } else if (const auto* holders = std::get_if<action::KeepHolders>(&action)) {
+    keep_holders(holders->instances);
   } else {
     sessions_.close(std::get<action::Forget>(action).peer);
   }
@@ -158,6 +172,15 @@ void Broker::keep_rules(const std::vector<wire::TuneRule>& rules) const {
     if (!options_.rules.empty()) save_rules(options_.rules, rules);
   } catch (const std::runtime_error& error) {
     options_.log(fmt::format("what `tune` has set will not outlast a restart: {}", error.what()));
+  }
+}
+
+void Broker::keep_holders(const std::vector<Instance>& instances) const {
+  try {
+    if (options_.holders.empty()) return;
+    write_file(options_.holders, fmt::format("{}\n", fmt::join(instances, "\n")));
+  } catch (const std::runtime_error& error) {
+    options_.log(fmt::format("commands may run twice if the broker restarts: {}", error.what()));
   }
 }
 

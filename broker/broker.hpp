@@ -18,6 +18,8 @@ struct BrokerOptions {
   Log log = log_nothing;
   /// The file that keeps the rules of `tune`; without one, they end with the broker.
   fs::path rules;
+  /// The same for the list of workers that may hold items which run once.
+  fs::path holders;
 };
 
 /// Carries messages between the sockets and the Scheduler.
@@ -39,6 +41,7 @@ class Broker {
   void drop_unreachable();
   void hint_depot(const PeerId& submitter, wire::JobId submitted_as);
   void keep_rules(const std::vector<wire::TuneRule>& rules) const;
+  void keep_holders(const std::vector<Instance>& instances) const;
   void keep_time(TimePoint now);
 
   BrokerOptions options_;

@@ -80,25 +80,56 @@ void Dispatcher::finished(const PeerId& worker, wire::LeaseDone report) {
   JobState& job = farm_.jobs.at(lease->job);
   const bool gives_back =
       job.once && !lease->spare && report.items_left > 0 && report.items_left < lease->range.size();
-  if (gives_back) {
-    const std::uint64_t end = std::exchange(lease->range.end, lease->range.end - report.items_left);
-    job.batches.at(lease->batch).backlog.give_back({lease->range.end, end});
-    job.recount(lease->batch);
-  }
+  if (gives_back) give_back_tail(*lease, report.items_left);
   Assignment& assignment = job.assignments.at(key);
   assignment.pace.record(lease->range.size(), report.seconds);
   assignment.crashes_in_a_row = assignment.times_aside = 0;
   job.capacity.count(assignment, farm_.now);
-  job.untaken_weight += wire::weight(report.result);
   if (lease->spare) job.items_repeated += lease->range.size();
 
   const bool twin = !lease->spare && count(key, *lease, report.seconds);
-  send(job.submitter,
-       wire::Result{job.submitted_as, lease->batch, lease->range, std::move(report.result),
-                    farm_.devices.at(key).name.first, report.device, report.seconds,
-                    lease->audit && !lease->spare, twin});
+  deliver(key, job,
+          {.batch = lease->batch,
+           .range = lease->range,
+           .result = std::move(report.result),
+           .seconds = report.seconds,
+           .audit = lease->audit && !lease->spare,
+           .twin = twin},
+          report.lease);
   if (gives_back) lessor_.offer_work();
   lessor_.fill(key);
+}
+
+void Dispatcher::shortened(const PeerId& worker, const wire::LeaseShortened& report) {
+  const auto device = farm_.devices.find({worker, report.device});
+  if (device == farm_.devices.end() || !device->second.leases.contains(report.lease)) return;
+  LeaseState& lease = device->second.leases.at(report.lease);
+  if (!farm_.jobs.at(lease.job).once || lease.spare || report.range.begin != lease.range.begin ||
+      report.range.end >= lease.range.end) {
+    return;
+  }
+  give_back_tail(lease, lease.range.end - report.range.end);
+  lessor_.offer_work();
+}
+
+void Dispatcher::give_back_tail(LeaseState& lease, std::uint64_t items) {
+  JobState& job = farm_.jobs.at(lease.job);
+  lease.range.end -= items;
+  job.batches.at(lease.batch).backlog.give_back({lease.range.end, lease.range.end + items});
+  job.recount(lease.batch);
+}
+
+void Dispatcher::deliver(const DeviceKey& key, JobState& job, wire::Result result,
+                         std::optional<wire::LeaseId> kept) {
+  result.job = job.submitted_as;
+  result.worker = farm_.devices.at(key).name.first;
+  result.device = key.second;
+  const std::uint64_t weight = wire::weight(result.result);
+  job.untaken_weight += weight;
+  if (job.custody.key != 0) {
+    job.custody.untaken.push_back({weight, kept ? key.first : PeerId(), kept.value_or(0)});
+  }
+  send(job.submitter, std::move(result));
 }
 
 bool Dispatcher::count(const DeviceKey& key, const LeaseState& lease, double seconds) {
@@ -146,7 +177,7 @@ void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report)
   JobState& job = farm_.jobs.at(lease->job);
   ++job.assignments.at(key).crashes_in_a_row;
   if (job.once && !lease->spare) {
-    fail_range(key, *lease, report.cause);
+    fail_range(key, *lease, report);
   } else if (const auto item = isolate(*lease, report);
              item && accuse(key, *lease, *item, report)) {
     return drop_job(lease->job, fmt::format("item {} keeps failing", *item));
@@ -157,17 +188,20 @@ void Dispatcher::crashed(const PeerId& worker, const wire::LeaseCrashed& report)
   lessor_.fill(key);
 }
 
-void Dispatcher::fail_range(const DeviceKey& key, const LeaseState& lease,
-                            const std::string& cause) {
+void Dispatcher::fail_range(const DeviceKey& key, LeaseState lease,
+                            const wire::LeaseCrashed& report) {
   JobState& job = farm_.jobs.at(lease.job);
   count(key, lease, 0);
-  job.untaken_weight += wire::weight({});
-  send(job.submitter, wire::Result{.job = job.submitted_as,
-                                   .batch = lease.batch,
-                                   .range = lease.range,
-                                   .worker = farm_.devices.at(key).name.first,
-                                   .device = key.second,
-                                   .failure = cause.empty() ? "no cause was given" : cause});
+  if (report.items_done > 0 && report.items_done < lease.range.size()) {
+    const Range done{lease.range.begin, lease.range.begin + report.items_done};
+    deliver(key, job, {.batch = lease.batch, .range = done, .result = report.result}, {});
+    lease.range.begin = done.end;
+  }
+  deliver(key, job,
+          {.batch = lease.batch,
+           .range = lease.range,
+           .failure = report.cause.empty() ? "no cause was given" : report.cause},
+          report.lease);
 }
 
 bool Dispatcher::accuse(const DeviceKey& key, const LeaseState& lease, std::uint64_t item,
@@ -235,7 +269,8 @@ void Dispatcher::set_aside(const DeviceKey& key, JobState& job, std::string why)
   assignment.aside_because = std::move(why);
 }
 
-void Dispatcher::remove_worker(const PeerId& worker, const std::string& why) {
+void Dispatcher::remove_worker(const PeerId& worker, const std::string& why, Duration patience) {
+  custodian_.leave(worker, why, patience);
   std::set<wire::JobId> affected;
   auto device = farm_.devices.lower_bound({worker, ""});
   while (device != farm_.devices.end() && device->first.first == worker) {

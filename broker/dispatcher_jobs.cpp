@@ -20,14 +20,32 @@ constexpr auto time_between_reassignments = std::chrono::seconds(2);
 
 void Dispatcher::open_job(const PeerId& submitter, const wire::OpenJob& opening) {
   if (find_job(submitter, opening.job)) return answer_with_hints(submitter, opening.job);
-  JobState& job = farm_.jobs[++last_job_];
+  const std::uint64_t key = opening.once ? opening.key : 0;
+  const auto earlier = take_over(submitter, key);
+  const wire::JobId id = earlier ? *earlier : ++last_job_;
+  JobState& job = farm_.jobs[id];
   job = {submitter,    opening.job,     opening.name, opening.audited,
          opening.once, opening.retries, farm_.now};
   job.last_runnable = job.last_progress = farm_.now;
-  job.accounted = opening.accounted;
+  job.accounted = opening.accounted && key == 0;
   publish("open", opening.name);
-  apply_hints({last_job_});
+  apply_hints({id});
   answer_with_hints(submitter, opening.job);
+  if (key != 0) custodian_.open(id, opening, earlier.has_value());
+}
+
+std::optional<wire::JobId> Dispatcher::take_over(const PeerId& submitter, std::uint64_t key) {
+  for (auto& [id, job] : farm_.jobs) {
+    if (key == 0 || job.custody.key != key) continue;
+    if (job.submitter != submitter) send(job.submitter, wire::JobCancelled{job.submitted_as});
+    for (const PeerId& worker : recall(id)) {
+      if (!custodian_.is_holder(worker)) send(worker, wire::CloseJob{id});
+    }
+    job.reassigned.clear();
+    actions_.emplace_back(action::ReleaseFiles{id});
+    return id;
+  }
+  return std::nullopt;
 }
 
 void Dispatcher::add_variant(const PeerId& submitter, wire::AddVariant variant) {
@@ -42,7 +60,8 @@ void Dispatcher::submit(const PeerId& submitter, wire::Submit batch) {
   const auto id = find_job(submitter, batch.job);
   Backlog backlog(batch.items, batch.done);
   const std::uint64_t items = backlog.size();
-  if (!id || items == 0) return;
+  if (!id) return;
+  if (items == 0) return custodian_.count_batch(*id, batch.batch);
   JobState& job = farm_.jobs.at(*id);
   for (const std::string& input : batch.inputs) {
     batch.largest_range = std::min(batch.largest_range, inputs_per_lease / (input.size() + 1));
@@ -53,6 +72,7 @@ void Dispatcher::submit(const PeerId& submitter, wire::Submit batch) {
                                               .items_left = items,
                                               .inputs = std::move(batch.inputs)});
   job.recount(batch.batch);
+  custodian_.count_batch(*id, batch.batch);
   if (!std::exchange(job.started, true)) assign_all(*id);
   lessor_.offer_work(Room::in_a_queue);
 }
@@ -63,6 +83,7 @@ void Dispatcher::credit(const PeerId& submitter, const wire::ResultsTaken& taken
   JobState& job = farm_.jobs.at(*id);
   const bool was_backed_up = job.is_backed_up();
   job.untaken_weight -= std::min(job.untaken_weight, taken.weight);
+  custodian_.credit(*id, taken.weight);
   if (was_backed_up) lessor_.offer_work();
 }
 
@@ -95,6 +116,36 @@ void Dispatcher::close_job(const PeerId& submitter, const wire::CloseJob& closin
   if (const auto id = find_job(submitter, closing.job)) drop_job(*id, "");
 }
 
+void Dispatcher::halt_job(const PeerId& submitter, const wire::HaltJob& order) {
+  const auto id = find_job(submitter, order.job);
+  if (!id) return;
+  JobState& job = farm_.jobs.at(*id);
+  job.halt = {*id, order.terminate};
+  for (const auto& [key, assignment] : job.assignments) {
+    if (farm_.peers.at(key.first).hello.keeps && job.custody.key != 0 && assignment.per_core) {
+      send(key.first, *job.halt);
+      continue;
+    }
+    for (const auto& [number, lease] : farm_.devices.at(key).leases) {
+      if (lease.job == *id && order.terminate)
+        send(key.first, wire::Revoke{*id, number, key.second});
+    }
+  }
+  lessor_.fill_all();
+}
+
+void Dispatcher::tell_of_halts() {
+  for (auto& [id, job] : farm_.jobs) {
+    if (!job.halt || job.told_of_halt || !job.custody.awaited.empty() ||
+        !job.custody.reserved.empty()) {
+      continue;
+    }
+    job.told_of_halt = std::all_of(job.batches.begin(), job.batches.end(),
+                                   [](const auto& entry) { return entry.second.out.empty(); });
+    if (job.told_of_halt) send(job.submitter, wire::JobHalted{job.submitted_as});
+  }
+}
+
 void Dispatcher::cancel_job(wire::JobId id) {
   const JobState& job = farm_.jobs.at(id);
   send(job.submitter, wire::JobCancelled{job.submitted_as});
@@ -105,22 +156,45 @@ void Dispatcher::orphan_jobs(const PeerId& submitter) {
   for (auto& [id, job] : farm_.jobs) job.orphaned = job.orphaned || job.submitter == submitter;
 }
 
-void Dispatcher::remove_submitter(const PeerId& submitter, const std::string& why) {
+void Dispatcher::remove_submitter(const PeerId& submitter, const std::string& why,
+                                  Duration patience, Duration long_patience) {
   orphan_jobs(submitter);
   for (auto next = farm_.jobs.begin(); next != farm_.jobs.end();) {
-    const auto job = next++;
-    if (job->second.submitter == submitter) drop_job(wire::JobId{job->first}, why);
+    auto& [id, job] = *next++;
+    if (job.submitter != submitter) continue;
+    if (job.custody.key == 0) {
+      drop_job(wire::JobId{id}, why);
+    } else {
+      job.submitter.clear();
+      job.custody.patience = job.custody.outlives_submitter ? long_patience : patience;
+    }
   }
+}
+
+void Dispatcher::close_jobs_of(const PeerId& submitter) {
+  orphan_jobs(submitter);
+  for (auto next = farm_.jobs.begin(); next != farm_.jobs.end();) {
+    const auto& [id, job] = *next++;
+    const bool was_its =
+        job.submitter.empty() && job.custody.submitter == farm_.instance_of(submitter);
+    if (job.submitter == submitter || was_its) drop_job(wire::JobId{id}, "");
+  }
+}
+
+std::set<PeerId> Dispatcher::recall(wire::JobId id) {
+  std::set<PeerId> workers;
+  for (const auto& [key, assignment] : farm_.jobs.at(id).assignments) {
+    lessor_.take_back_all(key, id);
+    workers.insert(key.first);
+  }
+  return workers;
 }
 
 void Dispatcher::drop_job(wire::JobId id, const std::string& why) {
   JobState& job = farm_.jobs.at(id);
   tell_of_reassignment(job);
-  std::set<PeerId> workers;
-  for (const auto& [key, assignment] : job.assignments) {
-    lessor_.take_back_all(key, id);
-    workers.insert(key.first);
-  }
+  std::set<PeerId> workers = recall(id);
+  custodian_.close(id, workers);
   for (const PeerId& worker : workers) send(worker, wire::CloseJob{id});
   actions_.emplace_back(action::ReleaseFiles{id});
   publish("close", job.name, why);
@@ -129,7 +203,10 @@ void Dispatcher::drop_job(wire::JobId id, const std::string& why) {
   lessor_.fill_all();
 }
 
-void Dispatcher::tick() {
+void Dispatcher::tick(Duration elapsed) {
+  for (const wire::JobId id : custodian_.tick(elapsed)) {
+    drop_job(id, "its submitter has not come back");
+  }
   std::erase_if(farm_.distrusted_until,
                 [&](const auto& entry) { return entry.second <= farm_.now; });
   for (auto& [id, job] : farm_.jobs) {
@@ -182,7 +259,7 @@ void Dispatcher::publish(std::string event, std::string name, std::string detail
 }
 
 void Dispatcher::send(const PeerId& peer, wire::Message message) {
-  actions_.emplace_back(action::Send{peer, std::move(message)});
+  if (!peer.empty()) actions_.emplace_back(action::Send{peer, std::move(message)});
 }
 
 }  // namespace dicemill

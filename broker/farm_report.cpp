@@ -106,9 +106,14 @@ std::string describe_needs(const JobState& job) {
 
 std::string why_waiting(const FarmState& farm, const JobState& job) {
   if (job.orphaned) return "its submitter is gone";
+  if (job.halt) return "its submitter has halted it";
+  if (!job.custody.missing_batches.empty()) return "its submitter is preparing work";
+  if (!job.custody.awaited.empty()) return "a worker that may still have some of its items is away";
   if (farm.devices.empty()) return "the farm has no workers";
   if (job.batches.empty() || job.variants.empty()) return "its submitter is preparing work";
   if (job.is_backed_up()) return "its submitter has not taken its results yet";
+  if (job.unleased == 0 && !job.custody.reserved.empty())
+    return "a worker that has its last items is away";
   if (auto why = why_withheld(farm, job)) return std::move(*why);
   if (job.assignments.empty()) return "no device fits it: it needs " + describe_needs(job);
   for (const auto& [key, assignment] : job.assignments) {

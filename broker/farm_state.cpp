@@ -63,6 +63,13 @@ const wire::AddVariant* JobState::variant_for(const std::vector<std::string>& ta
   return best;
 }
 
+std::vector<Instance> FarmState::list_holders() const {
+  std::vector<Instance> all;
+  all.reserve(holders.size());
+  for (const auto& [instance, patience] : holders) all.push_back(instance);
+  return all;
+}
+
 bool FarmState::may_run(const JobState& job, const DeviceState& device,
                         const Assignment& assignment) const {
   return assignment.stage == Assignment::Stage::ready && assignment.aside_until <= now &&

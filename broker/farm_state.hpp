@@ -14,7 +14,8 @@
 #include "protocol/listener.hpp"
 #include "protocol/messages.hpp"
 
-// All that a broker knows. Peers say it again after a restart, but for the rules of `tune`.
+// All that a broker knows. Peers say it again after a restart, but for the rules of `tune` and
+// the list of holders.
 
 namespace dicemill {
 
@@ -161,11 +162,51 @@ struct Stragglers {
   TimePoint next_look;
 };
 
+/// A worker's instance, which outlasts its sessions.
+using Instance = std::uint64_t;
+
+/// What lets the items of a job with a key outlast sessions.
+struct Custody {
+  struct Reservation {
+    wire::BatchId batch = 0;
+    Range range;
+  };
+  /// A result that the submitter has yet to take, and the lease that its worker keeps until then.
+  struct Untaken {
+    std::uint64_t weight = 0;
+    PeerId worker;
+    wire::LeaseId lease = 0;
+  };
+
+  /// 0 if the job has none.
+  std::uint64_t key = 0;
+  Instance submitter = 0;
+  bool outlives_submitter = false;
+  /// While it has no submitter: how much longer it is kept.
+  std::optional<Duration> patience;
+
+  /// No item is leased until a resumed job has all its batches again, and all holders' claims.
+  std::set<wire::BatchId> missing_batches;
+  std::set<Instance> awaited;
+  /// The serial of the question that each worker has yet to answer.
+  std::map<Instance, std::uint64_t> asked;
+  /// What absent workers had. It is neither leased nor in a backlog.
+  std::multimap<Instance, Reservation> reserved;
+
+  std::deque<Untaken> untaken;
+  std::uint64_t credit = 0;
+};
+
 enum class Room { none, in_a_queue, free_slot };
 
 struct JobState {
   [[nodiscard]] bool is_backed_up() const {
     return untaken_weight >= result_window(channels.results);
+  }
+  /// Whether anything but its devices keeps it from getting leases.
+  [[nodiscard]] bool is_held() const {
+    return orphaned || halt || is_backed_up() || !custody.missing_batches.empty() ||
+           !custody.awaited.empty();
   }
   [[nodiscard]] bool is_urgent() const { return wants_latency(channels.tasks); }
   /// The variant that fits these tags with the most needs; null if none fits.
@@ -174,6 +215,7 @@ struct JobState {
   void recount(wire::BatchId batch);
   void erase_batch(wire::BatchId batch);
 
+  /// Empty while a job with a key waits for it to come back.
   PeerId submitter;
   wire::JobId submitted_as = 0;
   std::string name;
@@ -205,6 +247,9 @@ struct JobState {
   /// The items that were taken from each worker, by its name, since that was last published.
   std::map<std::string, std::uint64_t> reassigned;
   TimePoint told_of_reassignment;
+  Custody custody;
+  std::optional<wire::HaltJob> halt;
+  bool told_of_halt = false;
 
   /// The items in all backlogs, and the batches that have any, or suspects.
   std::uint64_t unleased = 0;
@@ -223,6 +268,10 @@ struct FarmState {
   /// Whether the device may get a lease of the job now.
   [[nodiscard]] bool may_run(const JobState& job, const DeviceState& device,
                              const Assignment& assignment) const;
+  [[nodiscard]] Instance instance_of(const PeerId& peer) const {
+    return peers.at(peer).hello.instance;
+  }
+  [[nodiscard]] std::vector<Instance> list_holders() const;
   /// For a peer that knows the job by this number.
   [[nodiscard]] wire::HintsInForce hints_for(const JobState& job, wire::JobId number) const {
     return {number, list_hints(job.channels), gentle};
@@ -238,6 +287,9 @@ struct FarmState {
   std::map<std::vector<std::string>, std::size_t> device_kinds;
   std::map<wire::JobId, JobState> jobs;
   std::map<DeviceName, TimePoint> distrusted_until;
+  /// The workers that may hold items of jobs with a key; for an absent one, how much longer it is
+  /// waited for.
+  std::map<Instance, std::optional<Duration>> holders;
   /// Of `tune`, the oldest first.
   std::vector<wire::TuneRule> rules;
   /// Some job has a latency channel.

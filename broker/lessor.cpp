@@ -6,19 +6,11 @@
 
 #include "broker/audits.hpp"
 #include "broker/blame.hpp"
+#include "broker/turns.hpp"
 
 namespace dicemill {
 namespace {
 
-// A longer item is not queued behind one copy of many: another may be free long before.
-constexpr double longest_queued_item_seconds = 0.5;
-// A job that had nothing to run may catch up by this much, and no more.
-constexpr double most_seconds_owed = 1;
-// Where jobs share a device, each round of one waits for the other's leases; so they are short.
-constexpr double shared_lease_seconds = 0.05;
-// For a job in latency mode, and for those that it has to queue behind in an executor.
-constexpr double urgent_lease_seconds = 0.01;
-constexpr auto lately = std::chrono::seconds(2);
 // About what a lease and its result cost the broker and its link.
 constexpr double broker_seconds_per_lease = 50e-6;
 
@@ -40,24 +32,6 @@ double least_seconds(const JobState& job, const BatchState& batch, const Pace& p
                   std::sqrt(work * broker_seconds_per_lease));
 }
 
-std::uint64_t places_taken(const DeviceState& device, const JobState& job,
-                           const Assignment& assignment) {
-  return device.count_leases(assignment.per_core, job.is_urgent());
-}
-
-bool has_free_slot(const DeviceState& device, const JobState& job, const Assignment& assignment) {
-  return places_taken(device, job, assignment) < assignment.slots;
-}
-
-// One lease runs while the next waits beside it. Urgent work stays free for whoever is idle first.
-bool has_room_in_queue(const DeviceState& device, const JobState& job,
-                       const Assignment& assignment) {
-  const Pace& pace = assignment.pace;
-  const bool queues = !assignment.per_core ||
-                      (pace.is_known() && pace.seconds_for(1) < longest_queued_item_seconds);
-  return queues && !job.is_urgent() && places_taken(device, job, assignment) < 2 * assignment.slots;
-}
-
 // Leases under a rate limit are late by design, and a duplicate would only use up more of it.
 bool may_duplicate(const JobState& job) {
   return !job.once && !job.channels.tasks.rate_limit && !job.channels.results.rate_limit;
@@ -69,12 +43,27 @@ void Lessor::assign(wire::JobId id, const DeviceKey& key) {
   JobState& job = farm_.jobs.at(id);
   const DeviceState& device = farm_.devices.at(key);
   if (!job.started || job.orphaned || !device.is_lent() || farm_.distrusts(job, device)) return;
+  if (!job.custody.missing_batches.empty() ||
+      job.custody.asked.contains(farm_.instance_of(key.first))) {
+    return;
+  }
   if (const auto known = job.assignments.find(key); known != job.assignments.end()) {
     const Assignment& earlier = known->second;
     if (earlier.stage != Assignment::Stage::refused || earlier.aside_until > farm_.now) return;
   }
+  load(id, key);
+}
+
+bool Lessor::load(wire::JobId id, const DeviceKey& key) {
+  JobState& job = farm_.jobs.at(id);
+  const DeviceState& device = farm_.devices.at(key);
   const wire::AddVariant* variant = job.variant_for(device.description.tags);
-  if (variant == nullptr) return;
+  if (variant == nullptr) return false;
+  const wire::Hello& worker = farm_.peers.at(key.first).hello;
+  const std::uint64_t kept_as = worker.keeps && variant->per_core ? job.custody.key : 0;
+  if (kept_as != 0 && farm_.holders.try_emplace(worker.instance).second) {
+    actions_.emplace_back(action::KeepHolders{farm_.list_holders()});
+  }
   Assignment& assignment = job.assignments[key];
   assignment.stage = Assignment::Stage::loading;
   assignment.per_core = variant->per_core;
@@ -84,9 +73,25 @@ void Lessor::assign(wire::JobId id, const DeviceKey& key) {
   if (farm_.gentle || job.channels != Channels{}) {
     actions_.emplace_back(action::Send{key.first, farm_.hints_for(job, id)});
   }
-  actions_.emplace_back(action::Send{
-      key.first,
-      wire::LoadJob{id, key.second, variant->files, variant->per_core, job.once, job.retries}});
+  actions_.emplace_back(
+      action::Send{key.first, wire::LoadJob{id, key.second, variant->files, variant->per_core,
+                                            job.once, job.retries, kept_as}});
+  return true;
+}
+
+bool Lessor::adopt(wire::JobId id, const PeerId& worker, const wire::Claim& claim) {
+  JobState& job = farm_.jobs.at(id);
+  const DeviceKey key{worker, claim.device};
+  const auto device = farm_.devices.find(key);
+  const auto batch = job.batches.find(claim.batch);
+  if (device == farm_.devices.end() || device->second.leases.contains(claim.lease) ||
+      batch == job.batches.end() || (!job.assignments.contains(key) && !load(id, key)) ||
+      !batch->second.backlog.claim(claim.range)) {
+    return false;
+  }
+  job.recount(claim.batch);
+  record(key, claim.lease, {id, claim.batch, claim.range});
+  return true;
 }
 
 void Lessor::fill(const DeviceKey& key) {
@@ -128,54 +133,28 @@ void Lessor::offer_work(Room least) {
 bool Lessor::has_work_to_offer() {
   return std::any_of(farm_.jobs.begin(), farm_.jobs.end(), [this](auto& entry) {
     JobState& job = entry.second;
-    return !job.orphaned && !job.is_backed_up() &&
+    return !job.is_held() &&
            (!job.leasable.empty() || (may_duplicate(job) && has_stragglers(farm_, entry.first)));
   });
 }
 
-// Each device gives its jobs equal time.
 bool Lessor::lease_next(const DeviceKey& key, bool may_queue) {
   DeviceState& device = farm_.devices.at(key);
-  std::vector<std::pair<double, wire::JobId>> turns;
-  int active_jobs = 0;
-  bool shares_with_urgent = false;
-  for (auto& [id, job] : farm_.jobs) {
-    const auto found = job.assignments.find(key);
-    if (found == job.assignments.end()) continue;
-    Assignment& assignment = found->second;
-    if (job.is_backed_up()) job.room = Room::free_slot;
-    if (job.orphaned || job.is_backed_up() || !farm_.may_run(job, device, assignment)) continue;
-    if (farm_.now - assignment.last_leased < lately) {
-      ++active_jobs;
-      shares_with_urgent = shares_with_urgent || (job.is_urgent() && !assignment.per_core);
-    }
-    if (!has_free_slot(device, job, assignment) &&
-        !(may_queue && has_room_in_queue(device, job, assignment))) {
-      continue;
-    }
-    assignment.seconds_used =
-        std::max(assignment.seconds_used,
-                 device.turn_clocks[assignment.per_core ? 1 : 0] - most_seconds_owed);
-    turns.emplace_back(assignment.seconds_used, id);
-  }
-  std::sort(turns.begin(), turns.end());
-  for (const auto& [seconds_used, id] : turns) {
+  const Turns turns = take_turns(farm_, key, may_queue);
+  for (const auto& [seconds_used, id] : turns.order) {
     const JobState& job = farm_.jobs.at(id);
     const bool per_core = job.assignments.at(key).per_core;
-    std::optional<double> most_seconds;
-    if (active_jobs > 1) most_seconds = shared_lease_seconds;
-    if (job.is_urgent() || (shares_with_urgent && !per_core)) most_seconds = urgent_lease_seconds;
-    if (!lease_from(id, key, most_seconds)) continue;
+    if (!lease_from(id, key, turns.longest_lease(job, per_core))) continue;
     double& clock = device.turn_clocks[per_core ? 1 : 0];
     clock = std::max(clock, seconds_used);
     return true;
   }
-  for (const auto& [seconds_used, id] : turns) {
+  for (const auto& [seconds_used, id] : turns.order) {
     const JobState& job = farm_.jobs.at(id);
     if (!has_free_slot(device, job, job.assignments.at(key))) continue;
     if (duplicate(id, key, {})) return true;
   }
-  for (const auto& [seconds_used, id] : turns) {
+  for (const auto& [seconds_used, id] : turns.order) {
     JobState& job = farm_.jobs.at(id);
     const bool is_free = has_free_slot(device, job, job.assignments.at(key));
     job.room = std::max(job.room, is_free ? Room::free_slot : Room::in_a_queue);
@@ -230,8 +209,7 @@ bool Lessor::duplicate(wire::JobId id, const DeviceKey& key, const StragglerSear
   return true;
 }
 
-void Lessor::grant(const DeviceKey& key, LeaseState lease) {
-  const wire::LeaseId id = ++last_lease_;
+void Lessor::record(const DeviceKey& key, wire::LeaseId id, LeaseState lease) {
   Assignment& assignment = farm_.jobs.at(lease.job).assignments.at(key);
   lease.expected_seconds = assignment.pace.seconds_for(lease.range.size());
   assignment.seconds_used += lease.expected_seconds;
@@ -241,8 +219,16 @@ void Lessor::grant(const DeviceKey& key, LeaseState lease) {
   lease.began = farm_.now;
   lease.urgent = farm_.jobs.at(lease.job).is_urgent();
   farm_.devices.at(key).leases[id] = lease;
+  if (!lease.spare) batch_of(lease).out[lease.range.begin].emplace_back(key, id);
+}
+
+void Lessor::grant(const DeviceKey& key, LeaseState lease) {
+  // A worker may have claimed any number.
+  while (farm_.devices.at(key).leases.contains(++last_lease_)) {
+  }
+  const wire::LeaseId id = last_lease_;
+  record(key, id, lease);
   BatchState& batch = batch_of(lease);
-  if (!lease.spare) batch.out[lease.range.begin].emplace_back(key, id);
   if (!batch.payload.empty() && batch.workers_with_payload.insert(key.first).second) {
     actions_.emplace_back(
         action::Send{key.first, wire::OpenBatch{lease.job, lease.batch, batch.payload}});

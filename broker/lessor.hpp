@@ -11,7 +11,8 @@ namespace dicemill {
 /// Hands out jobs and leases, and takes leases back.
 class Lessor {
  public:
-  Lessor(FarmState& farm, action::List& actions) : farm_(farm), actions_(actions) {}
+  Lessor(FarmState& farm, action::List& actions, wire::LeaseId last_lease)
+      : farm_(farm), actions_(actions), last_lease_(last_lease) {}
 
   /// Has the device load the job, if it fits and has not yet.
   void assign(wire::JobId id, const DeviceKey& key);
@@ -22,6 +23,8 @@ class Lessor {
   /// device has this much.
   void offer_work(Room least = Room::free_slot);
   void grant(const DeviceKey& key, LeaseState lease);
+  /// Takes over a lease of an earlier session, unless some of its items are done or out again.
+  bool adopt(wire::JobId id, const PeerId& worker, const wire::Claim& claim);
 
   /// Removes a lease from its device and its batch. Nothing if the device does not hold it.
   std::optional<LeaseState> end(const DeviceKey& key, wire::LeaseId id);
@@ -35,6 +38,9 @@ class Lessor {
   bool revoke_twins(const LeaseState& done);
 
  private:
+  /// False if no variant fits.
+  bool load(wire::JobId id, const DeviceKey& key);
+  void record(const DeviceKey& key, wire::LeaseId id, LeaseState lease);
   bool has_work_to_offer();
   bool lease_next(const DeviceKey& key, bool may_queue);
   bool lease_from(wire::JobId id, const DeviceKey& key, std::optional<double> most_seconds);
@@ -44,7 +50,7 @@ class Lessor {
 
   FarmState& farm_;
   action::List& actions_;
-  wire::LeaseId last_lease_ = 0;
+  wire::LeaseId last_lease_;
 };
 
 }  // namespace dicemill

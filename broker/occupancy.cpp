@@ -20,7 +20,7 @@ TimeKind why_idle(const FarmState& farm, const JobState& job, const DeviceKey& k
   const Assignment& assignment = found->second;
   if (assignment.stage == Assignment::Stage::loading) return TimeKind::loading;
   if (!farm.may_run(job, device, assignment)) return TimeKind::unused;
-  const bool lacks_work = job.batches.empty() || job.is_backed_up() || job.orphaned;
+  const bool lacks_work = job.batches.empty() || job.is_held();
   return lacks_work ? TimeKind::sampler : TimeKind::round_end;
 }
 

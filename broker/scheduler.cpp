@@ -12,6 +12,13 @@
 
 namespace dicemill {
 
+Scheduler::Scheduler(const Patience& patience, bool is_private, Inheritance past)
+    : patience_(patience),
+      farm_{.is_private = is_private, .rules = std::move(past.rules)},
+      dispatcher_(farm_, actions_, past.last_lease) {
+  for (const Instance holder : past.holders) farm_.holders[holder] = patience.silent_worker;
+}
+
 action::List Scheduler::step(Event event, TimePoint now) {
   farm_.now = now;
   if (auto* received = std::get_if<Received>(&event)) {
@@ -23,6 +30,7 @@ action::List Scheduler::step(Event event, TimePoint now) {
   } else {
     tick();
   }
+  dispatcher_.tell_of_halts();
   set_pace(std::holds_alternative<Tick>(event));
   accountant_.end_step(std::holds_alternative<Tick>(event));
   return std::exchange(actions_, {});
@@ -57,7 +65,8 @@ void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, st
                                     role_name(token_role)));
   }
   const auto earlier = instances_.find({token_role, hello.instance});
-  if (earlier != instances_.end()) drop(PeerId(earlier->second), "it has connected anew");
+  if (earlier != instances_.end())
+    drop(PeerId(earlier->second), "it has connected anew", Absence::silent);
   instances_[{token_role, hello.instance}] = peer;
 
   if (hello.role == Role::worker) {
@@ -70,6 +79,7 @@ void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, st
   if (hello.role == Role::submit) send(peer, pool_);
   farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
   farm_.peers[peer].address = std::move(address);
+  if (farm_.peers[peer].hello.role == Role::worker) dispatcher_.custodian().join(peer);
 }
 
 bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
@@ -81,8 +91,9 @@ bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
     if (!order->rules.empty() && farm_.peers.at(peer).hello.role != Role::submit) return false;
     send(peer, dispatcher_.tune(*order));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
-    dispatcher_.remove_submitter(peer, "");  // that is how most jobs end
-    drop(peer, "it has stopped");
+    // That is how most jobs end.
+    if (farm_.peers.at(peer).hello.role == Role::submit) dispatcher_.close_jobs_of(peer);
+    drop(peer, "it has stopped", Absence::for_good);
   } else {
     // Each piece of a long message is a sign of life. A watcher has nothing long to say.
     return std::holds_alternative<wire::Part>(message) &&
@@ -105,6 +116,8 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
     dispatcher_.note_progress(peer, std::move(*progress));
   } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
     dispatcher_.close_job(peer, *closing);
+  } else if (const auto* halt = std::get_if<wire::HaltJob>(&message)) {
+    dispatcher_.halt_job(peer, *halt);
   } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {
     dispatcher_.distrust(peer, *verdict);
   } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
@@ -133,6 +146,12 @@ bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
     dispatcher_.returned(peer, *returned);
   } else if (const auto* crashed = std::get_if<wire::LeaseCrashed>(&message)) {
     dispatcher_.crashed(peer, *crashed);
+  } else if (const auto* shortened = std::get_if<wire::LeaseShortened>(&message)) {
+    dispatcher_.shortened(peer, *shortened);
+  } else if (const auto* claims = std::get_if<wire::Claims>(&message)) {
+    dispatcher_.custodian().hear(peer, *claims);
+  } else if (const auto* kept = std::get_if<wire::KeptJobs>(&message)) {
+    dispatcher_.custodian().hear(peer, *kept);
   } else if (auto* availability = std::get_if<wire::Availability>(&message)) {
     dispatcher_.lend(peer, std::move(*availability));
   } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
@@ -158,13 +177,14 @@ void Scheduler::lose(const PeerId& peer) {
   if (known == farm_.peers.end()) return;
   known->second.unreachable = true;
   if (known->second.hello.role == Role::submit) return dispatcher_.orphan_jobs(peer);
-  drop(peer, "its connection closed");
+  drop(peer, "its connection closed", Absence::closed);
 }
 
 void Scheduler::tick() {
   const TimePoint now = farm_.now;
   // If the broker itself was stopped, the silence is not its peers' fault.
-  const bool overslept = now - std::exchange(last_tick_, now) > patience_.timeout / 2;
+  const Duration elapsed = now - std::exchange(last_tick_, now);
+  const bool overslept = elapsed > patience_.timeout / 2;
   std::vector<PeerId> silent;
   for (auto& [id, peer] : farm_.peers) {
     if (overslept) peer.heard = now;
@@ -180,9 +200,10 @@ void Scheduler::tick() {
   }
   for (const PeerId& peer : silent) {
     send(peer, wire::Rejoin{});
-    drop(peer, "it fell silent");
+    drop(peer, "it fell silent",
+         farm_.peers.at(peer).unreachable ? Absence::closed : Absence::silent);
   }
-  dispatcher_.tick();
+  dispatcher_.tick(overslept ? Duration() : elapsed);
 }
 
 void Scheduler::set_pace(bool is_tick) {
@@ -220,15 +241,25 @@ void Scheduler::welcome(const PeerId& peer, const wire::Hello& hello) {
 
 void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
   send(peer, wire::Refusal{reason});
-  if (farm_.peers.contains(peer)) drop(peer, reason);
+  if (farm_.peers.contains(peer)) drop(peer, reason, Absence::for_good);
 }
 
-void Scheduler::drop(const PeerId& peer, const std::string& why) {
+void Scheduler::drop(const PeerId& peer, const std::string& why, Absence absence) {
   const wire::Hello hello = farm_.peers.at(peer).hello;
-  if (hello.role == Role::submit) dispatcher_.remove_submitter(peer, "its submitter left: " + why);
+  // The next tick counts a whole heartbeat, however soon it comes.
+  const auto patience = [&](Duration if_silent, Duration if_closed) {
+    if (absence == Absence::for_good) return Duration();
+    return (absence == Absence::silent ? if_silent : if_closed) + patience_.heartbeat;
+  };
+  if (hello.role == Role::submit) {
+    dispatcher_.remove_submitter(peer, "its submitter left: " + why,
+                                 patience(patience_.silent_submitter, patience_.closed_submitter),
+                                 patience(patience_.silent_submitter, patience_.silent_submitter));
+  }
   if (hello.role == Role::worker) {
     actions_.emplace_back(action::Publish{{.event = "leave", .name = hello.name, .detail = why}});
-    dispatcher_.remove_worker(peer, why);
+    dispatcher_.remove_worker(peer, why,
+                              patience(patience_.silent_worker, patience_.closed_worker));
     worker_names_.erase(hello.name);
     neighbours_.erase({hello.host, peer});
     announce_pool();

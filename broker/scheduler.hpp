@@ -15,6 +15,23 @@ struct Patience {
   std::chrono::milliseconds timeout{4000};
   /// For a submitter, whose jobs end with it.
   std::chrono::milliseconds grace{10'000};
+
+  /// After that, items that run once are kept for their worker for so long: less if its connection
+  /// has closed, since it has most likely died then.
+  std::chrono::milliseconds silent_worker{30'000};
+  std::chrono::milliseconds closed_worker{10'000};
+  /// The same for their submitter. A job that another process may resume gets the longer time.
+  std::chrono::milliseconds silent_submitter{3'600'000};
+  std::chrono::milliseconds closed_submitter{60'000};
+};
+
+/// What a broker starts with.
+struct Inheritance {
+  std::vector<wire::TuneRule> rules;
+  /// Of the last KeepHolders.
+  std::vector<Instance> holders;
+  /// Workers keep leases across a restart, so a number must not come again.
+  wire::LeaseId last_lease = 0;
 };
 
 /// Decides all that a broker does, but owns no socket, file, thread or clock.
@@ -41,9 +58,7 @@ class Scheduler {
   struct Tick {};
   using Event = std::variant<Received, Unreachable, Offence, Tick>;
 
-  explicit Scheduler(const Patience& patience = {}, bool is_private = false,
-                     std::vector<wire::TuneRule> rules = {})
-      : patience_(patience), farm_{.is_private = is_private, .rules = std::move(rules)} {}
+  explicit Scheduler(const Patience& patience = {}, bool is_private = false, Inheritance past = {});
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -67,7 +82,8 @@ class Scheduler {
   [[nodiscard]] int slowdown_of(const wire::Hello& hello) const;
   void welcome(const PeerId& peer, const wire::Hello& hello);
   void refuse(const PeerId& peer, const std::string& reason);
-  void drop(const PeerId& peer, const std::string& why);
+  enum class Absence { silent, closed, for_good };
+  void drop(const PeerId& peer, const std::string& why, Absence absence);
   void announce_pool();
   [[nodiscard]] std::string unused_name(const std::string& wanted) const;
   void send(const PeerId& peer, wire::Message message);
@@ -75,7 +91,7 @@ class Scheduler {
   Patience patience_;
   FarmState farm_;
   action::List actions_;
-  Dispatcher dispatcher_{farm_, actions_};
+  Dispatcher dispatcher_;
   Accountant accountant_{farm_, actions_};
   wire::Pool pool_;
   std::set<std::string> worker_names_;

@@ -22,6 +22,7 @@ class StateFolder {
   [[nodiscard]] int rotations() const { return rotations_.get(); }
   [[nodiscard]] fs::path files() const { return path_ / "job-files"; }
   [[nodiscard]] fs::path tune_rules() const { return path_ / "tune-rules"; }
+  [[nodiscard]] fs::path holders() const { return path_ / "holders"; }
   /// Sets the address that tokens name.
   void advertise(const Address& address) const;
 

@@ -46,8 +46,13 @@ CommandAction declare_broker(Flags& flags) {
     const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
     // A connection is checked only when it is made, so a rotation ends them all, as a restart does.
     for (bool first = true; !is_readable(signals.descriptor()); first = false) {
-      Broker broker(
-          {address, folder.master(), folder.files(), {}, log_to_stderr, folder.tune_rules()});
+      Broker broker({address,
+                     folder.master(),
+                     folder.files(),
+                     {},
+                     log_to_stderr,
+                     folder.tune_rules(),
+                     folder.holders()});
       if (first) {
         folder.advertise(advertised.address);
         print_greeting(address, advertised, earlier, state, issue_token(path, Role::worker));

@@ -1,5 +1,7 @@
 #include "client/client.hpp"
 
+#include <sodium.h>
+
 #include <cmath>
 #include <condition_variable>
 #include <list>
@@ -79,20 +81,29 @@ class Client::Connection {
 
   JobId open_job(const std::string& name, const JobRules& rules) {
     const std::lock_guard lock(mutex_);
-    const wire::OpenJob opening{++last_id_,    name.substr(0, wire::longest_name),
-                                rules.audited, rules.once,
-                                rules.retries, rules.accounted};
+    wire::OpenJob opening{.job = ++last_id_,
+                          .name = name.substr(0, wire::longest_name),
+                          .audited = rules.audited,
+                          .once = rules.once,
+                          .retries = rules.retries,
+                          .accounted = rules.accounted,
+                          .key = rules.key,
+                          .resumed = !rules.earlier_batches.empty(),
+                          .batches = rules.earlier_batches,
+                          .outlives_submitter = rules.key != 0};
+    if (rules.once && rules.key == 0) randombytes_buf(&opening.key, sizeof opening.key);
     if (rules.accounted) accounts_opened_[opening.job] = Clock::now();
     book_.open(opening);
     link_.send(opening);
     return opening.job;
   }
 
-  void hint(const wire::SetHints& hints) {
+  /// For what is said again in each session.
+  void state(const auto& statement) {
     const std::lock_guard lock(mutex_);
-    if (!book_.is_open(hints.job)) return;
-    book_.add(hints);
-    link_.send(hints);
+    if (!book_.is_open(statement.job)) return;
+    book_.add(statement);
+    link_.send(statement);
   }
 
   void add_variant(const wire::AddVariant& variant, std::map<std::string, fs::path> paths) {
@@ -105,7 +116,8 @@ class Client::Connection {
   BatchId submit(wire::Submit batch) {
     const std::lock_guard lock(mutex_);
     send_gathered();
-    const BatchId id = batch.batch = ++last_id_;
+    if (batch.batch == 0) batch.batch = ++last_id_;
+    const BatchId id = batch.batch;
     send_batch(std::move(batch));
     return id;
   }
@@ -135,13 +147,6 @@ class Client::Connection {
     book_.close(job);
     link_.send(wire::CloseJob{job});
     std::erase_if(events_, [job](const FarmEvent& event) { return job_of(event) == job; });
-  }
-
-  void distrust(const wire::Distrust& verdict) {
-    const std::lock_guard lock(mutex_);
-    if (!book_.is_open(verdict.job)) return;
-    book_.add(verdict);
-    link_.send(verdict);
   }
 
   std::vector<wire::WorkerStatus> workers(TimePoint deadline) {
@@ -174,6 +179,7 @@ class Client::Connection {
   std::optional<FarmEvent> next(TimePoint deadline, int wake) {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
+    if (const auto used = std::exchange(in_use_, {})) give_credit(used->job, used->weight);
     while (!is_readable(wake)) {
       serve();
       if (!events_.empty()) return take_event();
@@ -265,6 +271,8 @@ class Client::Connection {
       if (!book_.is_open(cancelled->job)) return;
       book_.close(cancelled->job);
       events_.emplace_back(JobCancelled{cancelled->job});
+    } else if (const auto* halted = std::get_if<wire::JobHalted>(&message)) {
+      if (book_.is_open(halted->job)) events_.emplace_back(JobHalted{halted->job});
     } else if (auto* snapshot = std::get_if<wire::Snapshot>(&message)) {
       workers_ = std::move(snapshot->workers);
     } else if (const auto* refusal = std::get_if<wire::DeviceRefused>(&message)) {
@@ -282,7 +290,9 @@ class Client::Connection {
     } else if (const auto* wanted = std::get_if<wire::FileWanted>(&message)) {
       send_chunk(*wanted);
     } else if (std::holds_alternative<wire::Welcome>(message)) {
-      events_.emplace_back(Notice{"connected to the broker again"});
+      // Credit for the last session's results would release this one's too early.
+      in_use_.reset();
+      last_session_ends_at_ = &events_.emplace_back(Notice{"connected to the broker again"});
       for (const auto& statement : book_.restate()) link_.send(statement);
       std::erase_if(accounts_opened_,
                     [&](const auto& entry) { return !book_.is_open(entry.first); });
@@ -293,7 +303,8 @@ class Client::Connection {
   void take_result(wire::Result result) {
     gauge_.answered(result, Clock::now());
     const bool counts = book_.accept(result);
-    if (!counts && !book_.is_audited(result.job)) return give_credit(result.job, result.result);
+    if (!counts && !book_.is_audited(result.job))
+      return give_credit(result.job, wire::weight(result.result));
     RangeResult range{result.job,     result.batch,
                       result.range,   std::move(result.result),
                       result.worker,  result.device,
@@ -323,16 +334,22 @@ class Client::Connection {
   }
 
   FarmEvent take_event() {
+    if (last_session_ends_at_ == &events_.front()) last_session_ends_at_ = nullptr;
     FarmEvent event = std::move(events_.front());
     events_.pop_front();
     const auto* repeated = std::get_if<RepeatedResult>(&event);
     const auto* range = repeated != nullptr ? &repeated->repeat : std::get_if<RangeResult>(&event);
-    if (range != nullptr) give_credit(range->job, range->result);
+    if (range == nullptr || last_session_ends_at_ != nullptr) return event;
+    if (book_.runs_once(range->job)) {
+      in_use_ = {range->job, wire::weight(range->result)};
+    } else {
+      give_credit(range->job, wire::weight(range->result));
+    }
     return event;
   }
 
-  void give_credit(JobId job, const std::string& result) {
-    if (const auto credit = book_.take(job, wire::weight(result))) link_.send(*credit);
+  void give_credit(JobId job, std::uint64_t weight) {
+    if (const auto credit = book_.take(job, weight)) link_.send(*credit);
   }
 
   Token token_;
@@ -345,6 +362,10 @@ class Client::Connection {
   QueueGauge gauge_;
   TimePoint last_held_;
   std::list<FarmEvent> events_;
+  /// The first of those that is of this session, while others are ahead of it.
+  const FarmEvent* last_session_ends_at_ = nullptr;
+  /// The credit for the result that the caller has now, which lets its worker forget it.
+  std::optional<wire::ResultsTaken> in_use_;
   std::optional<std::vector<wire::WorkerStatus>> workers_;
   /// Of the accounted jobs whose last sheet has yet to come.
   std::map<JobId, TimePoint> accounts_opened_;
@@ -370,7 +391,7 @@ JobId Client::open_job(const std::string& name, const JobRules& rules) {
 
 void Client::hint(JobId job, const Channels& channels, HintSource source) {
   const Channels checked = read_hints(list_hints(channels));
-  connection_->hint({job, source == HintSource::job_file, list_hints(checked)});
+  connection_->state(wire::SetHints{job, source == HintSource::job_file, list_hints(checked)});
 }
 
 void Client::add_variant(JobId job, const LocalVariant& variant) {
@@ -391,8 +412,8 @@ BatchId Client::submit(JobId job, BatchRequest batch) {
   check_batch_size(batch.payload, batch.inputs);
   RangeSet done;
   for (const Range range : batch.done) done.add(range);
-  return connection_->submit({job, 0, std::move(batch.payload), batch.items, batch.largest_range,
-                              done.ranges(), std::move(batch.inputs)});
+  return connection_->submit({job, batch.number, std::move(batch.payload), batch.items,
+                              batch.largest_range, done.ranges(), std::move(batch.inputs)});
 }
 
 BatchId Client::gather(JobId job, std::span<const std::string> inputs) {
@@ -407,10 +428,14 @@ void Client::tell_progress(JobId job, const std::function<wire::JobOutlook()>& d
   connection_->tell({job, fit_for_the_wire(describe())});
 }
 
+void Client::halt(JobId job, Halt how) {
+  connection_->state(wire::HaltJob{job, how == Halt::terminate});
+}
+
 void Client::close_job(JobId job) { connection_->close_job(job); }
 
 void Client::distrust(JobId job, const std::string& worker, const std::string& device) {
-  connection_->distrust({job, worker, device});
+  connection_->state(wire::Distrust{job, worker, device});
 }
 
 std::vector<std::pair<std::string, std::string>> Client::devices() {

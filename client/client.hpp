@@ -33,9 +33,19 @@ struct JobRules {
   /// How often an item that fails is tried again. With `once` that is the caller's own task, and
   /// any retries allow a worker that yields for long to kill what it runs.
   std::uint64_t retries = 1;
-  /// The caller will take the job's time sheets.
+  /// The caller will take the job's time sheets. Not with `once`.
   bool accounted = false;
+  /// With `once`: a random number that the caller has stored. If this process is killed, another
+  /// that opens a job with the same key gets the items that workers still run or have finished.
+  std::uint64_t key = 0;
+  /// The batches that an earlier process had submitted under this key, and not finished. Nothing
+  /// runs until each is submitted again with its number and its inputs. Its `done` must have all of
+  /// a delivered range or none of it: a worker can hand in only a whole range.
+  std::vector<BatchId> earlier_batches;
 };
+
+/// What becomes of the items that are running when their job is halted.
+enum class Halt : std::uint8_t { finish, terminate };
 
 /// A job file's hints beat those from code, and `dicemill tune` beats both.
 enum class HintSource : std::uint8_t { code, job_file };
@@ -61,6 +71,8 @@ struct BatchRequest {
   std::vector<Range> done;
   /// None, or one for each item, which only the device that runs that item gets.
   std::vector<std::string> inputs;
+  /// The caller's own number for it, if not 0. Then all of the job's batches need one each.
+  BatchId number = 0;
 };
 
 /// Every item of a batch is delivered in exactly one of these.
@@ -89,6 +101,11 @@ struct RepeatedResult {
 
 /// Someone has cancelled the job, which is over.
 struct JobCancelled {
+  JobId job = 0;
+};
+
+/// Nothing of a job that we have halted runs any more, and all its results were delivered.
+struct JobHalted {
   JobId job = 0;
 };
 
@@ -123,7 +140,7 @@ struct Notice {
 };
 
 using FarmEvent = std::variant<RangeResult, ItemFailed, DeviceRefused, PoolChanged, Notice,
-                               RepeatedResult, JobCancelled>;
+                               RepeatedResult, JobCancelled, JobHalted>;
 
 /// A submitter's connection to a farm. Not thread-safe. It outlives a broker restart, and its jobs
 /// outlive a long time spent between calls to `next`.
@@ -153,6 +170,8 @@ class Client {
   BatchId gather(JobId job, std::span<const std::string> inputs);
   /// For those who watch the farm. Cheap to call often: `describe` is asked twice a second at most.
   void tell_progress(JobId job, const std::function<wire::JobOutlook()>& describe);
+  /// No more of the job's items begin. Those that have ended are delivered, and then a JobHalted.
+  void halt(JobId job, Halt how);
   /// Drops the job's remaining work, running ranges and unread events included.
   void close_job(JobId job);
   /// The device gets no more of this job, and for a while none of any other. Results that it has
@@ -168,7 +187,8 @@ class Client {
   std::vector<TimeSheet> take_time_sheets(std::chrono::milliseconds patience = {});
 
   /// Waits for the next event; returns nothing at the timeout, or once `wake` (a descriptor) is
-  /// readable. Throws an Error if the farm refuses us.
+  /// readable. Throws an Error if the farm refuses us. Workers keep the result of a job that runs
+  /// once until the call after the one that returned it, so it must be stored by then.
   std::optional<FarmEvent> next(std::chrono::milliseconds timeout, int wake = -1);
 
  private:

@@ -30,8 +30,9 @@ void JobBook::add(const wire::AddVariant& variant, std::map<std::string, fs::pat
 
 void JobBook::add(wire::Submit batch) {
   RangeSet missing = all_but(batch.items, batch.done);
-  if (missing.empty()) return;
   Entry& job = jobs_.at(batch.job);
+  std::erase(job.opening.batches, batch.batch);
+  if (missing.empty()) return;
   job.items_out += missing.size();
   OpenBatch& place = job.batches[batch.batch];
   place = {std::move(batch), std::move(missing)};
@@ -84,10 +85,17 @@ std::optional<fs::path> JobBook::find_file(const wire::FileWanted& wanted) const
   return path->second;
 }
 
-std::vector<wire::Message> JobBook::restate() const {
+std::vector<wire::Message> JobBook::restate() {
   std::vector<wire::Message> messages;
-  for (const auto& [id, job] : jobs_) {
-    messages.emplace_back(job.opening);
+  for (auto& [id, job] : jobs_) {
+    job.credit = 0;
+    wire::OpenJob opening = job.opening;
+    opening.resumed = opening.key != 0;
+    for (const auto& [number, batch] : job.batches) {
+      if (opening.resumed) opening.batches.push_back(number);
+    }
+    messages.emplace_back(std::move(opening));
+    if (job.halt) messages.emplace_back(*job.halt);
     for (const auto& [source, hints] : job.hints) messages.emplace_back(hints);
     messages.insert(messages.end(), job.distrusted.begin(), job.distrusted.end());
     messages.insert(messages.end(), job.variants.begin(), job.variants.end());

@@ -21,12 +21,16 @@ class JobBook {
   [[nodiscard]] bool is_audited(wire::JobId job) const {
     return is_open(job) && jobs_.at(job).opening.audited;
   }
+  [[nodiscard]] bool runs_once(wire::JobId job) const {
+    return is_open(job) && jobs_.at(job).opening.once;
+  }
 
   /// The job must be open. `paths` are the variant's files by hash.
   void add(const wire::AddVariant& variant, std::map<std::string, fs::path> paths);
   void add(wire::Submit batch);
   void add(const wire::SetHints& hints) { jobs_.at(hints.job).hints[hints.from_job_file] = hints; }
   void add(const wire::Distrust& verdict) { jobs_.at(verdict.job).distrusted.push_back(verdict); }
+  void add(const wire::HaltJob& order) { jobs_.at(order.job).halt = order; }
 
   /// Whether a result counts: it does only if none of its items has counted before.
   bool accept(const wire::Result& result);
@@ -41,8 +45,8 @@ class JobBook {
   [[nodiscard]] std::uint64_t items_out(wire::JobId job) const { return jobs_.at(job).items_out; }
 
   [[nodiscard]] std::optional<fs::path> find_file(const wire::FileWanted& wanted) const;
-  /// What to tell the broker in a new session.
-  [[nodiscard]] std::vector<wire::Message> restate() const;
+  /// What to tell the broker in a new session, which starts with no credit owed.
+  [[nodiscard]] std::vector<wire::Message> restate();
 
  private:
   struct OpenBatch {
@@ -50,7 +54,9 @@ class JobBook {
     RangeSet missing;
   };
   struct Entry {
+    /// Its `batches` are those of an earlier process that we have yet to submit.
     wire::OpenJob opening;
+    std::optional<wire::HaltJob> halt;
     /// By `from_job_file`.
     std::map<bool, wire::SetHints> hints;
     std::vector<wire::Distrust> distrusted;

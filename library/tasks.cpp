@@ -225,6 +225,8 @@ class TaskFarm::Job {
                          fmt::join(variant_.needs, " and "));
   }
 
+  static void handle(const JobHalted& /*event*/) {}
+
   void handle(const JobCancelled& /*event*/) {
     ended_ = fmt::format("someone has cancelled the job '{}'", options_.name);
   }

@@ -35,6 +35,7 @@ struct Counter {
   Counter& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Counter& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Counter& real(std::string_view key, double value) { return (*this)(key, value); }
+  Counter& optional() { return *this; }
   std::uint32_t count = 0;
 };
 
@@ -77,6 +78,7 @@ class Writer {
   Writer& path(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Writer& hash(std::string_view key, const std::string& value) { return (*this)(key, value); }
   Writer& real(std::string_view key, double value) { return (*this)(key, value); }
+  Writer& optional() { return *this; }
 
  private:
   void put(bool value) { packer_.pack(value); }
@@ -109,7 +111,7 @@ void require(bool holds, std::string_view what) {
   if (!holds) throw Malformed("bad {}", what);
 }
 
-// Every listed field must be there; others are passed over, so that a version can add some.
+// Fields that are not listed are passed over, so that a version can add some.
 class Reader {
  public:
   explicit Reader(const msgpack::object& map) : map_(map) {
@@ -117,11 +119,15 @@ class Reader {
   }
 
   Reader& operator()(std::string_view key, auto& value) {
-    get(find(key), value);
+    if (is_due(key)) get(find(key), value);
+    return *this;
+  }
+  Reader& optional() {
+    is_optional_ = true;
     return *this;
   }
   Reader& blob(std::string_view key, std::string& value) {
-    value = text(find(key), largest_blob);
+    if (is_due(key)) value = text(find(key), largest_blob);
     return *this;
   }
   Reader& blobs(std::string_view key, std::vector<std::string>& values) {
@@ -154,11 +160,19 @@ class Reader {
   }
 
  private:
-  [[nodiscard]] const msgpack::object& find(std::string_view key) const {
+  [[nodiscard]] const msgpack::object* look_up(std::string_view key) const {
     for (const auto& entry : map_.via.map) {
-      if (entry.key.as<std::string_view>() == key) return entry.val;
+      if (entry.key.as<std::string_view>() == key) return &entry.val;
     }
-    throw Malformed("no field '{}'", key);
+    return nullptr;
+  }
+  [[nodiscard]] bool is_due(std::string_view key) const {
+    return !is_optional_ || look_up(key) != nullptr;
+  }
+  [[nodiscard]] const msgpack::object& find(std::string_view key) const {
+    const msgpack::object* value = look_up(key);
+    if (value == nullptr) throw Malformed("no field '{}'", key);
+    return *value;
   }
 
   static std::string_view text(const msgpack::object& object, std::size_t limit) {
@@ -198,6 +212,7 @@ class Reader {
   }
 
   const msgpack::object& map_;
+  bool is_optional_ = false;
 };
 
 template <std::size_t index = 0>

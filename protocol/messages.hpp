@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <variant>
 
 #include "protocol/messages/accounts.hpp"
 #include "protocol/messages/channels.hpp"
+#include "protocol/messages/claims.hpp"
 #include "protocol/messages/files.hpp"
 #include "protocol/messages/sessions.hpp"
 #include "protocol/messages/submitters.hpp"
@@ -22,6 +24,24 @@ using Message =
                  JobRefused, LeaseDone, LeaseReturned, LeaseCrashed, FileWanted, FileChunk,
                  Snapshot, Happening, Distrust, Steer, Steered, JobCancelled, Revoke, Availability,
                  Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning, HostLoad, JobProgress,
-                 TimeSpent>;
+                 TimeSpent, KeptJobs, EndedJobs, AskClaims, Claims, Release, LeaseShortened,
+                 HaltJob, JobHalted>;
+
+/// 0 if it is about no job.
+inline JobId job_of(const Message& message) {
+  return std::visit(
+      [](const auto& body) -> JobId {
+        if constexpr (requires { body.job; }) return body.job;
+        return 0;
+      },
+      message);
+}
+
+inline std::optional<LeaseId> lease_answered_by(const Message& answer) {
+  if (const auto* done = std::get_if<LeaseDone>(&answer)) return done->lease;
+  if (const auto* returned = std::get_if<LeaseReturned>(&answer)) return returned->lease;
+  if (const auto* crashed = std::get_if<LeaseCrashed>(&answer)) return crashed->lease;
+  return std::nullopt;
+}
 
 }  // namespace dicemill::wire

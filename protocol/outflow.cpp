@@ -29,19 +29,10 @@ bool may_overtake(const wire::Message& message) {
          std::holds_alternative<wire::JobCancelled>(message);
 }
 
-wire::JobId job_in(const wire::Message& message) {
-  return std::visit(
-      [](const auto& body) -> wire::JobId {
-        if constexpr (requires { body.job; }) return body.job;
-        return 0;
-      },
-      message);
-}
-
 }  // namespace
 
 void Outflow::send(const wire::Message& message, TimePoint now) {
-  const Channel channel{job_in(message), wire::channel_name(message)};
+  const Channel channel{wire::job_of(message), wire::channel_name(message)};
   if ((channel.second != "tasks" && channel.second != "results") || may_overtake(message)) {
     broken_ = broken_ || !wire::send_in_frames(message, send_);
     if (std::holds_alternative<wire::OpenJob>(message) ||
@@ -77,7 +68,7 @@ void Outflow::learn(const wire::Message& message, TimePoint now) {
     set_hints(*news, now);
   } else if (std::holds_alternative<wire::CloseJob>(message) ||
              std::holds_alternative<wire::JobCancelled>(message)) {
-    abandon(job_in(message));
+    abandon(wire::job_of(message));
   } else {
     return;
   }

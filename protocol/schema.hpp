@@ -5,7 +5,8 @@
 #include "protocol/messages.hpp"
 
 // The wire's names for each message and its fields. One listing serves to write and to read: `f`
-// is a Writer or a Reader of codec.cpp. Tests use it too, to make up messages.
+// is a Writer or a Reader of codec.cpp. Tests use it too, to make up messages. The fields after
+// `optional()` may be missing, and then keep their defaults.
 
 namespace dicemill::wire {
 
@@ -41,6 +42,14 @@ template <> inline constexpr Heading heading<Steer>{"steer"};
 template <> inline constexpr Heading heading<Steered>{"steered"};
 template <> inline constexpr Heading heading<Snapshot>{"snapshot"};
 template <> inline constexpr Heading heading<Happening>{"happening"};
+template <> inline constexpr Heading heading<KeptJobs>{"kept_jobs"};
+template <> inline constexpr Heading heading<EndedJobs>{"ended_jobs"};
+template <> inline constexpr Heading heading<AskClaims>{"ask_claims", "tasks"};
+template <> inline constexpr Heading heading<Release>{"release", "tasks"};
+template <> inline constexpr Heading heading<HaltJob>{"halt_job", "tasks"};
+template <> inline constexpr Heading heading<Claims>{"claims", "results"};
+template <> inline constexpr Heading heading<LeaseShortened>{"lease_shortened", "results"};
+template <> inline constexpr Heading heading<JobHalted>{"job_halted", "results"};
 template <> inline constexpr Heading heading<OpenJob>{"open_job", "tasks"};
 template <> inline constexpr Heading heading<AddVariant>{"add_variant", "tasks"};
 template <> inline constexpr Heading heading<Submit>{"submit", "tasks"};
@@ -67,7 +76,7 @@ template <> inline constexpr Heading heading<FileChunk>{"file_chunk", "files"};
 
 void fields(auto& f, Hello& m) {
   f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated)
-   .name("host", m.host)("streams", m.streams);
+   .name("host", m.host)("streams", m.streams).optional()("keeps", m.keeps);
 }
 void fields(auto& f, Welcome& m) {
   f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms);
@@ -88,7 +97,8 @@ void fields(auto& f, FileRef& m) {
 }
 void fields(auto& f, OpenJob& m) {
   f("job", m.job).name("name", m.name)("audited", m.audited)("once", m.once)("retries", m.retries)
-   ("accounted", m.accounted);
+   ("accounted", m.accounted).optional()("key", m.key)("resumed", m.resumed)("batches", m.batches)
+   ("outlives_submitter", m.outlives_submitter);
 }
 void fields(auto& f, AddVariant& m) {
   f("job", m.job)("needs", m.needs)("files", m.files)("per_core", m.per_core);
@@ -127,7 +137,7 @@ void fields(auto& f, TimeSpent& m) { f("job", m.job)("spans", m.spans)("last", m
 
 void fields(auto& f, LoadJob& m) {
   f("job", m.job)("device", m.device)("files", m.files)("per_core", m.per_core)("once", m.once)
-   ("retries", m.retries);
+   ("retries", m.retries).optional()("key", m.key);
 }
 void fields(auto& f, OpenBatch& m) { f("job", m.job)("batch", m.batch).blob("payload", m.payload); }
 void fields(auto& f, Lease& m) {
@@ -155,8 +165,24 @@ void fields(auto& f, LeaseDone& m) {
 }
 void fields(auto& f, LeaseReturned& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
 void fields(auto& f, LeaseCrashed& m) {
-  f("job", m.job)("lease", m.lease)("device", m.device)("cause", m.cause)("item", m.item);
+  f("job", m.job)("lease", m.lease)("device", m.device)("cause", m.cause)("item", m.item)
+   .optional()("items_done", m.items_done).blob("result", m.result);
 }
+
+void fields(auto& f, KeptJobs& m) { f("keys", m.keys); }
+void fields(auto& f, EndedJobs& m) { f("keys", m.keys); }
+void fields(auto& f, AskClaims& m) { f("job", m.job)("key", m.key)("serial", m.serial); }
+void fields(auto& f, Claim& m) {
+  f("batch", m.batch)("lease", m.lease)("device", m.device)("range", m.range)
+   ("has_ended", m.has_ended);
+}
+void fields(auto& f, Claims& m) { f("job", m.job)("serial", m.serial)("claims", m.claims); }
+void fields(auto& f, Release& m) { f("job", m.job)("leases", m.leases); }
+void fields(auto& f, LeaseShortened& m) {
+  f("job", m.job)("lease", m.lease)("device", m.device)("range", m.range);
+}
+void fields(auto& f, HaltJob& m) { f("job", m.job)("terminate", m.terminate); }
+void fields(auto& f, JobHalted& m) { f("job", m.job); }
 
 void fields(auto& f, Hint& m) {
   f.name("channel", m.channel).name("key", m.key).name("value", m.value);

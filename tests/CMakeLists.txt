@@ -57,7 +57,7 @@ foreach(view top hosts imbalance ledger report)
   endif()
 endforeach()
 dicemill_test(math ${MPFR_LIBRARY})
-dicemill_test(simulator dicemill_broker dicemill_client)
+dicemill_test(simulator dicemill_broker dicemill_client dicemill_worker)
 dicemill_test(cli nlohmann_json::nlohmann_json)
 
 add_library(fake_nvml MODULE worker/fake/nvml.cpp)

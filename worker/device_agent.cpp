@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "worker/once_jobs.hpp"
+
 namespace dicemill {
 
 DeviceAgent::DeviceAgent(wire::AddDevice description, bool is_gpu, Command executor,
@@ -41,7 +43,9 @@ void DeviceAgent::run(wire::Lease lease, const wire::Message& batch) {
 }
 
 void DeviceAgent::reset() {
-  for (auto& [job, agent] : agents_) agent.reset();
+  for (auto& [job, agent] : agents_) {
+    if (!job || !OnceJobs::is_local(*job)) agent.reset();
+  }
 }
 
 std::vector<wire::Message> DeviceAgent::poll(TimePoint now) {

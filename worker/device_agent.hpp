@@ -31,7 +31,7 @@ class DeviceAgent {
   void revoke(const wire::Revoke& revoked) { agent_of(revoked.job).revoke(revoked); }
   void close_batch(const wire::CloseBatch& batch) { agent_of(batch.job).close_batch(batch); }
   void close_job(wire::JobId job) { agent_of(job).close_job(job); }
-  /// Forgets every job, without a word to the broker.
+  /// Forgets every job that belongs to a session, without a word to the broker.
   void reset();
 
   /// What the broker has to be told now.

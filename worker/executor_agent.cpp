@@ -13,13 +13,6 @@ constexpr auto time_for_closed_work = std::chrono::seconds(1);
 // One death may be the host's fault.
 constexpr int crashed_loads_to_refuse = 2;
 
-std::optional<wire::LeaseId> lease_answered_by(const wire::Message& answer) {
-  if (const auto* done = std::get_if<wire::LeaseDone>(&answer)) return done->lease;
-  if (const auto* returned = std::get_if<wire::LeaseReturned>(&answer)) return returned->lease;
-  if (const auto* crashed = std::get_if<wire::LeaseCrashed>(&answer)) return crashed->lease;
-  return std::nullopt;
-}
-
 }  // namespace
 
 void ExecutorAgent::allow(const Allowance& allowance, TimePoint now) {
@@ -127,7 +120,7 @@ void ExecutorAgent::accept(wire::Message answer) {
   if (std::holds_alternative<wire::Goodbye>(answer)) return retire_executor();
   auto* done = std::get_if<wire::LeaseDone>(&answer);
   const auto* refusal = std::get_if<wire::JobRefused>(&answer);
-  const auto lease = lease_answered_by(answer);
+  const auto lease = wire::lease_answered_by(answer);
   const auto answered = std::find_if(orders_.begin(), orders_.end(), [&](const Order& order) {
     if (refusal != nullptr) return order.job == refusal->job;
     return order.lease == lease && (lease || std::holds_alternative<wire::JobLoaded>(answer));

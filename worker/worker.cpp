@@ -32,7 +32,8 @@ Worker::Worker(const Token& token, WorkerOptions options, int stop)
              .instance = instance_,
              .name = options_.name,
              .dedicated = options_.dedicated,
-             .host = options_.host}),
+             .host = options_.host,
+             .keeps = true}),
       files_(network_, token, options_.confinement) {
   require_role(token, Role::worker);
   find_devices();
@@ -109,7 +110,7 @@ Worker::Ending Worker::run() {
     take_turn();
     const TimePoint now = Clock::now();
     // A job counts also between its rounds, and while the owner keeps us from it.
-    tenure_.observe(!open_jobs_.empty(), now);
+    tenure_.observe(!open_jobs_.empty() || has_work(), now);
     if (now >= tenure_.drain_start()) return Ending::old;
     if (now >= tenure_.idle_end()) return Ending::idle;
     wait(std::min(tenure_.drain_start(), tenure_.idle_end()));
@@ -171,6 +172,45 @@ void Worker::notice_suspension() {
 }
 
 void Worker::handle(wire::Message message) {
+  const wire::JobId job = wire::job_of(message);
+  if (OnceJobs::is_local(job)) return;
+  if (std::holds_alternative<wire::CloseJob>(message) ||
+      std::holds_alternative<wire::AskClaims>(message)) {
+    release_files(job);  // after its claims, a job is loaded anew
+  }
+  if (const auto* order = std::get_if<wire::LoadJob>(&message)) {
+    if (!agents_.contains(order->device)) return;
+    open_jobs_.emplace(order->job, order->device);
+    files_.fetch(*order);
+  } else if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
+    start_session(*welcome);
+  } else if (const auto* news = std::get_if<wire::HintsInForce>(&message)) {
+    files_.follow(*news);
+  } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
+    owner_.hear(*usage, Clock::now());
+  } else if (const auto* steer = std::get_if<wire::Steer>(&message)) {
+    owner_.policy().steer(*steer, Clock::now());
+    apply_policy(Clock::now());
+  } else if (once_jobs_.has(job) || std::holds_alternative<wire::AskClaims>(message) ||
+             std::holds_alternative<wire::EndedJobs>(message)) {
+    once_jobs_.hear_broker(std::move(message), Clock::now());
+  } else {
+    give_order(std::move(message));
+  }
+}
+
+void Worker::start_session(const wire::Welcome& welcome) {
+  options_.log(fmt::format("joined the farm at {} as {}", address_, welcome.name));
+  forget_jobs();
+  link_.send(meter_.figures());
+  for (const auto& [id, agent] : agents_) {
+    link_.send(agent.description());
+    tell_availability(agent);
+  }
+  if (!once_jobs_.empty()) link_.send(once_jobs_.keys());
+}
+
+void Worker::give_order(wire::Message message) {
   if (auto* lease = std::get_if<wire::Lease>(&message)) {
     static const wire::Message no_payload = wire::OpenBatch{};
     const auto agent = agents_.find(lease->device);
@@ -184,32 +224,18 @@ void Worker::handle(wire::Message message) {
     batches_.erase({finished->job, finished->batch});
     for (auto& [id, agent] : agents_) agent.close_batch(*finished);
   } else if (const auto* order = std::get_if<wire::LoadJob>(&message)) {
-    if (!agents_.contains(order->device)) return;
-    open_jobs_.emplace(order->job, order->device);
-    files_.fetch(*order);
+    agents_.at(order->device).load(*order);
   } else if (const auto* closed = std::get_if<wire::CloseJob>(&message)) {
     std::erase_if(batches_, [&](const auto& entry) { return entry.first.first == closed->job; });
-    std::erase_if(open_jobs_, [&](const auto& entry) { return entry.first == closed->job; });
-    files_.close_job(closed->job);
     for (auto& [id, agent] : agents_) agent.close_job(closed->job);
-  } else if (const auto* welcome = std::get_if<wire::Welcome>(&message)) {
-    options_.log(fmt::format("joined the farm at {} as {}", address_, welcome->name));
-    forget_jobs();
-    link_.send(meter_.figures());
-    for (const auto& [id, agent] : agents_) {
-      link_.send(agent.description());
-      tell_availability(agent);
-    }
-  } else if (const auto* news = std::get_if<wire::HintsInForce>(&message)) {
-    files_.follow(*news);
   } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
     if (agents_.contains(revoked->device)) agents_.at(revoked->device).revoke(*revoked);
-  } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
-    owner_.hear(*usage, Clock::now());
-  } else if (const auto* steer = std::get_if<wire::Steer>(&message)) {
-    owner_.policy().steer(*steer, Clock::now());
-    apply_policy(Clock::now());
   }
+}
+
+void Worker::release_files(wire::JobId job) {
+  std::erase_if(open_jobs_, [job](const auto& entry) { return entry.first == job; });
+  files_.close_job(job);
 }
 
 void Worker::watch_owner(TimePoint now) {
@@ -228,6 +254,7 @@ void Worker::apply_policy(TimePoint now) {
     const auto threads = static_cast<unsigned>(agent.description().threads);
     const Allowance after = owner_.policy().allow(threads, agent.is_gpu(), agent.has_work());
     agent.allow(after, now);
+    once_jobs_.lend(id, after.threads);
     if (std::tie(after.threads, after.state, after.reason) ==
         std::tie(before.threads, before.state, before.reason)) {
       continue;
@@ -270,8 +297,9 @@ bool Worker::has_work() const {
                      [](const auto& entry) { return entry.second.has_work(); });
 }
 
-// Jobs and leases belong to a session.
+// Jobs and leases belong to a session, but for those whose items run once.
 void Worker::forget_jobs() {
+  once_jobs_.end_session(Clock::now());
   batches_.clear();
   open_jobs_.clear();
   files_.reset();
@@ -285,8 +313,10 @@ void Worker::pass_on_work() {
     return entry.second.allowance().threads > 0;
   });
   for (const auto& [order, error] : files_.poll(now, is_lent)) {
-    if (error.empty()) {
-      agents_.at(order.device).load(order);
+    if (error.empty() && order.key != 0 && order.per_core) {
+      once_jobs_.load(order);
+    } else if (error.empty()) {
+      give_order(order);
     } else {
       options_.log(error);
       report(wire::JobRefused{order.job, order.device, error});
@@ -294,8 +324,17 @@ void Worker::pass_on_work() {
   }
   watch_owner(now);
   for (auto& [id, agent] : agents_) {
-    for (const auto& message : agent.poll(now)) report(message);
+    for (auto& message : agent.poll(now)) {
+      if (OnceJobs::is_local(wire::job_of(message))) {
+        once_jobs_.hear_executor(std::move(message));
+      } else {
+        report(message);
+      }
+    }
   }
+  once_jobs_.advance(now);
+  for (auto& order : once_jobs_.take_orders()) give_order(std::move(order));
+  for (const auto& message : once_jobs_.take_reports()) report(message);
 }
 
 void Worker::report(const wire::Message& message) {
@@ -307,7 +346,7 @@ void Worker::report(const wire::Message& message) {
 
 void Worker::wait(TimePoint deadline) {
   Waiting waiting;
-  waiting.until(std::min(deadline, owner_.deadline()));
+  waiting.until(std::min({deadline, owner_.deadline(), once_jobs_.deadline()}));
   waiting.on_readable(stop_);
   link_.add_to(waiting);
   files_.add_to(waiting);

@@ -14,6 +14,7 @@
 #include "worker/devices.hpp"
 #include "worker/host_meter.hpp"
 #include "worker/job_files.hpp"
+#include "worker/once_jobs.hpp"
 #include "worker/owner/owner_watch.hpp"
 #include "worker/tenure.hpp"
 
@@ -61,6 +62,10 @@ class Worker {
   void take_turn();
   void notice_suspension();
   void handle(wire::Message message);
+  void start_session(const wire::Welcome& welcome);
+  /// Of the broker or of `once_jobs_`.
+  void give_order(wire::Message message);
+  void release_files(wire::JobId job);
   void watch_owner(TimePoint now);
   void apply_policy(TimePoint now);
   void tell_availability(const DeviceAgent& agent);
@@ -86,6 +91,7 @@ class Worker {
   std::map<std::string, DeviceAgent> agents_;
   BrokerLink link_;
   JobFiles files_;
+  OnceJobs once_jobs_;
   std::optional<OpenclSearch> search_;
   std::map<std::pair<wire::JobId, wire::BatchId>, wire::Message> batches_;
   /// Each job and device, from the order to load it until it is closed or refused.

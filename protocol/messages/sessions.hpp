@@ -20,6 +20,8 @@ struct Hello {
   std::string host;
   /// It takes Parts in streams and compressed, and answers them.
   bool streams = false;
+  /// A worker that keeps the leases of jobs with a key across sessions, and claims them again.
+  bool keeps = false;
 };
 
 struct Welcome {

@@ -27,6 +27,14 @@ struct OpenJob {
   std::uint64_t retries = 1;
   /// The submitter wants to hear where the devices' time goes.
   bool accounted = false;
+  /// If its items run once: a random number by which the job outlasts sessions; 0 for none.
+  std::uint64_t key = 0;
+  /// It was opened under this key before, so workers may have some of its items.
+  bool resumed = false;
+  /// Then, the batches that were not finished. Nothing runs until each is submitted again.
+  std::vector<BatchId> batches;
+  /// Another process may resume it if this one is killed.
+  bool outlives_submitter = false;
 };
 
 struct AddVariant {

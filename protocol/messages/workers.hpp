@@ -21,6 +21,8 @@ struct LoadJob {
   /// As in the OpenJob.
   bool once = false;
   std::uint64_t retries = 1;
+  /// Only for a worker that `keeps`, and a variant that runs per core.
+  std::uint64_t key = 0;
 };
 
 /// Comes once, before the worker's first lease of that batch.
@@ -127,6 +129,9 @@ struct LeaseCrashed {
   std::string cause;
   /// The one that failed, if that is known.
   std::vector<std::uint64_t> item;
+  /// Only if its items run once: so many at the range's start, but not all, had ended with this.
+  std::uint64_t items_done = 0;
+  std::string result;
 };
 
 }  // namespace dicemill::wire

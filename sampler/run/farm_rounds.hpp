@@ -51,6 +51,7 @@ class FarmRounds : public RoundRunner, public FarmJob {
   void handle(const JobCancelled& cancelled);
   void handle(const Notice& notice) const { tell_(notice.text); }
   void handle(const RangeResult& /*stale*/) const {}
+  void handle(const JobHalted& /*never*/) const {}
 
   const Model& model_;
   Shape shape_;

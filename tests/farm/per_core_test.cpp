@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "client/steering.hpp"
 #include "client/watcher.hpp"
 #include "tests/farm/local_farm.hpp"
@@ -29,15 +31,14 @@ TEST_CASE_FIXTURE(ThreeCores, "each core runs a copy, and none waits for a slow 
   CHECK(collect(client, 2).size() == 2);
 }
 
-TEST_CASE_FIXTURE(ThreeCores,
-                  "each item gets its own input, and the rest of a range may come back") {
+TEST_CASE_FIXTURE(ThreeCores, "each item gets its own input") {
   BatchRequest batch{"first", 300};
   for (int item = 0; item < 300; ++item) batch.inputs.push_back(fmt::format("\xff{}", item));
   client.submit(open({.once = true}), batch);
-  const auto results = collect(client, 300);
-  CHECK(results.size() == 300);
-  for (const RangeResult& result : results)
-    CHECK(result.result == batch.inputs[result.range.begin]);
+  for (const RangeResult& result : collect(client, 300)) {
+    const std::string* first = &batch.inputs[result.range.begin];
+    CHECK(result.result == std::accumulate(first, first + result.range.size(), std::string()));
+  }
 }
 
 TEST_CASE_FIXTURE(ThreeCores, "a program's failure names its item at once") {

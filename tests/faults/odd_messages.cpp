@@ -35,6 +35,7 @@ class OddMessages::Filler {
   Filler& blobs(std::string_view key, auto& values) { return (*this)(key, values); }
   Filler& name(std::string_view key, std::string& value) { return (*this)(key, value); }
   Filler& real(std::string_view key, double& value) { return (*this)(key, value); }
+  Filler& optional() { return *this; }
   Filler& path(std::string_view /*key*/, std::string& value) {
     value = odd_.pick<std::string>({"data", "data/below", "model.so", "\n"});
     return *this;
@@ -93,11 +94,12 @@ wire::Message OddMessages::from(Role role) {
   if (role == Role::submit) {
     return one_of<wire::OpenJob, wire::AddVariant, wire::Submit, wire::AddVariant, wire::Submit,
                   wire::ResultsTaken, wire::CloseJob, wire::Distrust, wire::Steer,
-                  wire::JobProgress>();
+                  wire::JobProgress, wire::HaltJob>();
   }
   return one_of<wire::AddDevice, wire::JobLoaded, wire::LeaseDone, wire::JobLoaded, wire::LeaseDone,
                 wire::LeaseReturned, wire::LeaseCrashed, wire::JobRefused, wire::Availability,
-                wire::Usage, wire::Heartbeat, wire::HostLoad>();
+                wire::Usage, wire::Heartbeat, wire::HostLoad, wire::Claims, wire::LeaseShortened,
+                wire::KeptJobs>();
 }
 
 std::string OddMessages::damage(const wire::Message& message) {
@@ -116,6 +118,7 @@ void OddMessages::hear(const wire::Message& message) {
         if constexpr (requires { body.job; }) heard_["job"] = body.job;
         if constexpr (requires { body.batch; }) heard_["batch"] = body.batch;
         if constexpr (requires { body.lease; }) heard_["lease"] = body.lease;
+        if constexpr (requires { body.serial; }) heard_["serial"] = body.serial;
       },
       message);
 }

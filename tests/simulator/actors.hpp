@@ -6,8 +6,17 @@
 #include "base/range_set.hpp"
 #include "client/job_book.hpp"
 #include "tests/simulator/world.hpp"
+#include "worker/once_jobs.hpp"
 
 namespace dicemill::simulator {
+
+class Host;
+
+/// Where and when each item last began.
+struct Runs {
+  std::map<std::uint64_t, std::pair<const Host*, double>> last;
+  std::uint64_t repeated = 0;
+};
 
 /// What a batch is really like. Its payload is its index among all of a history.
 struct Work {
@@ -17,6 +26,8 @@ struct Work {
   std::optional<std::uint64_t> poison;
   /// Its items must not run on two hosts at once, and a crash is their result.
   bool once = false;
+  /// If its job has a key.
+  std::shared_ptr<Runs> runs;
 };
 using AllWork = std::vector<Work>;
 
@@ -46,7 +57,12 @@ class Host : public Peer {
   };
 
   void start_session() override;
+  void end_session() override;
   void handle(const wire::Message& message) override;
+  /// Plays the executors of `once_jobs_`, and passes on its reports.
+  void serve_once_jobs();
+  void begin_item(const wire::Lease& lease);
+  void answer_once_jobs(const wire::Message& answer);
   void take(const wire::Lease& lease);
   void start(Device& device);
   void run_on_core(const Task& task);
@@ -66,6 +82,11 @@ class Host : public Peer {
   std::map<std::pair<wire::JobId, wire::BatchId>, Work> batches_;
   double yields_until_ = 0;
   bool will_wedge_ = false;
+
+  OnceJobs once_jobs_;
+  std::map<std::pair<wire::JobId, wire::BatchId>, Work> once_batches_;
+  std::map<wire::LeaseId, wire::Lease> running_items_;
+  TimePoint alarm_ = TimePoint::max();
 };
 
 /// Submits one job's batches, and checks what comes of them.
@@ -74,10 +95,15 @@ class Submitter : public Peer {
   Submitter(World& world, AllWork& work, const std::string& name);
 
   void cancel();
-  [[nodiscard]] bool has_ended() const { return !is_alive() || !book_.is_open(job); }
+  /// It is killed. If its job has a key, another process resumes it from what this one has counted.
+  void restart(double seconds_down);
+  [[nodiscard]] bool has_ended() const {
+    return (!is_alive() && !will_restart_) || !book_.is_open(job);
+  }
 
   std::uint64_t results = 0;
   std::uint64_t repeats = 0;
+  std::uint64_t restarts = 0;
   bool is_complete = false;
   bool found_poison = false;
   Times device_time;
@@ -88,6 +114,7 @@ class Submitter : public Peer {
     std::uint64_t items = 0;
     Work work;
     RangeSet counted;
+    wire::Submit request;
   };
 
   void start_session() override;
@@ -100,9 +127,11 @@ class Submitter : public Peer {
   AllWork& work_;
   std::string name_;
   double item_seconds_;
-  bool once_ = false;
+  wire::OpenJob opening_;
+  wire::AddVariant variant_;
   std::uint64_t batches_to_submit_;
   JobBook book_;
+  bool will_restart_ = false;
   std::map<wire::BatchId, Batch> open_;
   wire::BatchId last_batch_ = 0;
   /// Of the devices that are in the farm, in this session.

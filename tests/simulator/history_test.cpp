@@ -1,7 +1,6 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <list>
 
 #include "tests/simulator/actors.hpp"
@@ -40,16 +39,19 @@ class History {
     });
     for (Host& host : hosts_) host.kill();
     for (Submitter& submitter : submitters) submitter.kill();
-    require_soon("a peer outlived its end",
-                 [](const FarmState& farm) { return farm.peers.empty() && farm.devices.empty(); });
+    require_soon("a peer outlived its end", [](const FarmState& farm) {
+      return farm.peers.empty() && farm.devices.empty() && farm.holders.empty();
+    });
   }
+
+  [[nodiscard]] const AllWork& work() const { return work_; }
 
   std::list<Submitter> submitters;
 
  private:
   void require_soon(const char* violation, bool (*holds)(const FarmState&)) {
     const auto condition = [&] { return world_.farm() != nullptr && holds(*world_.farm()); };
-    if (!world_.run_until(world_.now() + 30, condition)) throw Violation(violation);
+    if (!world_.run_until(world_.now() + 90, condition)) throw Violation(violation);
   }
 
   void add_host() {
@@ -71,7 +73,7 @@ class History {
 
   void make_trouble() {
     const double seconds = world_.spread(0.3, 15);
-    const auto kind = world_.below(40);
+    const auto kind = world_.below(50);
     if (kind < 8 || hosts_.empty()) return add_host();
     if (kind < 13) return add_submitter();
     if (kind < 15) return world_.restart_broker(seconds / 3);
@@ -80,10 +82,14 @@ class History {
       Submitter& submitter = any_of(submitters);
       return world_.chance(0.5) ? submitter.kill() : submitter.cancel();
     }
+    if (kind >= 48) return world_.freeze_broker(seconds / 2);
+    if (kind >= 45) return any_of(submitters).restart(seconds);
+    if (kind >= 43) return any_of(submitters).cut_off(seconds);
     Host& host = any_of(hosts_);
     if (!host.is_alive()) return;
+    if (kind >= 40) return host.cut_off(seconds);
     if (kind < 23) return host.kill();
-    if (kind < 28) return host.freeze(seconds);
+    if (kind < 28) return host.freeze(world_.chance(0.1) ? 40 : seconds);
     if (kind < 33) return host.yield(seconds);
     if (kind < 36) return host.wedge();
     host.kill_an_executor();
@@ -93,11 +99,6 @@ class History {
   AllWork work_;
   std::list<Host> hosts_;
 };
-
-std::optional<std::uint64_t> number_in(const char* variable) {
-  const char* text = std::getenv(variable);
-  return text == nullptr ? std::nullopt : std::optional(std::stoull(text));
-}
 
 TEST_CASE("in random histories each item counts once, and every job ends") {
   if (const auto seed = number_in("DICEMILL_HISTORY")) {
@@ -109,7 +110,13 @@ TEST_CASE("in random histories each item counts once, and every job ends") {
     INFO("replay it with DICEMILL_HISTORY=", seed);
     History history(seed, false);
     CHECK_NOTHROW(history.run());
+    for (const Work& work : history.work()) {
+      if (!work.runs) continue;
+      totals["items with side effects"] += work.runs->last.size();
+      totals["of those, run again after their worker was lost"] += work.runs->repeated;
+    }
     for (const Submitter& submitter : history.submitters) {
+      totals["submitters resumed"] += submitter.restarts;
       ++totals["jobs"];
       totals["complete jobs"] += submitter.is_complete ? 1 : 0;
       totals["bad items found"] += submitter.found_poison ? 1 : 0;

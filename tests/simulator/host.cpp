@@ -30,10 +30,25 @@ void Host::start_session() {
     send(wire::AddDevice{id, health_ == Health::sound ? "sound" : "bad", {"any"}, threads_});
   }
   tell_availability();
+  if (!once_jobs_.empty()) send(once_jobs_.keys());
+}
+
+void Host::end_session() {
+  once_jobs_.end_session(world_.clock());
+  serve_once_jobs();
 }
 
 void Host::handle(const wire::Message& message) {
-  if (const auto* lease = std::get_if<wire::Lease>(&message)) {
+  const bool is_load = std::holds_alternative<wire::LoadJob>(message);
+  if ((once_jobs_.has(wire::job_of(message)) && !is_load) ||
+      std::holds_alternative<wire::AskClaims>(message) ||
+      std::holds_alternative<wire::EndedJobs>(message)) {
+    once_jobs_.hear_broker(message, world_.clock());
+    serve_once_jobs();
+  } else if (is_load && std::get<wire::LoadJob>(message).key != 0) {
+    once_jobs_.load(std::get<wire::LoadJob>(message));
+    serve_once_jobs();
+  } else if (const auto* lease = std::get_if<wire::Lease>(&message)) {
     take(*lease);
   } else if (const auto* order = std::get_if<wire::LoadJob>(&message)) {
     if (health_ == Health::refuses) return send(wire::JobRefused{order->job, order->device});
@@ -59,6 +74,66 @@ void Host::handle(const wire::Message& message) {
     if (device.queue.empty() || !device.queue.front().is_revoked) return;
     end_run_after(seconds_after_revoking, device, [this, &device] { return_all(device); });
   }
+}
+
+void Host::serve_once_jobs() {
+  const bool yields = world_.now() < yields_until_;
+  for (const auto& [id, device] : devices_) once_jobs_.lend(id, yields ? 0 : threads_);
+  once_jobs_.advance(world_.clock());
+  for (const auto& report : once_jobs_.take_reports()) send(report);
+  for (const auto& order : once_jobs_.take_orders()) {
+    if (const auto* lease = std::get_if<wire::Lease>(&order)) {
+      begin_item(*lease);
+    } else if (const auto* load = std::get_if<wire::LoadJob>(&order)) {
+      wire::Message answer = wire::JobLoaded{load->job, load->device};
+      if (health_ == Health::refuses) answer = wire::JobRefused{load->job, load->device};
+      after_all(world_.spread(0.001, 1), [this, answer] { answer_once_jobs(answer); });
+    } else if (const auto* opened = std::get_if<wire::OpenBatch>(&order)) {
+      once_batches_[{opened->job, opened->batch}] = work_.at(std::stoul(opened->payload));
+    } else if (const auto* revoked = std::get_if<wire::Revoke>(&order)) {
+      if (running_items_.erase(revoked->lease) == 0) continue;
+      const wire::LeaseReturned answer{revoked->job, revoked->lease, revoked->device};
+      after_all(0.01, [this, answer] { answer_once_jobs(answer); });
+    } else if (const auto* closed = std::get_if<wire::CloseJob>(&order)) {
+      std::erase_if(running_items_,
+                    [&](const auto& entry) { return entry.second.job == closed->job; });
+    }
+  }
+  if (once_jobs_.deadline() >= alarm_) return;
+  alarm_ = once_jobs_.deadline();
+  after_all(in_seconds(alarm_ - world_.clock()) + 1e-6, [this] {
+    alarm_ = TimePoint::max();
+    serve_once_jobs();
+  });
+}
+
+void Host::begin_item(const wire::Lease& lease) {
+  const auto batch = once_batches_.find({lease.job, lease.batch});
+  if (batch == once_batches_.end()) throw Violation("an item came without its payload");
+  const Work& work = batch->second;
+  auto& [host, began] = work.runs->last[lease.range.begin];
+  if (host != nullptr && host->is_alive() && !host->has_overstayed_since(began)) {
+    throw Violation(fmt::format("item {} of batch {} began again", lease.range.begin, lease.batch));
+  }
+  work.runs->repeated += host != nullptr ? 1 : 0;
+  host = this;
+  began = world_.now();
+
+  const double seconds = world_.spread(0.7, 1.4) * std::min(slowness_, 30.0) * work.item_seconds;
+  wire::Message answer =
+      wire::LeaseDone{lease.job, lease.lease, lease.device, lease.inputs.at(0), seconds};
+  if (health_ == Health::crashes || work.poison == lease.range.begin) {
+    answer = wire::LeaseCrashed{lease.job, lease.lease, lease.device, "no chance"};
+  }
+  running_items_[lease.lease] = lease;
+  after_all(seconds, [this, answer, id = lease.lease] {
+    if (running_items_.erase(id) > 0) answer_once_jobs(answer);
+  });
+}
+
+void Host::answer_once_jobs(const wire::Message& answer) {
+  once_jobs_.hear_executor(answer);
+  serve_once_jobs();
 }
 
 void Host::take(const wire::Lease& lease) {
@@ -162,6 +237,7 @@ void Host::tell_availability() {
     if (left <= seconds_to_hand_back) continue;
     end_run_after(seconds_to_hand_back, device, [this, held = &device] { return_all(*held); });
   }
+  serve_once_jobs();
   if (left > 0) after(left + 1e-6, [this] { tell_availability(); });
 }
 

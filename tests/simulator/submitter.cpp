@@ -14,9 +14,15 @@ Submitter::Submitter(World& world, AllWork& work, const std::string& name)
       item_seconds_(world.spread(1e-8, 0.05)),
       batches_to_submit_(1 + world.below(6)) {
   const bool per_core = world.chance(0.4);
-  once_ = per_core && world.chance(0.5);
-  book_.open({job, name, !per_core && world.chance(0.7), once_, 1, true});
-  book_.add(wire::AddVariant{job, {"any"}, {}, per_core}, {});
+  const bool once = per_core && world.chance(0.7);
+  opening_ = {job, name, !per_core && world.chance(0.7), once, 1, true};
+  if (once && world.chance(0.8)) {
+    opening_.key = 1 + world.below(UINT64_MAX);
+    item_seconds_ = world.spread(0.01, 1);  // each is an event
+  }
+  variant_ = {job, {"any"}, {}, per_core};
+  book_.open(opening_);
+  book_.add(variant_, {});
   submit_next();
   if (world.chance(0.3)) submit_next();
 }
@@ -25,12 +31,16 @@ void Submitter::submit_next() {
   if (batches_to_submit_ == 0) return;
   --batches_to_submit_;
   const auto items = 1 + static_cast<std::uint64_t>(world_.spread(0.01, 5) / item_seconds_);
-  Work& work = work_.emplace_back(Work{item_seconds_, {}, once_});
+  Work& work = work_.emplace_back(Work{item_seconds_, {}, opening_.once});
   if (world_.chance(0.04)) work.poison = world_.below(items);
-  open_[++last_batch_] = {items, work};
   const std::uint64_t largest_range = world_.chance(0.2) ? 1 + items / 20 : UINT64_MAX;
-  const wire::Submit batch{job, last_batch_, std::to_string(work_.size() - 1), items,
-                           largest_range};
+  wire::Submit batch{job, ++last_batch_, std::to_string(work_.size() - 1), items, largest_range};
+  if (opening_.key != 0) {
+    work.runs = std::make_shared<Runs>();
+    for (std::uint64_t item = 0; item < items; ++item)
+      batch.inputs.push_back(fmt::format("{},", item));
+  }
+  open_[last_batch_] = {items, work, {}, batch};
   book_.add(batch);
   send(batch);
 }
@@ -44,13 +54,35 @@ void Submitter::cancel() {
   after(0, [this] { send(wire::Steer{"cancel", name_}); });
 }
 
+void Submitter::restart(double seconds_down) {
+  if (!is_alive()) return;
+  kill();
+  will_restart_ = opening_.key != 0 && book_.is_open(job);
+  if (!will_restart_) return;
+  world_.after(seconds_down, [this] {
+    will_restart_ = false;
+    ++restarts;
+    book_ = {};
+    book_.open(opening_);
+    book_.add(variant_, {});
+    for (auto& [number, batch] : open_) {
+      batch.request.done = batch.counted.ranges();
+      book_.add(batch.request);
+    }
+    start_anew();
+  });
+}
+
 void Submitter::handle(const wire::Message& message) {
   if (const auto* spent = std::get_if<wire::TimeSpent>(&message)) return check_account(*spent);
   if (!book_.is_open(job)) return;
   if (const auto* result = std::get_if<wire::Result>(&message)) {
-    if (const auto credit = book_.take(job, wire::weight(result->result))) send(*credit);
-    if (once_ && result->twin) throw Violation("an item with side effects was duplicated");
-    if (book_.accept(*result)) return count(*result);
+    if (opening_.once && result->twin) throw Violation("an item with side effects was duplicated");
+    const bool counts = book_.accept(*result);
+    if (counts || opening_.key == 0) {  // only the storm repeats the result of a job with a key
+      if (const auto credit = book_.take(job, wire::weight(result->result))) send(*credit);
+    }
+    if (counts) return count(*result);
     ++repeats;
   } else if (const auto* failure = std::get_if<wire::ItemFailed>(&message)) {
     check_blame(*failure);
@@ -69,14 +101,20 @@ void Submitter::count(const wire::Result& result) {
   const std::uint64_t before = batch.counted.size();
   batch.counted.add(range);
   if (batch.counted.size() != before + range.size()) throw Violation("an item counted twice");
-  const bool has_failed = once_ && !result.failure.empty();
-  if ((!has_failed && result.result != std::to_string(range.begin ^ range.end)) ||
-      range.end > batch.items) {
+  std::string expected = opening_.key == 0 ? std::to_string(range.begin ^ range.end) : "";
+  for (auto item = range.begin; item < range.end && opening_.key != 0; ++item) {
+    expected += batch.request.inputs.at(item);
+  }
+  const bool has_failed = opening_.once && !result.failure.empty();
+  if (has_failed && opening_.key != 0 && range.size() > 1) {
+    throw Violation("an item failed with another");
+  }
+  if ((!has_failed && result.result != expected) || range.end > batch.items) {
     throw Violation("a result came for another range");
   }
   const bool is_aligned = range.begin % std::bit_ceil(range.size()) == 0 &&
                           (std::has_single_bit(range.size()) || range.end == batch.items);
-  if (!once_ && !is_aligned) {
+  if (!opening_.once && !is_aligned) {
     throw Violation("a range is not an aligned power of two");
   }
   if (batch.counted.size() < batch.items) return;

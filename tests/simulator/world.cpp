@@ -1,6 +1,7 @@
 #include "tests/simulator/world.hpp"
 
 #include <cmath>
+#include <cstdlib>
 #include <ctime>
 #include <utility>
 
@@ -19,12 +20,14 @@ double thread_seconds() {
 }
 
 bool may_repeat(const wire::Message& message) {
+  const auto* batch = std::get_if<wire::Submit>(&message);
   return std::holds_alternative<wire::LeaseDone>(message) ||
          std::holds_alternative<wire::LeaseReturned>(message) ||
          std::holds_alternative<wire::LeaseCrashed>(message) ||
          std::holds_alternative<wire::JobLoaded>(message) ||
          std::holds_alternative<wire::AddDevice>(message) ||
-         std::holds_alternative<wire::Submit>(message) ||
+         (batch != nullptr &&
+          batch->inputs.empty()) ||  // or items with side effects would run again
          std::holds_alternative<wire::Result>(message) ||
          std::holds_alternative<wire::Revoke>(message);
 }
@@ -48,9 +51,19 @@ std::string summary_of(const wire::Message& message) {
 
 }  // namespace
 
+std::optional<std::uint64_t> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? std::nullopt : std::optional(std::stoull(text));
+}
+
 World::World(std::uint64_t seed, bool traces) : random_(seed), traces_(traces) {
-  broker_.emplace();
+  start_broker();
   tick();
+}
+
+void World::start_broker() {
+  stored_.last_lease = broker_life_ * 1'000'000;
+  broker_.emplace(patience, false, stored_);
 }
 
 // The standard's distributions differ between libraries, and a seed must replay anywhere.
@@ -59,6 +72,11 @@ double World::between(double low, double high) {
 }
 
 double World::spread(double low, double high) { return low * std::pow(high / low, between(0, 1)); }
+
+TimePoint World::clock() const {
+  return TimePoint() + std::chrono::hours(1) +
+         std::chrono::duration_cast<Duration>(std::chrono::duration<double>(now_));
+}
 
 void World::after(double seconds, std::function<void()> event) {
   events_.emplace(now_ + seconds, std::move(event));
@@ -127,7 +145,19 @@ void World::restart_broker(double seconds_down) {
     events_.emplace(std::max(now_, connection.down_busy_until),
                     [receive = connection.receive] { receive(wire::Rejoin{}); });
   }
-  after(seconds_down, [this] { broker_.emplace(); });
+  missed_.reset();
+  after(seconds_down, [this] { start_broker(); });
+}
+
+void World::freeze_broker(double seconds) {
+  if (!broker_ || missed_) return;
+  trace(fmt::format("the broker freezes for {:.1f} s", seconds));
+  missed_.emplace();
+  after(seconds, [this, life = broker_life_] {
+    if (life != broker_life_) return;
+    auto events = std::exchange(missed_, std::nullopt).value_or(std::vector<Scheduler::Event>());
+    for (auto& event : events) step(std::move(event));
+  });
 }
 
 void World::tick() {
@@ -148,13 +178,16 @@ void World::serve_inbox() {
 
 void World::step(Scheduler::Event event) {
   if (!broker_) return;
-  const TimePoint now = TimePoint() + std::chrono::hours(1) +
-                        std::chrono::duration_cast<Duration>(std::chrono::duration<double>(now_));
+  if (missed_) {
+    if (!std::holds_alternative<Scheduler::Tick>(event)) missed_->push_back(std::move(event));
+    return;
+  }
   std::vector<PeerId> unreachable;
   const double start = lan ? thread_seconds() : 0;
-  action::List actions = broker_->step(std::move(event), now);
+  action::List actions = broker_->step(std::move(event), clock());
   if (lan) lan->schedule(now_, thread_seconds() - start);
   for (auto& action : actions) {
+    if (auto* kept = std::get_if<action::KeepHolders>(&action)) stored_.holders = kept->instances;
     auto* send = std::get_if<action::Send>(&action);
     if (send == nullptr) continue;
     if (auto* failure = std::get_if<wire::ItemFailed>(&send->message)) {
@@ -185,6 +218,8 @@ void World::step(Scheduler::Event event) {
 
 Peer::Peer(World& world, Role role, const std::string& name)
     : world_(world), hello_{role, world.below(UINT64_MAX), name} {
+  hello_.keeps = role == Role::worker;
+  joined_until_ = world.now();
   dial();
 }
 
@@ -195,10 +230,33 @@ void Peer::kill() {
   world_.disconnect(connection_);
 }
 
+void Peer::start_anew() {
+  world_.trace(hello_.name + " starts anew");
+  is_alive_ = true;
+  hello_.instance = world_.below(UINT64_MAX);
+  dial();
+}
+
+void Peer::cut_off(double seconds) {
+  after(0, [this, seconds] {
+    world_.trace(fmt::format("{} is cut off for {:.1f} s", hello_.name, seconds));
+    cut_off_until_ = world_.now() + seconds;
+    dial();
+  });
+}
+
+bool Peer::has_overstayed_since(double time) const {
+  const bool is_away =
+      !has_joined_ && world_.now() - joined_until_ > in_seconds(patience.closed_worker);
+  return is_away || overstayed_until_ >= time;
+}
+
 void Peer::freeze(double seconds) {
   if (world_.now() < frozen_until_) return;
   world_.trace(fmt::format("{} freezes for {:.1f} s", hello_.name, seconds));
   frozen_until_ = world_.now() + seconds;
+  // A storm may delay its messages besides.
+  if (seconds > in_seconds(patience.silent_worker) / 2) overstayed_until_ = frozen_until_;
   world_.after(seconds, [this] {
     heard_ = world_.now();
     for (const auto& event : std::exchange(missed_, {})) event();
@@ -210,18 +268,31 @@ void Peer::send(const wire::Message& message) {
 }
 
 void Peer::after(double seconds, const std::function<void()>& event) {
-  world_.after(seconds, [this, event, session = session_] {
-    const auto in_session = [this, event, session] {
-      if (session == session_) event();
+  after_all(seconds, [this, event, session = session_] {
+    if (session == session_) event();
+  });
+}
+
+void Peer::after_all(double seconds, const std::function<void()>& event) {
+  world_.after(seconds, [this, event] {
+    const auto if_alive = [this, event] {
+      if (is_alive_) event();
     };
-    if (world_.now() >= frozen_until_) return in_session();
-    missed_.emplace_back(in_session);
+    if (world_.now() >= frozen_until_) return if_alive();
+    missed_.emplace_back(if_alive);
   });
 }
 
 void Peer::dial() {
   world_.disconnect(connection_);
-  has_joined_ = false;
+  if (std::exchange(has_joined_, false)) {
+    joined_until_ = world_.now();
+    end_session();
+  }
+  if (world_.now() < cut_off_until_) {
+    ++session_;
+    return after(cut_off_until_ - world_.now() + 1e-6, [this] { dial(); });
+  }
   heard_ = world_.now();
   connection_ =
       world_.connect(hello_.role, [this, session = ++session_](const wire::Message& message) {
@@ -233,6 +304,8 @@ void Peer::dial() {
           }
           if (std::holds_alternative<wire::Rejoin>(message)) return dial();
           if (!std::holds_alternative<wire::Welcome>(message)) return handle(message);
+          if (has_overstayed_since(HUGE_VAL))
+            overstayed_until_ = std::max(overstayed_until_, world_.now());
           has_joined_ = true;
           start_session();
         });

@@ -16,8 +16,14 @@ namespace dicemill::simulator {
 /// arrives, the pool may be another.
 inline constexpr std::string_view beside_a_sound_host = " (beside a sound host)";
 
+/// The usual one, but with less than an hour to simulate for each submitter that is killed.
+inline constexpr Patience patience = {.silent_submitter = std::chrono::seconds(60)};
+
 /// A rule of the farm was broken.
 using Violation = std::logic_error;
+
+/// From the environment.
+std::optional<std::uint64_t> number_in(const char* variable);
 
 /// Simulated time, chance, and a network with the real Scheduler in its middle.
 class World {
@@ -31,6 +37,7 @@ class World {
   std::uint64_t below(std::uint64_t end) { return random_() % end; }
 
   [[nodiscard]] double now() const { return now_; }
+  [[nodiscard]] TimePoint clock() const;
   void after(double seconds, std::function<void()> event);
   /// Runs events until the condition holds; false if the deadline comes first.
   bool run_until(double deadline, const std::function<bool()>& condition);
@@ -42,6 +49,8 @@ class World {
   /// What the peer has sent may still arrive.
   void disconnect(const PeerId& peer);
   void restart_broker(double seconds_down);
+  /// It does nothing for so long, and then all that it has missed.
+  void freeze_broker(double seconds);
 
   /// Null while the broker is down.
   [[nodiscard]] const FarmState* farm() const { return broker_ ? &broker_->state() : nullptr; }
@@ -60,6 +69,7 @@ class World {
     double down_busy_until = 0;
   };
 
+  void start_broker();
   void tick();
   void serve_inbox();
   void step(Scheduler::Event event);
@@ -71,6 +81,10 @@ class World {
   std::multimap<double, std::function<void()>> events_;
   std::optional<Scheduler> broker_;
   std::uint64_t broker_life_ = 0;
+  /// Its state folder.
+  Inheritance stored_;
+  /// While it is frozen.
+  std::optional<std::vector<Scheduler::Event>> missed_;
   std::map<PeerId, Connection> connections_;
   std::uint64_t last_connection_ = 0;
   /// What has crossed the LAN, and its bytes.
@@ -88,15 +102,25 @@ class Peer {
   void kill();
   /// It does nothing for so long, and then all that it has missed.
   void freeze(double seconds);
+  /// Its connection is closed, and it can make no other for so long.
+  void cut_off(double seconds);
   [[nodiscard]] bool is_alive() const { return is_alive_; }
+  /// Whether it has been away for so long, at some time since then, that a broker may give up on
+  /// it.
+  [[nodiscard]] bool has_overstayed_since(double time) const;
 
  protected:
   virtual void start_session() = 0;
+  virtual void end_session() {}
   virtual void handle(const wire::Message& message) = 0;
 
   void send(const wire::Message& message);
   /// Unless the session has ended by then.
   void after(double seconds, const std::function<void()>& event);
+  /// In whatever session.
+  void after_all(double seconds, const std::function<void()>& event);
+  /// As another process, after `kill`.
+  void start_anew();
 
   World& world_;
 
@@ -112,6 +136,9 @@ class Peer {
   double frozen_until_ = 0;
   std::vector<std::function<void()>> missed_;
   double heard_ = 0;
+  double cut_off_until_ = 0;
+  double joined_until_ = 0;
+  double overstayed_until_ = -1;
 };
 
 }  // namespace dicemill::simulator
