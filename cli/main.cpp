@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <array>
 #include <csignal>
 #include <cstdio>
@@ -89,6 +92,17 @@ int dispatch(std::vector<std::string> arguments, std::optional<Flags>& flags) {
   return declared.parse({arguments.begin() + 1, arguments.end()}) ? action() : 0;
 }
 
+// Otherwise the next file or socket that we open would pass for the closed stream. Input and output
+// are opened the wrong way round, so that using them still fails.
+void fill_closed_streams() {
+  for (const auto& [stream, mode] :
+       {std::pair{STDIN_FILENO, O_WRONLY}, {STDOUT_FILENO, O_RDONLY}, {STDERR_FILENO, O_WRONLY}}) {
+    if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", mode) != stream) {
+      throw_errno("open /dev/null in place of a closed standard stream");
+    }
+  }
+}
+
 // Uses stdio, which unlike fmt does not throw if nobody reads.
 void report(const std::exception& error, bool as_json) {
   std::fprintf(stderr, "dicemill: %s\n", printable(error.what(), true).c_str());
@@ -107,8 +121,13 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is reported like a full disk
   std::optional<Flags> flags;
   try {
+    fill_closed_streams();
     const int status = dispatch({argv + 1, argv + argc}, flags);
     if (std::fflush(stdout) != 0) throw_errno("write to standard output");
+    // A reader that has gone is the command's own business, but this was never open.
+    if (std::ferror(stdout) != 0 && (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+      throw Error("cannot write to standard output, which is closed");
+    }
     return status;
   } catch (const std::exception& error) {
     report(error, flags && flags->saw("--json"));
