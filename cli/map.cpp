@@ -21,17 +21,24 @@ namespace {
 class MapCommand {
  public:
   explicit MapCommand(Flags& flags)
-      : command_(flags.command_words("COMMAND",
-                                     "After --: what to run for each line of standard input. {} "
-                                     "is the line, and {#} its number")),
+      : command_(
+            flags.command_words("COMMAND",
+                                "After --: what to run for each line of standard input. {} "
+                                "is the line, {#} its number, {.} the line without its extension, "
+                                "{/} its base name, {//} its folder, and {1} its first column")),
+        colsep_(
+            flags.option("--colsep", "REGEX", "Split each line into the columns {1}, {2}, ...")),
         files_(flags.repeatable("--file", "PATH", "Ship this file or folder to the workers")),
         collect_(flags.repeatable("--collect", "GLOB",
                                   "Bring back the matching files that a command writes")),
         needs_(flags.repeatable("--needs", "TAG", "Use only devices with this tag")),
         timeout_(flags.option("--timeout", "TIME", "End a command after TIME, such as 90s")),
         retries_(flags.option("--retries", "N", "Run a command that fails up to N more times")),
+        halt_after_(flags.option("--halt-after", "N", "Start no more lines once N have failed")),
         job_log_(flags.option("--joblog", "FILE", "Keep a row for each finished line in FILE")),
         resumes_(flags.flag("--resume", "Skip the lines that the job log has")),
+        resumes_failed_(
+            flags.flag("--resume-failed", "Like --resume, but run the failed lines again")),
         name_(flags.option("--name", "NAME", "The job's name (default: the program's)")),
         farm_(flags),
         local_(flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
@@ -54,7 +61,9 @@ class MapCommand {
       return 128 + SIGINT;
     }
     if (totals.failed == 0) return 0;
-    options.tell(fmt::format("{} of {} lines failed", totals.failed, totals.lines));
+    options.tell(fmt::format(
+        "{}{} of {} lines failed{}", totals.end == MapTotals::End::halted ? "halted early: " : "",
+        totals.failed, totals.lines, job_log_ ? "; --resume-failed runs them again" : ""));
     return 1;
   }
 
@@ -64,7 +73,10 @@ class MapCommand {
       throw InputError("no command is given; write it after --, as in `dicemill map -- gzip {{}}`");
     }
     if (job_log_ == "") throw InputError("--joblog is empty; name a file");
-    if (resumes_ && !job_log_) throw InputError("--resume needs the run's --joblog FILE");
+    if ((resumes_ || resumes_failed_) && !job_log_) {
+      throw InputError("--resume{} needs the run's --joblog FILE",
+                       resumes_failed_ ? "-failed" : "");
+    }
     for (const std::string& glob : collect_) {
       const fs::path path = glob;
       if (!glob.empty() && path.is_relative() && std::count(path.begin(), path.end(), "..") == 0) {
@@ -77,14 +89,18 @@ class MapCommand {
       if (!tag.empty() && tag.size() <= wire::longest_name) continue;
       throw InputError("--needs takes a tag of 1 to {} bytes", wire::longest_name);
     }
+    const CommandTemplate command(command_, collect_, colsep_);
     const std::string program = fs::path(command_.front()).filename();
-    return {.name = name_.value_or(program.empty() || has_placeholder(program) ? "map" : program),
-            .order = {command_, collect_, timeout_ms()},
+    return {.name = name_.value_or(program.empty() || command.program_varies() ? "map" : program),
+            .command = command,
+            .timeout_ms = timeout_ms(),
             .files = files_,
             .needs = needs_,
             .retries = retries_ ? parse_count(*retries_, "--retries") : 0,
+            .halt_after = halt_after(),
             .job_log = job_log_.value_or(""),
-            .resumes = resumes_,
+            .resumes = resumes_ || resumes_failed_,
+            .reruns_failed = resumes_failed_,
             .farm = farm_.choose(local_, devices_.options()),
             .devices = devices_.options()};
   }
@@ -96,14 +112,24 @@ class MapCommand {
     return static_cast<std::uint64_t>(std::min(std::ceil(1000 * seconds), 1e18));
   }
 
+  [[nodiscard]] std::uint64_t halt_after() const {
+    if (!halt_after_) return 0;
+    const std::uint64_t failures = parse_count(*halt_after_, "--halt-after");
+    if (failures == 0) throw InputError("--halt-after must be 1 or more; drop it to run all lines");
+    return failures;
+  }
+
   const std::vector<std::string>& command_;
+  const std::optional<std::string>& colsep_;
   const std::vector<std::string>& files_;
   const std::vector<std::string>& collect_;
   const std::vector<std::string>& needs_;
   const std::optional<std::string>& timeout_;
   const std::optional<std::string>& retries_;
+  const std::optional<std::string>& halt_after_;
   const std::optional<std::string>& job_log_;
   const bool& resumes_;
+  const bool& resumes_failed_;
   const std::optional<std::string>& name_;
   FarmFlag farm_;
   const bool& local_;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <charconv>
 #include <cstring>
 #include <utility>
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr std::string_view log_header = "line\tresult\tseconds\ttries\tworker\tcheck\tcommand";
 constexpr std::size_t result_cell = 1;
+constexpr std::size_t tries_cell = 3;
 constexpr std::size_t check_cell = 5;
 constexpr std::size_t cells_in_a_row = 7;
 
@@ -45,10 +47,18 @@ std::vector<std::string> cells_of(const std::string& row) {
   return cells;
 }
 
+// 0 if there is none.
+std::uint64_t number_in(const std::string& cell) {
+  std::uint64_t number = 0;
+  std::from_chars(cell.data(), cell.data() + cell.size(), number);
+  return number;
+}
+
 }  // namespace
 
 JobLog::JobLog(const fs::path& path, bool resumes)
     : name_(path),
+      is_new_(access(path.c_str(), F_OK) != 0),
       file_(open(path.c_str(), O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0666)),
       reader_(file_.get(), name_) {
   if (!file_) throw InputError("cannot open the job log {}: {}", name_, std::strerror(errno));
@@ -56,23 +66,35 @@ JobLog::JobLog(const fs::path& path, bool resumes)
   if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError("another `dicemill map` is writing {}; wait for it, or end it", name_);
   }
-  if (!resumes && fs::file_size(path) > 0) {
-    throw InputError("{} exists; add --resume to go on from it, or name another job log", name_);
-  }
+  if (!resumes && fs::file_size(path) > 0) refuse_to_overwrite();
   const auto first = next_text();
-  if (!first) return;
-  has_header_ = first->text == log_header;
-  if (has_header_) return;
-  torn_bytes_ = reader_.unended_bytes();
-  if (torn_bytes_ == 0 || !log_header.starts_with(first->text)) {
+  has_header_ = first && first->text == log_header;
+  if (first && !has_header_ &&
+      (reader_.unended_bytes() == 0 || !log_header.starts_with(first->text))) {
     refuse("it does not start with a job log's header, in tab-separated UTF-8");
   }
+  if (!has_header_) torn_bytes_ = reader_.unended_bytes();
+  while (auto row = next_row()) {
+    if (row->line > last_line_) {
+      last_line_ = row->line;
+    } else {
+      late_[row->line] = *row;
+    }
+  }
+  lacks_newline_ = reader_.unended_bytes() > 0;
+  rewind();
+}
+
+void JobLog::rewind() {
+  source_ = Descriptor(open(name_.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!source_) throw_errno("read " + name_);
+  reader_ = LineReader(source_.get(), name_);
+  next_text();  // the header
 }
 
 std::optional<MapLine> JobLog::next_text() {
   while (true) {
     auto text = reader_.next();
-    if (text) lacks_newline_ = reader_.unended_bytes() > 0;
     if (text ? text->text.find_first_not_of(" \t") != std::string::npos : reader_.at_end()) {
       return text;
     }
@@ -80,34 +102,45 @@ std::optional<MapLine> JobLog::next_text() {
   }
 }
 
-std::vector<std::string> JobLog::next_row() {
+std::optional<JobLog::Past> JobLog::next_row() {
   const auto text = next_text();
-  if (!text) return {};
-  std::vector<std::string> cells = cells_of(text->text);
-  if (cells.size() >= cells_in_a_row) return cells;
-  torn_bytes_ = reader_.unended_bytes();
-  if (torn_bytes_ == 0) refuse(fmt::format("its row {} is damaged", text->number));
-  return {};
+  if (!text) return std::nullopt;
+  const std::vector<std::string> cells = cells_of(text->text);
+  if (cells.size() < cells_in_a_row && reader_.unended_bytes() > 0) {
+    torn_bytes_ = reader_.unended_bytes();
+    return std::nullopt;
+  }
+  const std::uint64_t line = number_in(cells.front());
+  if (cells.size() < cells_in_a_row || line == 0) {
+    refuse(fmt::format("its row {} is damaged", text->number));
+  }
+  const std::string& result = cells[result_cell];
+  if (result != "ok" && !result.starts_with("failed")) {
+    refuse(fmt::format("the result of line {} is '{}', not ok or failed", line, result));
+  }
+  return Past{line, result != "ok", number_in(cells[tries_cell]), cells[check_cell],
+              cells[check_cell + 1]};
 }
 
-JobLog::Past JobLog::look_up(std::uint64_t line, const std::vector<std::string>& arguments) {
-  const std::vector<std::string> cells = next_row();
-  if (cells.empty()) return Past::not_run;
-  if (cells.front() != std::to_string(line)) {
-    refuse(fmt::format("the row of line {} is missing or out of order", line));
+std::optional<JobLog::Past> JobLog::look_up(std::uint64_t line,
+                                            const std::vector<std::string>& arguments) {
+  if (line > last_line_) return std::nullopt;
+  while (ahead_.line < line) {
+    const auto row = next_row();
+    if (!row) refuse("it has changed while it was read");
+    if (row->line > ahead_.line) ahead_ = *row;
   }
-  if (cells[check_cell] != check_of(arguments)) {
+  const Past& past = late_.contains(line) ? late_.at(line) : ahead_;
+  if (past.line != line) return std::nullopt;
+  if (past.check != check_of(arguments)) {
     refuse(fmt::format("it is of other input or another command: line {} was `{}`, and is now `{}`",
-                       line, cells[check_cell + 1], command_text(arguments)));
+                       line, past.command, command_text(arguments)));
   }
-  if (cells[result_cell] == "ok") return Past::succeeded;
-  if (cells[result_cell].starts_with("failed")) return Past::failed;
-  refuse(fmt::format("the result of line {} is '{}', not ok or failed", line, cells[result_cell]));
+  return past;
 }
 
-void JobLog::check_no_more() {
-  const std::vector<std::string> cells = next_row();
-  if (!cells.empty()) refuse(fmt::format("the input ends before its line {}", cells.front()));
+void JobLog::check_ends_by(std::uint64_t line) const {
+  if (last_line_ > line) refuse(fmt::format("the input ends before its line {}", last_line_));
 }
 
 void JobLog::add(const Row& row) {
@@ -128,8 +161,12 @@ void JobLog::add(const Row& row) {
   try {
     write_all(file_.get(), text);
   } catch (const Error& error) {
-    throw Error("{}: {}", name_, error.what());
+    throw Error("the job log {}: {}", name_, error.what());
   }
+}
+
+void JobLog::refuse_to_overwrite() const {
+  throw InputError("{} exists; add --resume to go on from it, or name another job log", name_);
 }
 
 void JobLog::refuse(const std::string& why) const {

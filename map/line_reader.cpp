@@ -32,6 +32,7 @@ void LineReader::read_more() {
   std::array<char, 65536> bytes;
   const ssize_t count = TEMP_FAILURE_RETRY(read(descriptor_, bytes.data(), bytes.size()));
   if (count < 0 && errno == EAGAIN) return;
+  if (count < 0 && errno == EBADF) throw InputError("cannot read {}: it is closed", name_);
   if (count < 0) throw InputError("cannot read {}: {}", name_, std::strerror(errno));
   at_end_ = count == 0;
   buffer_.erase(0, used_);

@@ -24,6 +24,8 @@ class LineReader {
 
   /// Whether there is no more to read. `next` may still have lines.
   [[nodiscard]] bool at_end() const { return at_end_; }
+  /// How many lines `next` has given.
+  [[nodiscard]] std::uint64_t lines() const { return lines_; }
   /// The bytes of the line that `next` gave last if no newline ended it, or else 0.
   [[nodiscard]] std::size_t unended_bytes() const { return unended_bytes_; }
 

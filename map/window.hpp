@@ -1,52 +1,42 @@
 #pragma once
 
-#include <deque>
-#include <optional>
+#include <map>
+#include <set>
 
-#include "base/files.hpp"
 #include "programs/map_format.hpp"
 
 namespace dicemill {
 
-/// The lines that are read and not yet written out, in order. Its memory is bounded: it takes only
-/// so many, and large outputs wait for their turn on disk.
+/// The lines that are read and not yet written out. It takes only so many.
 class LineWindow {
  public:
-  struct Finished {
+  struct Entry {
     MapLine line;
-    MapOutput output;
+    /// What it takes to send.
+    std::size_t bytes = 0;
+    /// In earlier runs, whose row in the job log is to be replaced.
+    std::uint64_t logged_tries = 0;
     std::uint64_t tries = 0;
-    std::string worker;
+    /// Its result is in the spool.
+    bool is_finished = false;
   };
 
   /// Whether there is room for another batch of lines.
   [[nodiscard]] bool has_room() const;
   [[nodiscard]] bool empty() const { return entries_.empty(); }
-  /// Each line has the number after the last.
-  void add(MapLine line);
-  [[nodiscard]] const MapLine& line(std::uint64_t number) { return entry(number).line; }
-  /// Counts a try of this line, and returns how many it has had.
-  std::uint64_t count_try(std::uint64_t number) { return ++entry(number).tries; }
-  void finish(std::uint64_t number, const MapOutput& output, const std::string& worker);
-  /// The first line, if it is finished.
-  std::optional<Finished> take();
+  [[nodiscard]] Entry& front() { return entries_.begin()->second; }
+  [[nodiscard]] Entry& at(std::uint64_t number) { return entries_.at(number); }
+  void add(Entry entry);
+  void pop_front();
+
+  /// The lines that are neither finished nor with the farm.
+  [[nodiscard]] const std::set<std::uint64_t>& unsent() const { return unsent_; }
+  void mark_sent(std::uint64_t number) { unsent_.erase(number); }
 
  private:
-  struct Entry {
-    MapLine line;
-    std::uint64_t tries = 0;
-    bool is_finished = false;
-    std::string worker;
-    /// Packed. Empty if it is on disk.
-    std::string output;
-  };
-
-  Entry& entry(std::uint64_t number) { return entries_.at(number - entries_.front().line.number); }
-
-  std::deque<Entry> entries_;
-  std::size_t input_bytes_ = 0;
-  std::size_t output_bytes_ = 0;
-  TemporaryDirectory overflow_;
+  std::map<std::uint64_t, Entry> entries_;
+  std::set<std::uint64_t> unsent_;
+  std::size_t bytes_ = 0;
 };
 
 }  // namespace dicemill

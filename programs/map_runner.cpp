@@ -136,9 +136,9 @@ class MapRunner : public Runner {
 
   void collect(const MapLine& line, MapOutput& output, std::size_t& room) {
     if (!collector_) return;
-    for (const std::string& glob : order_.collect) {
+    for (const std::string& glob : globs_for(order_.collect, line)) {
       try {
-        collector_->take(glob_for(glob, line), room, output.files);
+        collector_->take(glob, room, output.files);
       } catch (const std::runtime_error& error) {
         if (!output.failure.empty()) output.failure += ", and ";
         output.failure += fmt::format("cannot collect: {}", error.what());

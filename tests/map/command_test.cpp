@@ -96,6 +96,103 @@ TEST_CASE_FIXTURE(MapUser, "output streams, and an interrupted run goes on from 
   CHECK(shell("yes | map echo | head -1").out == "y\n");
 }
 
+// Line 1 waits for the file `go`. No line can share its range, and so be held up by it.
+constexpr const char* behind_a_slow_line = R"( --joblog log --resume --halt-after 99 -- sh -c '
+  echo $0 >>ran; while [ $0 = 1 -a ! -e go ]; do sleep 0.01; done; echo out $0; echo err $0 >&2
+  echo $0 >$0.txt' <in >>out 2>&1)";
+
+bool spool_has(const MapUser& user, const std::string& text) {
+  std::error_code none;
+  const fs::directory_iterator files(user.folder.path() / "log.spool", none);
+  return std::any_of(begin(files), end(files),
+                     [&](const auto& file) { return has_part(read_file(file), text); });
+}
+
+TEST_CASE_FIXTURE(MapUser, "lines that waited for an earlier one outlast a kill") {
+  write_file(folder.path() / "in", "1\n2\n3\n");
+  Child first(script(std::string(R"(exec "$P" map $F)") + behind_a_slow_line));
+  REQUIRE(eventually([&] { return spool_has(*this, "out 2") && spool_has(*this, "out 3"); }));
+  first.signal(SIGKILL);
+  first.wait();
+  CHECK(has_part(shell("map --joblog log true <in", 2).err, "--resume"));
+  CHECK(shell(std::string(": >go; map") + behind_a_slow_line + "; grep -v 1 ran | sort").out ==
+        "2\n3\n");
+  CHECK(file("out") == "out 1\nerr 1\nout 2\nerr 2\nout 3\nerr 3\n");
+  CHECK_FALSE(fs::exists(folder.path() / "log.spool"));
+}
+
+// A limit on the size of files stands in for a full disk. Sizes are in blocks of 512 bytes.
+TEST_CASE_FIXTURE(MapUser, "a full disk is an error, after which a resumed run loses nothing") {
+  const std::string map = R"(seq 3 | map --joblog log --resume -- sh -c 'echo $0 >>ran
+    seq ${0}0000' >>out)";
+  const std::string expected =
+      shell("seq 90000 | tee out; for n in 1 2 3; do seq ${n}0000; done").out;
+  CHECK(has_part(shell("ulimit -f 20; " + map, 1).err, "log.spool"));
+  CHECK(has_part(shell(": >ran; ulimit -f 1200; " + map, 1).err, "line 2 to standard output"));
+  CHECK(shell(map + "; grep -c [12] ran").out == "2\n");
+  CHECK((file("out") == expected));
+
+  CHECK(has_part(shell("rm log; seq 90000 >out; (ulimit -f 1200; " + map + " 2>&1); " + map).err,
+                 "line 2"));
+  CHECK((shell("grep -v '^dicemill: cannot write line 2' out").out == expected));
+}
+
+TEST_CASE_FIXTURE(MapUser, "a released job log is resumed, and its failed lines on request") {
+  fs::copy_file(DICEMILL_SOURCE_DIR "/tests/map/released.log", folder.path() / "log");
+  write_file(folder.path() / "in", "a\nb c\nbad\nd\n");
+  const std::string rest = R"( --joblog log -- sh -c 'echo "$1"; [ "$1" != bad ]' sh)";
+  CHECK(shell("<in map --resume" + rest, 1).out == "d\n");
+  CHECK(shell("sed s/d$/d2/ in | sed s/bad2/bad/ | map --resume-failed" + rest, 2).out.empty());
+  CHECK(shell("<in map --resume-failed" + rest, 1).out == "bad\n");
+}
+
+TEST_CASE_FIXTURE(MapUser, "a run halts after so many failures, and goes on once they are mended") {
+  const std::string rest = R"( --joblog log -- sh -c 'echo $0 >>ran; [ $0 = 1 -o -e mended ]')";
+  const auto run = shell("seq 50 | map --threads 1 --halt-after 2" + rest, 1);
+  CHECK(has_part(run.err, "2 of 3 lines failed"));
+  CHECK(file("ran") == "1\n2\n3\n");
+  CHECK(shell(": >mended >ran; seq 50 | map --resume-failed" + rest + "; sort -n ran").out ==
+        shell("seq 2 50").out);
+  CHECK(shell("seq 50 | map --resume" + rest + "; wc -l <ran").out == "49\n");
+}
+
+TEST_CASE_FIXTURE(MapUser, "a closed stream is an error as soon as it is needed") {
+  CHECK(has_part(shell("map echo <&-", 2).err, "closed"));
+  CHECK(has_part(shell("seq 2 | map --joblog log echo >&-", 1).err, "closed"));
+  CHECK(shell("seq 2 | map --joblog log --resume echo 2>&-").out == "1\n2\n");
+  CHECK(has_part(shell(R"("$P" --version >&-)", 1).err, "standard output"));
+}
+
+TEST_CASE_FIXTURE(MapFarmUser, "columns reach a farm, and a glob that matches nothing is told") {
+  const TestWorker ada = worker("ada");
+  for (const char* place : {"--local", "$F"}) {
+    const auto run = shell(fmt::format(
+        R"(rm -f *.txt; seq 9 | sed 's/.*/x,in\/&.dat/' | "$P" map {} --colsep , \
+           --collect '{{2/.}}.txt' --collect 'no-{{1}}*' touch {{2/.}}.txt; cat 1.txt 9.txt)",
+        place));
+    CHECK(run.err.starts_with("dicemill: line 1: --collect 'no-x*' matches no file"));
+    CHECK(run.err.ends_with("--collect 'no-{1}*' matched no file for 9 lines\n"));
+    CHECK(std::count(run.err.begin(), run.err.end(), '\n') == 4);
+  }
+}
+
+TEST_CASE_FIXTURE(MapFarmUser, "a resumed run takes over the commands that a killed one left") {
+  const TestWorker ada(broker, "ada", {"--device=cpu", "--threads=3", "--no-sandbox"});
+  // At the kill, line 1 has failed for good, line 2 is in its second try, and line 3 in its first.
+  const std::string map = R"(exec "$P" map $F --joblog log --resume-failed --retries 1 \
+    --halt-after 99 -- sh -c 'cd "$0"; echo $1 >>ran; [ $1 = 1 -a ! -e go ] && exit 1
+    [ $1 = 2 -a ! -e tried ] && : >tried && exit 1
+    until [ -e go ]; do sleep 0.01; done; echo $1' "$PWD" <in >>out)";
+  CHECK(shell("seq 3 >in; : >ran >log").out.empty());
+  Child first(script(map + " 2>err"));
+  REQUIRE(eventually([&] { return file("ran").size() == 10 && has_part(file("log"), "failed"); }));
+  first.signal(SIGKILL);
+  first.wait();
+  CHECK(shell(": >go; (" + map + "); sort ran | xargs").out == "1 1 1 2 2 3\n");
+  CHECK(file("out") == "1\n2\n3\n");
+  CHECK_FALSE(fs::exists(folder.path() / "log.spool"));
+}
+
 TEST_CASE_FIXTURE(MapFarmUser, "files ship, and only what each command wrote comes back") {
   const TestWorker ada = worker("ada");
   const TestWorker bob = worker("bob");
