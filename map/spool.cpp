@@ -95,8 +95,9 @@ std::string Spool::get(const Key& key) {
 
 void Spool::put(const Key& key, std::string bytes, bool is_brief) {
   if (!lasts_ && (is_brief || bytes_in_memory_ + bytes.size() <= spool_in_memory)) {
-    bytes_in_memory_ += bytes.size();
-    keep(key, {.size = bytes.size(), .bytes = std::move(bytes)});
+    const std::size_t size = bytes.size();
+    bytes_in_memory_ += size;
+    keep(key, {.size = size, .bytes = std::move(bytes)});
     return;
   }
   Group alone;
