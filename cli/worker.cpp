@@ -1,4 +1,5 @@
 #include "worker/worker.hpp"
+#include "worker/clean_up.hpp"
 
 #include <csignal>
 #include <cstdlib>
@@ -67,6 +68,7 @@ class WorkerCommand {
       chosen.confinement.secrets.insert(chosen.confinement.secrets.end(), token_files.begin(),
                                         token_files.end());
     }
+    clean_up_after_workers(chosen.confinement);
     const double drain_seconds = in_seconds(chosen.tenure.drain);
     Worker worker(farm_.require(Role::worker), std::move(chosen), signals.descriptor());
     if (const auto ending = worker.run(); ending != Worker::Ending::stopped) {
@@ -142,6 +144,7 @@ CommandAction declare_private_worker(Flags& flags) {
   const DeviceFlags devices(flags);
   return [devices] {
     const StopSignals signals;
+    clean_up_after_workers(own_jobs_confinement());
     Worker worker(parse_token(read_to_zero(STDIN_FILENO).value_or("")),
                   {.name = host_name(),
                    .devices = devices.options(),

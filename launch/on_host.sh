@@ -60,10 +60,12 @@ receive_build() {
   copied=' (program copied)'
 }
 
-# A week's grace spares a build that another host of this home is about to start.
+# A week's grace spares a build that another host of this home is about to start. A build is
+# renamed first, so that one which is only half removed is never taken for whole.
 remove_unused_builds() {
   find "$top/builds" -mindepth 1 -maxdepth 1 -mtime +7 | while read -r old; do
-    grep -qsF "${old##*/}" "$top"/hosts/*/worker || rm -rf "$old"
+    grep -qsF "${old##*/}" "$top"/hosts/*/worker ||
+      { mv -T "$old" "$old.$$" 2>/dev/null && rm -rf "$old.$$"; }
   done
 }
 
@@ -72,7 +74,7 @@ find_program() {
     [ "$(b2sum -l 256 <"$program" 2>/dev/null)" = "$program_hash  -" ] && return
   program=$top/builds/$build/bin/dicemill
   [ -d "$top/builds/$build" ] || receive_build
-  touch "$top/builds/$build"
+  touch -c "$top/builds/$build"
   remove_unused_builds
 }
 

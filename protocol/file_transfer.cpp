@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 #include <limits>
+#include <memory>
 #include <system_error>
 
 #include "base/descriptor.hpp"
@@ -95,11 +95,6 @@ wire::FileChunk read_chunk(const fs::path& path, const wire::FileWanted& wanted)
 class FileFetcher::Download {
  public:
   Download(wire::JobId job, wire::FileRef file) : job_(job), file_(std::move(file)) {}
-  Download(const Download&) = delete;
-  Download& operator=(const Download&) = delete;
-  ~Download() {
-    if (draft_) unlink(draft_name_.c_str());
-  }
 
   [[nodiscard]] const std::string& hash() const { return file_.hash; }
 
@@ -129,12 +124,8 @@ class FileFetcher::Download {
     if (bytes.size() != std::min<std::uint64_t>(wire::chunk_size, file_.size - received_)) {
       throw_changed();
     }
-    if (!draft_) {
-      draft_name_ = place.string() + ".XXXXXX";
-      draft_ = Descriptor(mkostemp(draft_name_.data(), O_CLOEXEC));
-      if (!draft_) throw_errno("create a file in " + place.parent_path().string());
-    }
-    write_all(draft_.get(), bytes);
+    if (!draft_) draft_ = std::make_unique<Draft>(place);
+    draft_->write(bytes);
     hasher_.add(bytes);
     received_ += bytes.size();
     asked_ = std::max(asked_, received_);
@@ -142,8 +133,7 @@ class FileFetcher::Download {
     if (received_ < file_.size) return false;
 
     if (hasher_.finish() != file_.hash) throw_changed();
-    fs::rename(draft_name_, place);
-    draft_ = Descriptor();
+    draft_->move_into_place();
     return true;
   }
 
@@ -155,8 +145,7 @@ class FileFetcher::Download {
   Hasher hasher_;
   wire::JobId job_;
   wire::FileRef file_;
-  std::string draft_name_;
-  Descriptor draft_;
+  std::unique_ptr<Draft> draft_;
   std::uint64_t asked_ = 0;
   std::uint64_t received_ = 0;
   TimePoint last_progress_;

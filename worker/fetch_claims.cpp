@@ -14,6 +14,8 @@ constexpr std::time_t seconds_until_claim_lapses = 4;
 
 }  // namespace
 
+FetchClaims::FetchClaims(fs::path folder) : folder_(std::move(folder)) { remove_unlocked(folder_); }
+
 FetchClaims::~FetchClaims() {
   while (!claims_.empty()) drop(std::string(claims_.begin()->first));
 }

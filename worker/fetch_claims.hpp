@@ -11,7 +11,7 @@ namespace dicemill {
 /// Settles which of the workers that share a cache fetches a file. If two ever do, no harm is done.
 class FetchClaims {
  public:
-  explicit FetchClaims(fs::path folder) : folder_(std::move(folder)) {}
+  explicit FetchClaims(fs::path folder);
   FetchClaims(const FetchClaims&) = delete;
   FetchClaims& operator=(const FetchClaims&) = delete;
   ~FetchClaims();

@@ -33,7 +33,12 @@ gpus=${SLURM_GPUS_ON_NODE:-0}
 megabytes=${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * cpus + ${SLURM_MEM_PER_GPU:-0} * gpus))}
 
 # The cache and the scratch folders rely on locks, which a shared home folder may not honour.
-folder=$(mktemp --directory --tmpdir "dicemill-$job.XXXXXX")
+unlocked=$(mktemp --directory --tmpdir "dicemill-$job.XXXXXX")
+exec 9<"$unlocked"
+flock 9 || true
+# If this job is killed outright, the node's next worker removes a folder of this name.
+folder=${unlocked%.*}.dicemill-tmp-node-${unlocked##*.}
+mv --no-target-directory "$unlocked" "$folder"
 trap 'rm -rf "$folder"' EXIT
 
 # As a config file, so that the worker's flags beat it.

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/descriptor.hpp"
 #include "base/files.hpp"
 
 namespace dicemill {
@@ -10,16 +9,12 @@ namespace dicemill {
 class Scratch {
  public:
   explicit Scratch(const fs::path& parent);
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
 
   /// Holds no symbolic link.
-  [[nodiscard]] const fs::path& path() const { return path_; }
+  [[nodiscard]] const fs::path& path() const { return folder_.path(); }
 
  private:
-  fs::path path_;
-  Descriptor lock_;
+  TemporaryDirectory folder_;
 };
 
 }  // namespace dicemill
