@@ -5,7 +5,7 @@ foreach(name IN LISTS names)
   file(READ ${FOLDER}/${name} text)
   string(APPEND entries "      {\"${name}\", R\"embedded(${text})embedded\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"kernels/compiler/clang.hpp\"
+file(WRITE ${OUTPUT} "#include \"kernels/compiler/model_cache.hpp\"
 
 std::vector<dicemill::PortableFile> dicemill::portable_files() {
   return {

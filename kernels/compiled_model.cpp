@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <numbers>
 #include <regex>
 
@@ -13,6 +12,7 @@
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/front_end.hpp"
 #include "kernels/compiler/generated_code.hpp"
+#include "kernels/compiler/model_cache.hpp"
 #include "kernels/compiler/stages.hpp"
 #include "kernels/compiler/work_bounds.hpp"
 #include "kernels/cpu/counting_run.hpp"
@@ -82,24 +82,26 @@ std::string cache_name(const Words& flags, std::string_view source, std::string_
       .append(suffix);
 }
 
-fs::path cached_bytes(std::string_view bytes) {
-  return cached_file(content_hash(bytes), [&](const fs::path& path) { write_file(path, bytes); });
+/// Clang never writes in the cache: lld, for one, removes a file before it writes it anew, while
+/// another run may be reading it.
+std::string printed_by(Clang&& clang) {
+  clang.finish_or_throw();
+  return clang.output().text();
 }
 
-/// Links the object that `compiled` printed, after any `others`.
-void link_object(const std::string& level, const Words& others, const Clang& compiled,
-                 const fs::path& path) {
-  Clang(Words{target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs"} +
-            others + Words{Clang::side_file, "-o", path},
-        {}, compiled.output().text())
-      .finish_or_throw();
+/// Links an object after any `others`.
+std::string link_object(const std::string& level, const Words& others, std::string_view object) {
+  return printed_by(Clang(
+      Words{target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs"} +
+          others + Words{Clang::side_file, "-o", "-"},
+      {}, object));
 }
+
+/// For an object on standard output. Through its own name for that, clang can seek in it.
+Words printing_flags() { return {"-fno-temp-file", "-o", "/proc/self/fd/1"}; }
 
 /// For a source on standard input, and an object on standard output.
-Words piping_flags() {
-  // Through its own name for the output, clang can seek in it.
-  return {"-I", portable_folder(), "-x", "c", "-", "-fno-temp-file", "-o", "/proc/self/fd/1"};
-}
+Words piping_flags() { return Words{"-I", portable_folder(), "-x", "c", "-"} + printing_flags(); }
 
 double nearest_power_of_two(double value) {
   return std::ldexp(1, std::ilogb(std::max(value, 1.0) * std::numbers::sqrt2));
@@ -108,14 +110,12 @@ double nearest_power_of_two(double value) {
 }  // namespace
 
 fs::path build_stages(const std::string& level) {
-  static std::mutex building;  // a second caller waits for the first, rather than building too
-  const std::lock_guard lock(building);
   const Words flags = compile_flags(level);
-  return cached_file(cache_name(flags, "", ".o"), [&](const fs::path& object) {
+  return cached_file(cache_name(flags, "", ".o"), [&] {
     // Their loops need only be vectorised: the rest of -O2 would double the time to compile them.
-    Clang(flags + Words{"-O1", "-fvectorize", "-fno-unroll-loops",
-                        portable_folder() / "cpu/stages.c", "-o", object})
-        .finish_or_throw();
+    return printed_by(Clang(
+        flags + printing_flags() +
+        Words{"-O1", "-fvectorize", "-fno-unroll-loops", portable_folder() / "cpu/stages.c"}));
   });
 }
 
@@ -137,9 +137,8 @@ void CompiledModel::check_for_opencl() {
                          // A local table loses its `static` there, and so must not be returned.
                          "-Wno-everything", "-Werror=return-stack-address"};
     const std::string text = opencl_source();
-    const fs::path verdict = cached_file(cache_name(flags, text, ".txt"), [&](const auto& path) {
-      write_file(path,
-                 Clang(flags + Words{"-I", portable_folder(), "-"}, text).finish().value_or(""));
+    const fs::path verdict = cached_file(cache_name(flags, text, ".txt"), [&] {
+      return Clang(flags + Words{"-I", portable_folder(), "-"}, text).finish().value_or("");
     });
     if (const auto error = first_error(read_file(verdict))) {
       obstacle = {error->where.file == model_file ? error->where.line : 0,
@@ -177,7 +176,7 @@ fs::path CompiledModel::build_for_cpu(const std::string& level) const {
   const Words own = compile_flags(level) + model_flags(inspection_);
   const std::string text = surround(
       model_, "cpu", source_.rewritten({.library_names = inspection_.edits.library_names}));
-  return cached_file(cache_name(own, text, ".so"), [&](const fs::path& path) {
+  return cached_file(cache_name(own, text, ".so"), [&] {
     const Words flags = own + piping_flags();
     const bool draws =
         inspection_.called.contains("__dm_uniform") || inspection_.called.contains("__dm_normal");
@@ -191,7 +190,7 @@ fs::path CompiledModel::build_for_cpu(const std::string& level) const {
     if (may_draw_in_place && !tells_of_vectorised_samples(model->messages().text())) {
       model.emplace(one_at_a_time, text).finish_or_throw();
     }
-    link_object(level, {stages}, *model, path);
+    return link_object(level, {stages}, model->output().text());
   });
 }
 
@@ -230,13 +229,15 @@ std::optional<fs::path> CompiledModel::build_for_counting() const {
                source_.rewritten({.library_names = inspection_.edits.library_names,
                                   .insertions = counters_for(inspection_.declarations)}));
   try {
-    return cached_file(cache_name(flags, text, ".so"), [&](const fs::path& path) {
-      Clang clang(flags + piping_flags(), text);
-      clang.finish_or_throw();
-      link_object(level, {}, clang, path);
+    return cached_file(cache_name(flags, text, ".so"), [&] {
+      return link_object(level, {}, printed_by(Clang(flags + piping_flags(), text)));
     });
-  } catch (const Error&) {
-    return std::nullopt;  // if the model or clang is at fault, the real build says so
+  } catch (const CompileError&) {
+    // If the model or clang is at fault, the real build says so. Any other failure, such as a full
+    // disk, must end the run: the cost decides the rounds, and so the bits.
+    return std::nullopt;
+  } catch (const InputError&) {
+    return std::nullopt;
   }
 }
 
@@ -249,8 +250,8 @@ fs::path CompiledModel::build_for_opencl() const {
   Words flags = {"-E", "-P", "-w", "-undef", "-nostdinc", opencl_macro, "-x", "c"};
   if (inspection_.library_calls > most_inlined_calls) flags.emplace_back("-DDM_INLINE=static");
   const std::string text = opencl_source();
-  return cached_file(cache_name(flags, text, ".cl"), [&](const fs::path& path) {
-    Clang(flags + Words{"-I", portable_folder(), "-", "-o", path}, text).finish_or_throw();
+  return cached_file(cache_name(flags, text, ".cl"), [&] {
+    return printed_by(Clang(flags + Words{"-I", portable_folder(), "-"}, text));
   });
 }
 

@@ -7,6 +7,7 @@
 #include "kernels/compiler/clang.hpp"
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/generated_code.hpp"
+#include "kernels/compiler/model_cache.hpp"
 
 namespace dicemill {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "base/hash.hpp"
 #include "kernels/compiler/clang.hpp"
+#include "kernels/compiler/model_cache.hpp"
 
 namespace dicemill {
 namespace {
@@ -12,10 +12,6 @@ std::string yaml_string(std::string_view text) {
   std::string quoted = "'";
   for (const char byte : text) quoted.append(byte == '\'' ? 2 : 1, byte);
   return quoted + "'";
-}
-
-std::string cached_text(const std::string& text) {
-  return cached_file(content_hash(text), [&](const fs::path& path) { write_file(path, text); });
 }
 
 }  // namespace
@@ -38,11 +34,11 @@ std::vector<std::string> overlay_flags(const SourceFiles& files) {
   std::vector<std::string> roots;
   for (const auto& [path, text] : files) {
     roots.push_back(fmt::format("{{'type': 'file', 'name': {}, 'external-contents': {}}}",
-                                yaml_string(path), yaml_string(cached_text(text))));
+                                yaml_string(path), yaml_string(cached_bytes(text).native())));
   }
   return {"-ivfsoverlay",
-          cached_text(fmt::format("{{'version': 0, 'use-external-names': false, 'roots': [{}]}}",
-                                  fmt::join(roots, ", ")))};
+          cached_bytes(fmt::format("{{'version': 0, 'use-external-names': false, 'roots': [{}]}}",
+                                   fmt::join(roots, ", ")))};
 }
 
 }  // namespace dicemill
