@@ -29,7 +29,9 @@ void discard(const fs::path& path, std::uint64_t size) {
 FileDepot::FileDepot(fs::path folder, Listener& listener)
     : folder_(std::move(folder)), listener_(listener), fetcher_(folder_) {
   fs::remove_all(folder_);
-  fs::create_directory(folder_);
+  std::error_code error;
+  fs::create_directory(folder_, error);
+  if (error) throw_unwritten(folder_, error.value());
 }
 
 FileDepot::~FileDepot() {

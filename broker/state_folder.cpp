@@ -53,15 +53,16 @@ StateFolder::StateFolder(const fs::path& path) : path_(path) {
   }
   lock_ =
       Descriptor(open((path / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!lock_) throw_errno("write in " + path.string());
+  if (!lock_) throw_unwritten(path / "lock", errno);
   if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) throw_errno("lock " + path.string());
     throw Error("another broker is running on {}; stop it, or give this one its own --state DIR",
                 path.string());
   }
+  remove_leftovers(path);
   if (!may_exist(path / "secret")) {
     const Key master = new_master_secret();
-    write_file(path / "secret", std::string(master.begin(), master.end()));
+    write_durable_file(path / "secret", std::string(master.begin(), master.end()));
   }
   // A copy from a backup may have lost its mode.
   if (chmod((path / "secret").c_str(), S_IRUSR | S_IWUSR) != 0) {
@@ -84,7 +85,11 @@ Key StateFolder::master() {
 }
 
 void StateFolder::advertise(const Address& address) const {
-  write_file(path_ / "address", address.text() + '\n');
+  const fs::path file = path_ / "address";
+  const std::string text = address.text() + '\n';
+  // A broker can then restart on a full disk.
+  if (fs::is_regular_file(file) && read_file(file, largest_state_file) == text) return;
+  write_durable_file(file, text);
 }
 
 Token issue_token(const fs::path& folder, Role role) {

@@ -98,7 +98,7 @@ void save_rules(const fs::path& file, const TuneRules& rules) {
   for (const auto& [jobs, hint] : rules) {
     text += fmt::format("{} {} {} {}\n", hint.channel, hint.key, hint.value, jobs);
   }
-  write_file(file, text);
+  write_durable_file(file, text);
 }
 
 }  // namespace dicemill

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <set>
 #include <vector>
 
@@ -10,8 +11,8 @@
 
 namespace dicemill {
 
-/// Keeps a folder of jobs' files within a bound, by removing the least recently used of those that
-/// no job holds. Several workers may share the folder.
+/// Keeps a folder of jobs' files within a bound and within its disk, by removing the least recently
+/// used of those that no job holds. Several workers may share the folder.
 class FileCache {
  public:
   /// A bound of 0 is none.
@@ -21,7 +22,7 @@ class FileCache {
   ~FileCache() { release_all(); }
 
   /// Makes room for these files, and holds them until `release`. False if there is no room until
-  /// other jobs end. Throws an Error if there never will be.
+  /// other jobs end. Throws an Error if there never will be, or if the disk is full.
   bool hold(wire::JobId job, const std::vector<wire::FileRef>& files);
   void release(wire::JobId job);
   void release_all();
@@ -31,14 +32,14 @@ class FileCache {
   struct Holding {
     Sizes files;
     /// A list of their hashes, which other workers heed while it is locked.
-    fs::path list;
-    Descriptor lock;
+    std::unique_ptr<Draft> list;
   };
 
-  /// Holding and evicting take turns across workers.
+  /// Holding and evicting take turns across workers. Empty if another keeps its turn for long.
   [[nodiscard]] Descriptor take_turn() const;
   [[nodiscard]] std::set<std::string> held_by_any() const;
-  [[nodiscard]] bool make_room(Sizes wanted) const;
+  /// `missing` is how many bytes of `wanted` are yet to come.
+  [[nodiscard]] bool make_room(Sizes wanted, std::uint64_t missing) const;
 
   fs::path folder_;
   fs::path lists_;

@@ -122,7 +122,7 @@ void write_report(const fs::path& run_file, const fs::path& out) {
   const RunData run = read_run(run_file);
   const std::string page = page_of(run, read_ledger(run_file));
   check_replaceable(out);
-  write_file(out, page);
+  write_durable_file(out, page);
 }
 
 }  // namespace dicemill::report

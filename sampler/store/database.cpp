@@ -81,6 +81,13 @@ void Database::fail() const {
   if (sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_ROLLBACK) {
     throw Error("{} was left in the middle of a write; `{}` mends it", name, resume_command(path_));
   }
+  if (path_.empty()) {
+    throw Error(
+        "cannot keep this run's rounds in a temporary file: {}; make room in TMPDIR (or /var/tmp, "
+        "if it is not "
+        "set), or give a --run-file",
+        cause);
+  }
   if (access_ == Access::read) throw Error("cannot read {}: {}", name, cause);
   throw Error("cannot write {}: {}; what it held is safe, so make room or move it, then run `{}`",
               name, cause, resume_command(path_));
