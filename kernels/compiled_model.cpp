@@ -20,6 +20,7 @@
 #include "kernels/device.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/opencl/fitness.hpp"
+#include "kernels/portable/opencl/launch.h"
 
 namespace dicemill {
 namespace {
@@ -251,7 +252,10 @@ fs::path CompiledModel::build_for_opencl() const {
   if (inspection_.library_calls > most_inlined_calls) flags.emplace_back("-DDM_INLINE=static");
   const std::string text = opencl_source();
   return cached_file(cache_name(flags, text, ".cl"), [&] {
-    return printed_by(Clang(flags + Words{"-I", portable_folder(), "-"}, text));
+    // An executor of an earlier release does not choose among proposals.
+    return fmt::format("#ifndef DM_PROPOSALS\n#define DM_PROPOSALS {}\n#endif\n{}",
+                       DM_EVERY_PROPOSAL,
+                       printed_by(Clang(flags + Words{"-I", portable_folder(), "-"}, text)));
   });
 }
 

@@ -12,8 +12,9 @@ std::unique_ptr<Runner> load_runner(const std::string& device_id, unsigned threa
   const Shape shape = decode_shape(read_file(files.at("shape")));
   const fs::path& code = files.at("code");
   const fs::path& data = files.at("data");
-  return with_sieve(device_id == "cpu" ? load_cpu_runner(shape, code, data, threads)
-                                       : load_opencl_runner(shape, code, data, device_id),
+  return with_sieve(device_id == "cpu"
+                        ? load_cpu_runner(shape, code, data, threads)
+                        : load_opencl_runner(shape, read_file(code), read_file(data), device_id),
                     shape);
 }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/clock.hpp"
 #include "base/hash.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/points.hpp"
@@ -60,6 +61,17 @@ std::string self_test_fingerprint(Runner& runner) {
     }
   }
   return content_hash(replies).substr(0, 16);
+}
+
+double self_test_speed(Runner& runner) {
+  constexpr double enough_seconds = 0.1;
+  for (std::uint64_t samples = 4096;; samples *= 2) {
+    runner.set_batch(encode(Round{.seed = 1, .strands = {{0, samples}}}));
+    const TimePoint start = Clock::now();
+    runner.run({0, samples});
+    const double seconds = in_seconds(Clock::now() - start);
+    if (seconds >= enough_seconds) return static_cast<double>(samples) / seconds;
+  }
 }
 
 }  // namespace dicemill

@@ -33,11 +33,13 @@ class SiftingRunner final : public Runner {
     if (sieve_.thresholds.empty()) return inner_->run(range);
     const std::uint64_t step = std::max<std::uint64_t>(values_at_once / shape_.outputs, 64);
     Reply sifted;
+    double loading_seconds = 0;
     for (std::uint64_t begin = range.begin; begin < range.end; begin += step) {
       const std::uint64_t end = std::min(begin + step, range.end);
       std::vector<double> values[2];
       for (std::uint64_t twin = 0; twin < (sieve_.twin_boxes.empty() ? 1 : 2); ++twin) {
         const Outcome outcome = inner_->run({begin + twin * items_, end + twin * items_});
+        loading_seconds += outcome.loading_seconds;
         Reply reply = decode_reply(outcome.result);
         if (reply.fault) {
           reply.fault->item -= twin * items_;
@@ -47,7 +49,7 @@ class SiftingRunner final : public Runner {
       }
       sift(sieve_, begin, values[0], values[1], sifted.kept, sifted.values);
     }
-    return {encode(sifted)};
+    return {.result = encode(sifted), .loading_seconds = loading_seconds};
   }
 
  private:

@@ -22,7 +22,8 @@ inline std::string why_left_out(const OpenclFacts& facts) {
   };
   if (lacks("cl_khr_fp64")) return "it has no double precision (cl_khr_fp64)";
   if (lacks("cl_khr_int64_base_atomics")) {
-    return "it has no 64-bit atomics (cl_khr_int64_base_atomics)";
+    return "it has no 64-bit atomics (cl_khr_int64_base_atomics); Mesa's drivers lack them, so "
+           "try its maker's own";
   }
   return facts.has_compiler ? "" : "its driver has no compiler";
 }

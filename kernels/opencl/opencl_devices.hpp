@@ -3,6 +3,8 @@
 #include <CL/opencl.hpp>
 #include <string>
 
+#include "base/error.hpp"
+
 namespace dicemill {
 
 /// The device that find_opencl_devices gave this id.
@@ -13,5 +15,15 @@ bool is_gpu(const cl::Device& device);
 
 /// Whether a long launch could freeze somebody's screen.
 bool may_drive_a_display(const cl::Device& device);
+
+/// Turns the driver's errors into ours.
+template <typename Work>
+auto with_driver(const Work& work) {
+  try {
+    return work();
+  } catch (const cl::Error& error) {
+    throw Error("its OpenCL driver failed: {} returned {}", error.what(), error.err());
+  }
+}
 
 }  // namespace dicemill

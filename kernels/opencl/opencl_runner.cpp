@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <limits>
 #include <map>
+#include <set>
 #include <thread>
 #include <utility>
 
@@ -14,6 +15,7 @@
 #include "base/error.hpp"
 #include "kernels/opencl/launch_pace.hpp"
 #include "kernels/opencl/launch_plan.hpp"
+#include "kernels/opencl/model_kernels.hpp"
 #include "kernels/opencl/opencl_devices.hpp"
 #include "kernels/opencl/staged_buffer.hpp"
 
@@ -37,35 +39,6 @@ enum Argument : cl_uint {
   mixture_argument,
   boxes_argument,
 };
-
-/// Turns the driver's errors into ours.
-template <typename Work>
-auto with_driver(const Work& work) {
-  try {
-    return work();
-  } catch (const cl::BuildError& error) {
-    const auto logs = error.getBuildLog();
-    throw Error("its OpenCL driver cannot build the model: {:.2000}",
-                logs.empty() ? "" : logs.front().second);
-  } catch (const cl::Error& error) {
-    throw Error("its OpenCL driver failed: {} returned {}", error.what(), error.err());
-  }
-}
-
-cl::Program built_program(const cl::Context& context, const cl::Device& device,
-                          const fs::path& code, const Shape& shape) {
-  // A CPU's driver vectorises over blocks of samples, which must fit on a thread's stack.
-  const bool takes_blocks = !is_gpu(device) && shape.axes + shape.outputs <= 256;
-  const std::string settings = takes_blocks
-                                   ? "#define DM_LANES 32\n#define DM_LOOP(hints) _Pragma(#hints)\n"
-                                   : "#define DM_LANES 1\n#define DM_LOOP(hints)\n";
-  cl::Program program(context, settings + read_file(code));
-  const bool rounds_floats =
-      (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
-  program.build(rounds_floats ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-                              : "-cl-std=CL1.2 -w");
-  return program;
-}
 
 /// Leaves out the time in which the worker had stopped this process.
 class AwakeClock {
@@ -103,28 +76,23 @@ struct OpenclLaunch {
 
 class OpenclRunner final : public Runner {
  public:
-  OpenclRunner(const Shape& shape, const fs::path& code, const fs::path& data,
-               const cl::Device& device)
+  OpenclRunner(const Shape& shape, std::string code, const std::string& data,
+               const cl::Device& device, Specialise specialise)
       : shape_(shape),
         context_(device),
         queue_(context_, device),
-        program_(built_program(context_, device, code, shape)),
-        run_kernel_(program_, "dm_run"),
-        total_kernel_(program_, "dm_total_up"),
+        builds_(context_, device, std::move(code), shape, specialise),
+        kernels_(builds_.general()),
         room_(shape, is_gpu(device), device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>(),
-              std::min(run_kernel_.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device),
-                       total_kernel_.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device))),
+              kernels_.largest_group),
         pace_(room_.group_size, may_drive_a_display(device)),
         cells_(context_, CL_MEM_READ_WRITE, room_.copies * shape.slots * sizeof(dm_cell)),
         launches_{{context_, queue_, room_}, {context_, queue_, room_}} {
     queue_.enqueueFillBuffer(cells_, cl_ulong{0}, 0, cells_.getInfo<CL_MEM_SIZE>());
-    upload(data_argument, read_file(data));
+    upload(data_argument, data);
     upload(sobol_argument, std::string());
     use_round({});
-
-    // Some drivers finish compiling at the first launch, which must not count as a sample's time.
-    enqueue(*running_, {}, room_.work_items + LaunchRoom::pieces, room_.work_items);
-    wait(std::numeric_limits<double>::infinity());
+    warm_up();
   }
 
   void set_batch(std::string_view payload) override {
@@ -132,17 +100,36 @@ class OpenclRunner final : public Runner {
   }
 
   Outcome run(Range range) override {
-    return with_driver([&] { return Outcome{encode(reply_to(range))}; });
+    return with_driver([&] {
+      const TimePoint start = Clock::now();
+      choose_kernels();
+      const TimePoint ready = Clock::now();
+      Outcome outcome{.result = encode(reply_to(range)),
+                      .loading_seconds = in_seconds(ready - start)};
+      builds_.count_use(round_, Clock::now() - ready);
+      return outcome;
+    });
   }
 
  private:
+  void choose_kernels() {
+    kernels_ = builds_.best_for(round_, room_.group_size);
+    if (!warm_.contains(kernels_.run())) warm_up();
+  }
+
+  /// Some drivers finish compiling at the first launch, which must not count as a sample's time.
+  void warm_up() {
+    enqueue(*running_, {}, room_.work_items + LaunchRoom::pieces, room_.work_items);
+    wait(std::numeric_limits<double>::infinity());
+    warm_.insert(kernels_.run());
+  }
+
   template <typename Values>
   void upload(Argument argument, const Values& values) {
     const std::size_t bytes = values.size() * sizeof values.front();
     cl::Buffer& buffer = buffers_[argument];
     if (buffer() == nullptr || buffer.getInfo<CL_MEM_SIZE>() < bytes) {
       buffer = cl::Buffer(context_, CL_MEM_READ_ONLY, std::max<std::size_t>(bytes, 1));
-      run_kernel_.setArg(argument, buffer);
     }
     if (bytes > 0) queue_.enqueueWriteBuffer(buffer, CL_TRUE, 0, bytes, values.data());
   }
@@ -212,10 +199,11 @@ class OpenclRunner final : public Runner {
     launch.report.send(std::span(&report, 1));
     launch.pieces.send(std::span(plan.pieces));
     launch.scrambles.send(std::span(plan.scrambles));
-    run_kernel_.setArg(report_argument, launch.report.on_device());
-    run_kernel_.setArg(scrambles_argument, launch.scrambles.on_device());
-    enqueue_kernel(run_kernel_, launch, sampling_items);
-    enqueue_kernel(total_kernel_, launch, totalling_items);
+    for (const auto& [argument, buffer] : buffers_) kernels_.run.setArg(argument, buffer);
+    kernels_.run.setArg(report_argument, launch.report.on_device());
+    kernels_.run.setArg(scrambles_argument, launch.scrambles.on_device());
+    enqueue_kernel(kernels_.run, launch, sampling_items);
+    enqueue_kernel(kernels_.total_up, launch, totalling_items);
     launch.results.fetch(round_.wants_values
                              ? plan.range.size() * shape_.outputs * sizeof(double)
                              : plan.pieces.size() * shape_.slots * sizeof(dm_total));
@@ -309,8 +297,10 @@ class OpenclRunner final : public Runner {
   Shape shape_;
   cl::Context context_;
   cl::CommandQueue queue_;
-  cl::Program program_;
-  cl::Kernel run_kernel_, total_kernel_;
+  KernelBuilds builds_;
+  /// Those in use.
+  ModelKernels kernels_;
+  std::set<cl_kernel> warm_;
   LaunchRoom room_;
   LaunchPace pace_;
   AwakeClock clock_;
@@ -329,10 +319,12 @@ class OpenclRunner final : public Runner {
 
 }  // namespace
 
-std::unique_ptr<Runner> load_opencl_runner(const Shape& shape, const fs::path& code,
-                                           const fs::path& data, const std::string& device_id) {
+std::unique_ptr<Runner> load_opencl_runner(const Shape& shape, std::string code,
+                                           const std::string& data, const std::string& device_id,
+                                           Specialise specialise) {
   return with_driver([&] {
-    return std::make_unique<OpenclRunner>(shape, code, data, open_opencl_device(device_id));
+    return std::make_unique<OpenclRunner>(shape, std::move(code), data,
+                                          open_opencl_device(device_id), specialise);
   });
 }
 

@@ -7,6 +7,7 @@
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
 
+#include <cstring>
 #include <deque>
 #include <optional>
 #include <string_view>
@@ -19,6 +20,7 @@ struct Watch {
   DriverSpy::Seen seen;
   /// The last launches, for which the host has not waited yet.
   std::deque<cl_event> under_way;
+  std::vector<std::string> failing_languages;
 };
 
 std::optional<Watch> watch;
@@ -35,6 +37,18 @@ bool runs_a_model(cl_kernel kernel) {
   return std::string_view(name) == "dm_run";
 }
 
+int proposals_of(cl_kernel kernel) {
+  cl_program program = nullptr;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression)
+  clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof program, &program, nullptr);
+  std::size_t size = 0;
+  clGetProgramInfo(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
+  std::string source(size, ' ');
+  clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
+  constexpr std::string_view key = "#define DM_PROPOSALS ";
+  return source.at(source.find(key) + key.size()) - '0';
+}
+
 double seconds_of(cl_event event) {
   cl_ulong start = 0;
   cl_ulong end = 0;
@@ -49,6 +63,9 @@ namespace dicemill {
 
 DriverSpy::DriverSpy(unsigned gpu_compute_units) { spying::watch = {gpu_compute_units}; }
 DriverSpy::~DriverSpy() { spying::watch.reset(); }
+void DriverSpy::run_out_of_constant_memory(std::vector<std::string> languages) {
+  if (spying::watch) spying::watch->failing_languages = std::move(languages);
+}
 DriverSpy::Seen DriverSpy::take() {
   return spying::watch ? std::exchange(spying::watch->seen, {}) : Seen{};
 }
@@ -67,6 +84,29 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info what, size_t size, vo
   if (what == CL_DEVICE_MAX_COMPUTE_UNITS) *static_cast<cl_uint*>(value) = watch->gpu_compute_units;
   if (what == CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV) *static_cast<cl_bool*>(value) = CL_FALSE;
   return status;
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices,
+                      const char* options, void (*notify)(cl_program, void*), void* data) {
+  using dicemill::spying::watch;
+  for (std::size_t i = 0; watch && i < watch->failing_languages.size(); ++i) {
+    if (std::strstr(options, watch->failing_languages[i].c_str()) != nullptr) {
+      return CL_BUILD_PROGRAM_FAILURE;
+    }
+  }
+  return LOADERS(clBuildProgram)(program, count, devices, options, notify, data);
+}
+
+cl_int clGetProgramBuildInfo(cl_program program, cl_device_id device, cl_program_build_info what,
+                             size_t size, void* value, size_t* filled) {
+  using dicemill::spying::watch;
+  if (!watch || watch->failing_languages.empty() || what != CL_PROGRAM_BUILD_LOG) {
+    return LOADERS(clGetProgramBuildInfo)(program, device, what, size, value, filled);
+  }
+  constexpr char log[] = "ptxas error   : File uses too much global constant data";
+  if (filled != nullptr) *filled = sizeof log;
+  if (value != nullptr) std::memcpy(value, log, sizeof log);
+  return CL_SUCCESS;
 }
 
 cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device,
@@ -97,7 +137,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               cl_event* event) {
   using dicemill::spying::watch;
   if (watch && dicemill::spying::runs_a_model(kernel)) {
-    watch->seen.launches.push_back({*work_items, *group_size, !watch->under_way.empty()});
+    watch->seen.launches.push_back({*work_items, *group_size, !watch->under_way.empty(), 0,
+                                    dicemill::spying::proposals_of(kernel)});
     event = &watch->under_way.emplace_back();  // the runner asks for none
   }
   return LOADERS(clEnqueueNDRangeKernel)(queue, kernel, dimensions, offset, work_items, group_size,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <vector>
 
 namespace dicemill {
@@ -17,6 +18,8 @@ class DriverSpy {
     bool overlaps = false;
     /// By the device's own clock. Known once the host has waited for it.
     double seconds = 0;
+    /// The DM_PROPOSALS that its kernel was built for.
+    int proposals = 0;
   };
 
   struct Seen {
@@ -32,6 +35,10 @@ class DriverSpy {
   DriverSpy(const DriverSpy&) = delete;
   DriverSpy& operator=(const DriverSpy&) = delete;
   ~DriverSpy();
+
+  /// From now on builds in these languages ("CL1.2") fail, as NVIDIA's do for a model with more
+  /// than 64 KiB of constants.
+  static void run_out_of_constant_memory(std::vector<std::string> languages);
 
   /// What happened since the last call. No launch may be under way.
   static Seen take();

@@ -34,7 +34,7 @@ DM_INLINE void dm_choose_points(const dm_plan* plan, dm_u64 address, double* poi
                                 double* weights) {
   if (DM_LANES > 1) {
     dm_make_points(plan, address, points, weights);
-  } else if (plan->mixture.numbers) {
+  } else if (DM_PROPOSALS == DM_MIXTURE_PROPOSAL || plan->mixture.numbers) {
     double room[DM_ROOM_FOR(DM_AXES)];
     dm_make_points(plan, address, room, weights);
     for (int i = 0; i <= DM_AXES; i++) points[i] = room[i];
@@ -67,14 +67,17 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
                      __global const double* restrict boxes) {
   if (get_global_id(0) >= launch.work_items) return;
   const dm_piece piece = dm_piece_of(get_global_id(0), pieces, launch.pieces);
+  // The compiler drops the code of the proposals that this build does not run.
+  const int has_links = DM_PROPOSALS == DM_MIXTURE_PROPOSAL ||
+                        ((DM_PROPOSALS & DM_MIXTURE_PROPOSAL) && launch.has_links);
   const dm_plan plan = {
       .seed = launch.seed,
       .axes = DM_AXES,
       .sobol = launch.is_sobol ? sobol : 0,
       .scrambles = scrambles + piece.first_scramble,
       .map = map,
-      .map_bins = launch.map_bins,
-      .mixture = {launch.has_links ? mixture : 0, launch.components, DM_AXES, launch.band},
+      .map_bins = (DM_PROPOSALS & DM_MAP_PROPOSAL) ? launch.map_bins : 0,
+      .mixture = {has_links ? mixture : 0, has_links ? launch.components : 0, DM_AXES, launch.band},
       .box = launch.has_boxes ? boxes + piece.box * launch.box_size : 0,
       .pinned_axes = launch.pinned_axes,
       .excuses_failures = launch.excuses_failures};

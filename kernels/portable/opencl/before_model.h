@@ -1,9 +1,10 @@
 // What a model calls on an OpenCL device. The generated sizes come before this file, and the model
 // after it.
 
-// The executor defines this for its device. Here it serves the check of a model's syntax.
+// The executor defines these for its device. Here they serve the check of a model's syntax.
 #ifdef __OPENCL_C_VERSION__
 #define DM_LANES 1
+#define DM_PROPOSALS DM_EVERY_PROPOSAL
 #endif
 #define DM_GLOBAL __global
 

@@ -5,6 +5,12 @@
 #include "../fault.h"
 #include "../port.h"
 
+// The kinds of proposal. DM_PROPOSALS is the sum of those that a build of the kernels can run.
+#define DM_PLAIN_PROPOSAL 1
+#define DM_MAP_PROPOSAL 2
+#define DM_MIXTURE_PROPOSAL 4
+#define DM_EVERY_PROPOSAL 7
+
 // Each kernel's first argument. Its buffers follow.
 typedef struct {
   dm_u64 seed;
