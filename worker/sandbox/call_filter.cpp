@@ -27,7 +27,7 @@ constexpr const char* harmless_calls =
     "access chdir close close_range copy_file_range creat dup dup2 dup3 faccessat faccessat2 "
     "fadvise64 fallocate fchdir fcntl fdatasync fgetxattr flistxattr flock fstat fstatfs fsync "
     "ftruncate getcwd getdents getdents64 ioctl link linkat lseek lstat memfd_create mkdir mkdirat "
-    "mknod mknodat newfstatat open openat pread64 preadv preadv2 pwrite64 pwritev pwritev2 read "
+    "mknod mknodat newfstatat pread64 preadv preadv2 pwrite64 pwritev pwritev2 read "
     "readahead readlink readlinkat readv rename renameat renameat2 rmdir sendfile splice stat "
     "statfs statx symlink symlinkat sync_file_range tee umask unlink unlinkat write writev "
     // Pipes and waiting.
@@ -57,6 +57,14 @@ constexpr const char* refereed_calls =
 // Programs give up when these fail, and lose nothing when they do nothing.
 constexpr const char* ignored_calls = "sched_setaffinity chown fchown fchownat lchown";
 
+// A signal fails a call that waits for the referee, unless the kernel has these. The first (Linux
+// 5.19) covers the time in which the referee answers, and the second (Linux 7.4) the moment before.
+constexpr unsigned wait_killable_once_received = 1U << 5U;
+constexpr unsigned restart_until_received = 1U << 6U;
+
+// The other bits of a socket's type are flags.
+constexpr unsigned socket_type_mask = 0xf;
+
 class Filter {
  public:
   explicit Filter(std::uint32_t otherwise) : rules_(seccomp_init(otherwise), seccomp_release) {
@@ -76,7 +84,8 @@ class Filter {
   }
 
   // libseccomp's own loading keeps the referee's descriptor in a global.
-  int load(unsigned flags) {
+  // It takes the first of these sets of flags that the kernel knows.
+  int load(std::initializer_list<unsigned> choices) {
     const Capture compiled;
     errno = -seccomp_export_bpf(rules_.get(), compiled.descriptor());
     if (errno != 0) throw_errno("use seccomp");
@@ -84,9 +93,12 @@ class Filter {
     const ssize_t size = pread(compiled.descriptor(), code.data(), code.size() * sizeof code[0], 0);
     const sock_fprog program{
         static_cast<unsigned short>(static_cast<std::size_t>(size) / sizeof code[0]), code.data()};
-    const long result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
-    if (result < 0) throw_errno("use seccomp");
-    return static_cast<int>(result);
+    for (const unsigned flags : choices) {
+      const long result = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program);
+      if (result >= 0) return static_cast<int>(result);
+      if (errno != EINVAL) break;
+    }
+    throw_errno("use seccomp");
   }
 
  private:
@@ -99,7 +111,7 @@ scmp_arg_cmp argument_is(unsigned index, std::uint64_t value, std::uint64_t mask
 }
 
 // The harmful uses of calls that are otherwise harmless.
-void deny_harmful_arguments() {
+void deny_harmful_arguments(bool for_gpu_drivers) {
   constexpr std::uint32_t deny = SCMP_ACT_ERRNO(EPERM);
   Filter filter(SCMP_ACT_ALLOW);
   for (const int space : {CLONE_NEWUSER, CLONE_NEWNS, CLONE_NEWPID, CLONE_NEWNET, CLONE_NEWIPC,
@@ -124,30 +136,54 @@ void deny_harmful_arguments() {
   for (const unsigned family : {0x58U, 0x66U, 0x76U, 0x89U, 0x94U, 0xf5U}) {
     filter.add(SCMP_ACT_ERRNO(ENOTTY), "ioctl", {argument_is(1, family << 8U, 0xff00)});
   }
-  filter.load(0);
+  if (for_gpu_drivers) {
+    filter.add(SCMP_ACT_ERRNO(EACCES), "socket", {{0, SCMP_CMP_NE, AF_UNIX, 0}});
+    for (unsigned type = 0; type <= socket_type_mask; ++type) {
+      if (type == SOCK_SEQPACKET) continue;
+      filter.add(SCMP_ACT_ERRNO(EACCES), "socket", {argument_is(1, type, socket_type_mask)});
+    }
+  }
+  filter.load({0});
+}
+
+// As it starts, NVIDIA's driver listens on a local socket of the type SOCK_SEQPACKET. With neither
+// `connect` nor `accept`, nothing passes through such a socket, and Landlock judges a name that is
+// a file's.
+void allow_gpu_drivers(Filter& filter) {
+  filter.add(SCMP_ACT_ALLOW, "socket bind listen");
+  filter.add(SCMP_ACT_NOTIFY, "open openat connect");
 }
 
 }  // namespace
 
-Descriptor filter_system_calls() {
+Descriptor filter_system_calls(bool for_gpu_drivers) {
   if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0) throw_errno("use seccomp");
-  deny_harmful_arguments();
+  deny_harmful_arguments(for_gpu_drivers);
 
   Filter filter(SCMP_ACT_ERRNO(ENOSYS));
   filter.add(SCMP_ACT_ALLOW, harmless_calls);
   filter.add(SCMP_ACT_ALLOW, "prlimit64", {argument_is(0, 0)});
   // A pair of datagram sockets could send to any named one.
   for (const int type : {SOCK_STREAM, SOCK_SEQPACKET}) {
-    filter.add(SCMP_ACT_ALLOW, "socketpair", {argument_is(0, AF_UNIX), argument_is(1, type, 0xf)});
+    filter.add(SCMP_ACT_ALLOW, "socketpair",
+               {argument_is(0, AF_UNIX), argument_is(1, type, socket_type_mask)});
+  }
+  if (for_gpu_drivers) {
+    allow_gpu_drivers(filter);
+  } else {
+    filter.add(SCMP_ACT_ALLOW, "open openat");
+    filter.add(SCMP_ACT_ERRNO(EACCES), "socket");
   }
   filter.add(SCMP_ACT_NOTIFY, refereed_calls);
   filter.add(SCMP_ACT_ERRNO(0), ignored_calls);
-  filter.add(SCMP_ACT_ERRNO(EACCES), "socket setpriority");
+  filter.add(SCMP_ACT_ERRNO(EACCES), "setpriority");
   filter.add(SCMP_ACT_ERRNO(EPERM), "sched_setscheduler sched_setparam sched_setattr");
   filter.add(SCMP_ACT_ERRNO(ENOTSUP),
              "getxattr lgetxattr listxattr llistxattr setxattr lsetxattr fsetxattr removexattr "
              "lremovexattr fremovexattr");
-  return Descriptor(filter.load(SECCOMP_FILTER_FLAG_NEW_LISTENER));
+  constexpr unsigned listens = SECCOMP_FILTER_FLAG_NEW_LISTENER;
+  return Descriptor(filter.load({listens | wait_killable_once_received | restart_until_received,
+                                 listens | wait_killable_once_received, listens}));
 }
 
 }  // namespace dicemill

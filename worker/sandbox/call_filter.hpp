@@ -6,7 +6,8 @@ namespace dicemill {
 
 /// Limits the system calls of this thread, and all that it starts, to those that computing needs.
 /// Calls whose harm depends on their target wait for a Referee, who needs the returned descriptor.
-/// Throws an Error if this kernel cannot do that.
-Descriptor filter_system_calls();
+/// `for_gpu_drivers` adds what those call as they start. Throws an Error if this kernel cannot do
+/// that.
+Descriptor filter_system_calls(bool for_gpu_drivers = false);
 
 }  // namespace dicemill

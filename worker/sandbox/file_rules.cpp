@@ -90,6 +90,10 @@ void FileRules::allow_around(const fs::path& path, const std::vector<fs::path>& 
 
 void FileRules::allow_opening(const fs::path& folder) { allow(folder, rights_to_open); }
 
+void FileRules::allow_listing(const fs::path& folder) {
+  allow(folder, LANDLOCK_ACCESS_FS_READ_DIR);
+}
+
 void FileRules::allow_device(const fs::path& node) { allow(node, rights_of_a_file); }
 
 void FileRules::allow_writing(const fs::path& folder) {

@@ -19,6 +19,8 @@ class FileRules {
   void allow_reading(const fs::path& path, const std::vector<fs::path>& withheld = {});
   /// To read and run the files whose names one knows.
   void allow_opening(const fs::path& folder);
+  /// To see the names in a folder.
+  void allow_listing(const fs::path& folder);
   void allow_device(const fs::path& node);
   void allow_writing(const fs::path& folder);
 

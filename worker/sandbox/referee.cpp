@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -17,9 +18,15 @@
 
 #include "base/error.hpp"
 #include "base/process_tree.hpp"
+#include "worker/sandbox/own_proc.hpp"
 
 namespace dicemill {
 namespace {
+
+// From Linux 6.6 on, and not in Debian 12's header. Until we have received a call, a signal can
+// still interrupt it, so we should run at once.
+constexpr unsigned long set_notification_flags = SECCOMP_IOW(4, std::uint64_t);
+constexpr std::uint64_t wake_on_callers_core = 1;
 
 // One byte with room for one descriptor.
 struct Envelope {
@@ -38,8 +45,46 @@ class WaitingCall {
   WaitingCall(const seccomp_notif& call, const fs::path& scratch)
       : call_(call), caller_(fmt::format("/proc/{}/", call.pid)), scratch_(scratch) {}
 
-  [[nodiscard]] bool changes_a_file() const {
-    return is("chmod") || is("fchmod") || is("fchmodat") || is("utimensat") || is("truncate");
+  /// `calls` is the descriptor that it came from.
+  [[nodiscard]] seccomp_notif_resp answer(const Descriptor& calls) const {
+    if (is("openat") || is("open")) return open_file(calls);
+    if (is("connect")) return failing_with(refuse_connection());
+    if (is("chmod") || is("fchmod") || is("fchmodat") || is("utimensat") || is("truncate")) {
+      return failing_with(change_file());
+    }
+    const int error = judge_signal();
+    return error == 0 ? going_on() : failing_with(error);
+  }
+
+ private:
+  [[nodiscard]] seccomp_notif_resp failing_with(int error) const {
+    return {.id = call_.id, .error = -error};
+  }
+  [[nodiscard]] seccomp_notif_resp going_on() const {
+    return {.id = call_.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+  }
+
+  // Landlock cannot have a rule for the /proc entries of a process that has yet to start, so we
+  // open those. Any other call goes on to Landlock, and gains nothing by changing its path.
+  [[nodiscard]] seccomp_notif_resp open_file(const Descriptor& calls) const {
+    const int first = is("openat") ? 1 : 0;
+    const int flags = number(first + 1);
+    const Descriptor file =
+        open_own_proc_entry(static_cast<pid_t>(call_.pid), text_at(argument(first)), flags);
+    if (!file) return going_on();
+    seccomp_notif_addfd gift{.id = call_.id,
+                             .srcfd = static_cast<std::uint32_t>(file.get()),
+                             .newfd_flags = static_cast<std::uint32_t>(flags & O_CLOEXEC)};
+    const int theirs = ioctl(calls.get(), SECCOMP_IOCTL_NOTIF_ADDFD, &gift);
+    return theirs < 0 ? failing_with(errno) : seccomp_notif_resp{.id = call_.id, .val = theirs};
+  }
+
+  // NVIDIA's driver looks for a daemon that few machines run, and expects to hear that there is
+  // none.
+  [[nodiscard]] int refuse_connection() const {
+    const std::string name = text_at(argument(1) + offsetof(sockaddr_un, sun_path));
+    return name.starts_with('/') && access(name.c_str(), F_OK) != 0 && errno == ENOENT ? ENOENT
+                                                                                       : EACCES;
   }
 
   // The first argument of every such call names its target.
@@ -75,7 +120,6 @@ class WaitingCall {
     return chmod(handle.c_str(), mode) == 0 ? 0 : errno;
   }
 
- private:
   [[nodiscard]] bool is(const char* name) const {
     return seccomp_syscall_resolve_name(name) == call_.data.nr;
   }
@@ -90,6 +134,13 @@ class WaitingCall {
   ssize_t peek(std::uint64_t address, void* place, std::size_t size) const {
     const Descriptor memory(open((caller_ + "mem").c_str(), O_RDONLY | O_CLOEXEC));
     return memory ? pread(memory.get(), place, size, static_cast<off_t>(address)) : -1;
+  }
+
+  // Empty if it cannot be read.
+  [[nodiscard]] std::string text_at(std::uint64_t address) const {
+    std::array<char, PATH_MAX + 1> text{};
+    peek(address, text.data(), PATH_MAX);
+    return text.data();
   }
 
   // The file that the caller means by this descriptor and the path at this address, if any.
@@ -138,6 +189,7 @@ void Referee::serve() {
   if (poll(&source, 1, 0) <= 0) return;
   if (line_) {
     calls_ = receive_descriptor(std::exchange(line_, Descriptor()));
+    ioctl(calls_.get(), set_notification_flags, wake_on_callers_core);
     return;
   }
   if ((source.revents & POLLHUP) != 0) calls_ = Descriptor();
@@ -146,10 +198,7 @@ void Referee::serve() {
       ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
     return;
   }
-  const WaitingCall call(request, scratch_);
-  seccomp_notif_resp answer{.id = request.id};
-  answer.error = -(call.changes_a_file() ? call.change_file() : call.judge_signal());
-  if (!call.changes_a_file() && answer.error == 0) answer.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+  seccomp_notif_resp answer = WaitingCall(request, scratch_).answer(calls_);
   ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 

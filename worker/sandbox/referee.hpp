@@ -7,6 +7,7 @@ namespace dicemill {
 
 /// Decides, from outside a sandbox, the calls that Landlock cannot judge: signals may go only to
 /// our own descendants, and modes, times and lengths change only for files in the scratch folder.
+/// Where GPUs' drivers run, it also lets each process open some of its own entries in /proc.
 class Referee {
  public:
   /// `line` is the socket on which the sandbox calls `send_to_referee`.

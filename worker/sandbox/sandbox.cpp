@@ -29,7 +29,7 @@ constexpr const char* private_parts_of_system = "/usr/local/etc /usr/local/var /
 constexpr const char* plain_devices = "/dev/null /dev/zero /dev/full /dev/random /dev/urandom";
 
 constexpr const char* driver_files =
-    "/opt/rocm* /opt/amdgpu* /opt/intel /opt/cuda /etc/drirc /proc/driver/nvidia /proc/devices "
+    "/opt/rocm* /opt/amdgpu* /opt/intel /opt/cuda /etc/drirc /proc/driver/nvidia* /proc/devices "
     "/proc/modules /sys/devices /sys/bus /sys/class /sys/dev /sys/module";
 constexpr const char* gpu_devices = "/dev/dri/renderD* /dev/kfd /dev/nvidia* /dev/dxg";
 
@@ -49,11 +49,17 @@ std::vector<fs::path> paths_matching(const char* patterns) {
   return paths;
 }
 
+// /proc makes an entry anew, without our rule, unless someone holds it open.
+void hold_open(const fs::path& path) { open(path.c_str(), O_PATH | O_CLOEXEC); }
+
 void allow_all(FileRules& rules, const std::vector<fs::path>& paths, const ExecutorSetup& setup,
                const char* except) {
   std::vector<fs::path> withheld = paths_matching(except);
   withheld.insert(withheld.end(), setup.secrets.begin(), setup.secrets.end());
-  for (const fs::path& path : paths) rules.allow_reading(path, withheld);
+  for (const fs::path& path : paths) {
+    if (path.string().starts_with("/proc/")) hold_open(path);
+    rules.allow_reading(path, withheld);
+  }
 }
 
 void allow_drivers(FileRules& rules, const ExecutorSetup& setup) {
@@ -63,6 +69,7 @@ void allow_drivers(FileRules& rules, const ExecutorSetup& setup) {
     if (value != nullptr && *value == '/') paths.emplace_back(value);
   }
   allow_all(rules, paths, setup, "");
+  rules.allow_listing("/dev/dri");
   for (const fs::path& node : paths_matching(gpu_devices)) rules.allow_device(node);
 }
 
@@ -109,8 +116,7 @@ Descriptor enter_sandbox(const ExecutorSetup& setup, const fs::path& scratch) {
   if (setup.uses_opencl) allow_drivers(rules, setup);
   rules.allow_opening(setup.files);
   rules.allow_writing(scratch);
-  // This stays open: /proc may otherwise make the folder anew, without our rule.
-  open("/proc/self", O_PATH | O_CLOEXEC);
+  hold_open("/proc/self");
   rules.allow_reading("/proc/self");
   rules.allow_reading("/proc/self/exe");
 
@@ -125,7 +131,7 @@ Descriptor enter_sandbox(const ExecutorSetup& setup, const fs::path& scratch) {
 
   drop_capabilities();
   rules.enforce();
-  return filter_system_calls();
+  return filter_system_calls(setup.uses_opencl);
 }
 
 }  // namespace dicemill
