@@ -1,3 +1,4 @@
+#include <dlfcn.h>
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -181,6 +182,66 @@ TEST_CASE("NVIDIA's library tells others from us, but not inside a container") {
   CHECK(sensor.measure({7}, false, Clock::now()).foreign == doctest::Approx(0.9));
   root.link("proc/self/ns/pid", "pid:[4026531836]");
   CHECK(sensor.measure({7}, true, Clock::now()).foreign == doctest::Approx(0.4));
+}
+
+TEST_CASE("Intel's xe counts a client's time in cycles") {
+  const FakeRoot root;
+  root.write("dev/dri/renderD128", "");
+  root.link("proc/7/fd/3", "/dev/dri/renderD128");
+  GpuSensor sensor(root.path, "no-such-library");
+  const auto share_after = [&](int busy, int total) {
+    root.write("proc/7/fdinfo/3",
+               fmt::format("drm-client-id:\t3\ndrm-cycles-rcs:\t{}\ndrm-total-cycles-rcs:\t{}\n"
+                           "drm-cycles-ccs:\t0\ndrm-total-cycles-ccs:\t{}\n"
+                           "drm-engine-capacity-ccs:\t4\n",
+                           busy, total, total));
+    return sensor.measure({}, false, Clock::now()).foreign;
+  };
+  CHECK(share_after(500, 7000) == 0);
+  CHECK(share_after(1100, 8000) == doctest::Approx(0.6));
+  CHECK(share_after(1100, 8000) == 0);
+}
+
+int nvml_users() {
+  static void* library = dlopen(FAKE_NVML, RTLD_LAZY);
+  return *static_cast<int*>(dlsym(library, "fake_nvml_users"));
+}
+
+TEST_CASE("a suspended GPU is idle, and is not woken") {
+  const FakeRoot root;
+  const auto set_power = [&](const char* state) {
+    root.write("sys/bus/pci/drivers/nvidia/0000:01:00.0/power/runtime_status", state);
+    root.write("sys/class/drm/card0/device/power/runtime_status", state);
+  };
+  root.write("sys/bus/pci/drivers/nvidia/bind", "");
+  root.write("sys/class/drm/card0/device/gpu_busy_percent", "80\n");
+  GpuSensor sensor(root.path, FAKE_NVML);
+  set_power("suspended\n");
+  CHECK(sensor.measure({}, false, Clock::now()).foreign == 0);
+  CHECK(nvml_users() == 0);
+  set_power("active\n");
+  CHECK(sensor.measure({}, false, Clock::now()).foreign == doctest::Approx(0.9));
+  CHECK(nvml_users() == 1);
+}
+
+TEST_CASE("NVIDIA's library is open only while a GPU has a job that it may run") {
+  const FakeRoot root;
+  TimePoint now = Clock::now();
+  OwnerWatch watch({.sensors = {Sensor::gpu, Sensor::battery}, .root = root.path}, now);
+  watch.add_gpu(FAKE_NVML);
+  const auto users_after_a_while = [&](bool has_job) {
+    for (int second = 0; second < 5; ++second) {
+      watch.update({.gpu_computes = true, .gpu_has_job = has_job}, now += 1s);
+    }
+    return nvml_users();
+  };
+  CHECK(users_after_a_while(false) == 0);
+  CHECK(users_after_a_while(true) == 1);
+  CHECK(users_after_a_while(false) == 0);
+  CHECK(users_after_a_while(true) == 1);
+  root.write("sys/class/power_supply/BAT0/type", "Battery\n");
+  root.write("sys/class/power_supply/BAT0/status", "Discharging\n");
+  CHECK(users_after_a_while(true) == 0);
 }
 
 TEST_CASE("input shows in device files, or in the first desktop that answers") {

@@ -20,28 +20,42 @@ bool has_hosts_process_ids(const fs::path& root) {
   return fs::read_symlink(root / "proc/self/ns/pid", ignored) == "pid:[4026531836]";
 }
 
+bool is_suspended(const fs::path& device) {
+  return peek_line(device / "power/runtime_status") == "suspended";
+}
+
+bool nvidia_gpus_are_suspended(const fs::path& root) {
+  std::vector<fs::path> gpus = peek_folder(root / "sys/bus/pci/drivers/nvidia");
+  std::erase_if(gpus, [](const fs::path& entry) {
+    return entry.filename().string().find(':') == std::string::npos;  // no PCI address
+  });
+  return !gpus.empty() && std::all_of(gpus.begin(), gpus.end(), is_suspended);
+}
+
 }  // namespace
 
-GpuSensor::GpuSensor(fs::path root, const std::string& nvml_library)
-    : root_(std::move(root)), nvml_(nvml_library) {}
+GpuSensor::GpuSensor(fs::path root, std::string nvml_library)
+    : root_(std::move(root)), nvml_library_(std::move(nvml_library)) {}
 
 GpuUse GpuSensor::measure(const Processes& farms, bool computing, TimePoint now) {
   if (now >= next_search_) {
     find_clients();
     next_search_ = now + std::chrono::seconds(10);
   }
-  GpuUse use{clients_share(farms, in_seconds(now - std::exchange(measured_, now)))};
+  GpuUse use{clients_share(farms, now)};
   const auto take_total = [&](double share) {
     use.hidden |= computing;
     if (!computing) use.foreign = std::max(use.foreign, share);
   };
   for (const fs::path& card : peek_folder(root_ / "sys/class/drm")) {
-    if (const auto percent = peek_number(card / "device/gpu_busy_percent")) {
+    if (is_suspended(card / "device")) {
+      if (source_.empty()) source_ = "its power state";
+    } else if (const auto percent = peek_number(card / "device/gpu_busy_percent")) {
       source_ = "amdgpu";
       take_total(*percent / 100);
     }
   }
-  for (const Nvml::Use& gpu : nvml_.measure()) {
+  for (const Nvml::Use& gpu : ask_nvml()) {
     source_ = "NVML";
     if (!gpu.by_process || !has_hosts_process_ids(root_)) {
       take_total(gpu.total);
@@ -56,6 +70,22 @@ GpuUse GpuSensor::measure(const Processes& farms, bool computing, TimePoint now)
   return use;
 }
 
+void GpuSensor::rest() {
+  nvml_.reset();
+  engine_times_.clear();
+  next_search_ = {};
+}
+
+std::vector<Nvml::Use> GpuSensor::ask_nvml() {
+  if (nvidia_gpus_are_suspended(root_)) {
+    if (source_.empty()) source_ = "its power state";
+    nvml_.reset();
+    return {};
+  }
+  if (!nvml_) nvml_.emplace(nvml_library_);
+  return nvml_->measure();
+}
+
 void GpuSensor::find_clients() {
   clients_.clear();
   if (peek_folder(root_ / "dev/dri").empty()) return;
@@ -64,37 +94,48 @@ void GpuSensor::find_clients() {
     if (id == 0) continue;
     for (const fs::path& link : peek_folder(process / "fd")) {
       std::error_code ignored;
-      if (fs::read_symlink(link, ignored).string().starts_with("/dev/dri/")) {
-        clients_.emplace(process / "fdinfo" / link.filename(), id);
-      }
+      const fs::path node = fs::read_symlink(link, ignored);
+      if (!node.string().starts_with("/dev/dri/")) continue;
+      clients_[process / "fdinfo" / link.filename()] = {id,
+                                                        root_ / "sys/class/drm" / node.filename()};
     }
   }
 }
 
-double GpuSensor::clients_share(const Processes& farms, double seconds) {
-  const auto before = std::exchange(engine_times_, {});
-  for (const auto& [file, process] : clients_) {
-    if (is_among(farms, process)) continue;
-    const std::string facts = peek(file);
-    // Several descriptors may stand for one client.
-    const double client = number_after(facts, "drm-client-id:").value_or(0);
-    std::istringstream lines(facts);
-    for (std::string line; std::getline(lines, line);) {
-      if (!line.starts_with("drm-engine-") || !line.ends_with(" ns")) continue;
-      const std::string engine = line.substr(0, line.find(':') + 1);
-      engine_times_[{engine, client}] = number_after(line, engine).value_or(0);
-      if (source_.empty()) source_ = "DRM";
+// Most drivers count an engine's time in nanoseconds. Intel's xe counts cycles, beside a clock of
+// the GPU's own.
+void GpuSensor::read_engine_times(const std::string& facts, double nanoseconds) {
+  // Several descriptors may stand for one client.
+  const double client = number_after(facts, "drm-client-id:").value_or(0);
+  std::istringstream lines(facts);
+  for (std::string line; std::getline(lines, line);) {
+    const std::string key = line.substr(0, line.find(':') + 1);
+    std::optional<double> clock;
+    if (key.starts_with("drm-engine-") && line.ends_with(" ns")) clock = nanoseconds;
+    if (key.starts_with("drm-cycles-")) {
+      clock = number_after(facts, "drm-total-" + key.substr(key.find("cycles-")));
     }
+    if (!clock) continue;
+    engine_times_[{key, client}] = {number_after(line, key).value_or(0), *clock};
+    if (source_.empty()) source_ = "DRM";
+  }
+}
+
+double GpuSensor::clients_share(const Processes& farms, TimePoint now) {
+  const auto before = std::exchange(engine_times_, {});
+  for (const auto& [file, client] : clients_) {
+    if (is_among(farms, client.process) || is_suspended(client.card / "device")) continue;
+    read_engine_times(peek(file), 1e9 * in_seconds(now.time_since_epoch()));
   }
   std::map<std::string, double> shares;
   double largest = 0;
   for (const auto& [key, time] : engine_times_) {
     const auto earlier = before.find(key);
-    if (earlier == before.end()) continue;
-    shares[key.first] += (time - earlier->second) * 1e-9 / seconds;
+    if (earlier == before.end() || time.clock <= earlier->second.clock) continue;
+    shares[key.first] += (time.busy - earlier->second.busy) / (time.clock - earlier->second.clock);
     largest = std::max(largest, shares[key.first]);
   }
-  return largest;
+  return std::min(largest, 1.0);  // several engines may go by one name
 }
 
 }  // namespace dicemill

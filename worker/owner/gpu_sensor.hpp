@@ -17,29 +17,46 @@ struct GpuUse {
 };
 
 /// Measures others' use of this machine's GPUs: through NVIDIA's library, the kernel's accounts of
-/// DRM clients, and amdgpu's total.
+/// DRM clients, and amdgpu's total. A GPU that is suspended is idle, and is not asked, since that
+/// would wake it.
 class GpuSensor {
  public:
-  explicit GpuSensor(fs::path root, const std::string& nvml_library = "libnvidia-ml.so.1");
+  explicit GpuSensor(fs::path root, std::string nvml_library = Nvml::usual_library);
 
   /// Since the last call. `farms` are not others; `computing` says that we have used a GPU lately.
   GpuUse measure(const Processes& farms, bool computing, TimePoint now);
+
+  /// Lets go of the GPUs, so that they can sleep until the next `measure`.
+  void rest();
 
   /// Who has told us anything; empty if nobody has.
   [[nodiscard]] const std::string& source() const { return source_; }
 
  private:
+  struct Client {
+    pid_t process = 0;
+    /// Its GPU's folder in /sys.
+    fs::path card;
+  };
+  /// How long an engine has worked for a client, and a clock in the same unit.
+  struct EngineTime {
+    double busy = 0;
+    double clock = 0;
+  };
+
+  std::vector<Nvml::Use> ask_nvml();
   void find_clients();
-  double clients_share(const Processes& farms, double seconds);
+  void read_engine_times(const std::string& facts, double nanoseconds);
+  double clients_share(const Processes& farms, TimePoint now);
 
   fs::path root_;
-  Nvml nvml_;
-  /// The fdinfo file of each open GPU that we may look at, and its process.
-  std::map<fs::path, pid_t> clients_;
+  std::string nvml_library_;
+  std::optional<Nvml> nvml_;
+  /// By the fdinfo file of each open GPU that we may look at.
+  std::map<fs::path, Client> clients_;
   TimePoint next_search_;
-  /// In nanoseconds, by engine and client.
-  std::map<std::pair<std::string, double>, double> engine_times_;
-  TimePoint measured_;
+  /// By engine and client.
+  std::map<std::pair<std::string, double>, EngineTime> engine_times_;
   std::string source_;
 };
 

@@ -34,13 +34,18 @@ int Nvml::call(const char* function, Arguments... arguments) const {
   return reinterpret_cast<int (*)(Arguments...)>(found)(arguments...);
 }
 
-Nvml::Nvml(const std::string& library) : library_(dlopen(library.c_str(), RTLD_LAZY)) {
+Nvml::Nvml(const std::string& library)
+    : library_(dlopen(library.c_str(), RTLD_LAZY)), is_started_(call("nvmlInit_v2") == 0) {
   unsigned count = 0;
-  if (call("nvmlInit_v2") != 0 || call("nvmlDeviceGetCount_v2", &count) != 0) return;
+  if (!is_started_ || call("nvmlDeviceGetCount_v2", &count) != 0) return;
   for (unsigned index = 0; index < count; ++index) {
     Gpu gpu;
     if (call("nvmlDeviceGetHandleByIndex_v2", index, &gpu.handle) == 0) gpus_.push_back(gpu);
   }
+}
+
+Nvml::~Nvml() {
+  if (is_started_) call("nvmlShutdown");
 }
 
 std::vector<Nvml::Use> Nvml::measure() {

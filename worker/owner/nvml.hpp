@@ -10,6 +10,7 @@
 namespace dicemill {
 
 /// NVIDIA's management library, which comes with its driver. Without it there are no GPUs.
+/// While this object lives, a laptop's GPU cannot sleep.
 class Nvml {
  public:
   /// Shares of one GPU's time.
@@ -19,7 +20,12 @@ class Nvml {
     std::optional<std::map<pid_t, double>> by_process;
   };
 
+  static constexpr const char* usual_library = "libnvidia-ml.so.1";
+
   explicit Nvml(const std::string& library);
+  Nvml(const Nvml&) = delete;
+  Nvml& operator=(const Nvml&) = delete;
+  ~Nvml();
 
   /// Of each GPU, over about the last second.
   std::vector<Use> measure();
@@ -36,6 +42,7 @@ class Nvml {
 
   /// Never closed: the driver's threads live in it.
   void* library_;
+  bool is_started_;
   std::vector<Gpu> gpus_;
 };
 

@@ -10,6 +10,8 @@ using namespace std::chrono_literals;
 // The kernel counts a CPU's time in steps of 10 ms, so shorter readings are mostly noise.
 constexpr Duration quick_reading = 150ms;
 constexpr Duration slow_reading = 1s;
+// Starting NVIDIA's library can take a second, so it stays open from one job to the next.
+constexpr Duration gpu_sensor_linger = 2s;
 
 }  // namespace
 
@@ -29,8 +31,8 @@ OwnerWatch::OwnerWatch(const OwnerSettings& settings, TimePoint now)
   policy_.observe(readings_, now);
 }
 
-void OwnerWatch::add_gpu() {
-  if (!gpu_ && settings_.sensors.contains(Sensor::gpu)) gpu_.emplace(settings_.root);
+void OwnerWatch::add_gpu(const std::string& nvml_library) {
+  if (!gpu_ && settings_.sensors.contains(Sensor::gpu)) gpu_.emplace(settings_.root, nvml_library);
 }
 
 void OwnerWatch::hear(const wire::Usage& usage, TimePoint now) {
@@ -43,6 +45,10 @@ bool OwnerWatch::update(Activity activity, TimePoint now) {
   if (activity.gpu_computes) gpu_busy_until_ = now + quick_reading + 1s;
   if (now < deadline()) return false;
 
+  if (activity.gpu_has_job) {
+    const Allowance gpu = policy_.allow(1, true, activity.has_work);
+    if (gpu.threads > 0 || !gpu.stop_for) gpu_wanted_until_ = now + gpu_sensor_linger;
+  }
   read_load(now);
   has_read_ = true;
   read_ = now;
@@ -70,6 +76,10 @@ void OwnerWatch::read_slow_sensors(TimePoint now) {
   readings_.on_battery = on.contains(Sensor::battery) && on_battery(settings_.root).value_or(false);
   readings_.outside_hours = !settings_.hours.include_now();
   if (!gpu_) return;
+  if (now >= gpu_wanted_until_ && !policy_.is_gpu_taken()) {
+    readings_.gpu = {};
+    return gpu_->rest();
+  }
   const Processes farms = load_ ? load_->neighbours().processes() : family_of(getpid());
   readings_.gpu = gpu_->measure(farms, now < gpu_busy_until_, now);
 }

@@ -12,12 +12,15 @@ class OwnerWatch {
     /// Some device has work, be it stopped or not.
     bool has_work = false;
     bool gpu_computes = false;
+    /// Also between the job's rounds.
+    bool gpu_has_job = false;
   };
 
   OwnerWatch(const OwnerSettings& settings, TimePoint now);
 
-  /// Starts the GPU's sensor, which a worker without one does not need.
-  void add_gpu();
+  /// Adds the GPU's sensor, which a worker without one does not need. It is read only while a GPU
+  /// has a job that it may run, so that a laptop's can sleep.
+  void add_gpu(const std::string& nvml_library = Nvml::usual_library);
   void hear(const wire::Usage& usage, TimePoint now);
   /// Takes readings if they are due by the `deadline`, and says whether it has.
   bool update(Activity activity, TimePoint now);
@@ -46,6 +49,7 @@ class OwnerWatch {
   TimePoint next_slow_reading_;
   TimePoint busy_until_;
   TimePoint gpu_busy_until_;
+  TimePoint gpu_wanted_until_;
 };
 
 }  // namespace dicemill

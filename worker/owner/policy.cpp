@@ -129,7 +129,7 @@ Allowance OwnerPolicy::after_yielding(unsigned threads, bool is_gpu) const {
     return yield("the keyboard or mouse is in use");
   }
   if (is_gpu) {
-    if (now_ < gpu_taken_until_) return yield("a GPU is in someone else's use");
+    if (is_gpu_taken()) return yield("a GPU is in someone else's use");
     const bool must_look = now_ > gpu_seen_ + longest_hidden_gpu;
     return {.threads = threads,
             .stop_for = must_look ? std::optional<Duration>(longest_hidden_gpu) : std::nullopt};

@@ -33,6 +33,8 @@ class OwnerPolicy {
 
   /// For a device with this many threads, as of the last observation.
   [[nodiscard]] Allowance allow(unsigned threads, bool is_gpu, bool has_work) const;
+  /// Whether a GPU is known to be in someone else's use, and so awake.
+  [[nodiscard]] bool is_gpu_taken() const { return now_ < gpu_taken_until_; }
   /// Whether the load has just grown, so that the next reading should not wait.
   [[nodiscard]] bool is_unsure() const { return last_wanted_ > given_back(); }
 

@@ -1,5 +1,5 @@
 // Stands in for NVIDIA's management library: one GPU that is 90% busy, 50% for process 7 and 40%
-// for process 8.
+// for process 8. `fake_nvml_users` counts those who have it open.
 
 namespace {
 
@@ -17,7 +17,17 @@ struct ProcessSample {
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-int nvmlInit_v2() { return 0; }
+int fake_nvml_users = 0;
+
+int nvmlInit_v2() {
+  ++fake_nvml_users;
+  return 0;
+}
+
+int nvmlShutdown() {
+  --fake_nvml_users;
+  return 0;
+}
 
 int nvmlDeviceGetCount_v2(unsigned* count) {
   *count = 1;
