@@ -32,9 +32,17 @@ std::vector<std::string> config_values(const Setting& setting, Flags::Kind kind)
 
 }  // namespace
 
+fs::path default_config_file() {
+  const char* config = std::getenv("XDG_CONFIG_HOME");
+  const char* home = std::getenv("HOME");
+  if (config != nullptr && *config != '\0') return fs::path(config) / "dicemill/worker.toml";
+  return home != nullptr ? fs::path(home) / ".config/dicemill/worker.toml" : fs::path();
+}
+
 std::vector<fs::path> read_config_file(const fs::path& file, Flags& flags,
                                        const std::vector<std::string>& paths,
-                                       const std::function<void()>& check) {
+                                       const std::function<void()>& check,
+                                       const std::set<std::string>& only) {
   constexpr std::size_t largest_config = 1U << 20U;
   const Setting table = parse_toml(read_file(file, largest_config), file.string());
   std::map<std::string, Flags::Kind> kinds = flags.kinds();
@@ -48,6 +56,7 @@ std::vector<fs::path> read_config_file(const fs::path& file, Flags& flags,
   for (const Setting& setting : table.items) {
     std::string flag = "--" + setting.key;
     std::replace(flag.begin(), flag.end(), '_', '-');
+    if (!only.empty() && !only.contains(flag)) continue;
     if (!kinds.contains(flag)) {
       if (setting.kind == Setting::Kind::table) setting.fail("is a table; write keys without one");
       setting.fail("is not a setting; {}", suggestion(flag.substr(2), keys));

@@ -30,7 +30,7 @@ ConfinementFlags::ConfinementFlags(Flags& flags)
       cache_(&flags.option("--cache", "SIZE",
                            "The most to keep of jobs' files (default: up to 10G)")) {}
 
-Confinement ConfinementFlags::options() const {
+Confinement ConfinementFlags::as_given() const {
   Confinement confinement{.sandbox = !*no_sandbox_};
   read_bound(*memory_, "--memory", confinement.memory);
   read_bound(*scratch_, "--scratch", confinement.scratch);
@@ -40,6 +40,11 @@ Confinement ConfinementFlags::options() const {
     confinement.allow_read.push_back(fs::canonical(typed, error));
     if (error) throw InputError("--allow-read {}: {}", printable(typed), error.message());
   }
+  return confinement;
+}
+
+Confinement ConfinementFlags::options() const {
+  Confinement confinement = as_given();
   if (const auto problem = confinement.sandbox ? sandbox_problem() : std::nullopt) {
     throw Error(
         "{}. To run without a sandbox, which lets jobs do all that you can, add --no-sandbox",

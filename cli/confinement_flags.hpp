@@ -17,6 +17,8 @@ class ConfinementFlags {
   /// Throws an InputError for a value that makes no sense, and an Error if the sandbox is wanted
   /// and cannot be had.
   [[nodiscard]] Confinement options() const;
+  /// The same, whether or not the sandbox can be had.
+  [[nodiscard]] Confinement as_given() const;
 
  private:
   const bool* no_sandbox_;

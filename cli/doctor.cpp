@@ -1,9 +1,11 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
-#include "base/units.hpp"
 #include "cli/commands.hpp"
+#include "cli/config_file.hpp"
+#include "cli/confinement_flags.hpp"
 #include "cli/doctor_ports.hpp"
 #include "cli/doctor_sensors.hpp"
 #include "cli/farm_flag.hpp"
@@ -12,14 +14,17 @@
 #include "kernels/compiled_model.hpp"
 #include "kernels/self_test.hpp"
 #include "worker/confinement.hpp"
+#include "worker/device_trial.hpp"
 #include "worker/devices.hpp"
-#include "worker/environment.hpp"
 
 namespace dicemill {
 namespace {
 
 class Doctor {
  public:
+  /// `confinement` is what a worker would have.
+  explicit Doctor(Confinement confinement) : confinement_(std::move(confinement)) {}
+
   /// Returns the exit status.
   int examine(const FarmFlag& farm) {
     check("compiler", [&] {
@@ -31,11 +36,11 @@ class Doctor {
     });
     if (problems_ > 0) {
       compiled_.reset();
-      print("note", "compiler", "a worker needs none; without it, devices cannot be compared");
+      print("note", "compiler", "a worker needs none; only the machine that submits a model does");
     }
+    examine_sandbox();
     examine_cpu();
     examine_opencl();
-    examine_sandbox();
     for (const auto& [subject, works, text] : examine_sensors()) {
       print(works ? "ok" : "note", subject, text);
     }
@@ -74,7 +79,7 @@ class Doctor {
   void examine_cpu() {
     const Device cpu = find_cpu();
     if (!cpu.left_out.empty()) return compare(cpu, cpu.name, 1);
-    // The first is the reference: the plainest code, on one thread.
+    if (!compiled_) return compare(cpu, cpu.name + ", built-in code, 1 thread", 1);
     for (auto level = cpu.tags.begin() + 1; level != cpu.tags.end(); ++level) {
       compare(find_cpu(*level), fmt::format("{}, {}, 1 thread", cpu.name, *level), 1);
     }
@@ -85,7 +90,7 @@ class Doctor {
   void examine_opencl() {
     try {
       const std::vector<Device> devices = OpenclSearch().finish();
-      for (const Device& device : devices) compare(device, device.name, 1);
+      for (const Device& device : devices) compare(device, device.name, available_cores());
       if (devices.empty()) {
         print("note", "opencl", "no device; to use a GPU, install its maker's OpenCL driver");
       }
@@ -98,38 +103,48 @@ class Doctor {
   void compare(const Device& device, const std::string& description, unsigned threads) {
     const std::string subject = fmt::format("{} ({})", device.id, description);
     if (!device.left_out.empty()) return print("note", subject, "left out: " + device.left_out);
-    if (!compiled_) return print("note", subject, "found, but not tested");
     check(subject, [&] {
-      const std::string found = fingerprint(device, threads);
-      if (reference_.empty()) reference_ = found;
-      if (found == reference_) return "self-test bits " + found;
-      throw Error("self-test bits {} differ from {}; update its driver, or keep it out of farms",
-                  found, reference_);
+      const TrialResult result = DeviceTrial(own_program(),
+                                             {.device = device.id,
+                                              .identity = device.identity,
+                                              .threads = threads,
+                                              .confinement = confinement_},
+                                             {.self_test = true, .cpu_code = cpu_code_for(device)})
+                                     .finish();
+      if (!result.failure.empty()) throw Error("{}", result.failure);
+      if (result.fingerprint != right_self_test_fingerprint) {
+        throw Error("self-test bits {} differ from {}; update its driver, or keep it out of farms",
+                    result.fingerprint, right_self_test_fingerprint);
+      }
+      return fmt::format("self-test bits {}, {:.3g} million samples/s", result.fingerprint,
+                         result.samples_per_second / 1e6);
     });
   }
 
-  /// In a child, since a device that is being doubted may crash.
-  [[nodiscard]] std::string fingerprint(const Device& device, unsigned threads) const {
+  /// Put where a worker keeps its jobs' files. Empty if the device needs none, or there is no
+  /// compiler.
+  [[nodiscard]] fs::path cpu_code_for(const Device& device) const {
+    if (!compiled_ || device.id != "cpu") return {};
     const auto needs = compiled_->needs_for(device.tags);
-    if (!needs) throw Error("{}", compiled_->cpu_only().value_or("no variant fits"));
-    Command command{.arguments = {own_program(), "doctor", "--self-test", device.id, "--threads",
-                                  std::to_string(threads)},
-                    .environment = driver_environment()};
-    for (const auto& [name, path] : compiled_->build(*needs).files) {
-      command.arguments.push_back(fmt::format("--file={}={}", name, path.string()));
-    }
-    const Finished child = run_command(command);
-    if (!child.exit.succeeded()) {
-      throw Error("the self-test ended with {}: {}", child.exit.describe(), child.err);
-    }
-    return child.out.substr(child.out.rfind('\n') + 1);  // after anything that a driver printed
+    if (!needs) throw Error("no variant fits");
+    const std::string code = read_file(compiled_->build(*needs).files.at("code"));
+    fs::path path = confinement_.cache_folder() / content_hash(code);
+    write_file(path, code);
+    return path;
   }
 
   // Local runs need none, so its lack is no problem of this machine's.
-  static void examine_sandbox() {
+  void examine_sandbox() {
+    if (!confinement_.sandbox) {
+      return print("note", "sandbox", "switched off, so devices are tested without it");
+    }
     const auto problem = sandbox_problem();
-    if (!problem) return print("ok", "sandbox", "a worker's jobs can be confined");
+    if (!problem) {
+      return print("ok", "sandbox",
+                   "a worker's jobs can be confined; devices are tested inside it");
+    }
     print("note", "sandbox", *problem + ". Until then a worker starts only with --no-sandbox");
+    confinement_.sandbox = false;
   }
 
   void examine_farm(const FarmFlag& farm) {
@@ -150,9 +165,9 @@ class Doctor {
     }
   }
 
+  Confinement confinement_;
   Model model_ = self_test_model();
   std::optional<CompiledModel> compiled_;
-  std::string reference_;
   int problems_ = 0;
 };
 
@@ -160,19 +175,17 @@ class Doctor {
 
 CommandAction declare_doctor(Flags& flags) {
   const FarmFlag farm(flags);
-  // For the doctor's own children.
-  const auto& device = flags.option("--self-test", "DEVICE", "");
-  const auto& threads = flags.option("--threads", "N", "");
-  const auto& named_files = flags.repeatable("--file", "NAME=PATH", "");
-  return [&, farm] {
-    if (!device) return Doctor().examine(farm);
-    VariantFiles files;
-    for (const std::string& named : named_files) {
-      files[named.substr(0, named.find('='))] = named.substr(named.find('=') + 1);
+  const auto& config = flags.option(
+      "--config", "FILE", "A worker's settings (default: ~/.config/dicemill/worker.toml)");
+  const ConfinementFlags confinement(flags);
+  return [&, farm, confinement] {
+    const fs::path file = config ? fs::path(*config) : default_config_file();
+    if (config || access(file.c_str(), F_OK) == 0) {
+      read_config_file(file, flags, {"--allow-read"},
+                       [&] { static_cast<void>(confinement.as_given()); },
+                       {"--allow-read", "--no-sandbox", "--memory", "--scratch"});
     }
-    const auto count = static_cast<unsigned>(parse_count(threads.value_or("1"), "--threads"));
-    fmt::print("\n{}", self_test_fingerprint(*load_runner(*device, count, files)));
-    return 0;
+    return Doctor(confinement.as_given()).examine(farm);
   };
 }
 

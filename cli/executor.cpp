@@ -1,14 +1,17 @@
 #include "worker/executor.hpp"
 
 #include "cli/commands.hpp"
+#include "worker/device_trial.hpp"
 #include "worker/devices.hpp"
 
 namespace dicemill {
 
 CommandAction declare_executor(Flags& flags) {
   const auto& entries = flags.repeatable("--with", "NAME=VALUE", "A setting from the worker");
+  const auto& trial = flags.option("--trial", "KIND", "Test the device, in place of any job");
   return [&]() -> int {
     const ExecutorSetup setup = read_executor_setup(entries);
+    if (trial) run_device_trial(setup, *trial);
     run_executor(setup, [&](const std::string& device, const VariantFiles& variant) {
       return load_runner(device, setup.threads, variant);
     });

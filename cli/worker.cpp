@@ -2,7 +2,6 @@
 #include "worker/clean_up.hpp"
 
 #include <csignal>
-#include <cstdlib>
 
 #include "base/signals.hpp"
 #include "cli/commands.hpp"
@@ -21,13 +20,6 @@ void check_name(const std::string& name, std::string_view flag) {
   if (name.empty() || name.size() > wire::longest_name) {
     throw InputError("{} must have from 1 to {} bytes", flag, wire::longest_name);
   }
-}
-
-fs::path default_config_file() {
-  const char* config = std::getenv("XDG_CONFIG_HOME");
-  const char* home = std::getenv("HOME");
-  if (config != nullptr && *config != '\0') return fs::path(config) / "dicemill/worker.toml";
-  return home != nullptr ? fs::path(home) / ".config/dicemill/worker.toml" : fs::path();
 }
 
 class WorkerCommand {

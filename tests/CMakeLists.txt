@@ -64,6 +64,16 @@ add_library(fake_nvml MODULE worker/fake/nvml.cpp)
 target_compile_definitions(test_worker PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")
 add_dependencies(test_worker fake_nvml)
 
+# Users' programs load it too, so the sanitizers stay out of it.
+add_library(fake_gpu_driver MODULE worker/fake/gpu_driver.cpp)
+target_include_directories(fake_gpu_driver SYSTEM PRIVATE ${OpenCL_INCLUDE_DIRS})
+target_compile_options(fake_gpu_driver PRIVATE -fno-sanitize=all)
+target_link_options(fake_gpu_driver PRIVATE -fno-sanitize=all)
+foreach(user test_cli test_worker)
+  target_compile_definitions(${user} PRIVATE FAKE_GPU_DRIVER="$<TARGET_FILE:fake_gpu_driver>")
+  add_dependencies(${user} fake_gpu_driver dicemill)
+endforeach()
+
 # A broker, workers and clients together over real sockets, with scripted work in place of models.
 add_executable(fake_executor farm/fake/executor.cpp)
 target_link_libraries(fake_executor PRIVATE dicemill_worker)

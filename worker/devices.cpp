@@ -6,12 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
-#include "protocol/waiting.hpp"
 #include "worker/environment.hpp"
 
 namespace dicemill {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, id, name, tags, is_gpu, left_out)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Device, id, name, tags, is_gpu, left_out, identity)
 
 namespace {
 
@@ -36,13 +35,15 @@ bool OpenclSearch::is_over() const {
   return is_readable(descriptor()) || Clock::now() >= deadline_;
 }
 
-std::vector<Device> OpenclSearch::finish(int stop) {
+void OpenclSearch::add_to(Waiting& waiting) const {
+  waiting.on_readable(descriptor());
+  waiting.until(deadline_);
+}
+
+std::vector<Device> OpenclSearch::finish() {
   while (!is_over()) {
-    if (is_readable(stop)) throw Error("stopped while looking for OpenCL devices");
     Waiting waiting;
-    waiting.on_readable(descriptor());
-    waiting.on_readable(stop);
-    waiting.until(deadline_);
+    add_to(waiting);
     waiting.wait();
   }
   if (!is_readable(descriptor())) {

@@ -6,25 +6,28 @@
 #include "base/clock.hpp"
 #include "base/process.hpp"
 #include "kernels/device.hpp"
+#include "protocol/waiting.hpp"
 
 namespace dicemill {
 
 /// Looks for OpenCL devices in a child process, since a driver may be slow, large, or crash.
+/// It has no sandbox: only so can NVIDIA's driver make its device files, and the devices that a
+/// sandbox hides be named.
 class OpenclSearch {
  public:
   /// `program` is `dicemill`.
   explicit OpenclSearch(const fs::path& program = own_program());
 
-  /// Becomes readable when the search is over.
-  [[nodiscard]] int descriptor() const { return running_.read_end.get(); }
   /// Whether `finish` would not wait.
   [[nodiscard]] bool is_over() const;
+  void add_to(Waiting& waiting) const;
 
-  /// Every device, usable or not. Waits for the child; throws an Error if it crashed or hangs, or
-  /// once the descriptor `stop` is readable.
-  std::vector<Device> finish(int stop = -1);
+  /// Every device, usable or not. Waits for the child; throws an Error if it crashed or hangs.
+  std::vector<Device> finish();
 
  private:
+  [[nodiscard]] int descriptor() const { return running_.read_end.get(); }
+
   TimePoint deadline_;
   Pipe running_;
   Capture found_;

@@ -49,7 +49,9 @@ class Executor {
   void load(const wire::LoadJob& order) {
     try {
       Job& job = jobs_[order.job];
-      const LoadedJob& loaded = job.loaded.emplace(order, setup_.files, load_);
+      wire::LoadJob here = order;
+      here.device = setup_.own_device_id(order.device);
+      const LoadedJob& loaded = job.loaded.emplace(here, setup_.files, load_);
       if (order.per_core) {
         job.slots.emplace(loaded, setup_.threads, [this](const auto& reply) { answer(reply); });
       } else {

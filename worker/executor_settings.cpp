@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/units.hpp"
+#include "kernels/device.hpp"
 #include "protocol/host.hpp"
 #include "worker/environment.hpp"
 
@@ -46,6 +47,7 @@ Command executor_command(const fs::path& program, const ExecutorSettings& settin
   with("threads", settings.threads);
   with("idle", settings.idle_priority);
   with("opencl", settings.device != "cpu");
+  with("identity", settings.identity);
   with("memory", confinement.memory);
   with("scratch", confinement.scratch);
   with("sandbox", confinement.sandbox);
@@ -54,6 +56,10 @@ Command executor_command(const fs::path& program, const ExecutorSettings& settin
   for (const fs::path& path : confinement.secrets) with("secret", path.string());
   for (const fs::path& path : own_folders()) with("secret", path.string());
   return command;
+}
+
+std::string ExecutorSetup::own_device_id(const std::string& announced) const {
+  return identity.empty() ? announced : opencl_id_of(identity);
 }
 
 ExecutorSetup read_executor_setup(const std::vector<std::string>& entries) {
@@ -66,6 +72,7 @@ ExecutorSetup read_executor_setup(const std::vector<std::string>& entries) {
     if (name == "threads") setup.threads = static_cast<unsigned>(parse_count(value, name));
     if (name == "idle") setup.idle_priority = value == "true";
     if (name == "opencl") setup.uses_opencl = value == "true";
+    if (name == "identity") setup.identity = value;
     if (name == "memory") setup.memory = parse_count(value, name);
     if (name == "scratch") setup.scratch = parse_count(value, name);
     if (name == "sandbox") setup.sandbox = value == "true";

@@ -11,6 +11,8 @@ namespace dicemill {
 /// What a worker wants of a device's executors.
 struct ExecutorSettings {
   std::string device = "cpu";
+  /// As in a Device.
+  std::string identity;
   unsigned threads = 1;
   /// Whether the user chose `threads`, which then beats what the environment tells a driver.
   bool threads_chosen = false;
@@ -31,10 +33,16 @@ struct ExecutorSetup {
   bool idle_priority = false;
   bool sandbox = false;
   bool uses_opencl = false;
+  /// Of its OpenCL device.
+  std::string identity;
   std::vector<fs::path> allow_read;
   std::vector<fs::path> secrets;
   std::uint64_t memory = 0;
   std::uint64_t scratch = 0;
+
+  /// This process's id for the device that the worker calls `announced`. Call it inside the
+  /// sandbox: it loads the OpenCL drivers. Throws an Error if the device is not there.
+  [[nodiscard]] std::string own_device_id(const std::string& announced) const;
 };
 
 /// Takes the NAME=VALUE that follow each `--with`. Throws an InputError.

@@ -45,9 +45,10 @@ void Worker::find_devices() {
   std::vector<Device> found;
   if (choice != "opencl") found.push_back(cpu);
   if (choice.empty() && cpu.left_out.empty()) {
-    search_.emplace(options_.program);  // the CPU starts without waiting for it
+    // The CPU starts without waiting for it.
+    search_.emplace(options_.program, choice, options_.confinement);
   } else if (choice != "cpu") {
-    const auto more = choose_opencl_devices(OpenclSearch(options_.program).finish(stop_), choice);
+    const auto more = search_.emplace(options_.program, choice, options_.confinement).finish(stop_);
     found.insert(found.end(), more.begin(), more.end());
   }
   add_devices(found);
@@ -74,19 +75,20 @@ void Worker::add_devices(const std::vector<Device>& found) {
 }
 
 void Worker::finish_search() {
-  if (!search_ || !search_->is_over()) return;
+  if (!search_) return;
   try {
-    add_devices(choose_opencl_devices(search_->finish(), options_.devices.device));
+    if (const auto found = search_->poll()) add_devices(*found);
   } catch (const Error& error) {
     options_.log(fmt::format("left out all OpenCL devices: {}", error.what()));
+    search_.reset();
   }
-  search_.reset();
 }
 
 void Worker::add_device(const Device& device) {
   const unsigned wanted = options_.devices.threads;
   const unsigned threads = device.is_gpu ? 1 : (wanted != 0 ? wanted : usable_cores());
   Command command = executor_command(options_.program, {.device = device.id,
+                                                        .identity = device.identity,
                                                         .threads = threads,
                                                         .threads_chosen = wanted != 0,
                                                         .idle_priority = !options_.dedicated,
@@ -242,7 +244,10 @@ void Worker::watch_owner(TimePoint now) {
   const bool gpu_computes = std::any_of(agents_.begin(), agents_.end(), [](const auto& entry) {
     return entry.second.is_gpu() && entry.second.computes();
   });
-  if (!owner_.update({has_work(), gpu_computes}, now)) return;
+  const bool gpu_has_job = std::any_of(open_jobs_.begin(), open_jobs_.end(), [&](const auto& open) {
+    return agents_.at(open.second).is_gpu();
+  });
+  if (!owner_.update({has_work(), gpu_computes, gpu_has_job}, now)) return;
   if (meter_.take(owner_.load(), now)) link_.send(meter_.figures());
   apply_policy(now);
   report_usage(now);
@@ -351,7 +356,7 @@ void Worker::wait(TimePoint deadline) {
   link_.add_to(waiting);
   files_.add_to(waiting);
   for (const auto& [id, agent] : agents_) agent.add_to(waiting);
-  if (search_) waiting.on_readable(search_->descriptor());
+  if (search_) search_->add_to(waiting);
   waiting.wait();
 }
 

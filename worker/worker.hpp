@@ -11,10 +11,10 @@
 #include "protocol/device_options.hpp"
 #include "worker/confinement.hpp"
 #include "worker/device_agent.hpp"
-#include "worker/devices.hpp"
 #include "worker/host_meter.hpp"
 #include "worker/job_files.hpp"
 #include "worker/once_jobs.hpp"
+#include "worker/opencl_selection.hpp"
 #include "worker/owner/owner_watch.hpp"
 #include "worker/tenure.hpp"
 
@@ -92,7 +92,7 @@ class Worker {
   BrokerLink link_;
   JobFiles files_;
   OnceJobs once_jobs_;
-  std::optional<OpenclSearch> search_;
+  std::optional<OpenclSelection> search_;
   std::map<std::pair<wire::JobId, wire::BatchId>, wire::Message> batches_;
   /// Each job and device, from the order to load it until it is closed or refused.
   std::set<std::pair<wire::JobId, std::string>> open_jobs_;

@@ -116,6 +116,7 @@ TEST_CASE("doctor compares every device, and says how to mend a missing compiler
   CHECK_MESSAGE(healthy.exit.succeeded(), healthy.out);
   CHECK(contains(healthy.out, "ok      cpu ("));
   CHECK(contains(healthy.out, "ok      opencl:"));
+  CHECK(contains(healthy.out, "million samples/s"));
 
   const TemporaryDirectory home;
   Background bare({"doctor"}, Words{"PATH=/nowhere", "HOME=" + home.path().string()});
