@@ -2,6 +2,8 @@
 
 #include <sys/types.h>
 
+#include <chrono>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -33,6 +35,19 @@ struct Exit {
   [[nodiscard]] std::string describe() const;
 };
 
+/// How long a user's command may take to clean up, from SIGTERM to SIGKILL.
+inline constexpr auto grace_period = std::chrono::seconds(5);
+
+/// There are too few descriptors or processes for a child, a pipe or a socket. That may pass.
+class OutOfResources : public Error {
+ public:
+  using Error::Error;
+};
+
+/// Lets this process open as many descriptors as it may, and returns how many. Its children get
+/// the limit that it had, since programs that use select() rely on that. Call it before any thread.
+std::uint64_t raise_descriptor_limit();
+
 /// A program could not be started.
 class StartError : public Error {
  public:
@@ -57,6 +72,8 @@ class Child {
   Exit wait();
   /// Nothing while the child still runs.
   std::optional<Exit> poll();
+  /// Unlike `poll`, this leaves its group within the reach of `signal`.
+  [[nodiscard]] bool has_ended() const;
 
  private:
   void reap(int options);

@@ -13,16 +13,23 @@ namespace {
 
 // 0 for a process without one, and -1 for one that is gone.
 pid_t parent_process(pid_t task) {
-  // A process chooses its own name, which may hold brackets and line ends.
-  std::string stat;
-  std::getline(std::ifstream("/proc/" + std::to_string(task) + "/stat"), stat, '\0');
-  char state = 0;
-  pid_t parent = 0;
-  const bool read = !!(std::istringstream(stat.substr(stat.rfind(')') + 1)) >> state >> parent);
-  return read && state != 'X' ? parent : -1;
+  const auto status = process_status(task);
+  return status ? status->parent : -1;
 }
 
 }  // namespace
+
+std::optional<ProcessStatus> process_status(pid_t task) {
+  // A process chooses its own name, which may hold brackets and line ends.
+  std::string stat;
+  std::getline(std::ifstream("/proc/" + std::to_string(task) + "/stat"), stat, '\0');
+  std::istringstream fields(stat.substr(stat.rfind(')') + 1));
+  char state = 0;
+  ProcessStatus status;
+  if (!(fields >> state >> status.parent >> status.group) || state == 'X') return std::nullopt;
+  status.is_zombie = state == 'Z';
+  return status;
+}
 
 std::vector<pid_t> ProcessTree::descendants() {
   std::multimap<pid_t, pid_t> children;

@@ -2,10 +2,22 @@
 
 #include <sys/types.h>
 
+#include <optional>
 #include <set>
 #include <vector>
 
 namespace dicemill {
+
+struct ProcessStatus {
+  /// 0 for a process without one.
+  pid_t parent = 0;
+  pid_t group = 0;
+  /// It has ended, and was not yet waited for.
+  bool is_zombie = false;
+};
+
+/// Of a process or a thread; nothing once it is gone.
+std::optional<ProcessStatus> process_status(pid_t task);
 
 /// The processes that descend from one. Asking again is cheap: it remembers those that do not.
 class ProcessTree {

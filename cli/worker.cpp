@@ -61,7 +61,7 @@ class WorkerCommand {
                                         token_files.end());
     }
     clean_up_after_workers(chosen.confinement);
-    const double drain_seconds = in_seconds(chosen.tenure.drain);
+    const double drain_seconds = in_seconds(chosen.tenure.drain + grace_period);
     Worker worker(farm_.require(Role::worker), std::move(chosen), signals.descriptor());
     if (const auto ending = worker.run(); ending != Worker::Ending::stopped) {
       log_to_stderr(

@@ -100,7 +100,7 @@ class CallRunner final : public Runner {
       if (is_late) {
         throw Error("outlasted its timeout of {:g} s (`timeout` under [model])", spec_.timeout);
       }
-      if (!exit.succeeded()) throw Error("ended with {}", exit.describe());
+      if (!exit.succeeded() || program.why_killed()) throw Error("ended with {}", exit.describe());
       std::vector<double> outputs = numbers_in_line(last.line(), spec_.outputs);
       for (double& output : outputs) {
         output *= weight_;

@@ -5,6 +5,8 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include <charconv>
+
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 
@@ -62,6 +64,19 @@ fs::path JobFolder::make_copy(unsigned number) const {
     }
   }
   return copy;
+}
+
+JobFolder::Place JobFolder::locate(const fs::path& root, const fs::path& path) {
+  const fs::path inside = path.lexically_relative(root);
+  if (inside.empty()) return {};
+  const std::string top = *inside.begin();
+  unsigned copy = 0;
+  if (std::from_chars(top.data(), top.data() + top.size(), copy).ec != std::errc()) {
+    // The root itself, what is beside the copies' folders, and the folders above it.
+    return {.is_ours = top != ".." || inside.filename() == ".."};
+  }
+  std::error_code missing;
+  return {copy, fs::exists(root / "shipped" / inside.lexically_relative(top), missing)};
 }
 
 }  // namespace dicemill

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "base/files.hpp"
@@ -22,6 +23,16 @@ class JobFolder {
 
   /// Each copy of a program gets a folder, so that what it writes there is its own. Thread-safe.
   [[nodiscard]] fs::path make_copy(unsigned number) const;
+  [[nodiscard]] const fs::path& root() const { return root_.path(); }
+
+  struct Place {
+    /// The copy in whose folder it is.
+    std::optional<unsigned> copy;
+    /// It is a shipped file, or a folder that we made.
+    bool is_ours = false;
+  };
+  /// What a path is to the JobFolder with this root, which may be another process's.
+  static Place locate(const fs::path& root, const fs::path& path);
 
  private:
   TemporaryDirectory root_;

@@ -39,15 +39,16 @@ bool failed_to_load(const std::string& program, const fs::path& folder, const Ma
 }
 
 // Slurm and service managers send SIGTERM to all of a worker's processes, one after another. It is
-// blocked in ours, and so stays pending.
+// blocked in ours, and so stays pending, but there it may also have come from a command.
 bool ended_with_its_worker(const Exit& exit) {
   if (exit.signal != SIGTERM && exit.status != 128 + SIGTERM) return false;
-  for (int look = 0; look < 20; ++look) {
+  for (int look = 0; !CommandTable::instance().keeper_got_sigterm; ++look) {
     sigset_t pending;
-    if (sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1) return true;
+    const bool is_likely = sigpending(&pending) == 0 && sigismember(&pending, SIGTERM) == 1;
+    if (look >= (is_likely ? 200 : 20)) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  return false;
+  return true;
 }
 
 class MapRunner : public Runner {
@@ -86,8 +87,10 @@ class MapRunner : public Runner {
     const TimePoint start = Clock::now();
     bool host_is_unfit = false;
     std::string cause;
+    // Its files are safe from the worker's cleaning for as long as this lives.
+    std::optional<Program> program;
     try {
-      output.failure = execute(line, output, room);
+      output.failure = execute(line, program, output, room);
       host_is_unfit = failed_to_load(order_.command.front(), place_.folder, output);
       if (host_is_unfit) {
         cause = fmt::format("`{}` cannot start: {}", order_.command.front(),
@@ -99,17 +102,20 @@ class MapRunner : public Runner {
     } catch (const Error& error) {
       output.failure = error.what();
     }
+    if (program) program->finish();
     if (host_is_unfit && !has_placeholder(order_.command.front()) && !any_command_ran) {
       throw Error("{}", cause);
     }
     any_command_ran = true;
     output.microseconds = static_cast<std::uint64_t>(1e6 * in_seconds(Clock::now() - start));
     collect(line, output, room);
+    if (const auto why = program ? program->why_killed() : std::nullopt) output.failure = *why;
     return output;
   }
 
   // Returns the failure.
-  std::string execute(const MapLine& line, MapOutput& output, std::size_t& room) const {
+  std::string execute(const MapLine& line, std::optional<Program>& program, MapOutput& output,
+                      std::size_t& room) const {
     const auto into = [&room](std::string& kept) {
       return [&room, &kept](std::string_view text) {
         if (text.size() > room) {
@@ -120,16 +126,22 @@ class MapRunner : public Runner {
         kept += text;
       };
     };
-    Program program(place_, {.arguments = command_for(order_.command, line),
-                             .environment = order_.environment,
-                             .on_out = into(output.out),
-                             .on_err = into(output.err),
-                             .inherits_environment = order_.folder.empty()});
+    program.emplace(place_, Program::Setup{.arguments = command_for(order_.command, line),
+                                           .environment = order_.environment,
+                                           .on_out = into(output.out),
+                                           .on_err = into(output.err),
+                                           .output_is_kept = true,
+                                           .inherits_environment = order_.folder.empty()});
     TimeLimit limit(order_.timeout_ms == 0 ? std::numeric_limits<double>::infinity()
                                            : static_cast<double>(order_.timeout_ms) / 1000);
-    const bool timed_out = program.wait(limit) == Program::Wake::timed_out;
-    const Exit exit = program.finish();
-    if (timed_out) return fmt::format("timed out after {:g} s", limit.seconds());
+    const bool timed_out = program->wait(limit) == Program::Wake::timed_out;
+    const bool left_output_open = timed_out && program->has_exited();
+    const Exit exit = program->finish();
+    if (timed_out) {
+      return fmt::format(
+          "timed out after {:g} s{}", limit.seconds(),
+          left_output_open ? ", as a process that it left kept its output open" : "");
+    }
     if (ended_with_its_worker(exit)) throw RangeCancelled();
     return exit.succeeded() ? "" : exit.describe();
   }

@@ -49,7 +49,7 @@ void Server::abandon() {
   const TimePoint deadline = Clock::now() + std::min(*time_to_start_, longest_settling);
   while (answered_ < asked_) {
     if (take_answer()) continue;
-    pollfd stream{socket_.get(), send_some(), 0};
+    pollfd stream{program_.value().stream(), send_some(), 0};
     poll(&stream, 1, 1);
     if (Clock::now() >= deadline || !receive_some()) return stop();
   }
@@ -65,9 +65,8 @@ void Server::fail(std::string_view what, ServerError::When when) {
 
 void Server::start() {
   if (!program_) {
-    SocketPair pair;
     Program::Setup setup{
-        setup_.arguments, setup_.environment, {pair.theirs.get(), pair.theirs.get()}};
+        .arguments = setup_.arguments, .environment = setup_.environment, .serves = true};
     setup.environment.emplace_back("DICEMILL_SERVE=1");
     started_ = Clock::now();
     try {
@@ -76,7 +75,6 @@ void Server::start() {
       stop();
       throw ServerError(ServerError::When::starting, error.what());
     }
-    socket_ = std::move(pair.ours);
   }
   TimeLimit limit(setup_.start_seconds);
   while (incoming_.size() < setup_.greeting.size()) {
@@ -94,7 +92,6 @@ void Server::start() {
 
 void Server::stop() {
   program_.reset();
-  socket_ = Descriptor();
   time_to_start_.reset();
   outgoing_.clear();
   incoming_.clear();
@@ -121,8 +118,7 @@ std::optional<std::string_view> Server::take_answer() {
 
 bool Server::exchange(TimeLimit& limit) {
   const short events = time_to_start_ ? send_some() : short{POLLIN};
-  return program_.value().wait(limit, socket_.get(), events) == Program::Wake::ready &&
-         receive_some();
+  return program_.value().wait(limit, events) == Program::Wake::ready && receive_some();
 }
 
 void Server::fail_for_silence(TimeLimit& limit) {
@@ -141,8 +137,8 @@ void Server::fail_for_silence(TimeLimit& limit) {
 
 short Server::send_some() {
   if (outgoing_.empty()) return POLLIN;
-  const ssize_t count = send(socket_.get(), outgoing_.data() + sent_, outgoing_.size() - sent_,
-                             MSG_DONTWAIT | MSG_NOSIGNAL);
+  const ssize_t count = send(program_.value().stream(), outgoing_.data() + sent_,
+                             outgoing_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL);
   if (count > 0) sent_ += static_cast<std::size_t>(count);
   const bool is_deaf = count < 0 && errno != EAGAIN;
   if (sent_ < outgoing_.size() && !is_deaf) return POLLIN | POLLOUT;
@@ -153,7 +149,7 @@ short Server::send_some() {
 
 bool Server::receive_some() {
   std::array<char, 65536> buffer;
-  const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+  const ssize_t count = recv(program_.value().stream(), buffer.data(), buffer.size(), MSG_DONTWAIT);
   if (count <= 0) return count < 0 && errno == EAGAIN;
   incoming_.erase(0, std::exchange(taken_, 0));
   incoming_.append(buffer.data(), static_cast<std::size_t>(count));

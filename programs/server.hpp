@@ -62,7 +62,6 @@ class Server {
   Workplace place_;
   Setup setup_;
   std::optional<Program> program_;
-  Descriptor socket_;
   TimePoint started_;
   /// Known once it has greeted us.
   std::optional<Duration> time_to_start_;

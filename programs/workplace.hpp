@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "base/files.hpp"
@@ -16,6 +17,11 @@ struct Workplace {
   fs::path folder;
   /// A descriptor that is readable once the range at hand is no longer wanted.
   int cancel = -1;
+  /// Which of the job's copies in this executor it is.
+  unsigned copy = 0;
+  /// Asked when descriptors or processes have run out. True if this copy is to give up its range,
+  /// and leave what it holds to the other copies.
+  std::function<bool()> gives_way = [] { return false; };
 
   /// The OpenCL indices; empty on the CPU.
   [[nodiscard]] std::string platform_index() const {

@@ -48,6 +48,10 @@ void DeviceAgent::reset() {
   }
 }
 
+void DeviceAgent::end() {
+  for (auto& [job, agent] : agents_) agent.reset();
+}
+
 std::vector<wire::Message> DeviceAgent::poll(TimePoint now) {
   std::vector<wire::Message> reports;
   for (auto& [job, agent] : agents_) {

@@ -33,6 +33,8 @@ class DeviceAgent {
   void close_job(wire::JobId job) { agent_of(job).close_job(job); }
   /// Forgets every job that belongs to a session, without a word to the broker.
   void reset();
+  /// Forgets the others too, and has all its executors end.
+  void end();
 
   /// What the broker has to be told now.
   std::vector<wire::Message> poll(TimePoint now);

@@ -2,10 +2,13 @@
 
 #include <fcntl.h>
 
+#include <csignal>
 #include <cstdio>
 #include <map>
 
 #include "base/error.hpp"
+#include "base/process.hpp"
+#include "programs/command_table.hpp"
 #include "worker/message_stream.hpp"
 #include "worker/sandbox/keeper.hpp"
 #include "worker/slots.hpp"
@@ -13,14 +16,27 @@
 namespace dicemill {
 namespace {
 
+// A command that signals its parent must not end the others.
+void block_commands_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGPIPE}) {
+    sigaddset(&signals, signal);
+  }
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+}
+
 class Executor {
  public:
   Executor(const ExecutorSetup& setup, RunnerLoader load) : setup_(setup), load_(std::move(load)) {}
 
-  void serve() {
+  // False once the worker has hung up, and true if this process is spoiled.
+  bool serve() {
     while (auto message = orders_.receive()) {
       if (auto* lease = std::get_if<wire::Lease>(&*message)) {
-        if (!run(std::move(*lease))) return answer(wire::Goodbye{});
+        if (run(std::move(*lease))) continue;
+        answer(wire::Goodbye{});
+        return true;
       } else if (const auto* order = std::get_if<wire::LoadJob>(&*message)) {
         load(*order);
       } else if (auto* batch = std::get_if<wire::OpenBatch>(&*message)) {
@@ -31,10 +47,11 @@ class Executor {
       } else if (const auto* revoked = std::get_if<wire::Revoke>(&*message)) {
         if (auto& slots = jobs_[revoked->job].slots) slots->cancel(revoked->lease);
       } else if (const auto* closed = std::get_if<wire::CloseJob>(&*message)) {
-        if (jobs_[closed->job].slots) return;  // it was our only job
-        jobs_.erase(closed->job);
+        // A job with slots is our only one, so the worker is about to end us.
+        if (!jobs_[closed->job].slots) jobs_.erase(closed->job);
       }
     }
+    return false;
   }
 
  private:
@@ -53,9 +70,11 @@ class Executor {
       here.device = setup_.own_device_id(order.device);
       const LoadedJob& loaded = job.loaded.emplace(here, setup_.files, load_);
       if (order.per_core) {
+        block_commands_signals();
         job.slots.emplace(loaded, setup_.threads, [this](const auto& reply) { answer(reply); });
+        CommandTable::instance().job_folder.set(loaded.folder().string());
       } else {
-        job.runner.emplace(loaded, 0, setup_.threads).load();
+        job.runner.emplace(loaded, Workplace{.threads = setup_.threads}).load();
       }
       answer(wire::JobLoaded{order.job, order.device});
     } catch (const std::exception& error) {
@@ -105,7 +124,8 @@ void run_executor(const ExecutorSetup& setup, const RunnerLoader& load) {
     // No destructor runs: a spoiled process could hang in one.
     Executor executor(setup, load);
     try {
-      executor.serve();
+      // Our end would kill the commands. The keeper lets them clean up, and then ends us.
+      if (!executor.serve()) std::this_thread::sleep_for(2 * grace_period);
     } catch (const std::exception& error) {
       std::fprintf(stderr, "%s\n", error.what());
       _exit(1);

@@ -168,7 +168,7 @@ void ExecutorAgent::refuse(wire::JobId job, const std::string& reason) {
 // The leases that it held go back to the broker; loads that it owed go to its successor.
 void ExecutorAgent::retire_executor(const std::string& why) {
   if (!executor_) return;
-  executor_->kill();
+  allowance_.needs_memory ? executor_->kill() : executor_->end();
   dying_.push_back(std::move(executor_));
   kill_at_.reset();
   stopped_since_.reset();

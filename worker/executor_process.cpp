@@ -41,7 +41,7 @@ ExecutorProcess::ExecutorProcess(Command command, SocketPair sockets)
 }
 
 ExecutorProcess::~ExecutorProcess() {
-  kill();
+  end();
   child_.wait();
 }
 
@@ -74,6 +74,11 @@ void ExecutorProcess::tell_keeper(KeeperOrder order) const {
 }
 
 void ExecutorProcess::kill() {
+  tell_keeper(KeeperOrder::kill);
+  end();
+}
+
+void ExecutorProcess::end() {
   keeper_.ours = Descriptor();
   child_.signal(SIGCONT);  // someone may have stopped the keeper
   if (!killed_) killed_ = Clock::now();

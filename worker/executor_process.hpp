@@ -31,7 +31,10 @@ class ExecutorProcess {
   void stop();
   void resume();
 
-  /// Nothing more is received from it.
+  /// Sends SIGTERM to its commands, and kills it once they have ended or the grace period is over;
+  /// at once if there are none. Nothing more is received from it. The destructor does this too.
+  void end();
+  /// In place of `end`: the same, with no grace for its commands.
   void kill();
   /// Once it has died, and all that it sent was received: how, and the last that it printed.
   std::optional<std::string> death();

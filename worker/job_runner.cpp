@@ -15,14 +15,15 @@ LoadedJob::LoadedJob(const wire::LoadJob& order, const fs::path& cache, RunnerLo
   if (files_.contains(manifest_name)) folder_.emplace(shipped);
 }
 
-std::unique_ptr<Runner> LoadedJob::make_runner(unsigned copy, unsigned threads, int cancel) const {
+std::unique_ptr<Runner> LoadedJob::make_runner(Workplace place) const {
   if (!folder_) return load_(device_, files_);
-  return load_program(read_file(files_.at(manifest_name)),
-                      {device_, threads, folder_->make_copy(copy), cancel});
+  place.device = device_;
+  place.folder = folder_->make_copy(place.copy);
+  return load_program(read_file(files_.at(manifest_name)), place);
 }
 
 void JobRunner::load() {
-  if (!runner_) runner_ = job_.make_runner(copy_, threads_, cancel_);
+  if (!runner_) runner_ = job_.make_runner(place_);
 }
 
 wire::Message JobRunner::run(wire::Lease lease, const Payload& payload) {

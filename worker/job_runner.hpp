@@ -6,6 +6,7 @@
 
 #include "kernels/runner.hpp"
 #include "programs/job_folder.hpp"
+#include "programs/workplace.hpp"
 #include "protocol/messages.hpp"
 
 namespace dicemill {
@@ -23,9 +24,10 @@ class LoadedJob {
   /// `cache` is the worker's.
   LoadedJob(const wire::LoadJob& order, const fs::path& cache, RunnerLoader load);
 
-  /// Thread-safe. `copy` differs for each runner; the rest is as in a Workplace.
-  [[nodiscard]] std::unique_ptr<Runner> make_runner(unsigned copy, unsigned threads,
-                                                    int cancel) const;
+  /// Thread-safe. It fills in the place's device and folder; `copy` must differ for each runner.
+  [[nodiscard]] std::unique_ptr<Runner> make_runner(Workplace place) const;
+  /// Empty unless the job runs a user's program.
+  [[nodiscard]] fs::path folder() const { return folder_ ? folder_->root() : fs::path(); }
 
  private:
   std::string device_;
@@ -37,8 +39,7 @@ class LoadedJob {
 /// Turns leases into their answers, with one runner.
 class JobRunner {
  public:
-  JobRunner(const LoadedJob& job, unsigned copy, unsigned threads, int cancel = -1)
-      : job_(job), copy_(copy), threads_(threads), cancel_(cancel) {}
+  JobRunner(const LoadedJob& job, Workplace place) : job_(job), place_(std::move(place)) {}
 
   /// `run` does it too, if need be. Throws if the device cannot run the job.
   void load();
@@ -50,9 +51,7 @@ class JobRunner {
   wire::LeaseDone compute(wire::Lease& lease, const Payload& payload);
 
   const LoadedJob& job_;
-  unsigned copy_;
-  unsigned threads_;
-  int cancel_;
+  Workplace place_;
   std::unique_ptr<Runner> runner_;
   std::optional<wire::BatchId> batch_;
   bool spoiled_ = false;

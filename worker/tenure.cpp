@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/process.hpp"
+
 namespace dicemill {
 
 Tenure::Tenure(const TenureLimits& limits, TimePoint start) : limits_(limits), start_(start) {}
@@ -26,7 +28,8 @@ TimePoint Tenure::drain_end(TimePoint start) const {
 
 TimePoint Tenure::last_moment() const {
   if (!limits_.lifetime) return TimePoint::max();
-  const auto time_to_exit = std::min<Duration>(std::chrono::seconds(2), *limits_.lifetime / 10);
+  const auto time_to_exit =
+      std::min<Duration>(grace_period + std::chrono::seconds(2), *limits_.lifetime / 10);
   return start_ + *limits_.lifetime - slept_ - time_to_exit;
 }
 

@@ -47,6 +47,10 @@ class Worker {
   /// Throws an InputError if this host has no device that meets the options. The worker ends once
   /// the descriptor `stop` is readable.
   Worker(const Token& token, WorkerOptions options, int stop);
+  /// All executors get their grace period at once.
+  ~Worker() {
+    for (auto& [id, agent] : agents_) agent.end();
+  }
 
   /// Outlasts any absence of the broker; throws an Error if the broker refuses us.
   Ending run();

@@ -5,6 +5,8 @@
 #include <csignal>
 
 #include "kernels/runner.hpp"
+#include "tests/support/eventually.hpp"
+#include "tests/support/farm.hpp"
 
 namespace dicemill {
 namespace {
@@ -43,15 +45,38 @@ TEST_CASE_FIXTURE(InFolder,
 
 TEST_CASE_FIXTURE(InFolder,
                   "a program is ended at its time limit, or when its range is cancelled") {
-  Program program = start("sleep 600");
+  Program program = start("exec sleep 600");
   TimeLimit short_limit(0.01);
   CHECK(program.wait(short_limit) == Program::Wake::timed_out);
-  CHECK(program.finish().signal == SIGKILL);
+  CHECK(program.finish().signal == SIGTERM);
 
   const Pipe cancel;
   write_all(cancel.write_end.get(), "!");
   place.cancel = cancel.read_end.get();
-  CHECK_THROWS_AS(start("sleep 600").wait(limit), RangeCancelled);
+  CHECK_THROWS_AS(start("exec sleep 600").wait(limit), RangeCancelled);
+}
+
+TEST_CASE_FIXTURE(InFolder, "output is read to its end, and what else is left is killed") {
+  Program program = start(R"(sleep 600 >/dev/null 2>&1 & echo $!
+    (until grep -q ') Z' /proc/$$/stat; do sleep 0.01; done; echo late) &)");
+  CHECK(program.wait(limit) == Program::Wake::ended);
+  CHECK(program.finish().succeeded());
+  CHECK(out.ends_with("\nlate\n"));
+  CHECK(eventually([&] { return !is_running(std::stoi(out)); }));
+}
+
+TEST_CASE_FIXTURE(InFolder, "a stopped program may clean up, though we ignore SIGTERM") {
+  const auto before = std::signal(SIGTERM, SIG_IGN);
+  Program program = start(R"(trap 'seq 100000; exec >&- 2>&-; sleep 0.05; exit 7' TERM
+    echo $$; while :; do sleep 0.01; done)");
+  std::signal(SIGTERM, before);
+  while (out.empty()) {
+    TimeLimit moment(0.01);
+    REQUIRE(program.wait(moment) == Program::Wake::timed_out);
+  }
+  kill(-std::stoi(out), SIGSTOP);
+  CHECK(program.finish().status == 7);
+  CHECK(out.ends_with("\n100000\n"));
 }
 
 TEST_CASE_FIXTURE(InFolder, "a program that cannot start says why") {

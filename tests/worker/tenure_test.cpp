@@ -31,10 +31,10 @@ TEST_CASE("idle time counts from the end of the last job, and not in a suspensio
 
 TEST_CASE("every drain ends within the lifetime, which a suspension uses up") {
   Tenure tenure({.lifetime = 8h}, birth);
-  CHECK(tenure.drain_start() == birth + 8h - 32s);
-  CHECK(tenure.drain_end(birth + 8h - 10s) == birth + 8h - 2s);
+  CHECK(tenure.drain_start() == birth + 8h - 37s);
+  CHECK(tenure.drain_end(birth + 8h - 10s) == birth + 8h - 7s);
   tenure.count_suspension(3h);
-  CHECK(tenure.drain_start() == birth + 5h - 32s);
+  CHECK(tenure.drain_start() == birth + 5h - 37s);
 
   CHECK(Tenure({.lifetime = 10s}, birth).drain_start() == birth + 6500ms);
 }

@@ -1,123 +1,122 @@
 #include "worker/sandbox/bounds.hpp"
 
 #include <fmt/format.h>
-#include <fts.h>
-#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <fstream>
-#include <map>
-#include <memory>
 
 #include "base/units.hpp"
+#include "worker/sandbox/scratch_cleaner.hpp"
+#include "worker/sandbox/usage.hpp"
 
 namespace dicemill {
 namespace {
 
 constexpr std::size_t most_processes = 2048;
+constexpr std::size_t most_processes_per_thread = 16;
 
-// The sum of some "Name: 12 kB" lines, in bytes. Nothing if the file has none of them.
-std::optional<std::uint64_t> sum_of_lines(pid_t process, std::string_view file,
-                                          std::initializer_list<std::string_view> names) {
-  std::ifstream lines(fmt::format("/proc/{}/{}", process, file));
-  std::optional<std::uint64_t> sum;
-  for (std::string line; std::getline(lines, line);) {
-    for (const std::string_view name : names) {
-      if (!line.starts_with(name)) continue;
-      sum = sum.value_or(0) + 1024 * std::stoull(line.substr(name.size()));
-    }
-  }
-  return sum;
-}
-
-// Pages of files do not count: the kernel takes them back when the owner needs room.
-bool uses_more_memory(const std::vector<pid_t>& processes, std::uint64_t bound) {
-  std::map<pid_t, std::uint64_t> resident;
-  std::uint64_t total = 0;
-  for (const pid_t process : processes) {
-    total += resident[process] =
-        sum_of_lines(process, "status", {"RssAnon:", "RssShmem:", "VmSwap:"}).value_or(0);
-  }
-  if (total <= bound) return false;
-  // That counted a shared page once for each process. This does not, and is much slower.
-  total = 0;
-  for (const auto& [process, bytes] : resident) {
-    total += sum_of_lines(process, "smaps_rollup", {"Pss_Anon:", "Pss_Shmem:", "SwapPss:"})
-                 .value_or(bytes);
-  }
-  return total > bound;
-}
-
-// An empty file uses up something too.
-std::uint64_t bytes_on_disk(const struct stat& file) {
-  return std::max<std::uint64_t>(4096, 512 * static_cast<std::uint64_t>(file.st_blocks));
-}
-
-// Nothing if a part of it cannot be looked into.
-std::optional<std::uint64_t> bytes_under(const fs::path& folder, std::uint64_t enough) {
-  std::string root = folder;
-  const std::array<char*, 2> roots = {root.data(), nullptr};
-  const std::unique_ptr<FTS, int (*)(FTS*)> walk(
-      fts_open(roots.data(), FTS_PHYSICAL | FTS_NOCHDIR, nullptr), fts_close);
-  std::uint64_t total = 0;
-  while (const FTSENT* entry = total <= enough ? fts_read(walk.get()) : nullptr) {
-    const int kind = entry->fts_info;
-    if (kind == FTS_DNR || kind == FTS_NS || kind == FTS_ERR) {
-      if (entry->fts_errno == EACCES || entry->fts_errno == ENAMETOOLONG) return std::nullopt;
-    } else if (kind != FTS_DP) {
-      total += bytes_on_disk(*entry->fts_statp);
-    }
-  }
-  return total;
-}
-
-// What tmpfile() makes, for one.
-std::uint64_t bytes_in_nameless_files(const std::vector<pid_t>& processes) {
-  std::map<std::pair<dev_t, ino_t>, std::uint64_t> files;
-  for (const pid_t process : processes) {
-    std::error_code gone;
-    for (fs::directory_iterator open(fmt::format("/proc/{}/fd", process), gone), end;
-         !gone && open != end; open.increment(gone)) {
-      struct stat file = {};
-      if (stat(open->path().c_str(), &file) != 0 || !S_ISREG(file.st_mode)) continue;
-      std::error_code closed;
-      if (file.st_nlink == 0) {
-        files[{file.st_dev, file.st_ino}] = bytes_on_disk(file);
-      } else if (fs::read_symlink(open->path(), closed).string().ends_with(" (deleted)")) {
-        // Under FUSE, as in some containers, its links and blocks are those of long ago.
-        files[{file.st_dev, file.st_ino}] = static_cast<std::uint64_t>(file.st_size);
-      }
-    }
-  }
-  std::uint64_t total = 0;
-  for (const auto& [identity, bytes] : files) total += bytes;
-  return total;
+std::string amount_text(std::uint64_t used, std::uint64_t bound) {
+  if (used > bound) return "more than this worker's limit of " + size_text(bound);
+  return fmt::format("{}, the most of the commands that together passed this worker's limit of {}",
+                     size_text(used), size_text(bound));
 }
 
 }  // namespace
 
-std::optional<std::string> passed_bound(const ExecutorSetup& setup,
-                                        const std::vector<pid_t>& processes,
-                                        const fs::path& scratch) {
-  if (setup.memory != 0 && processes.size() > most_processes) {
-    return fmt::format("it ran more than the limit of {} processes at once", most_processes);
+std::string scratch_complaint(std::uint64_t used, std::uint64_t bound) {
+  return fmt::format("it wrote {} of scratch files; `dicemill worker --scratch SIZE` sets that",
+                     amount_text(used, bound));
+}
+
+std::optional<std::string> ExecutorBounds::enforce(std::vector<pid_t> processes) {
+  job_folder_ = CommandTable::instance().job_folder.get();
+  std::set<pid_t> dying;
+  std::erase_if(processes, [&](pid_t process) {
+    return killed_.contains(process) && dying.insert(process).second;
+  });
+  killed_ = std::move(dying);
+
+  std::optional<std::string> complaint;
+  if (setup_.memory != 0) complaint = bound_processes(processes);
+  std::erase_if(processes, [&](pid_t process) { return killed_.contains(process); });
+  if (setup_.memory != 0 && !complaint) complaint = bound_memory(processes);
+  if (setup_.scratch != 0 && !complaint) complaint = bound_scratch(processes);
+  return complaint;
+}
+
+void ExecutorBounds::kill_largest(const std::vector<pid_t>& processes, std::uint64_t bound,
+                                  const auto& use, const auto& cause) {
+  std::multimap<std::uint64_t, ListedCommand, std::greater<>> by_use;
+  std::uint64_t total = 0;
+  for (const ListedCommand& command : list_commands(processes, executor_)) {
+    if (!command.processes.empty()) total += by_use.emplace(use(command), command)->first;
   }
-  if (setup.memory != 0 && uses_more_memory(processes, setup.memory)) {
-    return fmt::format(
-        "it used more than this worker's limit of {} of memory; `dicemill worker --memory SIZE` "
-        "sets that",
-        size_text(setup.memory));
+  for (const auto& [used, command] : by_use) {
+    if (total <= bound) return;
+    total -= used;
+    if (!command.blame(cause(used))) continue;
+    command.kill();
+    killed_.insert(command.processes.begin(), command.processes.end());
   }
-  if (setup.scratch == 0) return std::nullopt;
-  const auto named = bytes_under(scratch, setup.scratch);
-  if (!named) return "it made a folder that its worker cannot look into, and so cannot measure";
-  if (*named + bytes_in_nameless_files(processes) <= setup.scratch) return std::nullopt;
-  return fmt::format(
-      "it wrote more than this worker's limit of {} of scratch files; `dicemill worker --scratch "
-      "SIZE` sets that",
-      size_text(setup.scratch));
+}
+
+std::optional<std::string> ExecutorBounds::bound_processes(const std::vector<pid_t>& processes) {
+  const std::size_t bound = std::max(most_processes, most_processes_per_thread * setup_.threads);
+  if (processes.size() <= bound) return std::nullopt;
+  const auto cause = [&](std::uint64_t used) {
+    return fmt::format("it ran {} the limit of {} processes at once",
+                       used > bound ? "more than" : "the most when all commands passed", bound);
+  };
+  if (job_folder_.empty()) return cause(processes.size());
+  kill_largest(
+      processes, bound, [](const ListedCommand& command) { return command.processes.size(); },
+      cause);
+  return std::nullopt;
+}
+
+std::optional<std::string> ExecutorBounds::bound_memory(std::vector<pid_t> processes) {
+  std::uint64_t total = 0;
+  if (!job_folder_.empty()) {
+    // The executor's own memory is its commands' output, which counts as theirs.
+    std::erase(processes, executor_);
+    for (const auto& row : CommandTable::instance().rows()) {
+      if (row.is_taken) total += row.output_bytes;
+    }
+  }
+  auto memory = memory_used_by(processes, setup_.memory - std::min(total, setup_.memory));
+  for (const auto& [process, bytes] : memory) total += bytes;
+  if (total <= setup_.memory) return std::nullopt;
+
+  const auto cause = [&](std::uint64_t used) {
+    return fmt::format("it used {} of memory; `dicemill worker --memory SIZE` sets that",
+                       amount_text(used, setup_.memory));
+  };
+  if (job_folder_.empty()) return cause(total);
+  const auto use = [&](const ListedCommand& command) {
+    std::uint64_t used = command.row != nullptr ? command.row->output_bytes.load() : 0;
+    for (const pid_t process : command.processes) used += memory[process];
+    return used;
+  };
+  kill_largest(processes, setup_.memory, use, cause);
+  return std::nullopt;
+}
+
+std::optional<std::string> ExecutorBounds::bound_scratch(const std::vector<pid_t>& processes) {
+  std::uint64_t total = 0;
+  const auto add = [&](const char* /*path*/, const struct stat& /*file*/, std::uint64_t bytes) {
+    return (total += bytes) <= setup_.scratch;
+  };
+  if (!visit_files(scratch_, add)) {
+    return "it made a folder that its worker cannot look into, and so cannot measure";
+  }
+  for (const auto& [file, bytes] : files_opened_by(processes)) total += bytes;
+  if (total <= setup_.scratch) return std::nullopt;
+  const auto cause = [this](std::uint64_t used) { return scratch_complaint(used, setup_.scratch); };
+  if (job_folder_.empty() || processes.empty()) return cause(total);
+
+  ScratchCleaner cleaner(scratch_, job_folder_, processes, executor_);
+  if (!cleaner.shrink_to(setup_.scratch, cause)) return cause(total);
+  killed_.insert(cleaner.killed().begin(), cleaner.killed().end());
+  return std::nullopt;
 }
 
 }  // namespace dicemill

@@ -17,7 +17,10 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "base/process.hpp"
 #include "base/process_tree.hpp"
+#include "programs/command_table.hpp"
+#include "programs/oom_kills.hpp"
 #include "worker/executor.hpp"
 #include "worker/owner/processes.hpp"
 #include "worker/sandbox/bounds.hpp"
@@ -48,7 +51,10 @@ void prepare_executor(const ExecutorSetup& setup, const fs::path& scratch) {
     // One call can fill a disk between two checks. This leaves room to pass the bound, and be told.
     const rlimit largest_file{2 * setup.scratch, 2 * setup.scratch};
     setrlimit(RLIMIT_FSIZE, &largest_file);
+    CommandTable::instance().why_file_is_too_large.set(
+        scratch_complaint(largest_file.rlim_cur, setup.scratch));
   }
+  count_oom_kills();
   if (!setup.idle_priority) return;
   demote_session(getpid());
   setpriority(PRIO_PROCESS, 0, 19);
@@ -62,9 +68,9 @@ class Keeper {
          Descriptor line)
       : setup_(setup),
         executor_(executor),
-        scratch_(scratch),
+        bounds_(setup, executor, scratch),
         signals_(std::move(signals)),
-        referee_(std::move(line), scratch) {}
+        referee_(std::move(line), scratch, executor) {}
 
   /// Returns once nothing is left, with the executor's status from `waitpid`.
   int keep() {
@@ -80,7 +86,7 @@ class Keeper {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
     // It may have died of passing the largest size of a file.
-    if (!complaint_) complaint_ = passed_bound(setup_, {}, scratch_);
+    if (!complaint_) complaint_ = bounds_.enforce({});
     return status_.value_or(0);
   }
 
@@ -90,27 +96,67 @@ class Keeper {
   // False if we are to end.
   bool take_turn() {
     const bool checks = setup_.memory != 0 || setup_.scratch != 0 || setup_.idle_priority;
-    const auto rest = std::chrono::ceil<std::chrono::milliseconds>(next_check_ - Clock::now());
-    std::array<pollfd, 3> sources = {{{keeper_socket, POLLIN, 0},
+    const TimePoint wake = std::min(next_look_, checks ? next_check_ : TimePoint::max());
+    const auto rest = std::chrono::ceil<std::chrono::milliseconds>(wake - Clock::now());
+    std::array<pollfd, 3> sources = {{{ending_since_ ? -1 : keeper_socket, POLLIN, 0},
                                       {signals_.get(), POLLIN, 0},
                                       {referee_.descriptor(), POLLIN, 0}}};
-    poll(sources.data(), sources.size(), checks ? std::max(0, static_cast<int>(rest.count())) : -1);
+    poll(sources.data(), sources.size(),
+         wake != TimePoint::max() ? std::max(0, static_cast<int>(rest.count())) : -1);
     if (sources[0].revents != 0 && !obey()) return false;
-    signalfd_siginfo signal{};
-    // A service manager sends SIGTERM to all of a worker's processes, and means it to drain.
-    if (read(signals_.get(), &signal, sizeof signal) > 0 && signal.ssi_signo != SIGCHLD &&
-        signal.ssi_signo != SIGTERM) {
-      return false;
+    if (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0) {
+      if (signal.ssi_signo == SIGTERM) {
+        // A service manager sends it to all of a worker's processes, and means the worker to drain.
+        CommandTable::instance().keeper_got_sigterm = true;
+      } else if (signal.ssi_signo != SIGCHLD && !ending_since_ && !terminate_commands()) {
+        return false;
+      }
     }
     referee_.serve();
     reap();
     if (checks && Clock::now() >= next_check_) check();
+    return Clock::now() < next_look_ || commands_may_go_on();
+  }
+
+  // Sends SIGTERM to each process group but the executor's, which goes on reading their output.
+  // False if there is none.
+  bool terminate_commands() {
+    CommandTable& table = CommandTable::instance();
+    table.is_ending = true;
+    std::set<pid_t> groups = commands_groups();
+    if (groups.empty()) return false;
+    for (CommandTable::Row& row : table.rows()) {
+      if (row.is_taken && row.was_asked_to_end.exchange(true)) groups.erase(row.leader);
+    }
+    for (const pid_t group : groups) kill(-group, SIGTERM);
+    for (const pid_t process : tree_.descendants()) kill(process, SIGCONT);
+    stopped_ = false;
+    ending_since_ = next_look_ = Clock::now();
     return true;
+  }
+
+  std::set<pid_t> commands_groups() {
+    std::set<pid_t> groups;
+    for (const pid_t process : tree_.descendants()) {
+      const auto status = process_status(process);
+      if (!status || status->is_zombie || process == executor_) continue;
+      if (status->group != executor_ && status->group != getpgrp()) groups.insert(status->group);
+    }
+    return groups;
+  }
+
+  // A listing can miss a process whose parent ends meanwhile, so it takes two that show none.
+  bool commands_may_go_on() {
+    const Duration waited = Clock::now() - ending_since_.value();
+    next_look_ = Clock::now() + std::clamp<Duration>(waited / 4, std::chrono::milliseconds(1),
+                                                     time_between_checks);
+    return waited < grace_period && !(commands_groups().empty() && commands_groups().empty());
   }
 
   bool obey() {
     KeeperOrder order{};
-    if (read(keeper_socket, &order, 1) != 1) return false;
+    if (read(keeper_socket, &order, 1) != 1) return terminate_commands();
+    if (order == KeeperOrder::kill) return false;
     stopped_ = order == KeeperOrder::stop;
     if (stopped_) {
       stop_all();
@@ -139,7 +185,7 @@ class Keeper {
     // Listing all of a host's processes ten times a second would take 1% of a core.
     Processes processes = family_of(getpid());
     processes.erase(processes.begin());
-    complaint_ = passed_bound(setup_, processes, scratch_);
+    complaint_ = bounds_.enforce(processes);
     if (setup_.idle_priority) demote_sessions(processes);
     const std::chrono::microseconds cost(std::clock() - start);
     next_check_ = Clock::now() + std::clamp<Duration>(rests_per_check * cost,
@@ -169,12 +215,15 @@ class Keeper {
 
   const ExecutorSetup& setup_;
   pid_t executor_;
-  fs::path scratch_;
+  ExecutorBounds bounds_;
   Descriptor signals_;
   Referee referee_;
   ProcessTree tree_{getpid()};
   std::set<pid_t> demoted_sessions_;
   bool stopped_ = false;
+  /// Since when the commands may clean up, and when to look whether they have.
+  std::optional<TimePoint> ending_since_;
+  TimePoint next_look_ = TimePoint::max();
   TimePoint next_check_ = Clock::now() + time_between_checks;
   std::optional<int> status_;
   std::optional<std::string> complaint_;
@@ -232,6 +281,7 @@ void run_under_keeper(const ExecutorSetup& setup, const std::function<void()>& s
     Descriptor signals(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!signals) throw_errno("watch for signals");
     SocketPair line;
+    CommandTable::instance();  // made before the fork, so that both have the same
     const pid_t keeper_id = getpid();
     const pid_t executor = fork();
     if (executor < 0) throw_errno("start an executor");

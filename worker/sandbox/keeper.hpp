@@ -10,14 +10,15 @@ namespace dicemill {
 inline constexpr int keeper_socket = 4;
 
 /// What a worker sends on that socket.
-enum class KeeperOrder : char { stop = 's', resume = 'r' };
+enum class KeeperOrder : char { stop = 's', resume = 'r', kill = 'k' };
 
 /// Splits this process, which must have one thread, in two. The child is the executor, and calls
 /// `serve`: confined as `setup` says, with a scratch folder of its own as TMPDIR.
 ///
 /// The parent stays outside as its keeper. It inherits every orphan, enforces the bounds, and once
 /// the executor or the worker is gone, kills all that is left, removes the scratch folder, and ends
-/// as the executor did.
+/// as the executor did. If the executor still lives, its commands first get SIGTERM and the grace
+/// period.
 [[noreturn]] void run_under_keeper(const ExecutorSetup& setup, const std::function<void()>& serve);
 
 }  // namespace dicemill

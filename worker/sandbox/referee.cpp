@@ -46,13 +46,13 @@ class WaitingCall {
       : call_(call), caller_(fmt::format("/proc/{}/", call.pid)), scratch_(scratch) {}
 
   /// `calls` is the descriptor that it came from.
-  [[nodiscard]] seccomp_notif_resp answer(const Descriptor& calls) const {
+  [[nodiscard]] seccomp_notif_resp answer(const Descriptor& calls, pid_t executor) const {
     if (is("openat") || is("open")) return open_file(calls);
     if (is("connect")) return failing_with(refuse_connection());
     if (is("chmod") || is("fchmod") || is("fchmodat") || is("utimensat") || is("truncate")) {
       return failing_with(change_file());
     }
-    const int error = judge_signal();
+    const int error = judge_signal(executor);
     return error == 0 ? going_on() : failing_with(error);
   }
 
@@ -88,10 +88,15 @@ class WaitingCall {
   }
 
   // The first argument of every such call names its target.
-  [[nodiscard]] int judge_signal() const {
+  [[nodiscard]] int judge_signal(pid_t executor) const {
     const pid_t target = number(0);
     if (target == 0) return 0;  // its own group, which lies in a session of the executor's
     if (target == -1) return EPERM;
+    // A command that killed its parent would end the commands beside it.
+    if (is("kill") && number(1) != 0 && (target == executor || target == -executor) &&
+        getpgid(static_cast<pid_t>(call_.pid)) != executor) {
+      return EPERM;
+    }
     if (target > 0 ? descends_from(target, getpid()) : is_own_group(-std::int64_t{target}))
       return 0;
     return kill(target, 0) == 0 ? EPERM : errno;
@@ -181,8 +186,8 @@ Descriptor receive_descriptor(const Descriptor& line) {
 
 }  // namespace
 
-Referee::Referee(Descriptor line, fs::path scratch)
-    : line_(std::move(line)), scratch_(std::move(scratch)) {}
+Referee::Referee(Descriptor line, fs::path scratch, pid_t executor)
+    : line_(std::move(line)), scratch_(std::move(scratch)), executor_(executor) {}
 
 void Referee::serve() {
   pollfd source{descriptor(), POLLIN, 0};
@@ -198,7 +203,7 @@ void Referee::serve() {
       ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
     return;
   }
-  seccomp_notif_resp answer = WaitingCall(request, scratch_).answer(calls_);
+  seccomp_notif_resp answer = WaitingCall(request, scratch_).answer(calls_, executor_);
   ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 

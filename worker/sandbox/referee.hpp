@@ -11,7 +11,7 @@ namespace dicemill {
 class Referee {
  public:
   /// `line` is the socket on which the sandbox calls `send_to_referee`.
-  Referee(Descriptor line, fs::path scratch);
+  Referee(Descriptor line, fs::path scratch, pid_t executor);
 
   /// Readable when there is something to `serve`; negative once there never will be.
   [[nodiscard]] int descriptor() const { return line_ ? line_.get() : calls_.get(); }
@@ -21,6 +21,7 @@ class Referee {
   Descriptor line_;
   Descriptor calls_;
   fs::path scratch_;
+  pid_t executor_;
 };
 
 /// `calls` comes from `filter_system_calls`.
