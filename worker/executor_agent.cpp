@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "worker/full_disk.hpp"
 
 namespace dicemill {
 namespace {
@@ -161,7 +162,7 @@ void ExecutorAgent::blame(const std::string& cause) {
 
 void ExecutorAgent::refuse(wire::JobId job, const std::string& reason) {
   setup_.log(fmt::format("{} refused job {}: {}", setup_.device, job, reason));
-  reports_.emplace_back(wire::JobRefused{job, setup_.device, reason});
+  reports_.emplace_back(wire::JobRefused{job, setup_.device, with_disk_advice(reason)});
   jobs_.erase(job);
 }
 

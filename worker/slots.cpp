@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "programs/program.hpp"
+#include "worker/full_disk.hpp"
 
 namespace dicemill {
 namespace {
@@ -95,6 +96,17 @@ void Slots::serve(Slot& slot) {
   std::unique_lock lock(mutex_);
   while (slot.is_open) {
     has_work_.wait(lock, [this] { return !waiting_.empty(); });
+    // On a full disk we would quickly fail all of a job that other workers can do. A refusal ends
+    // the executor, so the running leases end first, which may also make room.
+    if (const auto problem = scratch_is_full()) {
+      if (busy_ == 0) {
+        const wire::Lease& first = waiting_.front().first;
+        answer_(wire::JobRefused{first.job, first.device, *problem});
+        waiting_.clear();
+      }
+      has_work_.wait_for(lock, std::chrono::milliseconds(100));
+      continue;
+    }
     auto [lease, payload] = std::move(waiting_.front());
     waiting_.pop_front();
     slot.lease = lease.lease;
