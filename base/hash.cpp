@@ -1,6 +1,7 @@
 #include "base/hash.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sodium.h>
 
 #include <array>

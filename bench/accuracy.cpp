@@ -1,4 +1,6 @@
 // Errors, and how well the error bars hold, over many seeds on problems with known answers.
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <atomic>

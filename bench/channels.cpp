@@ -2,6 +2,8 @@
 // network namespaces, shaped with tc. The broker and both submitters are on its other side. The
 // executors sleep instead of computing, so that the link is all that the jobs compete for.
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <future>
 #include <sstream>

@@ -1,6 +1,7 @@
 // Samples per second beside other programs, and what a farm, a second thread and a cold start cost.
 // The arguments are the cases to run (default: all), and maybe one CPU level to keep to.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

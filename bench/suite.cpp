@@ -1,4 +1,6 @@
 // Whether a run is ever `converged` and wrong, on problems that were chosen to mislead it.
+#include <fmt/ranges.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <atomic>

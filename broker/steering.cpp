@@ -1,6 +1,7 @@
 #include "broker/steering.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/suggest.hpp"
 

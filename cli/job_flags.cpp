@@ -1,5 +1,7 @@
 #include "cli/job_flags.hpp"
 
+#include <fmt/ranges.h>
+
 #include <iostream>
 
 #include "base/error.hpp"

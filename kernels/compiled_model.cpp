@@ -1,5 +1,7 @@
 #include "kernels/compiled_model.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>

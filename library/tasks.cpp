@@ -1,5 +1,7 @@
 #include "dicemill/tasks.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <deque>
 #include <span>

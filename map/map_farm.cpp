@@ -1,5 +1,6 @@
 #include "map/map_farm.hpp"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -1,5 +1,7 @@
 #include "monitor/timings_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <optional>

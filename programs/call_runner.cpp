@@ -1,5 +1,7 @@
 #include "programs/call_runner.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>

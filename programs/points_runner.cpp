@@ -1,5 +1,7 @@
 #include "programs/points_runner.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "protocol/file_transfer.hpp"
 
 #include <fcntl.h>
+#include <fmt/ranges.h>
 #include <sodium.h>
 
 #include <algorithm>

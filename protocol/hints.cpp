@@ -1,5 +1,7 @@
 #include "protocol/hints.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>

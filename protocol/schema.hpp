@@ -17,7 +17,7 @@ struct Heading {
 };
 
 // clang-format off
-template <typename Body> inline constexpr Heading heading{};
+template <typename Body> inline constexpr Heading heading{"", ""};  // gcc 16 fails on {}
 template <> inline constexpr Heading heading<Hello>{"hello"};
 template <> inline constexpr Heading heading<Welcome>{"welcome"};
 template <> inline constexpr Heading heading<Heartbeat>{"heartbeat"};

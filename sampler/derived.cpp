@@ -1,5 +1,7 @@
 #include "sampler/derived.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

@@ -1,6 +1,7 @@
 #include "sampler/fault_message.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

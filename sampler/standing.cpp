@@ -1,5 +1,7 @@
 #include "sampler/standing.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <limits>

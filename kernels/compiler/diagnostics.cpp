@@ -1,6 +1,7 @@
 #include "kernels/compiler/diagnostics.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <regex>
 #include <sstream>

@@ -1,6 +1,7 @@
 #include "kernels/compiler/generated_code.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

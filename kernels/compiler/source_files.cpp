@@ -1,6 +1,7 @@
 #include "kernels/compiler/source_files.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "kernels/compiler/clang.hpp"
 #include "kernels/compiler/model_cache.hpp"

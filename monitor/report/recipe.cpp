@@ -1,5 +1,7 @@
 #include "monitor/report/recipe.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"

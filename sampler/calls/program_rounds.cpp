@@ -1,5 +1,7 @@
 #include "sampler/calls/program_rounds.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 

@@ -1,5 +1,7 @@
 #include "sampler/custom/command_sampler.hpp"
 
+#include <fmt/ranges.h>
+
 #include <utility>
 
 #include "base/error.hpp"

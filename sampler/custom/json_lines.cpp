@@ -1,5 +1,7 @@
 #include "sampler/custom/json_lines.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,7 @@
 #include "sampler/methods/contest.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -87,8 +87,8 @@ void Search::run() {
   const std::uint64_t looks = looks_wanted();
   looks_planned_ = looks;
   if (uniform_.samples() == 0)
-    uniform_.look(std::clamp<std::uint64_t>(looks / 4, 64,
-                                            4096 / std::bit_floor(std::bit_width(ends_.size()))));
+    uniform_.look(std::clamp<std::uint64_t>(
+        looks / 4, 64, 4096 / std::bit_floor<std::size_t>(std::bit_width(ends_.size()))));
   // Where uniform samples do well, the measurement will look for itself, and a peak shows by its
   // mass.
   const bool is_even = uniform_.efficiency() > 0.1;

@@ -1,5 +1,7 @@
 #include "sampler/store/run_file.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <limits>
 

@@ -17,7 +17,8 @@ TEST_CASE("every method gives the same bits on every device") {
         job + Words{"--method", method, "--samples", method == "regions" ? "5e3" : "6e4"};
     const Json reference = here.result(run + Words{"--threads", "1"});
     const Words expected = method == "auto" ? Words{"vegas", "mixture"} : Words{method};
-    CHECK(std::count(expected.begin(), expected.end(), reference["method"]) == 1);
+    CHECK(std::count(expected.begin(), expected.end(), reference["method"].get<std::string>()) ==
+          1);
     CHECK_FALSE(contains(reference["reason"], "left uniform"));
     CHECK(bits_of(here.result(run + Words{"--device", "opencl"})) == bits_of(reference));
     CHECK(bits_of(here.result(run + Words{"--threads", "3"})) == bits_of(reference));

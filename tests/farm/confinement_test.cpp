@@ -1,4 +1,6 @@
 
+#include <fmt/ranges.h>
+
 #include <csignal>
 
 #include "base/hash.hpp"
