@@ -91,6 +91,7 @@ Program::Program(const Workplace& place, Setup setup)
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): there is a child, and no sink is left to throw
 Program::~Program() {
   setup_.on_out = setup_.on_err = nullptr;  // they may throw, and nobody wants the rest
   finish();

@@ -61,7 +61,7 @@ class Program {
   Program(const Workplace& place, Setup setup);
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
-  ~Program();
+  ~Program();  // NOLINT(bugprone-exception-escape)
 
   /// How many can run at once in this process, with so many descriptors.
   static std::uint64_t most_at_once(std::uint64_t descriptors);

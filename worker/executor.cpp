@@ -34,9 +34,10 @@ class Executor {
   bool serve() {
     while (auto message = orders_.receive()) {
       if (auto* lease = std::get_if<wire::Lease>(&*message)) {
-        if (run(std::move(*lease))) continue;
-        answer(wire::Goodbye{});
-        return true;
+        if (!run(std::move(*lease))) {
+          answer(wire::Goodbye{});
+          return true;
+        }
       } else if (const auto* order = std::get_if<wire::LoadJob>(&*message)) {
         load(*order);
       } else if (auto* batch = std::get_if<wire::OpenBatch>(&*message)) {
