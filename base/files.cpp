@@ -24,7 +24,7 @@ fs::path cache_root() {
 
 fs::path temporary_root() {
   std::error_code error;
-  const fs::path folder = fs::temp_directory_path(error);
+  fs::path folder = fs::temp_directory_path(error);
   if (!error) return folder;
   throw Error("no folder for temporary files: {}; set TMPDIR to a folder that you may write",
               error.message());
