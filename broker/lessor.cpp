@@ -178,8 +178,12 @@ bool Lessor::lease_from(wire::JobId id, const DeviceKey& key, std::optional<doub
     if (batch.backlog.size() == 0) continue;
     double share = share_of(job, pace);
     const double least = std::min(least_seconds(job, batch, pace), most_seconds.value_or(1));
-    // The last few items go to whichever device is free first, not into a queue.
-    const bool is_busy = !has_free_slot(farm_.devices.at(key), job, assignment);
+    // The last few items go to whichever device is free first, not into a queue. But a device that
+    // has other jobs may never be free.
+    const DeviceState& device = farm_.devices.at(key);
+    const bool is_busy = !has_free_slot(device, job, assignment) &&
+                         std::all_of(device.leases.begin(), device.leases.end(),
+                                     [id](const auto& entry) { return entry.second.job == id; });
     if (is_busy &&
         share < std::max(static_cast<double>(pace.smallest()), pace.rate() * least / 2)) {
       return false;
