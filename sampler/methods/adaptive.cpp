@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "sampler/deviations.hpp"
 #include "sampler/limits.hpp"
 #include "sampler/methods/contest.hpp"
 #include "sampler/methods/measurement.hpp"
@@ -125,6 +126,9 @@ class Stages {
     Findings findings = measurement_->findings();
     findings.is_provisional = search_.is_first_due() || measurement_->samples() < fewest_samples();
     for (std::size_t output = 0; output < findings.outputs.size(); ++output) {
+      if (winner_ == nullptr && findings.outputs[output].error && search_.pole_index(output) > 0)
+        add_to_error(findings, output,
+                     measurement_->mass_of_pole(output, search_.pole_index(output)));
       if (search_.diverges(output) || !measurement_->has_endless_tail(output)) continue;
       findings.outputs[output].is_carried_by_few = true;
       findings.outputs[output].error.reset();

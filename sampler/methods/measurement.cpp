@@ -20,6 +20,8 @@ constexpr std::size_t few_slots = 1024;
 /// A budget beyond this is a default or seldom reached, and is better left out of the choice of
 /// samples.
 constexpr std::uint64_t remote_budget = std::uint64_t{1} << 33U;
+/// A lower one is noise, or does not matter.
+constexpr double least_tail_index = 0.15;
 constexpr std::uint64_t longest_replicate = std::bit_ceil(limits::samples / fewest_replicates * 2);
 
 /// Without a proposal, a jump may lie very near a slice's edge for every seed. A map moves it by
@@ -127,7 +129,7 @@ bool Measurement::is_held_back() const {
 }
 
 double Measurement::missed(std::size_t output) const {
-  return reach_.missed(output, replicates_->tail(output).largest, static_cast<double>(samples()));
+  return reach_.missed(output, replicates_->tail(output).unmet, static_cast<double>(samples()));
 }
 
 double Measurement::tail_growth(std::size_t output) const {
@@ -143,10 +145,18 @@ double Measurement::tail_growth(std::size_t output) const {
 double Measurement::mass_beyond(std::size_t output) const {
   const Tail tail = replicates_->tail(output);
   const double index = std::min(std::clamp(tail_growth(output), tail.index, 1.7 * tail.index), 0.9);
-  if (index < 0.15) return 0;
+  if (index < least_tail_index) return 0;
   const double largest =
       tail.typical * dm_pow(0.7 * static_cast<double>(replicates_->count()), index);
-  return largest * (index - 0.15) / (1 - index) / static_cast<double>(samples());
+  return largest * (index - least_tail_index) / (1 - index) / static_cast<double>(samples());
+}
+
+double Measurement::mass_of_pole(std::size_t output, double index) const {
+  const Tail tail = replicates_->tail(output);
+  if (tail.index >= least_tail_index) return 0;  // `mass_beyond` has it
+  index = std::min(index, 0.9);
+  // Twice, since a run that has come less near than most has both a low mean and a low largest.
+  return 2 * (tail.unmet - tail.largest) * index / (1 - index) / static_cast<double>(samples());
 }
 
 bool Measurement::has_endless_tail(std::size_t output) const {

@@ -9,7 +9,7 @@ namespace {
 
 constexpr int most_steps = 160;
 /// At its widest. A longer slope is left to the fit of a peak.
-constexpr int most_strides = 6;
+constexpr std::size_t most_strides = 6;
 /// A climb ends unless its probe's top stands out twice as far as it did this many narrowings ago.
 constexpr std::size_t patience = 3;
 /// Around the origin, the doubles never run out.
@@ -89,9 +89,18 @@ class Climb {
 
   bool widen() {
     std::vector<double>& widths = summit_.lead.probe.widths;
-    if (widths.front() >= 4 * first_.widths.front()) return ++strides_ < most_strides;
+    if (widths.front() >= 4 * first_.widths.front()) {
+      strides_.push_back(dm_log(best_));
+      return strides_.size() < most_strides || is_steepening();
+    }
     for (double& width : widths) width *= 2;
     return true;
+  }
+
+  /// As the slope up to a pole is, and that up to a peak is not.
+  [[nodiscard]] bool is_steepening() const {
+    const auto last = strides_.rbegin();
+    return last[0] - last[2] > 1.2 * (last[2] - last[4]);
   }
 
   bool narrow(const std::vector<double>& sizes) {
@@ -134,7 +143,8 @@ class Climb {
   double drop_ = HUGE_VAL;
   /// At each narrowing, how far the top of the probe stood above the rest.
   std::vector<double> reliefs_;
-  int strides_ = 0;
+  /// The logarithm of the best value after each step at its widest.
+  std::vector<double> strides_;
   int blanks_ = 0;
   bool is_at_pole_ = false;
 };
@@ -157,10 +167,12 @@ double tail_index(Prober& prober, const Lead& lead) {
   return rises / thinnings;
 }
 
-bool is_diverging_pole(Prober& prober, Lead lead) {
+/// The lower of two measures, since a pole may level off.
+double pole_index(Prober& prober, Lead lead) {
   // The climb has ended where the doubles are too coarse to show the highest samples.
   for (double& width : lead.probe.widths) width *= 64;
-  if (tail_index(prober, lead) < diverging_index) return false;
+  const double index = tail_index(prober, lead);
+  if (index < diverging_index) return index;
   // Near zero, doubles go on where those of another axis have run out, and 1 / (x + 1e-20) levels
   // off.
   bool is_near_zero = false;
@@ -170,7 +182,7 @@ bool is_diverging_pole(Prober& prober, Lead lead) {
     lead.probe.widths[axis] *= 1e-25;
     is_near_zero = true;
   }
-  return !is_near_zero || tail_index(prober, lead) >= diverging_index;
+  return is_near_zero ? std::min(index, tail_index(prober, lead)) : index;
 }
 
 }  // namespace
@@ -203,8 +215,9 @@ std::vector<Summit> climb(Prober& prober, const std::vector<Lead>& leads, Witnes
     if (own.summit().point.empty()) continue;
     Summit& summit = summits.emplace_back(own.summit());
     const std::size_t output = summit.lead.output;
-    summit.diverges =
-        own.is_at_pole() && !has_diverged[output] && is_diverging_pole(prober, summit.lead);
+    if (own.is_at_pole() && !has_diverged[output])
+      summit.pole_index = pole_index(prober, summit.lead);
+    summit.diverges = summit.pole_index >= diverging_index;
     if (summit.diverges) has_diverged[output] = true;
     summit.lead = own.lead_for_a_fit();
   }

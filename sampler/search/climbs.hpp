@@ -22,6 +22,8 @@ struct Summit {
   double height = log_of_zero;
   /// The output grows without bound there, so fast that it has no mean.
   bool diverges = false;
+  /// Of the tail that it gives the output, as in a Tail; 0 unless it is a pole.
+  double pole_index = 0;
 };
 
 /// Climbs uphill on the logarithm of each lead's output, all in the same rounds. A step moves to

@@ -221,6 +221,7 @@ class Ends {
         verdict.divergence += " (its size does, though its signs may cancel)";
       return;
     }
+    verdict.has_slow_end |= is_whole && slope.last_rate() < clear_fall;
     const double limit = slope.is_cut_short() ? slope.depth(last) : ladder.limit;
     const double beyond = slope.mass_beyond(limit);
     if (beyond < dm_exp(log_size - negligible)) return;

@@ -18,6 +18,8 @@ struct EndVerdict {
   /// How much of it lies so near a bound that no double does, and where that mostly is.
   double unreachable = 0;
   std::string unreachable_where;
+  /// Towards some end it falls off nearly as slowly as if it diverged.
+  bool has_slow_end = false;
 };
 
 /// A value of an axis past which the search and its mixtures do not go.

@@ -55,6 +55,23 @@ std::vector<Peak> KnownPeaks::take_unvisited(std::span<const double> log_sizes, 
   return taken;
 }
 
+std::vector<Peak> KnownPeaks::take_sharp(std::size_t most) {
+  const auto is_sharp = [](const Probe& probe) {
+    for (std::size_t axis = 0; axis < probe.centre.size(); ++axis) {
+      const double unit = probe.space->link(axis).type == DM_NORMAL_LINK ? 1 : 0;
+      if (probe.widths[axis] < 2e-3 * (std::fabs(probe.centre[axis]) + unit)) return true;
+    }
+    return false;
+  };
+  std::vector<Peak> taken;
+  for (Peak& peak : peaks_) {
+    if (taken.size() == most || peak.was_climbed || !is_sharp(peak.probe)) continue;
+    peak.was_climbed = true;
+    taken.push_back(peak);
+  }
+  return taken;
+}
+
 std::vector<bool> KnownPeaks::unexplained(const PointBlocks& points,
                                           std::span<const double> heights,
                                           std::size_t output) const {

@@ -25,6 +25,8 @@ class KnownPeaks {
   void keep_largest(std::span<const double> log_sizes);
   /// Up to `most` that have a good share of their outputs, and that were not returned before.
   std::vector<Peak> take_unvisited(std::span<const double> log_sizes, std::size_t most);
+  /// The same for those that are very narrow along some axis.
+  std::vector<Peak> take_sharp(std::size_t most);
 
   /// For each point of the model, whether it would be heavy beside the peaks of this output.
   [[nodiscard]] std::vector<bool> unexplained(const PointBlocks& points,

@@ -17,6 +17,7 @@ struct Peak {
   double log_mass = log_of_zero;
   /// Scouts have gone through it.
   bool was_visited = false;
+  bool was_climbed = false;
 };
 
 /// Moves each lead's Gaussian to the mass that lies around it, by the cross-entropy method, and

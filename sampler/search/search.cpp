@@ -23,8 +23,6 @@ constexpr std::uint64_t budget_parts = 32;
 constexpr std::uint64_t looks_for_underflow = 64;
 constexpr std::size_t most_visits = 8;
 constexpr int most_passes = 5;
-/// An end falls off slowly if what lies out of reach is within this many e-folds of the whole.
-constexpr double slow_end = 7;
 
 bool is_at_a_bound(const Model& model, const std::vector<double>& point) {
   for (std::size_t axis = 0; axis < model.bounds.size(); ++axis) {
@@ -58,7 +56,8 @@ Search::Search(Session& session, std::optional<std::uint64_t> looks)
       prober_(session),
       witnesses_(session.shape()),
       uniform_(session, normal_, witnesses_),
-      ends_(session.shape().outputs) {}
+      ends_(session.shape().outputs),
+      pole_indices_(ends_.size()) {}
 
 std::uint64_t Search::looks_wanted() const {
   const std::uint64_t budget = session_.samples_spent() + session_.samples_left();
@@ -105,6 +104,7 @@ void Search::run() {
   start_from(uniform_.heaviest());
   find_peaks();
   look_for_unseen(4 * looks);
+  look_for_poles();
 }
 
 std::vector<Lead> Search::scout() {
@@ -156,7 +156,8 @@ std::vector<Wall> Search::look_at_ends(const Probe& base) {
                                             std::max<std::uint64_t>(scouting() / 64, 256),
                                             is_timid(), log_sizes(), witnesses_);
   for (std::size_t output = 0; output < ends_.size(); ++output) {
-    const EndVerdict& found = report.outputs[output];
+    EndVerdict& found = report.outputs[output];
+    found.has_slow_end = ends_[output].has_slow_end |= found.has_slow_end;
     if (!diverges(output) &&
         (!found.divergence.empty() || found.unreachable > ends_[output].unreachable)) {
       ends_[output] = found;
@@ -213,6 +214,20 @@ void Search::look_for_unseen(std::uint64_t samples) {
 }
 
 void Search::climb_from(std::vector<Lead> leads) {
+  const std::vector<Lead> summits = climb_to_summits(std::move(leads));
+  prober_.allow(looks_planned_ + 2048);
+  fit(summits);
+}
+
+void Search::look_for_poles() {
+  std::vector<Lead> leads;
+  for (const Peak& peak : peaks_.take_sharp(leads_at_once))
+    leads.push_back({peak.probe.unsheared(), peak.output});
+  prober_.allow(looks_planned_ / 2 + 1024);
+  climb_to_summits(std::move(leads));
+}
+
+std::vector<Lead> Search::climb_to_summits(std::vector<Lead> leads) {
   for (Lead& lead : leads) lead.probe = lead.probe.in(own_);
   std::erase_if(
       leads, [&](const Lead& lead) { return diverges(lead.output) || !lead.probe.is_precise(); });
@@ -220,14 +235,14 @@ void Search::climb_from(std::vector<Lead> leads) {
   for (Summit& summit : climb(prober_, leads, witnesses_)) {
     const std::size_t output = summit.lead.output;
     // At a bound, the ladders can tell a pole from what falls off a little faster.
-    const bool is_slow_end = dm_log(ends_[output].unreachable) > log_size(output) - slow_end &&
-                             is_at_a_bound(session_.model(), summit.point);
+    const bool is_slow_end =
+        ends_[output].has_slow_end && is_at_a_bound(session_.model(), summit.point);
+    pole_indices_[output] = std::max(pole_indices_[output], summit.pole_index);
     if (summit.diverges && !is_slow_end)
       ends_[output].divergence = "at a pole near " + describe_point(session_.model(), summit.point);
     if (summit.height > log_size(output) + heavy_weight) summits.push_back(std::move(summit.lead));
   }
-  prober_.allow(looks_planned_ + 2048);
-  fit(summits);
+  return summits;
 }
 
 void Search::start_from(std::span<const Lead> starts) {
@@ -282,6 +297,7 @@ bool Search::find_gaps(Coverage coverage, std::vector<Lead> leads) {
   const std::vector<Peak> gaps = dicemill::find_gaps(prober_, coverage, leads, witnesses_);
   for (const Peak& gap : gaps) peaks_.add(gap);
   keep_largest_peaks();
+  look_for_poles();
   return !gaps.empty();
 }
 

@@ -60,6 +60,8 @@ class Search {
   [[nodiscard]] bool diverges(std::size_t output) const {
     return !ends_[output].divergence.empty();
   }
+  /// The tail index of its steepest pole; 0 if none was found.
+  [[nodiscard]] double pole_index(std::size_t output) const { return pole_indices_[output]; }
   /// "x[0] = 0.5, load = 2": the witness that stands for most of an output. Empty if there is none.
   [[nodiscard]] std::string where_heaviest(std::size_t output) const;
   /// Of the mean of an output's size, as far as it is known.
@@ -84,6 +86,10 @@ class Search {
   void look_for_unseen(std::uint64_t samples);
 
   void climb_from(std::vector<Lead> leads);
+  /// Notes the poles at which an output diverges, and returns the summits that are worth a fit.
+  std::vector<Lead> climb_to_summits(std::vector<Lead> leads);
+  /// A fit that has grown very narrow may sit on one that no climb has started near.
+  void look_for_poles();
   void start_from(std::span<const Lead> starts);
   void find_peaks();
   void visit_peaks();
@@ -104,6 +110,7 @@ class Search {
   UniformLooks uniform_;
   KnownPeaks peaks_;
   std::vector<EndVerdict> ends_;
+  std::vector<double> pole_indices_;
   /// What `looks_wanted` was at the last run.
   std::uint64_t looks_planned_ = 0;
   std::size_t visits_ = 0;

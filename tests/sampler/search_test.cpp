@@ -101,6 +101,20 @@ TEST_CASE("a pole in an input's tail diverges") {
   Study study(time);
   for (int seed = 1; seed <= 8; ++seed)
     CHECK(study.run("auto", default_goal, seed).status == Status::divergent);
+
+  // No uniform sample comes near this one.
+  const JobOverrides size = {.set = {"inputs.z = { lognormal = { mu = 0, sigma = 0.3 } }"}};
+  const Problem far = {.job = expression_job("1 / pow(z - 5, 2)", {}, {}, size)};
+  CHECK(Study(far).run("auto", default_goal, 1).status == Status::divergent);
+}
+
+TEST_CASE("a faint singularity on a large constant is in the error") {
+  const JobOverrides normal = {.set = {"inputs.v = { normal = { mean = 0, sd = 1 } }"}};
+  const Problem faint = {.job = expression_job("1 + 1e-3 * pow(fabs(4 + v), -0.8)", {}, {}, normal),
+                         .exact = 1.000349415374};
+  Study study(faint);
+  for (int seed = 1; seed <= 20; ++seed)
+    CHECK(std::fabs(faint.pull_of(study.run("auto", default_goal, seed).outputs[0])) < 5);
 }
 
 TEST_CASE("a tail that falls too slowly for doubles is in the error") {
@@ -217,6 +231,13 @@ TEST_CASE("a divergent integral ends soon, and says where") {
 }
 
 TEST_CASE("what only looks divergent, or fails only at absurd arguments, is solved") {
+  for (const Problem& slow :
+       {integral("pow(x[0], -0.95)", "0:1", 20),
+        integral("1 / (x[0] * pow(-log(x[0]), 3))", "0:0.5", 0.5 / (M_LN2 * M_LN2))}) {
+    const Result result = Study(slow).run("auto", {.rel_error = 0.01}, 1);
+    CHECK(result.status == Status::converged);
+    CHECK(std::fabs(slow.pull_of(result.outputs[0])) < 4);
+  }
   check_solved(integral("1e-20 / pow(x[0] + 1e-20, 2) * x[1]", "0:1", 0.5, "2"), 1);
   check_solved(
       integral("exp(-x[0] / 1e15) / (1 + x[0])", "0:inf", std::log(1e15) - 0.5772156649015329), 1);

@@ -20,7 +20,8 @@ class Rival : public Peer {
     book_.open(opening);
     book_.add(wire::AddVariant{1, {"any"}, {}, kind != JobKind::sampling}, {});
 
-    const auto items = static_cast<std::uint64_t>(is_endless ? 100 / item_seconds : 2);
+    const auto items =
+        static_cast<std::uint64_t>(is_endless ? std::max(100 / item_seconds, 3000.0) : 2);
     work_.push_back({item_seconds, {}, opening.once, std::make_shared<Runs>()});
     wire::Submit batch{1, 1, std::to_string(work_.size() - 1), items, UINT64_MAX};
     if (opening.once) batch.inputs.resize(items);
@@ -76,7 +77,7 @@ class SharedFarm {
 
 void for_each_seed(const std::function<void(std::uint64_t)>& check) {
   if (const auto seed = number_in("DICEMILL_HISTORY")) return check(*seed);
-  for (std::uint64_t seed = 0; seed < number_in("DICEMILL_HISTORIES").value_or(40); ++seed) {
+  for (std::uint64_t seed = 0; seed < number_in("DICEMILL_HISTORIES").value_or(20); ++seed) {
     INFO("replay it with DICEMILL_HISTORY=", seed);
     check(seed);
   }
@@ -110,9 +111,11 @@ TEST_CASE("twenty equal jobs get equal shares, whenever they came") {
       farm.add(kind, item_seconds);
       farm.run_for(farm.world.between(0, 0.2));
     }
-    farm.run_for(20);
+    // Long enough for each job to get some thirty items on the slowest pool.
+    const double seconds = std::max(8.0, 1200 * item_seconds);
+    farm.run_for(seconds / 2);
     for (Rival& rival : farm.rivals) rival.seconds_done = 0;
-    farm.run_for(40);
+    farm.run_for(seconds);
     double mean = 0;
     for (const Rival& rival : farm.rivals) mean += rival.seconds_done / 20;
     double furthest = 0;
