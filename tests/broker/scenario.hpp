@@ -42,9 +42,12 @@ class Scenario {
     }
   }
 
-  void connect(const PeerId& peer, Role role, std::uint64_t instance = 0) {
+  void connect(const PeerId& peer, Role role, std::uint64_t instance = 0, bool keeps = false) {
     roles_[peer] = role;
-    say(peer, wire::Hello{role, instance != 0 ? instance : ++instances_, peer});
+    say(peer, wire::Hello{.role = role,
+                          .instance = instance != 0 ? instance : ++instances_,
+                          .name = peer,
+                          .keeps = keeps});
   }
   void join(const PeerId& worker, std::vector<std::string> tags = {"cpu"}, unsigned threads = 1) {
     connect(worker, Role::worker);

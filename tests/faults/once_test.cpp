@@ -90,7 +90,7 @@ class RecordedMap {
   }
 
   [[nodiscard]] fs::path scratch_of(Part part) const {
-    return folder_.path() / fmt::format("tmp-{}-{}", int{part}, lives_.at(part));
+    return folder_.path() / fmt::format("cache-{}-{}", int{part}, lives_.at(part));
   }
 
   [[nodiscard]] Words words_of(Part part) const {
@@ -116,7 +116,8 @@ class RecordedMap {
         open((folder_.path() / "output").c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
     const Words entry = hosts_ != nullptr ? hosts_->enter(part) : Words{};
     parts_.at(part).emplace(Command{
-        .arguments = entry + Words{"env", "TMPDIR=" + scratch_of(part).string(), DICEMILL_PROGRAM} +
+        .arguments = entry +
+                     Words{"env", "XDG_CACHE_HOME=" + scratch_of(part).string(), DICEMILL_PROGRAM} +
                      words_of(part),
         .directory = folder_.path(),
         .descriptors = {input.get(), part == submitter ? output.get() : log_.descriptor(),
@@ -151,17 +152,18 @@ class Timetable {
     RecordedMap& farm = add(fmt::format("seed {}", seed), 100, hosts);
     std::mt19937 random(seed);
     const auto up_to = [&](unsigned milliseconds) { return 1ms * (random() % milliseconds); };
-    // Only one worker is killed, and early, since its lines wait for it. None is away for 10 s.
-    at(up_to(2000), [&farm] { farm.restart(RecordedMap::bob); });
+    // Early, since the lines wait for a worker that is killed. No other is away for 10 s.
+    at(up_to(500), [&farm] { farm.restart(RecordedMap::broker); });
+    at(1s + up_to(500), [&farm] { farm.restart(RecordedMap::bob); });
     for (const auto part : {RecordedMap::broker, RecordedMap::ada, RecordedMap::submitter}) {
-      stop(farm, part, up_to(3000), up_to(5500));
-      const Duration cut = up_to(4000);
+      stop(farm, part, 2s + up_to(2000), up_to(5500));
+      const Duration cut = 2s + up_to(3000);
       at(cut, [&farm, part] { farm.set_cut_off(part, true); });
       at(cut + up_to(4000), [&farm, part] { farm.set_cut_off(part, false); });
-      if (part != RecordedMap::ada) at(12s + up_to(1000), [&farm, part] { farm.restart(part); });
     }
-    for (int kill = 0; kill < 3; ++kill)
-      at(9s + up_to(4000), [&farm] { farm.restart(RecordedMap::submitter); });
+    for (int kill = 0; kill < 4; ++kill) {
+      at(kill == 0 ? 1s : 10s + up_to(3000), [&farm] { farm.restart(RecordedMap::submitter); });
+    }
   }
 
   void run() {
