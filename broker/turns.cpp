@@ -8,7 +8,7 @@ namespace {
 
 // A longer item is not queued behind one copy of many: another may be free long before.
 constexpr double longest_queued_item_seconds = 0.5;
-// A job that had nothing to run may catch up by this much, and no more.
+// A job that had nothing to run may catch up by this much on all others together, and no more.
 constexpr double most_seconds_owed = 1;
 // Where jobs share a device, each round of one waits for the other's leases; so they are short.
 constexpr double shared_lease_seconds = 0.05;
@@ -66,6 +66,8 @@ Turns take_turns(FarmState& farm, const DeviceKey& key, bool may_queue) {
   const auto competes_for_cores = [&](const JobState& job) {
     return !job.is_urgent() && job.assignments.at(key).per_core;
   };
+  const double owed =
+      most_seconds_owed / static_cast<double>(std::max<std::size_t>(farm.jobs.size(), 2) - 1);
   Turns turns;
   double first_in_line = std::numeric_limits<double>::infinity();
   for (auto& [id, job] : farm.jobs) {
@@ -80,8 +82,7 @@ Turns take_turns(FarmState& farm, const DeviceKey& key, bool may_queue) {
     }
     const Overrun overrun = overrun_of(farm, device, id);
     const double clock = device.turn_clocks[assignment.per_core ? 1 : 0];
-    const double used =
-        std::max(assignment.seconds_used + overrun.seconds, clock - most_seconds_owed);
+    const double used = std::max(assignment.seconds_used + overrun.seconds, clock - owed);
     assignment.seconds_used = used - overrun.seconds;
     if (has_free_slot(device, job, assignment) ||
         (may_queue && has_room_in_queue(device, job, assignment, overrun))) {

@@ -111,9 +111,9 @@ TEST_CASE("twenty equal jobs get equal shares, whenever they came") {
       farm.add(kind, item_seconds);
       farm.run_for(farm.world.between(0, 0.2));
     }
-    // Long enough for each job to get some thirty items on the slowest pool.
-    const double seconds = std::max(8.0, 1200 * item_seconds);
-    farm.run_for(seconds / 2);
+    // Long enough for each job to get some thirty leases on the slowest pool.
+    const double seconds = std::max(24.0, 1200 * item_seconds);
+    farm.run_for(seconds / 4);
     for (Rival& rival : farm.rivals) rival.seconds_done = 0;
     farm.run_for(seconds);
     double mean = 0;
