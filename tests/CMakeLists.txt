@@ -3,7 +3,8 @@ find_library(MPFR_LIBRARY mpfr REQUIRED)
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
-set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# The benchmarks link the rest, without doctest.
+set_source_files_properties(support/main.cpp support/skip.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(test_support PUBLIC doctest::doctest dicemill_base)
 target_compile_definitions(test_support PUBLIC
   DICEMILL_PROGRAM="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dicemill"
