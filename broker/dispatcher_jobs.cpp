@@ -162,7 +162,7 @@ void Dispatcher::remove_submitter(const PeerId& submitter, const std::string& wh
   for (auto next = farm_.jobs.begin(); next != farm_.jobs.end();) {
     auto& [id, job] = *next++;
     if (job.submitter != submitter) continue;
-    if (job.custody.key == 0) {
+    if (job.custody.key == 0 || patience == Duration()) {
       drop_job(wire::JobId{id}, why);
     } else {
       job.submitter.clear();
