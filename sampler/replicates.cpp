@@ -65,17 +65,12 @@ std::vector<double> Replicates::deviation_scales() const {
 
 Tail Replicates::tail(std::size_t output) const {
   std::vector<double> largest;
-  double sum = 0;
   for (const Replicate& replicate : replicates_) {
     if (replicate.samples > 0) largest.push_back(replicate.largest[output]);
-    sum += static_cast<double>(replicate.sums[output]);
   }
   std::sort(largest.begin(), largest.end(), std::greater());
   const std::size_t half = largest.size() / 2;
-  // Weights that are equal but for rounding must not count as unmet.
-  const double mean =
-      std::min(std::fabs(sum) / static_cast<double>(samples_), 0.99 * largest.front());
-  Tail tail{largest.front(), 2 * largest.front() - mean, largest[half]};
+  Tail tail{largest.front(), largest[half]};
   if (half < 8) return tail;
   tail.has_outlier = tail.largest - tail.typical > 8 * (largest[3] - tail.typical);
   if (tail.typical == 0) return tail;

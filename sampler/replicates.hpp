@@ -12,8 +12,6 @@ namespace dicemill {
 /// What the replicates' largest terms say of an output's weighted values.
 struct Tail {
   double largest = 0;
-  /// A value counts as unmet from this size on: twice as far from the mean as the largest is.
-  double unmet = 0;
   /// The median of the replicates' largest.
   double typical = 0;
   /// The share of values above a size falls as that size to the power of -1 / index. The variance

@@ -128,7 +128,8 @@ class Stages {
     for (std::size_t output = 0; output < findings.outputs.size(); ++output) {
       if (winner_ == nullptr && findings.outputs[output].error && search_.pole_index(output) > 0)
         add_to_error(findings, output,
-                     measurement_->mass_of_pole(output, search_.pole_index(output)));
+                     measurement_->mass_of_pole(output, findings.outputs[output].mean,
+                                                search_.pole_index(output)));
       if (search_.diverges(output) || !measurement_->has_endless_tail(output)) continue;
       findings.outputs[output].is_carried_by_few = true;
       findings.outputs[output].error.reset();

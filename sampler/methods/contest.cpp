@@ -49,7 +49,7 @@ std::vector<OutputEstimate> run_pilot(Session& session, Round round, const Reach
   Findings findings = replicates.findings();
   for (std::size_t output = 0; output < outputs_only.outputs; ++output) {
     add_to_error(findings, output,
-                 weight_of_missed * reach.missed(output, replicates.tail(output).unmet,
+                 weight_of_missed * reach.missed(output, replicates.tail(output).largest,
                                                  static_cast<double>(replicates.samples())));
   }
   return findings.outputs;

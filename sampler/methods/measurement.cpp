@@ -129,7 +129,7 @@ bool Measurement::is_held_back() const {
 }
 
 double Measurement::missed(std::size_t output) const {
-  return reach_.missed(output, replicates_->tail(output).unmet, static_cast<double>(samples()));
+  return reach_.missed(output, replicates_->tail(output).largest, static_cast<double>(samples()));
 }
 
 double Measurement::tail_growth(std::size_t output) const {
@@ -151,12 +151,13 @@ double Measurement::mass_beyond(std::size_t output) const {
   return largest * (index - least_tail_index) / (1 - index) / static_cast<double>(samples());
 }
 
-double Measurement::mass_of_pole(std::size_t output, double index) const {
+double Measurement::mass_of_pole(std::size_t output, double mean, double index) const {
   const Tail tail = replicates_->tail(output);
   if (tail.index >= least_tail_index) return 0;  // `mass_beyond` has it
   index = std::min(index, 0.9);
   // Twice, since a run that has come less near than most has both a low mean and a low largest.
-  return 2 * (tail.unmet - tail.largest) * index / (1 - index) / static_cast<double>(samples());
+  return 2 * std::max(tail.largest - std::fabs(mean), 0.0) * index / (1 - index) /
+         static_cast<double>(samples());
 }
 
 bool Measurement::has_endless_tail(std::size_t output) const {

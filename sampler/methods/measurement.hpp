@@ -38,7 +38,7 @@ class Measurement {
   [[nodiscard]] bool has_endless_tail(std::size_t output) const;
   /// What a pole with this tail index holds beyond the largest sample, if it is too faint beside
   /// the rest of the output for the samples to show a tail.
-  [[nodiscard]] double mass_of_pole(std::size_t output, double index) const;
+  [[nodiscard]] double mass_of_pole(std::size_t output, double mean, double index) const;
   [[nodiscard]] bool has_mixture() const { return round_.mixture.components > 0; }
   [[nodiscard]] std::uint64_t samples() const { return replicates_->samples(); }
   [[nodiscard]] Findings findings() const;

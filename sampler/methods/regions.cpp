@@ -79,7 +79,7 @@ class Regions {
     for (std::size_t output = 0; output < shape_.outputs; ++output) {
       // No sample so far can have moved the mean by much more than its error.
       const double largest = findings.outputs[output].error.value_or(0) * samples;
-      add_missed(findings, output, reach.missed(output, 2 * largest, samples));
+      add_missed(findings, output, reach.missed(output, largest, samples));
     }
     search_.amend(findings, static_cast<std::uint64_t>(defensive_share * samples));
     session_.report(std::move(findings));

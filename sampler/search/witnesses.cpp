@@ -10,6 +10,9 @@
 namespace dicemill {
 namespace {
 
+/// A weight counts as unmet from this many times the largest that was met.
+constexpr double beyond_largest = 2;
+
 /// For all outputs together, for the sake of memory.
 constexpr std::size_t most_sightings = 1 << 20;
 
@@ -87,7 +90,8 @@ void Reach::add(const Witnesses& witnesses, std::span<const double> log_densitie
   groups_ += witnesses.groups();
 }
 
-double Reach::missed(std::size_t output, double limit, double samples) const {
+double Reach::missed(std::size_t output, double largest, double samples) const {
+  const double limit = beyond_largest * largest;
   std::vector<double> sums;
   for (const Sighting& sighting : sightings_[output]) {
     if (sighting.weight <= limit) break;

@@ -64,9 +64,9 @@ class Reach {
   void add(const Witnesses& witnesses, std::span<const double> log_densities);
   void forget(std::size_t output) { sightings_[output].clear(); }
 
-  /// How much of an output this many samples of the proposal have yet to meet: all that lies where
-  /// they would have weighed more than `limit`.
-  [[nodiscard]] double missed(std::size_t output, double limit, double samples) const;
+  /// How much of an output this many samples of the proposal have yet to meet, if their largest
+  /// weighted value was `largest`: all that lies where they would have weighed far more.
+  [[nodiscard]] double missed(std::size_t output, double largest, double samples) const;
 
  private:
   struct Sighting {
