@@ -120,6 +120,7 @@ std::string why_waiting(const FarmState& farm, const JobState& job) {
   for (const auto& [key, assignment] : job.assignments) {
     const DeviceState& device = farm.devices.at(key);
     if (!farm.may_run(job, device, assignment)) continue;
+    if (job.leasable.empty() && job.once) return "its last items are with a worker that has paused";
     return device.leases.empty() ? "its last items wait for a device on which they have not crashed"
                                  : "its devices are busy with other jobs";
   }

@@ -41,6 +41,17 @@ wire::KeptJobs OnceJobs::keys() const {
   return kept;
 }
 
+bool OnceJobs::holds_leases() const {
+  return std::any_of(jobs_.begin(), jobs_.end(),
+                     [](const auto& entry) { return entry.second.holds_leases(); });
+}
+
+bool OnceJobs::awaits_claims() const {
+  return std::any_of(jobs_.begin(), jobs_.end(), [](const auto& entry) {
+    return !entry.second.number && entry.second.holds_leases();
+  });
+}
+
 void OnceJobs::load(const wire::LoadJob& order) {
   Job& job = jobs_[order.key];
   job.number = order.job;

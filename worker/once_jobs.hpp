@@ -26,6 +26,9 @@ class OnceJobs {
   [[nodiscard]] static bool is_local(wire::JobId id) { return id >= first_local_id; }
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   [[nodiscard]] wire::KeptJobs keys() const;
+  [[nodiscard]] bool holds_leases() const;
+  /// Whether it holds some that no broker has asked for in this session.
+  [[nodiscard]] bool awaits_claims() const;
 
   /// The job has a key, and its files are in the cache.
   void load(const wire::LoadJob& order);
@@ -74,6 +77,8 @@ class OnceJobs {
     wire::Message answer;
   };
   struct Job {
+    [[nodiscard]] bool holds_leases() const { return !works.empty() || !ended.empty(); }
+
     /// The broker's, if it has named one in this session.
     std::optional<wire::JobId> number;
     TimePoint kept_until;

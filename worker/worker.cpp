@@ -124,9 +124,13 @@ void Worker::drain() {
   const TimePoint start = Clock::now();
   owner_.policy().leave();
   apply_policy(start);
-  while (link_.joined() && !is_readable(stop_) && Clock::now() < tenure_.drain_end(start)) {
+  // Commands, unlike other work, are worth finishing for a broker that may come back.
+  while ((link_.joined() || once_jobs_.holds_leases()) && !is_readable(stop_) &&
+         Clock::now() < tenure_.drain_end(start)) {
     take_turn();
-    if (!has_work() && !link_.is_sending()) return take_leave(tenure_.drain_end(start));
+    if (link_.joined() && !has_work() && !link_.is_sending() && !once_jobs_.awaits_claims()) {
+      return take_leave(tenure_.drain_end(start));
+    }
     wait(tenure_.drain_end(start));
   }
 }

@@ -198,6 +198,11 @@ TEST_CASE(
   RecordedMap& restarted = plan.add("a restart while a worker is stalled", 12);
   plan.stop(restarted, RecordedMap::ada, 0s, 7s);
   plan.at(1s, [&] { restarted.restart(RecordedMap::broker); });
+  RecordedMap& leaving = plan.add("a restart while the workers drain", 2);
+  plan.at(0s, [&] {
+    for (const auto worker : {RecordedMap::ada, RecordedMap::bob}) leaving.signal(worker, SIGTERM);
+  });
+  plan.at(1s, [&] { leaving.restart(RecordedMap::broker); });
   const char* seed = std::getenv("DICEMILL_SEED");
   plan.add_random(seed != nullptr ? std::stoul(seed) : 1, hosts ? &*hosts : nullptr);
   plan.run();
