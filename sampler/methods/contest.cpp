@@ -89,7 +89,6 @@ Reach Jury::reach_of(const Trainer* trainer) const {
                                             : trainer->log_densities(witnesses.points()));
   };
   add(search_.witnesses());
-  add(search_.peak_tops());
   for (const Witnesses& witnesses : lessons_) add(witnesses);
   for (std::size_t output = 0; output < search_.witnesses().outputs(); ++output) {
     if (search_.diverges(output)) reach.forget(output);

@@ -9,16 +9,6 @@ constexpr std::size_t most_peaks = 192;
 /// In e-folds below its output's size.
 constexpr double good_share = 5;
 
-/// Of its Gaussian's top, as in Looks.
-double height_of(const Peak& peak) {
-  return peak.log_mass + peak.probe.space->link_stretches(one_point(peak.probe.centre)).front() -
-         peak.probe.log_volume();
-}
-
-PointBlocks top_of(const Peak& peak) {
-  return peak.probe.space->placed(one_point(peak.probe.centre));
-}
-
 }  // namespace
 
 double KnownPeaks::log_mass(std::size_t output) const {
@@ -99,19 +89,11 @@ bool KnownPeaks::explain(const Peak& peak) const {
     return other.output == peak.output && other.log_mass + 1 >= peak.log_mass;
   };
   if (std::none_of(peaks_.begin(), peaks_.end(), is_comparable)) return false;
-  const double height = height_of(peak);
-  return !unexplained(top_of(peak), {&height, 1}, peak.output).front();
-}
-
-Witnesses KnownPeaks::witnesses(const Shape& shape) const {
-  Witnesses tops(shape);
-  tops.add_group({});
-  for (const Peak& peak : peaks_) {
-    std::vector<double> heights(shape.outputs, log_of_zero);
-    heights[peak.output] = height_of(peak);
-    tops.add(point_of(top_of(peak), 0), heights, heights[peak.output] - peak.log_mass, 1);
-  }
-  return tops;
+  const Space& space = *peak.probe.space;
+  const PointBlocks centre = one_point(peak.probe.centre);
+  const double height =
+      peak.log_mass + space.link_stretches(centre).front() - peak.probe.log_volume();
+  return !unexplained(space.placed(centre), {&height, 1}, peak.output).front();
 }
 
 }  // namespace dicemill

@@ -34,8 +34,6 @@ class KnownPeaks {
                                               std::size_t output) const;
   /// Whether this one is only a part of those.
   [[nodiscard]] bool explain(const Peak& peak) const;
-  /// Their tops, as one group. Peaks lie apart, so all that a proposal misses of them adds up.
-  [[nodiscard]] Witnesses witnesses(const Shape& shape) const;
 
  private:
   std::vector<Peak> peaks_;

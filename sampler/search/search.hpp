@@ -47,7 +47,6 @@ class Search {
   [[nodiscard]] const Space& normal_space() const { return normal_; }
   [[nodiscard]] const Space& own_space() const { return own_; }
   [[nodiscard]] const Witnesses& witnesses() const { return witnesses_; }
-  [[nodiscard]] Witnesses peak_tops() const { return peaks_.witnesses(session_.shape()); }
   [[nodiscard]] const std::vector<Peak>& peaks() const { return peaks_.all(); }
   /// Samples far out might hang or crash the model.
   [[nodiscard]] bool is_timid() const { return cost_.varies || cost_.truncates; }
