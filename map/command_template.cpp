@@ -125,8 +125,9 @@ bool CommandTemplate::means_first_column() const {
     for (std::size_t i = 1; i < word.size(); i += 2) {
       if (word[i].text == "{}" || (word[i].column != 0 && word[i].column != 1)) return false;
       const std::string& before = word[i - 1].text;
-      begins_a_word |= word[i].column == 1 && (before.empty() || before.ends_with(' ') ||
-                                               before.ends_with('=') || before.ends_with('/'));
+      const bool is_apart =
+          before.empty() || std::string_view(" =/-_").find(before.back()) != std::string_view::npos;
+      begins_a_word |= word[i].column == 1 && is_apart;
     }
   }
   return begins_a_word;

@@ -88,6 +88,7 @@ TEST_CASE("the parts of a path, and columns, are those of GNU parallel") {
   CHECK(filled({"p"}, "a b\t\tc", "\\t") == Texts{"p", "a b", "", "c"});
   CHECK(filled({"p"}, " a" + std::string(100'000, ' ') + "b", " +") == Texts{"p", "", "a", "b"});
   CHECK(filled({"p", "{1}", "--to=out/{1/}"}, "a/b,c") == Texts{"p", "a/b,c", "--to=out/b,c"});
+  CHECK(filled({"p", "out-{1}.csv"}, "a") == Texts{"p", "out-a.csv"});
 }
 
 TEST_CASE("braces that belong to a pattern, a format or a shell stay") {
