@@ -110,7 +110,7 @@ class TaskFarm::Job {
       const milliseconds left =
           std::max(timeout, {}) - std::chrono::floor<milliseconds>(Clock::now() - start);
       if (auto event = client_.next(std::clamp(left, {}, between_looks_at_farm))) {
-        std::visit([this](const auto& body) { handle(body); }, *event);
+        std::visit([this](const auto& body) { this->handle(body); }, *event);
         continue;
       }
       if (private_farm_) private_farm_->check_alive();

@@ -14,7 +14,7 @@ namespace dicemill {
 namespace {
 
 /// The first samples only measure, so that a slow model has an estimate early.
-constexpr std::uint64_t first_samples = 256;
+constexpr std::uint64_t early_samples = 256;
 constexpr std::uint64_t first_training = 512;
 constexpr std::uint64_t stage_growth = 8;
 constexpr std::uint64_t least_training = 256;
@@ -63,13 +63,13 @@ class Stages {
     const std::uint64_t end =
         measurement_->samples() < samples ? samples : measurement_->samples() + samples / 2;
     do {
-      if (measurement_->samples() >= first_samples && search_.is_due()) {
+      if (measurement_->samples() >= early_samples && search_.is_due()) {
         search_with([&] { search_.run(); });
         report();
         if (!trainers_.empty() && winner_ == nullptr && search_.needs_adapting()) return true;
       }
       const bool is_cheap = search_.looks_wanted() >= cheap_looks;
-      if (is_cheap) measurement_->hurry_to(search_.is_due() ? first_samples : fewest_samples());
+      if (is_cheap) measurement_->hurry_to(search_.is_due() ? early_samples : fewest_samples());
       if (!measurement_->extend()) return false;
       follow_outliers();
       report();

@@ -117,7 +117,8 @@ TEST_CASE_FIXTURE(SmallWorker, "only the line that passes a limit fails, and it 
   if (has_landlock()) deeds.emplace_back("kill $PPID; kill -9 $PPID; kill 0", "signal 15");
   if (!has_landlock()) skip("only the sandbox keeps a command from killing its parent");
   for (const auto& [deed, cause] : deeds) {
-    CAPTURE(deed);
+    const std::string& told = deed;  // clang 14 cannot capture a binding
+    CAPTURE(told);
     RunningMap map = beside(deed);
     CHECK(map.status() == 1);
     CHECK(map.file("out") == "1\n3\n");
