@@ -112,7 +112,9 @@ void Host::begin_item(const wire::Lease& lease) {
   if (batch == once_batches_.end()) throw Violation("an item came without its payload");
   const Work& work = batch->second;
   auto& [host, began] = work.runs->last[lease.range.begin];
-  if (host != nullptr && host->is_alive() && !host->has_overstayed_since(began)) {
+  // One that wakes after it was given up on may begin a lease before it hears of that.
+  const bool is_late = has_overstayed_since(world_.now() - 0.001);
+  if (host != nullptr && host->is_alive() && !host->has_overstayed_since(began) && !is_late) {
     throw Violation(fmt::format("item {} of batch {} began again", lease.range.begin, lease.batch));
   }
   work.runs->repeated += host != nullptr ? 1 : 0;
