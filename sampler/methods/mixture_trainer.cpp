@@ -25,6 +25,9 @@ constexpr double normal_handicap = 0.05;
 constexpr double outlying_weight = 16;
 /// A fit lacks a cluster if it is this many e-folds thinner at the cluster's centre.
 constexpr double far_thinner = 3;
+/// A peak that lessons have sampled is in the fit already, and may only look missing because the
+/// search drew it too narrow. With its whole share, it would waste half of the samples.
+constexpr double share_on_second_try = 0.02;
 /// Each one slows every sample, so past this many only deep gaps get their own.
 constexpr std::size_t many_components = 24;
 constexpr std::size_t most_components = 128;
@@ -113,6 +116,7 @@ void MixtureTrainer::learn(const PointBlocks& points, bool is_near) {
       fit.surprise -= weights[i] / total * densities[i];
     }
     fit_clusters(*fit.space, linked, fit.clusters);
+    fit.tried_centres.merge(fit.added_centres);
     if (*heaviest > outlying_weight * mean) {
       seed_cluster(*fit.space, linked, static_cast<std::size_t>(heaviest - weights.begin()),
                    fit.clusters);
@@ -154,7 +158,9 @@ void MixtureTrainer::recall() {
       // The first fit gives the next lesson, and so must have all the peaks.
       const auto place = clusters.size() > most ? fits_.begin() : fits_.end();
       most = std::max(most, clusters.size());
-      add_missing(*fits_.insert(place, {space, {clusters.front()}}), clusters);
+      Fit& fit = *fits_.insert(place, {space, {clusters.front()}});
+      fit.added_centres = {clusters.front().centre};
+      add_missing(fit, clusters);
     }
     return;
   }
@@ -239,14 +245,19 @@ void MixtureTrainer::add_missing(Fit& fit, const std::vector<Cluster>& clusters)
   // A fit that has only begun has the shares of its peaks, and one that was trained counts points.
   const double total = std::max(total_share(fit.clusters), 1.0);
   Mixture packed = space.pack(fit.clusters, mixture_uniform_share);
-  for (const Cluster& cluster : clusters) {
+  for (Cluster cluster : clusters) {
     if (fit.clusters.size() == most_components) return;
+    if (fit.tried_centres.contains(cluster.centre)) {
+      const double scale = std::min(share_on_second_try / cluster.share(), 1.0);
+      for (double& share : cluster.shares) share *= scale;
+    }
     const double margin = far_thinner * (fit.clusters.size() < many_components ? 1 : 2);
     const PointBlocks centre = one_point(cluster.centre);
     const double own = space.links().log_densities(space.pack({cluster}, 0), centre).front();
     if (own + dm_log(cluster.share()) <
         space.links().log_densities(packed, centre).front() + margin)
       continue;
+    fit.added_centres.insert(cluster.centre);
     for (double& share : fit.clusters.emplace_back(cluster).shares) share *= total;
     packed = space.pack(fit.clusters, mixture_uniform_share);
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "sampler/methods/clusters.hpp"
 #include "sampler/methods/trainer.hpp"
 
@@ -31,6 +33,8 @@ class MixtureTrainer final : public Trainer {
     std::vector<Cluster> clusters;
     /// How unlikely it made the last lesson, before it had seen it.
     double surprise = 0;
+    /// Of the clusters that were added from outside: since the last lesson, and before it.
+    std::set<std::vector<double>> added_centres, tried_centres;
   };
 
   bool step(Session& session, std::uint64_t samples);

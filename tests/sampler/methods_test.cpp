@@ -72,6 +72,15 @@ TEST_CASE("auto chooses what suits a model, and says why") {
   check("rare_event_10d_7sigma", "mixture", 2e-3);
 }
 
+TEST_CASE("a peak that a mixture has learned is not added to it again") {
+  const Problem problem = reference("rare_event_10d_5sigma");
+  Study study(problem);
+  double errors = 0;
+  for (int seed = 1; seed <= 4; ++seed)
+    errors += study.run("auto", {.samples = 1 << 20}, seed).outputs[0].error.value();
+  CHECK(errors / 4 < 4.8e-4 * problem.exact);
+}
+
 TEST_CASE("a mixture follows a thin ridge, and finds a peak on a plain") {
   // The ridge's ends are cut off by the corners.
   const Problem ridge =
