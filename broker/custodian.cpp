@@ -15,9 +15,7 @@ constexpr std::size_t most_ended_keys = 4096;
 
 void Custodian::open(wire::JobId id, const wire::OpenJob& opening, bool was_open) {
   JobState& job = farm_.jobs.at(id);
-  job.custody = {.key = opening.key,
-                 .submitter = farm_.instance_of(job.submitter),
-                 .outlives_submitter = opening.outlives_submitter};
+  job.custody = {.key = opening.key, .outlives_submitter = opening.outlives_submitter};
   std::erase(ended_, opening.key);
   if (!opening.resumed && !was_open) return;
   job.custody.missing_batches.insert(opening.batches.begin(), opening.batches.end());

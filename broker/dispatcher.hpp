@@ -25,11 +25,10 @@ class Dispatcher {
   void cancel_job(wire::JobId id);
   /// Stops leasing the jobs of a submitter that cannot be reached.
   void orphan_jobs(const PeerId& submitter);
-  /// Its jobs with a key are kept for `patience`, or `long_patience` if they may be resumed.
+  /// Its jobs with a key are kept for `patience`, or `long_patience` if they may be resumed. With
+  /// no patience, those of its earlier sessions end too.
   void remove_submitter(const PeerId& submitter, const std::string& why, Duration patience,
                         Duration long_patience);
-  /// After its goodbye: also those that it had opened in earlier sessions.
-  void close_jobs_of(const PeerId& submitter);
   /// False if a hint is unusable.
   bool set_hints(const PeerId& submitter, const wire::SetHints& stated);
   wire::Tuning tune(const wire::Tune& order);
@@ -91,6 +90,9 @@ class Dispatcher {
   Lessor lessor_;
   Custodian custodian_{farm_, actions_, lessor_};
   wire::JobId last_job_ = 0;
+  /// The latest jobs that were cancelled. A submitter that was away would open them again.
+  using JobOrigin = std::pair<Instance, wire::JobId>;
+  std::deque<JobOrigin> cancelled_;
 };
 
 }  // namespace dicemill

@@ -1,5 +1,6 @@
 // What the Dispatcher does for submitters.
 
+#include <algorithm>
 #include <utility>
 
 #include "broker/dispatcher.hpp"
@@ -12,6 +13,7 @@ namespace {
 constexpr auto time_in_distrust = std::chrono::minutes(10);
 // In bytes.
 constexpr std::uint64_t inputs_per_lease = 1U << 20U;
+constexpr std::size_t most_cancellations_kept = 1024;
 constexpr auto wait_worth_telling = std::chrono::seconds(3);
 // A hundred workers that leave together make one event.
 constexpr auto time_between_reassignments = std::chrono::seconds(2);
@@ -20,12 +22,18 @@ constexpr auto time_between_reassignments = std::chrono::seconds(2);
 
 void Dispatcher::open_job(const PeerId& submitter, const wire::OpenJob& opening) {
   if (find_job(submitter, opening.job)) return answer_with_hints(submitter, opening.job);
+  const JobOrigin origin{farm_.instance_of(submitter), opening.job};
+  if (std::find(cancelled_.begin(), cancelled_.end(), origin) != cancelled_.end()) {
+    send(submitter, wire::JobCancelled{opening.job});
+    return answer_with_hints(submitter, opening.job);
+  }
   const std::uint64_t key = opening.once ? opening.key : 0;
   const auto earlier = take_over(submitter, key);
   const wire::JobId id = earlier ? *earlier : ++last_job_;
   JobState& job = farm_.jobs[id];
   job = {submitter,    opening.job,     opening.name, opening.audited,
          opening.once, opening.retries, farm_.now};
+  job.submitter_instance = origin.first;
   job.last_runnable = job.last_progress = farm_.now;
   job.accounted = opening.accounted && key == 0;
   publish("open", opening.name);
@@ -41,7 +49,6 @@ std::optional<wire::JobId> Dispatcher::take_over(const PeerId& submitter, std::u
     for (const PeerId& worker : recall(id)) {
       if (!custodian_.is_holder(worker)) send(worker, wire::CloseJob{id});
     }
-    job.reassigned.clear();
     actions_.emplace_back(action::ReleaseFiles{id});
     return id;
   }
@@ -122,7 +129,7 @@ void Dispatcher::halt_job(const PeerId& submitter, const wire::HaltJob& order) {
   JobState& job = farm_.jobs.at(*id);
   job.halt = {*id, order.terminate};
   for (const auto& [key, assignment] : job.assignments) {
-    if (farm_.peers.at(key.first).hello.keeps && job.custody.key != 0 && assignment.per_core) {
+    if (assignment.is_kept) {
       send(key.first, *job.halt);
       continue;
     }
@@ -148,6 +155,8 @@ void Dispatcher::tell_of_halts() {
 
 void Dispatcher::cancel_job(wire::JobId id) {
   const JobState& job = farm_.jobs.at(id);
+  cancelled_.emplace_back(job.submitter_instance, job.submitted_as);
+  if (cancelled_.size() > most_cancellations_kept) cancelled_.pop_front();
   send(job.submitter, wire::JobCancelled{job.submitted_as});
   drop_job(id, "it was cancelled");
 }
@@ -161,23 +170,15 @@ void Dispatcher::remove_submitter(const PeerId& submitter, const std::string& wh
   orphan_jobs(submitter);
   for (auto next = farm_.jobs.begin(); next != farm_.jobs.end();) {
     auto& [id, job] = *next++;
-    if (job.submitter != submitter) continue;
+    const bool is_of_earlier_session = job.submitter.empty() && patience == Duration() &&
+                                       job.submitter_instance == farm_.instance_of(submitter);
+    if (job.submitter != submitter && !is_of_earlier_session) continue;
     if (job.custody.key == 0 || patience == Duration()) {
       drop_job(wire::JobId{id}, why);
     } else {
       job.submitter.clear();
       job.custody.patience = job.custody.outlives_submitter ? long_patience : patience;
     }
-  }
-}
-
-void Dispatcher::close_jobs_of(const PeerId& submitter) {
-  orphan_jobs(submitter);
-  for (auto next = farm_.jobs.begin(); next != farm_.jobs.end();) {
-    const auto& [id, job] = *next++;
-    const bool was_its =
-        job.submitter.empty() && job.custody.submitter == farm_.instance_of(submitter);
-    if (job.submitter == submitter || was_its) drop_job(wire::JobId{id}, "");
   }
 }
 

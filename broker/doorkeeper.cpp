@@ -1,19 +1,15 @@
 #include "broker/doorkeeper.hpp"
 
 #include <fmt/format.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "base/process.hpp"
+
 namespace dicemill {
 
-Doorkeeper::Doorkeeper(Log log) : log_(std::move(log)) {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
+Doorkeeper::Doorkeeper(Log log) : log_(std::move(log)) { raise_descriptor_limit(); }
 
 // A worker takes a second descriptor for a job's files. The rest is for the broker itself, and for
 // submitters and watchers, so that a full farm can still be used.

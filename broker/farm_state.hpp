@@ -83,6 +83,8 @@ struct Assignment {
 
   Stage stage = Stage::loading;
   bool per_core = false;
+  /// The worker keeps its leases across sessions.
+  bool is_kept = false;
   /// How many leases run at once, and the pace of each.
   std::uint64_t slots = 1;
   Pace pace;
@@ -180,7 +182,6 @@ struct Custody {
 
   /// 0 if the job has none.
   std::uint64_t key = 0;
-  Instance submitter = 0;
   bool outlives_submitter = false;
   /// While it has no submitter: how much longer it is kept.
   std::optional<Duration> patience;
@@ -223,6 +224,7 @@ struct JobState {
   bool once = false;
   std::uint64_t retries = 1;
   TimePoint opened;
+  Instance submitter_instance = 0;
   std::vector<wire::AddVariant> variants;
   std::map<wire::BatchId, BatchState> batches;
   std::map<DeviceKey, Assignment> assignments;

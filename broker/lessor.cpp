@@ -67,6 +67,7 @@ bool Lessor::load(wire::JobId id, const DeviceKey& key) {
   Assignment& assignment = job.assignments[key];
   assignment.stage = Assignment::Stage::loading;
   assignment.per_core = variant->per_core;
+  assignment.is_kept = kept_as != 0;
   assignment.pace = {};
   assignment.set_threads(device.availability.threads);
   job.capacity.count(assignment, farm_.now);

@@ -92,7 +92,8 @@ bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
     send(peer, dispatcher_.tune(*order));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
     // That is how most jobs end.
-    if (farm_.peers.at(peer).hello.role == Role::submit) dispatcher_.close_jobs_of(peer);
+    if (farm_.peers.at(peer).hello.role == Role::submit)
+      dispatcher_.remove_submitter(peer, "", {}, {});
     drop(peer, "it has stopped", Absence::for_good);
   } else {
     // Each piece of a long message is a sign of life. A watcher has nothing long to say.

@@ -114,5 +114,19 @@ TEST_CASE_FIXTURE(RunningCommand, "a halted job starts nothing, and says when no
   CHECK_FALSE(take<wire::Lease>("bob"));
 }
 
+TEST_CASE_FIXTURE(RunningCommand, "a job stays cancelled, though its submitter was away") {
+  const auto instance = scheduler.state().instance_of("sam");
+  advance(20s, "sam");
+  connect("sue", Role::submit);
+  say("sue", wire::Steer{"cancel", "job"});
+  connect("sam again", Role::submit, instance);
+  open_once("sam again", true);
+  CHECK(take<wire::JobCancelled>("sam again"));
+  CHECK(scheduler.state().jobs.empty());
+
+  open_once("sue", true);  // as after --resume
+  CHECK(scheduler.state().jobs.size() == 1);
+}
+
 }  // namespace
 }  // namespace dicemill

@@ -16,6 +16,8 @@ class Host;
 struct Runs {
   std::map<std::uint64_t, std::pair<const Host*, double>> last;
   std::uint64_t repeated = 0;
+  /// Their job was cancelled, and is then resumed by its user or meets a broker that never knew.
+  bool may_start_over = false;
 };
 
 /// What a batch is really like. Its payload is its index among all of a history.
@@ -132,6 +134,9 @@ class Submitter : public Peer {
   std::uint64_t batches_to_submit_;
   JobBook book_;
   bool will_restart_ = false;
+  /// Ours, and the broker's.
+  using Lives = std::pair<std::uint64_t, std::uint64_t>;
+  std::optional<Lives> cancelled_in_;
   std::map<wire::BatchId, Batch> open_;
   wire::BatchId last_batch_ = 0;
   /// Of the devices that are in the farm, in this session.

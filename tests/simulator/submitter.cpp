@@ -18,7 +18,7 @@ Submitter::Submitter(World& world, AllWork& work, const std::string& name)
   opening_ = {job, name, !per_core && world.chance(0.7), once, 1, true};
   if (once && world.chance(0.8)) {
     opening_.key = 1 + world.below(UINT64_MAX);
-    item_seconds_ = world.spread(0.01, 1);  // each is an event
+    item_seconds_ = world.spread(0.001, 1);
   }
   variant_ = {job, {"any"}, {}, per_core};
   book_.open(opening_);
@@ -30,7 +30,8 @@ Submitter::Submitter(World& world, AllWork& work, const std::string& name)
 void Submitter::submit_next() {
   if (batches_to_submit_ == 0) return;
   --batches_to_submit_;
-  const auto items = 1 + static_cast<std::uint64_t>(world_.spread(0.01, 5) / item_seconds_);
+  auto items = 1 + static_cast<std::uint64_t>(world_.spread(0.01, 5) / item_seconds_);
+  if (opening_.key != 0) items = std::min<std::uint64_t>(items, 400);  // each is an event
   Work& work = work_.emplace_back(Work{item_seconds_, {}, opening_.once});
   if (world_.chance(0.04)) work.poison = world_.below(items);
   const std::uint64_t largest_range = world_.chance(0.2) ? 1 + items / 20 : UINT64_MAX;
@@ -47,11 +48,18 @@ void Submitter::submit_next() {
 
 void Submitter::start_session() {
   accounted_until_.clear();
+  const bool starts_over = cancelled_in_ && *cancelled_in_ != Lives{restarts, world_.broker_life()};
+  for (auto& [number, batch] : open_) {
+    if (starts_over && batch.work.runs) batch.work.runs->may_start_over = true;
+  }
   for (const auto& statement : book_.restate()) send(statement);
 }
 
 void Submitter::cancel() {
-  after(0, [this] { send(wire::Steer{"cancel", name_}); });
+  after(0, [this] {
+    if (!cancelled_in_) cancelled_in_ = {restarts, world_.broker_life()};
+    send(wire::Steer{"cancel", name_});
+  });
 }
 
 void Submitter::restart(double seconds_down) {

@@ -52,6 +52,7 @@ class World {
   /// It does nothing for so long, and then all that it has missed.
   void freeze_broker(double seconds);
 
+  [[nodiscard]] std::uint64_t broker_life() const { return broker_life_; }
   /// Null while the broker is down.
   [[nodiscard]] const FarmState* farm() const { return broker_ ? &broker_->state() : nullptr; }
 
