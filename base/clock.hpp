@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 
 namespace dicemill {
 
@@ -10,6 +11,11 @@ using Duration = Clock::duration;
 
 inline double in_seconds(Duration duration) {
   return std::chrono::duration<double>(duration).count();
+}
+
+/// A time as a number, for another process of this host.
+inline std::uint64_t ticks_of(TimePoint time) {
+  return static_cast<std::uint64_t>(time.time_since_epoch().count());
 }
 
 }  // namespace dicemill

@@ -142,7 +142,7 @@ void fields(auto& f, LoadJob& m) {
 void fields(auto& f, OpenBatch& m) { f("job", m.job)("batch", m.batch).blob("payload", m.payload); }
 void fields(auto& f, Lease& m) {
   f("job", m.job)("batch", m.batch)("lease", m.lease)("device", m.device)("range", m.range)
-   .blobs("inputs", m.inputs);
+   .blobs("inputs", m.inputs).optional()("begin_by", m.begin_by);
 }
 void fields(auto& f, CloseBatch& m) { f("job", m.job)("batch", m.batch); }
 void fields(auto& f, Revoke& m) { f("job", m.job)("lease", m.lease)("device", m.device); }

@@ -53,7 +53,8 @@ void ExecutorAgent::run(wire::Lease lease, const wire::Message& batch) {
   if (has_payload && jobs_.at(lease.job).batches_sent.insert(lease.batch).second) {
     executor_->send(batch);
   }
-  orders_.push_back({lease.job, lease.lease});
+  orders_.push_back(
+      {lease.job, lease.lease, lease.begin_by, lease.begin_by == 0 ? 1 : lease.range.size()});
   executor_->send(std::move(lease));
 }
 
@@ -129,7 +130,7 @@ void ExecutorAgent::accept(wire::Message answer) {
   if (answered == orders_.end()) return executor_->kill();
 
   const Order order = *answered;
-  orders_.erase(answered);
+  if (done == nullptr || --answered->answers_left == 0) orders_.erase(answered);
   kill_at_.reset();
   wedge_.reset();
   // The broker sizes leases by this time.
@@ -200,7 +201,10 @@ std::optional<TimePoint> ExecutorAgent::hand_back_at() const {
                job->second.order.retries == 0;
       });
   if (!stopped_since_ || (is_irreplaceable && !allowance_.needs_memory)) return std::nullopt;
-  return *stopped_since_ + allowance_.stop_for.value_or(Duration());
+  // Until no more items may begin, we could not tell which have.
+  TimePoint time = *stopped_since_ + allowance_.stop_for.value_or(Duration());
+  for (const Order& order : orders_) time = std::max(time, TimePoint(Duration(order.begin_by)));
+  return time;
 }
 
 void ExecutorAgent::watch_executor(TimePoint now) {

@@ -9,6 +9,10 @@ namespace {
 constexpr auto longest_wait = std::chrono::seconds(1);
 constexpr auto longest_run = std::chrono::milliseconds(400);
 constexpr std::size_t largest_result = 1U << 20U;
+// A thread would idle while it waits for each quick item, so it gets enough for this long.
+constexpr double bundle_seconds = 0.01;
+constexpr double largest_bundle = 64;
+constexpr auto time_to_begin_bundle = std::chrono::milliseconds(50);
 // For a job that no broker asks about.
 constexpr auto longest_keep = std::chrono::hours(1);
 
@@ -195,13 +199,16 @@ void OnceJobs::end_item(Job& job, wire::LeaseId item, wire::Message answer) {
     shorten(job, *work);
     return finish(job, work, crash->cause);
   }
-  work->running.reset();
   const auto* done = std::get_if<wire::LeaseDone>(&answer);
   if (done != nullptr) {
     ++work->done;
     work->total.result += done->result;
     work->total.seconds += done->seconds;
     work->total.loading_seconds += done->loading_seconds;
+  }
+  if (done == nullptr || work->done == work->given) {
+    work->running.reset();
+    work->begin_by = {};
   }
   if (done == nullptr || work->total.result.size() > largest_result) work->due = {};
 }
@@ -226,16 +233,15 @@ void OnceJobs::advance(TimePoint now) {
     for (auto following = job.works.begin(); following != job.works.end();) {
       const auto work = following++;
       const std::string& device = work->lease.device;
-      if (now >= work->due || work->is_released || !job.number || job.is_halted ||
-          threads_[device] == 0) {
-        shorten(job, *work);
-      }
+      if (work->is_released || !job.number || job.is_halted || threads_[device] == 0)
+        work->due = {};
+      if (now >= std::max(work->due, work->begin_by)) shorten(job, *work);
       if (work->running) continue;
       if (work->done == work->lease.range.size()) {
         finish(job, work);
       } else if (busy[device] < threads_[device]) {
         ++busy[device];
-        start_item(*work, now);
+        start_items(*work, now);
       }
     }
   }
@@ -246,27 +252,37 @@ TimePoint OnceJobs::deadline() const {
   for (const auto& [key, job] : jobs_) {
     if (!job.number) first = std::min(first, job.kept_until);
     for (const Work& work : job.works) {
-      if (work.begun() < work.lease.range.size()) first = std::min(first, work.due);
+      if (work.begun() < work.lease.range.size())
+        first = std::min(first, std::max(work.due, work.begin_by));
     }
   }
   return first;
 }
 
-void OnceJobs::start_item(Work& work, TimePoint now) {
+void OnceJobs::start_items(Work& work, TimePoint now) {
   if (work.done == 0) work.due = now + longest_run;
-  const std::uint64_t item = work.lease.range.begin + work.done;
-  wire::Lease order{work.local,
-                    work.lease.batch,
-                    work.running.emplace(++last_item_),
-                    work.lease.device,
-                    {item, item + 1}};
-  if (!work.lease.inputs.empty()) order.inputs.push_back(std::move(work.lease.inputs[work.done]));
+  const double fitting = work.total.seconds > 0
+                             ? bundle_seconds * static_cast<double>(work.done) / work.total.seconds
+                             : 1;
+  const auto count = std::min(static_cast<std::uint64_t>(std::clamp(fitting, 1.0, largest_bundle)),
+                              work.lease.range.size() - work.done);
+  work.given = work.done + count;
+  if (count > 1) work.begin_by = now + time_to_begin_bundle;
+  const std::uint64_t first = work.lease.range.begin;
+  wire::Lease order{.job = work.local,
+                    .batch = work.lease.batch,
+                    .lease = work.running.emplace(++last_item_),
+                    .device = work.lease.device,
+                    .range = {first + work.done, first + work.given},
+                    .begin_by = ticks_of(work.begin_by)};
+  for (auto item = work.done; item < work.given && !work.lease.inputs.empty(); ++item)
+    order.inputs.push_back(std::move(work.lease.inputs[item]));
   orders_.emplace_back(std::move(order));
 }
 
 void OnceJobs::shorten(Job& job, Work& work) {
   wire::Lease& lease = work.lease;
-  if (work.begun() == lease.range.size()) return;
+  if (work.begun() >= lease.range.size()) return;
   lease.range.end = lease.range.begin + work.begun();
   if (work.is_released || work.begun() == 0) return;
   report(job, wire::LeaseShortened{0, lease.lease, lease.device, lease.range});

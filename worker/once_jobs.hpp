@@ -15,8 +15,9 @@ namespace dicemill {
 /// A worker's jobs whose items have side effects. It stands between the broker and the executors,
 /// and owns no socket or clock.
 ///
-/// An executor gets one item at a time for each thread. So it is always known which items have
-/// begun: the others can go back at once, and an executor's death costs only those that ran.
+/// An executor gets one item at a time for each thread, or a few quick ones that it may only begin
+/// for a moment. So it is known which items have begun, even if the executor is stopped: the others
+/// can go back, and an executor's death costs only those that ran.
 /// Leases outlast sessions, and their results are kept until the broker releases them.
 class OnceJobs {
  public:
@@ -40,7 +41,8 @@ class OnceJobs {
   /// No more items begin, until the broker asks for claims.
   void end_session(TimePoint now);
 
-  /// Starts items, and hands back those that have waited too long. Due after any other call.
+  /// Starts items, and hands back those that have waited too long. Due after any other call. All
+  /// that executors had answered by `now` must have been heard.
   void advance(TimePoint now);
   [[nodiscard]] TimePoint deadline() const;
   std::vector<wire::Message> take_reports() { return std::exchange(reports_, {}); }
@@ -60,6 +62,7 @@ class OnceJobs {
   };
   /// A lease that has not ended. Its items run in order.
   struct Work {
+    /// Once `begin_by` has passed, or the executor has ended.
     [[nodiscard]] std::uint64_t begun() const { return done + (running ? 1 : 0); }
 
     wire::Lease lease;
@@ -67,8 +70,11 @@ class OnceJobs {
     /// When its unbegun items go back.
     TimePoint due;
     std::uint64_t done = 0;
-    /// The executor's number for the item that runs.
+    /// The executor's number for the items that it has, and until when it may begin them.
     std::optional<wire::LeaseId> running;
+    TimePoint begin_by;
+    /// With those that are done.
+    std::uint64_t given = 0;
     bool is_released = false;
     wire::LeaseDone total;
   };
@@ -101,7 +107,7 @@ class OnceJobs {
   void refuse(Job& job, wire::JobRefused refusal);
   void end_item(Job& job, wire::LeaseId item, wire::Message answer);
 
-  void start_item(Work& work, TimePoint now);
+  void start_items(Work& work, TimePoint now);
   /// Gives back the items that have not begun.
   void shorten(Job& job, Work& work);
   /// Answers a lease of which nothing runs or waits. `crash` is how its last item died.

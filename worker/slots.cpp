@@ -24,6 +24,19 @@ std::uint64_t slots_within_limits() {
                                    Program::most_at_once(raise_descriptor_limit()));
 }
 
+// Returns the rest, if the lease's items are to be answered one by one.
+std::optional<wire::Lease> split_after_first_item(wire::Lease& lease) {
+  if (lease.begin_by == 0 || lease.range.size() < 2) return std::nullopt;
+  wire::Lease rest = std::move(lease);
+  const std::uint64_t item = rest.range.begin++;
+  lease = {rest.job, rest.batch, rest.lease, rest.device, {item, item + 1}};
+  if (!rest.inputs.empty()) {
+    lease.inputs.push_back(std::move(rest.inputs.front()));
+    rest.inputs.erase(rest.inputs.begin());
+  }
+  return rest;
+}
+
 }  // namespace
 
 Slots::Slots(const LoadedJob& job, unsigned count, Answer answer)
@@ -109,15 +122,29 @@ void Slots::serve(Slot& slot) {
     }
     auto [lease, payload] = std::move(waiting_.front());
     waiting_.pop_front();
+    const wire::LeaseReturned returned{lease.job, lease.lease, lease.device};
+    if (lease.begin_by != 0 && ticks_of(Clock::now()) >= lease.begin_by) {
+      answer_(returned);
+      continue;
+    }
+    auto rest = split_after_first_item(lease);
     slot.lease = lease.lease;
     ++busy_;
     lock.unlock();
-    answer_(slot.runner.value().run(std::move(lease), payload));
+    const wire::Message answer = slot.runner.value().run(std::move(lease), payload);
+    answer_(answer);
     lock.lock();
     --busy_;
     slot.lease.reset();
     eventfd_t too_late = 0;
-    if (std::exchange(slot.is_cancelled, false)) eventfd_read(slot.cancel.get(), &too_late);
+    const bool is_cancelled = std::exchange(slot.is_cancelled, false);
+    if (is_cancelled) eventfd_read(slot.cancel.get(), &too_late);
+    if (!rest || !std::holds_alternative<wire::LeaseDone>(answer)) continue;
+    if (is_cancelled) {
+      answer_(returned);
+    } else {
+      waiting_.emplace_front(std::move(*rest), std::move(payload));
+    }
   }
 }
 

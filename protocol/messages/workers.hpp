@@ -39,6 +39,9 @@ struct Lease {
   std::string device;
   Range range;
   std::vector<std::string> inputs;
+  /// Only from a worker to its own executor, in ticks of their common clock. If it is set, each
+  /// item gets an answer of its own, and those that have not begun by then are returned.
+  std::uint64_t begin_by = 0;
 };
 
 struct CloseBatch {

@@ -236,5 +236,36 @@ TEST_CASE_FIXTURE(MapFarmUser, "a host that lacks the program leaves all lines t
   CHECK(has_part(run.err, "no worker can run the job"));
 }
 
+TEST_CASE_FIXTURE(MapFarmUser, "a small job does not wait for one with a long queue") {
+  const TestWorker ada = worker("ada");
+  const Capture printed;
+  Command queue = script("seq 50000 | map -- sh -c 'sleep 0.1; echo $0'");
+  queue.descriptors = {-1, printed.descriptor(), printed.descriptor()};
+  const Child running(queue);
+  REQUIRE(eventually([&] { return has_part(printed.text(), "\n10\n"); }));
+  const auto lines_done = [&] { return std::ranges::count(printed.text(), '\n'); };
+  const auto before = lines_done();
+  CHECK(shell("seq 2 | map echo").out == "1\n2\n");
+  CHECK(lines_done() < before + 100);
+}
+
+TEST_CASE_FIXTURE(MapFarmUser, "quick lines behind a stuck one move on when their worker pauses") {
+  const auto start_worker = [&](const std::string& name) {
+    return TestWorker(broker, name, {"--device=cpu", "--threads=1", "--no-sandbox"});
+  };
+  const TestWorker ada = start_worker("ada");
+  write_file(folder.path() / "ran", "");
+  Child running(script(R"(seq 600 | map -- sh -c 'echo $0 >>"$1/ran"; echo $0
+    while [ $0 = 301 -a ! -e "$1/gate" ]; do sleep 0.05; done' {} "$PWD" >out)"));
+  REQUIRE(eventually([&] { return has_part(file("ran"), "\n301\n"); }));
+  CHECK(shell(R"("$P" pause ada $F)").exit.succeeded());
+  const TestWorker bob = start_worker("bob");
+  CHECK(eventually([&] { return std::ranges::count(file("ran"), '\n') == 600; }));
+  CHECK(shell(R"(touch gate; "$P" unpause ada $F)").exit.succeeded());
+  REQUIRE(eventually([&] { return running.poll().has_value(); }));
+  CHECK(file("out") == shell("seq 600").out);
+  CHECK(shell("sort -n ran").out == file("out"));
+}
+
 }  // namespace
 }  // namespace dicemill

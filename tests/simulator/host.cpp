@@ -114,22 +114,36 @@ void Host::begin_item(const wire::Lease& lease) {
   auto& [host, began] = work.runs->last[lease.range.begin];
   // One that wakes after it was given up on may begin a lease before it hears of that.
   const bool is_late = has_overstayed_since(world_.now() - 0.001);
-  if (host != nullptr && host->is_alive() && !host->has_overstayed_since(began) && !is_late) {
+  if (host != nullptr && host->is_alive() && !host->has_overstayed_since(began) && !is_late &&
+      !work.runs->may_start_over) {
     throw Violation(fmt::format("item {} of batch {} began again", lease.range.begin, lease.batch));
   }
   work.runs->repeated += host != nullptr ? 1 : 0;
   host = this;
   began = world_.now();
 
-  const double seconds = world_.spread(0.7, 1.4) * std::min(slowness_, 30.0) * work.item_seconds;
+  const double luck = world_.is_stormy && world_.chance(0.01) ? 30 : world_.spread(0.7, 1.4);
+  const double seconds = luck * std::min(slowness_, 30.0) * work.item_seconds;
   wire::Message answer =
       wire::LeaseDone{lease.job, lease.lease, lease.device, lease.inputs.at(0), seconds};
   if (health_ == Health::crashes || work.poison == lease.range.begin) {
     answer = wire::LeaseCrashed{lease.job, lease.lease, lease.device, "no chance"};
   }
   running_items_[lease.lease] = lease;
-  after_all(seconds, [this, answer, id = lease.lease] {
-    if (running_items_.erase(id) > 0) answer_once_jobs(answer);
+  after_all(seconds, [this, answer, lease] {
+    if (running_items_.erase(lease.lease) == 0) return;
+    if (lease.range.size() > 1 && std::holds_alternative<wire::LeaseDone>(answer)) {
+      once_jobs_.hear_executor(answer);
+      wire::Lease rest = lease;
+      ++rest.range.begin;
+      rest.inputs.erase(rest.inputs.begin());
+      if (ticks_of(world_.clock()) < lease.begin_by) {
+        begin_item(rest);
+        return serve_once_jobs();
+      }
+      return answer_once_jobs(wire::LeaseReturned{lease.job, lease.lease, lease.device});
+    }
+    answer_once_jobs(answer);
   });
 }
 

@@ -102,5 +102,34 @@ TEST_CASE_FIXTURE(TwoLeases, "a job that is resumed with other files is loaded a
   CHECK(only<wire::LoadJob>(jobs.take_orders()).job != local);
 }
 
+TEST_CASE_FIXTURE(TwoLeases,
+                  "quick items go in bundles, whose rest goes back once it cannot begin") {
+  jobs.lend("cpu", 3);
+  jobs.hear_broker(wire::Lease{5, 1, 3, "cpu", {100, 200}}, now);
+  jobs.advance(now);
+  const auto first = std::get<wire::Lease>(jobs.take_orders().back());
+  CHECK(first.range.size() == 1);
+  jobs.hear_executor(wire::LeaseDone{local, first.lease, "cpu", "", 0.0009});
+  jobs.advance(now);
+  const auto bundle = only<wire::Lease>(jobs.take_orders());
+  CHECK(bundle.range.size() == 11);
+
+  const auto new_end = [&] {
+    std::uint64_t end = 0;
+    for (const auto& report : jobs.take_reports()) {
+      const auto* shortened = std::get_if<wire::LeaseShortened>(&report);
+      if (shortened != nullptr && shortened->lease == 3) end = shortened->range.end;
+    }
+    return end;
+  };
+  jobs.lend("cpu", 0);
+  jobs.advance(now);
+  CHECK(new_end() == 0);
+  jobs.hear_executor(wire::LeaseDone{local, bundle.lease, "cpu", "", 0.0009});
+  CHECK(ticks_of(jobs.deadline()) == bundle.begin_by);
+  jobs.advance(jobs.deadline());
+  CHECK(new_end() == 103);
+}
+
 }  // namespace
 }  // namespace dicemill
