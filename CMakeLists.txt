@@ -37,7 +37,8 @@ add_library(dicemill_msgpack INTERFACE)
 target_include_directories(dicemill_msgpack SYSTEM INTERFACE ${MSGPACK_INCLUDE_DIR})
 target_compile_definitions(dicemill_msgpack INTERFACE MSGPACK_NO_BOOST)
 
-foreach(part base protocol kernels programs broker worker client map sampler monitor library launch cli)
+foreach(part common/base common/input common/protocol common/client kernels programs broker worker
+             sampler api/map api cli/ssh cli)
   add_subdirectory(${part})
 endforeach()
 add_executable(dicemill::program ALIAS dicemill)

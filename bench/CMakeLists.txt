@@ -35,7 +35,7 @@ target_link_libraries(bench_audits PRIVATE test_support nlohmann_json::nlohmann_
 add_dependencies(bench_audits dicemill)
 
 add_executable(bench_ledger ledger.cpp)
-target_link_libraries(bench_ledger PRIVATE test_support dicemill_monitor dicemill::dicemill)
+target_link_libraries(bench_ledger PRIVATE test_support dicemill_views dicemill::dicemill)
 add_dependencies(bench_ledger dicemill)
 
 foreach(name map files)

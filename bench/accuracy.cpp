@@ -7,9 +7,9 @@
 #include <map>
 #include <thread>
 
-#include "base/error.hpp"
 #include "bench/cuba_peer.hpp"
 #include "bench/report.hpp"
+#include "common/base/error.hpp"
 #include "kernels/cpu/model_object.hpp"
 #include "tests/support/problems.hpp"
 

@@ -7,8 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "base/error.hpp"
 #include "bench/report.hpp"
+#include "common/base/error.hpp"
 #include "tests/support/farm.hpp"
 
 namespace dicemill {

@@ -8,14 +8,14 @@
 #include <future>
 #include <sstream>
 
-#include "base/range_set.hpp"
-#include "base/signals.hpp"
-#include "base/units.hpp"
 #include "bench/report.hpp"
-#include "client/client.hpp"
+#include "common/base/os/signals.hpp"
+#include "common/base/range_set.hpp"
+#include "common/base/units.hpp"
+#include "common/client/client.hpp"
 #include "tests/faults/hosts.hpp"
 #include "tests/support/eventually.hpp"
-#include "worker/executor.hpp"
+#include "worker/executor/executor.hpp"
 #include "worker/worker.hpp"
 
 namespace dicemill {

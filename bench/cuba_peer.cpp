@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 
 namespace dicemill {
 namespace {

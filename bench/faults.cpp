@@ -6,11 +6,11 @@
 #include <csignal>
 #include <list>
 
-#include "base/error.hpp"
-#include "base/signals.hpp"
 #include "bench/report.hpp"
-#include "client/client.hpp"
-#include "client/watcher.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/signals.hpp"
+#include "common/client/client.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
 #include "worker/worker.hpp"

@@ -3,11 +3,11 @@
 #include <list>
 #include <random>
 
-#include "base/clock.hpp"
-#include "base/units.hpp"
 #include "bench/peak_memory.hpp"
 #include "bench/report.hpp"
-#include "client/client.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/units.hpp"
+#include "common/client/client.hpp"
 #include "programs/load.hpp"
 #include "programs/map_format.hpp"
 

@@ -10,7 +10,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 
 namespace dicemill {
 namespace {

@@ -2,7 +2,7 @@
 // each, and this program's own clock says what was planted. The model is this program too, serving
 // points that sleep, so that a small machine can stand in for a pool.
 
-#include "monitor/ledger.hpp"
+#include "cli/imbalance/ledger.hpp"
 
 #include <dicemill/serve.h>
 #include <fcntl.h>
@@ -13,9 +13,9 @@
 #include <future>
 #include <thread>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
 #include "bench/report.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
 

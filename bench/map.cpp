@@ -5,10 +5,10 @@
 
 #include <thread>
 
-#include "base/clock.hpp"
-#include "base/units.hpp"
 #include "bench/peak_memory.hpp"
 #include "bench/report.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/units.hpp"
 
 namespace dicemill {
 namespace {

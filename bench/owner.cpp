@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "base/error.hpp"
-#include "base/units.hpp"
 #include "bench/report.hpp"
+#include "common/base/error.hpp"
+#include "common/base/units.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
 #include "worker/owner/processes.hpp"

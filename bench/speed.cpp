@@ -14,15 +14,15 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "base/clock.hpp"
 #include "bench/cuba_peer.hpp"
 #include "bench/plain_slab.h"
 #include "bench/report.hpp"
 #include "bench/timed_run.hpp"
+#include "common/base/clock.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/device.hpp"
 #include "kernels/round.hpp"
-#include "sampler/job_file.hpp"
+#include "sampler/job/job_file.hpp"
 #include "tests/support/farm.hpp"
 
 namespace dicemill {

@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
-#include "base/process.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 namespace {

@@ -8,7 +8,7 @@
 #include <fstream>
 #include <utility>
 
-#include "broker/tuning.hpp"
+#include "broker/scheduler/tuning.hpp"
 
 namespace dicemill {
 namespace {
@@ -27,8 +27,8 @@ void keep_freed_memory() {
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
-Inheritance inheritance_of(const BrokerOptions& options) {
-  Inheritance past{.rules = load_rules(options.rules)};
+SavedState inheritance_of(const BrokerOptions& options) {
+  SavedState past{.rules = load_rules(options.rules)};
   std::ifstream list(options.holders);
   for (Instance instance = 0; list >> instance;) past.holders.push_back(instance);
   randombytes_buf(&past.last_lease, sizeof past.last_lease);
@@ -41,7 +41,7 @@ Inheritance inheritance_of(const BrokerOptions& options) {
 Broker::Broker(BrokerOptions options)
     : options_(std::move(options)),
       listener_(options_.address, options_.master),
-      depot_(options_.files, listener_),
+      file_server_(options_.files, listener_),
       scheduler_(options_.patience, options_.address.is_private(), inheritance_of(options_)) {
   keep_freed_memory();
 }
@@ -53,7 +53,7 @@ void Broker::run(int stop) {
       if (!frame) break;
       receive(*frame);
     }
-    for (auto& failure : depot_.serve(Clock::now())) {
+    for (auto& failure : file_server_.serve(Clock::now())) {
       step(Scheduler::Offence{failure.submitter, std::move(failure.reason)});
     }
     sessions_.flush(Clock::now());
@@ -61,8 +61,8 @@ void Broker::run(int stop) {
     listener_.admit();
     keep_time(Clock::now());
     publisher_.serve(Clock::now());
-    deadline = std::min({next_tick_, doorkeeper_.deadline(), publisher_.deadline(),
-                         sessions_.deadline(), depot_.deadline()});
+    deadline = std::min({next_tick_, connections_.deadline(), publisher_.deadline(),
+                         sessions_.deadline(), file_server_.deadline()});
   }
 }
 
@@ -107,11 +107,11 @@ bool Broker::has_session(const Listener::Frame& frame) const {
 
 bool Broker::let_in(const Listener::Frame& frame, const wire::Hello& hello) {
   const TimePoint now = Clock::now();
-  if (hello.role == Role::worker && !doorkeeper_.has_room(scheduler_.count_workers(), now)) {
+  if (hello.role == Role::worker && !connections_.has_room(scheduler_.count_workers(), now)) {
     sessions_.send(frame.peer, wire::Notice{0, "is out of file descriptors for more workers"}, now);
     return false;
   }
-  doorkeeper_.note(frame, now);
+  connections_.note(frame, now);
   return true;
 }
 
@@ -139,14 +139,14 @@ void Broker::perform(action::Any& action) {
       publisher_.complete(*snapshot);
     sessions_.send(send->peer, std::exchange(send->message, {}), Clock::now());
   } else if (auto* publish = std::get_if<action::Publish>(&action)) {
-    wire::Happening& news = publish->happening;
+    wire::Event& news = publish->happening;
     options_.log(fmt::format("{} {}{}{}", news.event, news.name, news.detail.empty() ? "" : ": ",
                              news.detail));
     publisher_.add(std::move(news));
   } else if (const auto* keep = std::get_if<action::KeepFiles>(&action)) {
-    depot_.keep(*keep);
+    file_server_.keep(*keep);
   } else if (const auto* release = std::get_if<action::ReleaseFiles>(&action)) {
-    depot_.release(release->job);
+    file_server_.release(release->job);
     if (scheduler_.state().jobs.empty()) malloc_trim(0);
   } else if (const auto* tuned = std::get_if<action::KeepRules>(&action)) {
     keep_rules(tuned->rules);
@@ -162,7 +162,7 @@ void Broker::hint_depot(const PeerId& submitter, wire::JobId submitted_as) {
   const FarmState& farm = scheduler_.state();
   for (const auto& [id, job] : farm.jobs) {
     if (job.submitted_as == submitted_as && job.submitter == submitter) {
-      depot_.follow(farm.hints_for(job, id), Clock::now());
+      file_server_.follow(farm.hints_for(job, id), Clock::now());
     }
   }
 }
@@ -185,8 +185,8 @@ void Broker::keep_holders(const std::vector<Instance>& instances) const {
 }
 
 void Broker::keep_time(TimePoint now) {
-  doorkeeper_.note(listener_.watch_connections(), now);
-  for (const PeerId& peer : doorkeeper_.take_due_probes(now)) {
+  connections_.note(listener_.watch_connections(), now);
+  for (const PeerId& peer : connections_.take_due_probes(now)) {
     if (scheduler_.state().peers.contains(peer)) sessions_.send(peer, wire::Heartbeat{}, now);
   }
   drop_unreachable();

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "base/log.hpp"
-#include "broker/doorkeeper.hpp"
-#include "broker/file_depot.hpp"
-#include "broker/publisher.hpp"
-#include "broker/scheduler.hpp"
-#include "broker/sessions.hpp"
+#include "broker/scheduler/scheduler.hpp"
+#include "broker/telemetry/publisher.hpp"
+#include "broker/transport/connection_monitor.hpp"
+#include "broker/transport/file_server.hpp"
+#include "broker/transport/sessions.hpp"
+#include "common/base/log.hpp"
 
 namespace dicemill {
 
@@ -14,7 +14,7 @@ struct BrokerOptions {
   Key master{};
   /// For the files of open jobs; the broker empties it.
   fs::path files;
-  Patience patience;
+  Timeouts patience;
   Log log = log_nothing;
   /// The file that keeps the rules of `tune`; without one, they end with the broker.
   fs::path rules;
@@ -45,9 +45,9 @@ class Broker {
   void keep_time(TimePoint now);
 
   BrokerOptions options_;
-  Doorkeeper doorkeeper_{options_.log};
+  ConnectionMonitor connections_{options_.log};
   Listener listener_;
-  FileDepot depot_;
+  FileServer file_server_;
   Scheduler scheduler_;
   Sessions sessions_{listener_};
   Publisher publisher_{listener_, scheduler_.state()};

@@ -10,7 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "base/descriptor.hpp"
-#include "base/files.hpp"
-#include "protocol/token.hpp"
+#include "common/base/os/descriptor.hpp"
+#include "common/base/os/files.hpp"
+#include "common/protocol/token.hpp"
 
 namespace dicemill {
 

@@ -1,4 +1,10 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+# What the commands show is a library, so that tests can reach it.
+dicemill_part(views SOURCES imbalance/*.cpp output/*.cpp report/*.cpp top/*.cpp
+  USES api LIBRARIES PkgConfig::ncurses)
+# The macros of ncurses have everyday names.
+set_source_files_properties(top/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp doctor/*.cpp flags/*.cpp)
 add_executable(dicemill ${sources})
-target_link_libraries(dicemill PRIVATE dicemill_broker dicemill_worker dicemill_monitor dicemill_map
-  dicemill_launch CLI11::CLI11)
+target_link_libraries(dicemill PRIVATE dicemill_broker dicemill_worker dicemill_views dicemill_ssh
+  CLI11::CLI11)

@@ -6,10 +6,10 @@
 #include <cstdio>
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
-#include "base/suggest.hpp"
-#include "base/text.hpp"
-#include "cli/commands.hpp"
+#include "cli/commands/commands.hpp"
+#include "common/base/error.hpp"
+#include "common/base/suggest.hpp"
+#include "common/base/text.hpp"
 
 namespace dicemill {
 namespace {
@@ -45,7 +45,7 @@ constexpr std::array subcommands = {
     Subcommand{"private-broker", declare_private_broker, ""},
     Subcommand{"private-worker", declare_private_worker, ""},
     Subcommand{"executor", declare_executor, ""},
-    Subcommand{"arbiter", declare_arbiter, ""},
+    Subcommand{"local-executor", declare_local_executor, ""},
     Subcommand{"opencl-search", declare_opencl_search, ""},
 };
 

@@ -5,9 +5,9 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/dicemill)
 set_target_properties(dicemill PROPERTIES EXPORT_NAME program)
 # Building the program is enough to install everything.
-add_dependencies(dicemill dicemill_library)
+add_dependencies(dicemill dicemill_api)
 
-install(TARGETS dicemill dicemill_public dicemill_library dicemill_sampler dicemill_client
+install(TARGETS dicemill dicemill_public dicemill_api dicemill_map dicemill_sampler dicemill_client dicemill_input
                 dicemill_programs dicemill_kernels dicemill_protocol dicemill_base dicemill_msgpack
   EXPORT dicemill-targets
   RUNTIME COMPONENT runtime

@@ -7,16 +7,16 @@
 #include <numbers>
 #include <regex>
 
-#include "base/error.hpp"
-#include "base/hash.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
+#include "kernels/compiler/analysis/counters.hpp"
+#include "kernels/compiler/analysis/work_bounds.hpp"
 #include "kernels/compiler/clang.hpp"
-#include "kernels/compiler/counters.hpp"
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/front_end.hpp"
 #include "kernels/compiler/generated_code.hpp"
 #include "kernels/compiler/model_cache.hpp"
 #include "kernels/compiler/stages.hpp"
-#include "kernels/compiler/work_bounds.hpp"
 #include "kernels/cpu/counting_run.hpp"
 #include "kernels/cpu/top_level.hpp"
 #include "kernels/device.hpp"

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "dicemill/model.hpp"
+#include "kernels/compiler/analysis/inspection.hpp"
 #include "kernels/compiler/flat_source.hpp"
-#include "kernels/compiler/inspection.hpp"
 #include "kernels/compiler/source_files.hpp"
 #include "kernels/runner.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/portable/cpu/block.h"
 
 namespace dicemill {

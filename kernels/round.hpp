@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/range.hpp"
+#include "common/base/range.hpp"
 #include "dicemill/round.hpp"
 #include "kernels/binned_sum.hpp"
 #include "kernels/portable/fault.h"

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/range.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/files.hpp"
+#include "common/base/range.hpp"
 
 namespace dicemill {
 

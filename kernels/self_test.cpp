@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/clock.hpp"
-#include "base/hash.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/hash.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/points.hpp"
 #include "kernels/round.hpp"

@@ -5,7 +5,7 @@
 #include <msgpack.hpp>
 #include <tuple>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {

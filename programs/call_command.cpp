@@ -1,6 +1,6 @@
 #include "programs/call_command.hpp"
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 namespace {

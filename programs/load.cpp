@@ -2,15 +2,15 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
-#include "programs/call_runner.hpp"
-#include "programs/map_runner.hpp"
-#include "programs/points_runner.hpp"
-#include "programs/tasks_runner.hpp"
+#include "common/base/error.hpp"
+#include "programs/runners/call_runner.hpp"
+#include "programs/runners/map_runner.hpp"
+#include "programs/runners/points_runner.hpp"
+#include "programs/runners/tasks_runner.hpp"
 
 namespace dicemill {
 
-std::unique_ptr<Runner> load_program(const std::string& manifest, const Workplace& place) {
+std::unique_ptr<Runner> load_program(const std::string& manifest, const ProgramContext& place) {
   const std::string kind = nlohmann::json::parse(manifest).at("kind");
   if (kind == "points") return load_points_runner(manifest, place);
   if (kind == "tasks") return load_tasks_runner(manifest, place);

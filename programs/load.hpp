@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/runner.hpp"
-#include "programs/workplace.hpp"
+#include "programs/program_context.hpp"
 
 namespace dicemill {
 
@@ -10,6 +10,6 @@ namespace dicemill {
 inline constexpr const char* manifest_name = "program.json";
 
 /// Throws an Error if the manifest is not one that this version knows.
-std::unique_ptr<Runner> load_program(const std::string& manifest, const Workplace& place);
+std::unique_ptr<Runner> load_program(const std::string& manifest, const ProgramContext& place);
 
 }  // namespace dicemill

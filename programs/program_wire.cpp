@@ -4,7 +4,7 @@
 #include <msgpack.hpp>
 #include <tuple>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "programs/stream.hpp"
 
 namespace dicemill {

@@ -18,7 +18,7 @@ namespace dicemill {
 
 /// The variants of a serving program are compared at this many uniform points, which any round has
 /// in common with any other, and at as many from the round's proposal, which lie where it matters.
-inline constexpr std::uint64_t reference_points = 32;
+inline constexpr std::uint64_t probe_points = 32;
 
 /// What is asked of a program beside its round.
 struct ProbeRequest {

@@ -1,5 +1,5 @@
-dicemill_part(sampler USES client programs LIBRARIES nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus ${CSV_LIBRARY}
-  SQLite::SQLite3 PkgConfig::zstd)
+dicemill_part(sampler USES client programs input
+  LIBRARIES nlohmann_json::nlohmann_json SQLite::SQLite3 PkgConfig::zstd)
 
 # Below this level gcc hardly vectorises.
 set_source_files_properties(methods/cluster_fit.cpp search/weights.cpp

@@ -11,7 +11,7 @@ target_compile_definitions(test_support PUBLIC
   DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # These start first, so that the short tests fill the gaps at the end.
-set(slow_folders cli farm faults kernels library)
+set(slow_folders cli farm faults kernels api)
 
 # A case that cannot run adds a line to this list (support/skip.hpp), and its file's other cases
 # still count. After any choice of tests, `skips` judges the list, and ctest prints it.
@@ -51,7 +51,7 @@ endforeach()
 dicemill_test(map dicemill_map)
 add_dependencies(test_map dicemill)
 foreach(view top hosts imbalance ledger report)
-  dicemill_test(${view} dicemill_monitor dicemill_broker dicemill_worker)
+  dicemill_test(${view} dicemill_views dicemill_broker dicemill_worker)
   if(TARGET test_${view})
     target_compile_definitions(test_${view} PRIVATE FAKE_EXECUTOR="$<TARGET_FILE:fake_executor>")
     add_dependencies(test_${view} dicemill fake_executor)
@@ -106,12 +106,12 @@ target_compile_definitions(test_audit PRIVATE WRONG_EXECUTOR="$<TARGET_FILE:wron
 add_dependencies(test_audit wrong_executor dicemill)
 
 # The library as users see it: installed, with the example built against it by the same compiler.
-dicemill_test(library dicemill::dicemill)
+dicemill_test(api dicemill::dicemill)
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
-target_compile_definitions(test_library PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}"
+target_compile_definitions(test_api PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}"
   BUILD_DIR="${PROJECT_BINARY_DIR}" COMPILER="${CMAKE_CXX_COMPILER}"
   COMPILER_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
-add_dependencies(test_library dicemill)
+add_dependencies(test_api dicemill)
 
 # Here the example gets the project's warnings, and a compile command for clang-tidy.
 add_library(example_median OBJECT ${PROJECT_SOURCE_DIR}/examples/median/median.cpp)
@@ -133,7 +133,7 @@ dicemill_user_program(fake_server programs/fake/server.c)
 dicemill_user_program(noisy_program programs/fake/noisy.c)
 target_compile_definitions(test_cli PRIVATE NOISY_PROGRAM="$<TARGET_FILE:noisy_program>")
 add_dependencies(test_cli noisy_program)
-foreach(user test_programs test_library test_cli)
+foreach(user test_programs test_api test_cli)
   target_compile_definitions(${user} PRIVATE FAKE_SERVER="$<TARGET_FILE:fake_server>")
   add_dependencies(${user} fake_server)
 endforeach()

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <future>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "worker/sandbox/call_filter.hpp"
 #include "worker/sandbox/file_rules.hpp"
 

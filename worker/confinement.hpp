@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "protocol/interfaces.hpp"
+#include "common/protocol/transport/interfaces.hpp"
 #include "worker/owner/system_files.hpp"
 
 namespace dicemill {

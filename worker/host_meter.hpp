@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "protocol/telemetry.hpp"
+#include "common/protocol/telemetry.hpp"
 #include "worker/owner/load_sensor.hpp"
 
 namespace dicemill {

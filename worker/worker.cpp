@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "kernels/cpu/top_level.hpp"
-#include "worker/executor_settings.hpp"
+#include "worker/executor/executor_settings.hpp"
 
 namespace dicemill {
 namespace {
@@ -112,10 +112,10 @@ Worker::Ending Worker::run() {
     take_turn();
     const TimePoint now = Clock::now();
     // A job counts also between its rounds, and while the owner keeps us from it.
-    tenure_.observe(!open_jobs_.empty() || has_work(), now);
-    if (now >= tenure_.drain_start()) return Ending::old;
-    if (now >= tenure_.idle_end()) return Ending::idle;
-    wait(std::min(tenure_.drain_start(), tenure_.idle_end()));
+    lifetime_.observe(!open_jobs_.empty() || has_work(), now);
+    if (now >= lifetime_.drain_start()) return Ending::old;
+    if (now >= lifetime_.idle_end()) return Ending::idle;
+    wait(std::min(lifetime_.drain_start(), lifetime_.idle_end()));
   }
   return Ending::stopped;
 }
@@ -126,12 +126,12 @@ void Worker::drain() {
   apply_policy(start);
   // Commands, unlike other work, are worth finishing for a broker that may come back.
   while ((link_.joined() || once_jobs_.holds_leases()) && !is_readable(stop_) &&
-         Clock::now() < tenure_.drain_end(start)) {
+         Clock::now() < lifetime_.drain_end(start)) {
     take_turn();
     if (link_.joined() && !has_work() && !link_.is_sending() && !once_jobs_.awaits_claims()) {
-      return take_leave(tenure_.drain_end(start));
+      return take_leave(lifetime_.drain_end(start));
     }
-    wait(tenure_.drain_end(start));
+    wait(lifetime_.drain_end(start));
   }
 }
 
@@ -172,14 +172,14 @@ void Worker::notice_suspension() {
   if (slept < std::chrono::seconds(1)) return;
   options_.log(
       fmt::format("this machine was suspended for {:.0f} s; joining anew", in_seconds(slept)));
-  tenure_.count_suspension(slept);
+  lifetime_.count_suspension(slept);
   link_.restart();
   forget_jobs();
 }
 
 void Worker::handle(wire::Message message) {
   const wire::JobId job = wire::job_of(message);
-  if (OnceJobs::is_local(job)) return;
+  if (RunOnceJobs::is_local(job)) return;
   if (std::holds_alternative<wire::CloseJob>(message) ||
       std::holds_alternative<wire::AskClaims>(message)) {
     release_files(job);  // after its claims, a job is loaded anew
@@ -334,7 +334,7 @@ void Worker::pass_on_work() {
   watch_owner(now);
   for (auto& [id, agent] : agents_) {
     for (auto& message : agent.poll(now)) {
-      if (OnceJobs::is_local(wire::job_of(message))) {
+      if (RunOnceJobs::is_local(wire::job_of(message))) {
         once_jobs_.hear_executor(std::move(message));
       } else {
         report(message);

@@ -7,16 +7,16 @@
 #include <string>
 #include <vector>
 
-#include "protocol/broker_link.hpp"
-#include "protocol/device_options.hpp"
+#include "common/protocol/device_options.hpp"
+#include "common/protocol/transport/broker_link.hpp"
 #include "worker/confinement.hpp"
-#include "worker/device_agent.hpp"
+#include "worker/devices/device_agent.hpp"
+#include "worker/devices/opencl_selection.hpp"
+#include "worker/files/job_files.hpp"
 #include "worker/host_meter.hpp"
-#include "worker/job_files.hpp"
-#include "worker/once_jobs.hpp"
-#include "worker/opencl_selection.hpp"
+#include "worker/lifetime.hpp"
 #include "worker/owner/owner_watch.hpp"
-#include "worker/tenure.hpp"
+#include "worker/run_once_jobs.hpp"
 
 namespace dicemill {
 
@@ -36,7 +36,7 @@ struct WorkerOptions {
   std::string host;
   Duration wedged_after = std::chrono::seconds(10);
   std::function<Duration()> time_suspended = dicemill::time_suspended;
-  TenureLimits tenure;
+  LifetimeLimits lifetime;
 };
 
 /// A host's agent: it dials the broker, and passes work to one executor per device.
@@ -87,7 +87,7 @@ class Worker {
   OwnerWatch owner_;
   HostMeter meter_{options_.owner.root};
   Duration suspended_;
-  Tenure tenure_{options_.tenure, Clock::now()};
+  Lifetime lifetime_{options_.lifetime, Clock::now()};
   /// What our last Usage said.
   std::uint64_t threads_wanted_ = 0;
   Network network_;
@@ -95,7 +95,7 @@ class Worker {
   std::map<std::string, DeviceAgent> agents_;
   BrokerLink link_;
   JobFiles files_;
-  OnceJobs once_jobs_;
+  RunOnceJobs once_jobs_;
   std::optional<OpenclSelection> search_;
   std::map<std::pair<wire::JobId, wire::BatchId>, wire::Message> batches_;
   /// Each job and device, from the order to load it until it is closed or refused.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/clock.hpp"
-#include "base/files.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill {
 

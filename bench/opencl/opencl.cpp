@@ -9,9 +9,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "base/clock.hpp"
 #include "bench/opencl/by_hand.hpp"
 #include "bench/report.hpp"
+#include "common/base/clock.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/device.hpp"
 #include "kernels/opencl/opencl_devices.hpp"

@@ -11,8 +11,8 @@
 #include <random>
 #include <zmq.hpp>
 
-#include "base/process.hpp"
 #include "bench/peers/workload.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill::peers {
 namespace {

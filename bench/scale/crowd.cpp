@@ -5,9 +5,9 @@
 #include <array>
 #include <deque>
 
-#include "base/clock.hpp"
-#include "protocol/codec.hpp"
-#include "protocol/sockets.hpp"
+#include "common/base/clock.hpp"
+#include "common/protocol/codec.hpp"
+#include "common/protocol/transport/sockets.hpp"
 
 namespace dicemill::scale {
 namespace {

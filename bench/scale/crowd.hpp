@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "base/process.hpp"
-#include "protocol/token.hpp"
+#include "common/base/os/process.hpp"
+#include "common/protocol/token.hpp"
 
 namespace dicemill::scale {
 

@@ -2,9 +2,9 @@
 #include <thread>
 
 #include "bench/scale/scale.hpp"
-#include "client/watcher.hpp"
-#include "protocol/broker_link.hpp"
-#include "protocol/listener.hpp"
+#include "common/client/watcher.hpp"
+#include "common/protocol/transport/broker_link.hpp"
+#include "common/protocol/transport/listener.hpp"
 #include "tests/support/farm.hpp"
 
 namespace dicemill::scale {

@@ -6,9 +6,9 @@
 #include <ctime>
 #include <vector>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
 #include "bench/scale/scale.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill::scale {
 namespace {

@@ -10,7 +10,7 @@
 #include "bench/peers/workload.hpp"
 #include "bench/scale/crowd.hpp"
 #include "bench/scale/scale.hpp"
-#include "client/client.hpp"
+#include "common/client/client.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
 

@@ -5,8 +5,8 @@
 #include <dicemill/tasks.hpp>
 #include <nlohmann/json.hpp>
 
-#include "base/error.hpp"
 #include "bench/peers/workload.hpp"
+#include "common/base/error.hpp"
 #include "tests/support/farm.hpp"
 
 namespace dicemill::peers {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <regex>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 

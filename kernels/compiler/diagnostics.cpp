@@ -6,8 +6,8 @@
 #include <regex>
 #include <sstream>
 
-#include "base/files.hpp"
-#include "base/suggest.hpp"
+#include "common/base/os/files.hpp"
+#include "common/base/suggest.hpp"
 
 namespace dicemill {
 namespace {

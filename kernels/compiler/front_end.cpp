@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <fstream>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/compiler/clang.hpp"
 #include "kernels/compiler/diagnostics.hpp"
 #include "kernels/compiler/generated_code.hpp"

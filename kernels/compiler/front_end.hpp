@@ -1,8 +1,8 @@
 #pragma once
 
 #include "dicemill/model.hpp"
+#include "kernels/compiler/analysis/inspection.hpp"
 #include "kernels/compiler/flat_source.hpp"
-#include "kernels/compiler/inspection.hpp"
 #include "kernels/compiler/source_files.hpp"
 
 namespace dicemill {

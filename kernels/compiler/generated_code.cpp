@@ -8,7 +8,7 @@
 #include <regex>
 #include <set>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/compiler/flat_source.hpp"
 #include "kernels/layout.hpp"
 

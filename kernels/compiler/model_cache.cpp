@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <thread>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
-#include "base/hash.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
 
 namespace dicemill {
 namespace {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 // The submitter's cache of what clang reads and makes. Any number of processes may share it.
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 #include "kernels/compiler/flat_source.hpp"
 
 namespace dicemill {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill {
 

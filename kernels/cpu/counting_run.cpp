@@ -13,7 +13,7 @@
 #include <csignal>
 #include <memory>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/portable/count/run.h"
 #include "kernels/portable/philox.h"
 

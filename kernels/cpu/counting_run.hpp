@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 #include "kernels/layout.hpp"
 
 namespace dicemill {

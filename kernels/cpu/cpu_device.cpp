@@ -5,7 +5,7 @@
 #include <fstream>
 #include <thread>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/device.hpp"
 
 namespace dicemill {

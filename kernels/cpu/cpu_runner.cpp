@@ -11,7 +11,7 @@
 #include <mutex>
 #include <thread>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 #include "kernels/cpu/evaluator.hpp"
 
 namespace dicemill {

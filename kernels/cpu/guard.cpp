@@ -6,7 +6,7 @@
 #include <csetjmp>
 #include <vector>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 

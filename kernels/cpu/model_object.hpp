@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 #include "kernels/portable/cpu/block.h"
 
 namespace dicemill {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/units.hpp"
+#include "common/base/error.hpp"
+#include "common/base/units.hpp"
 #include "kernels/opencl/opencl_devices.hpp"
 #include "kernels/portable/opencl/launch.h"
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 #include "kernels/opencl/opencl_runner.hpp"
 
 namespace dicemill {

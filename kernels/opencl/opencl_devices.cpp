@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/device.hpp"
 #include "kernels/opencl/fitness.hpp"
 

@@ -3,7 +3,7 @@
 #include <CL/opencl.hpp>
 #include <string>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 

@@ -11,8 +11,8 @@
 #include <thread>
 #include <utility>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
 #include "kernels/opencl/launch_pace.hpp"
 #include "kernels/opencl/launch_plan.hpp"
 #include "kernels/opencl/model_kernels.hpp"

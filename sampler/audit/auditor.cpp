@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {
@@ -50,7 +50,7 @@ bool Auditor::settle(Duration timeout) {
     timeout = std::min(timeout, std::chrono::duration_cast<Duration>(left * 1s));
     if (left <= 0) {
       spent_seconds_ += in_seconds(Clock::now() - asked_);
-      arbiter_.reset();
+      executor_.reset();
       check_.reset();
     }
   }
@@ -73,30 +73,30 @@ void Auditor::start_next(double share) {
 
 void Auditor::ask(Check check) {
   try {
-    if (!arbiter_) arbiter_.emplace(compiled_, program_);
+    if (!executor_) executor_.emplace(compiled_, program_);
   } catch (const Error& error) {
     // Unchecked results could be wrong, and nobody would know.
     throw Error("{}; this machine needs that program to check the farm's results", error.what());
   }
-  arbiter_->ask(check.round, check.range);
+  executor_->ask(check.round, check.range);
   check_ = std::move(check);
   asked_ = Clock::now();
 }
 
 void Auditor::await_answer(Duration timeout) {
-  if (!check_ || !arbiter_) return;
-  const auto answer = arbiter_->answer(timeout);
+  if (!check_ || !executor_) return;
+  const auto answer = executor_->answer(timeout);
   if (!answer) return;
   Check check = std::move(*check_);
   check_.reset();
   spent_seconds_ += answer->seconds;
   if (!answer->reply || has_timed_out(*answer->reply)) {
-    arbiter_.reset();
+    executor_.reset();
     first_opinion_.reset();
     return abstain(check, answer->reply ? "the model outlasted its timeout" : answer->trouble);
   }
   const std::string own = fingerprint(*answer->reply);
-  if (own == fault_fingerprint) arbiter_.reset();
+  if (own == fault_fingerprint) executor_.reset();
   judge(std::move(check), own);
 }
 
@@ -117,7 +117,7 @@ void Auditor::judge(Check check, const std::string& own) {
   if (wrong.empty()) return;
   if (!earlier) {
     // Before anyone is blamed, a fresh process must come to the same.
-    arbiter_.reset();
+    executor_.reset();
     check.need = Check::Need::dispute;
     first_opinion_ = own;
     return ask(std::move(check));

@@ -4,9 +4,9 @@
 #include <set>
 #include <string>
 
-#include "base/log.hpp"
-#include "sampler/audit/arbiter.hpp"
-#include "sampler/audit/audit_book.hpp"
+#include "common/base/log.hpp"
+#include "sampler/audit/audit_queue.hpp"
+#include "sampler/rounds/local_executor.hpp"
 
 namespace dicemill {
 
@@ -22,7 +22,7 @@ class Auditor {
   Auditor(const CompiledModel& compiled, fs::path program, Log tell)
       : compiled_(compiled), program_(std::move(program)), tell_(std::move(tell)) {}
 
-  AuditBook& book() { return book_; }
+  AuditQueue& book() { return book_; }
 
   /// Moves the checks on. Never waits.
   void work();
@@ -44,9 +44,9 @@ class Auditor {
   const CompiledModel& compiled_;
   fs::path program_;
   Log tell_;
-  AuditBook book_;
-  std::optional<Arbiter> arbiter_;
-  /// What the arbiter is working on, and since when.
+  AuditQueue book_;
+  std::optional<LocalExecutor> executor_;
+  /// What the local executor is working on, and since when.
   std::optional<Check> check_;
   TimePoint asked_;
   /// What it made of that check before, if this is its second go.

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
-#include "programs/call_runner.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
+#include "programs/runners/call_runner.hpp"
 #include "sampler/store/records.hpp"
 
 namespace dicemill {
@@ -64,7 +64,7 @@ void ProgramChecker::add_served(const ProbeReport& report, std::uint64_t items, 
   for (const auto& [box, moments] : report.in_boxes) {
     book_.add(report.variant, place_in(proposal_, box_at(box)), moments);
   }
-  constexpr double volume = 1.0 / reference_points;
+  constexpr double volume = 1.0 / probe_points;
   for (const auto& [point, moments] : report.at_uniform_points) {
     book_.add(report.variant, {point, volume}, moments);
   }

@@ -4,10 +4,10 @@
 #include <map>
 
 #include "programs/program_wire.hpp"
-#include "sampler/calls/call_book.hpp"
+#include "sampler/calls/call_statistics.hpp"
 #include "sampler/calls/seed_checks.hpp"
 #include "sampler/calls/serving_checks.hpp"
-#include "sampler/run/backend.hpp"
+#include "sampler/rounds/backend.hpp"
 
 namespace dicemill {
 
@@ -16,7 +16,7 @@ class ProgramChecker final : public ProgramChecks {
  public:
   /// The model and the runner must outlive this. The runner is to send `request_for` each round
   /// with it, and to add each result.
-  ProgramChecker(const Model& model, RoundRunner& runner)
+  ProgramChecker(const Model& model, RoundSource& runner)
       : model_(model), runner_(runner), book_(model), seeds_(model), serving_(model) {}
 
   /// The round must live until all of it is added.
@@ -42,8 +42,8 @@ class ProgramChecker final : public ProgramChecks {
                                                const Poll& poll);
 
   const Model& model_;
-  RoundRunner& runner_;
-  CallBook book_;
+  RoundSource& runner_;
+  CallStatistics book_;
   SeedChecks seeds_;
   ServingChecks serving_;
 

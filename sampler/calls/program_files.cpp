@@ -1,11 +1,11 @@
 #include "sampler/calls/program_files.hpp"
 
-#include "base/error.hpp"
-#include "base/text.hpp"
-#include "client/shipping.hpp"
-#include "programs/job_folder.hpp"
-#include "programs/program.hpp"
-#include "protocol/file_transfer.hpp"
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
+#include "common/client/shipping.hpp"
+#include "common/protocol/transport/file_transfer.hpp"
+#include "programs/process/job_folder.hpp"
+#include "programs/process/program.hpp"
 
 namespace dicemill {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "sampler/job.hpp"
+#include "dicemill/job.hpp"
 
 namespace dicemill {
 

@@ -5,8 +5,8 @@
 #include <set>
 #include <utility>
 
-#include "base/error.hpp"
-#include "programs/call_runner.hpp"
+#include "common/base/error.hpp"
+#include "programs/runners/call_runner.hpp"
 #include "sampler/calls/program_files.hpp"
 
 namespace dicemill {

@@ -4,11 +4,11 @@
 #include <cmath>
 #include <string_view>
 
+#include "common/base/limits.hpp"
+#include "dicemill/job.hpp"
 #include "kernels/layout.hpp"
 #include "sampler/custom/refuse.hpp"
-#include "sampler/job.hpp"
-#include "sampler/limits.hpp"
-#include "sampler/replicates.hpp"
+#include "sampler/estimates/replicates.hpp"
 
 namespace dicemill {
 namespace {

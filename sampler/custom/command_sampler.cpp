@@ -4,8 +4,8 @@
 
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
 #include "sampler/custom/conversation.hpp"
 #include "sampler/custom/json_lines.hpp"
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/files.hpp"
-#include "base/log.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/log.hpp"
+#include "common/base/os/files.hpp"
 #include "dicemill/sampler.hpp"
 
 namespace dicemill {

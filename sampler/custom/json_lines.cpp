@@ -6,11 +6,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "base/suggest.hpp"
-#include "base/text.hpp"
+#include "common/base/limits.hpp"
+#include "common/base/suggest.hpp"
+#include "common/base/text.hpp"
+#include "dicemill/job.hpp"
 #include "sampler/custom/refuse.hpp"
-#include "sampler/job.hpp"
-#include "sampler/limits.hpp"
 
 namespace dicemill {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <memory>
 
-#include "sampler/deviations.hpp"
-#include "sampler/limits.hpp"
-#include "sampler/methods/contest.hpp"
+#include "common/base/limits.hpp"
+#include "sampler/estimates/deviations.hpp"
 #include "sampler/methods/measurement.hpp"
+#include "sampler/methods/pilot_runs.hpp"
 
 namespace dicemill {
 namespace {
@@ -84,7 +84,8 @@ class Stages {
   void search_with(const Step& step) {
     const std::size_t known = search_.peaks().size();
     step();
-    measurement_->check_against(Jury(search_, trainers_, session_.shape()).reach_of(winner_));
+    measurement_->check_against(
+        CoverageCheck(search_, trainers_, session_.shape()).reach_of(winner_));
     is_trained_ = is_trained_ && search_.peaks().size() == known;
   }
 
@@ -179,16 +180,16 @@ class Stages {
     search_.look_again();
     train(training);
     full_trainings_ += training == most_training ? 1 : 0;
-    const Jury jury(search_, trainers_, session_.shape());
-    const Choice choice =
-        hold_contest(session_, trainers_, jury, std::min(training / 4, enough_training));
+    const CoverageCheck coverage_check(search_, trainers_, session_.shape());
+    const Choice choice = choose_by_pilot_runs(session_, trainers_, coverage_check,
+                                               std::min(training / 4, enough_training));
     explain(choice);
     const bool has_gaps = choice.winner != nullptr &&
                           search_.find_gaps(choice.winner->coverage(session_.shape().outputs),
                                             choice.winner->heavy_samples());
     // Where gaps were found, as much again may lie beyond them. So they count as missed even
     // though they are filled now, until a later training leaves none.
-    Reach reach = jury.reach_of(choice.winner);
+    Reach reach = coverage_check.reach_of(choice.winner);
     if (has_gaps) choice.winner->take_in_peaks();
 
     // Uniform samples so far are worth keeping, unless a fresh start fits the budget better.

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "kernels/wide.hpp"
-#include "sampler/deviations.hpp"
+#include "sampler/estimates/deviations.hpp"
 #include "sampler/search/weights.hpp"
 
 namespace dicemill {
@@ -300,7 +300,8 @@ PointBlocks thinned(const PointBlocks& points, const Values& weights, std::size_
 void fit_clusters(const ClusterSpace& space, const PointBlocks& points,
                   std::vector<Cluster>& clusters) {
   improve(space, points, clusters);
-  // Several peaks must each get a cluster before the next lesson, or the faint ones go unsampled.
+  // Several peaks must each get a cluster before the next training batch, or the faint ones go
+  // unsampled.
   for (std::size_t before = 0; clusters.size() > before;) {
     before = clusters.size();
     while (clusters.size() < std::min(most_clusters, 2 * before)) {

@@ -46,13 +46,13 @@ MapTrainer::MapTrainer(const Search& search)
 
 void MapTrainer::train(Session& session, std::uint64_t budget) {
   // The first steps go far, and need few samples.
-  take_steps(session.shape(), budget, budget / (last_lesson().size() == 0 ? 256 : 16),
+  take_steps(session.shape(), budget, budget / (last_batch().size() == 0 ? 256 : 16),
              [&](std::uint64_t samples) { return step(session, samples); });
 }
 
 bool MapTrainer::step(Session& session, std::uint64_t samples) {
-  take_lesson(session, proposal().value_or(uniform_proposal()), samples);
-  std::vector<double> weights = last_lesson().weights;
+  sample_batch(session, proposal().value_or(uniform_proposal()), samples);
+  std::vector<double> weights = last_batch().weights;
   const bool is_near = temper(weights, map_tempered_share) == 1;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (total == 0) return true;
@@ -68,7 +68,7 @@ bool MapTrainer::step(Session& session, std::uint64_t samples) {
   }
   for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
     std::vector<double> demand(bins_, 1);
-    each_bin(axes_[axis], last_lesson().points, axis,
+    each_bin(axes_[axis], last_batch().points, axis,
              [&](std::size_t sample, std::size_t bin) { demand[bin] += weights[sample]; });
     axes_[axis].refine(demand, noise, map_uniform_share / static_cast<double>(axes_.size()),
                        axes_.size());

@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
+#include "common/base/limits.hpp"
 #include "kernels/points.hpp"
-#include "sampler/deviations.hpp"
-#include "sampler/limits.hpp"
+#include "sampler/estimates/deviations.hpp"
 
 namespace dicemill {
 namespace {

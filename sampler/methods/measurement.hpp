@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "sampler/replicates.hpp"
-#include "sampler/search/witnesses.hpp"
+#include "sampler/estimates/replicates.hpp"
+#include "sampler/search/reference_points.hpp"
 
 namespace dicemill {
 

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "base/log.hpp"
+#include "common/base/log.hpp"
+#include "dicemill/job.hpp"
 #include "dicemill/sampler.hpp"
-#include "sampler/job.hpp"
 
 namespace dicemill {
 

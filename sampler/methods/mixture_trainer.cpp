@@ -5,7 +5,7 @@
 #include <numeric>
 #include <utility>
 
-#include "sampler/limits.hpp"
+#include "common/base/limits.hpp"
 #include "sampler/methods/cluster_fit.hpp"
 #include "sampler/search/weights.hpp"
 
@@ -25,13 +25,13 @@ constexpr double normal_handicap = 0.05;
 constexpr double outlying_weight = 16;
 /// A fit lacks a cluster if it is this many e-folds thinner at the cluster's centre.
 constexpr double far_thinner = 3;
-/// A peak that lessons have sampled is in the fit already, and may only look missing because the
-/// search drew it too narrow. With its whole share, it would waste half of the samples.
+/// A peak that training batches have sampled is in the fit already, and may only look missing
+/// because the search drew it too narrow. With its whole share, it would waste half of the samples.
 constexpr double share_on_second_try = 0.02;
 /// Each one slows every sample, so past this many only deep gaps get their own.
 constexpr std::size_t many_components = 24;
 constexpr std::size_t most_components = 128;
-/// Of its output. A fainter peak is left to the witnesses, who add it to the error.
+/// Of its output. A fainter peak is left to the reference points, who add it to the error.
 constexpr double least_peak = 1e-7;
 
 double count_hits(const std::vector<double>& weights) {
@@ -61,8 +61,9 @@ MixtureTrainer::MixtureTrainer(const Search& search)
       own_space_(search.own_space(), search.is_timid()) {}
 
 void MixtureTrainer::train(Session& session, std::uint64_t budget) {
-  // Clusters that were fitted to small lessons may have lost a peak, and would never look for it.
-  // So each training starts afresh, and only then recalls what the search and the last one found.
+  // Clusters that were fitted to small training batches may have lost a peak, and would never look
+  // for it. So each training starts afresh, and only then recalls what the search and the last one
+  // found.
   if (!fits_.empty()) earlier_ = fits_.front();
   fits_.clear();
   const std::uint64_t halfway = session.samples_spent() + budget / 2;
@@ -73,17 +74,17 @@ void MixtureTrainer::train(Session& session, std::uint64_t budget) {
     return is_near;
   });
   recall();
-  if (last_lesson().has_failures) check_failures(session);
+  if (last_batch().has_failures) check_failures(session);
 }
 
 bool MixtureTrainer::step(Session& session, std::uint64_t samples) {
   if (fits_.empty()) {
-    take_lesson(session, uniform_proposal(), samples);
+    sample_batch(session, uniform_proposal(), samples);
   } else {
     const Fit& fit = fits_.front();
-    take_lesson(session, round_of(fit, even_share_in_training), samples, &fit.space->links());
+    sample_batch(session, round_of(fit, even_share_in_training), samples, &fit.space->links());
   }
-  std::vector<double> weights = last_lesson().weights;
+  std::vector<double> weights = last_batch().weights;
   const double hits = count_hits(weights);
   // A few heavy samples are a poorer start than the search's peaks.
   const bool has_better_start =
@@ -96,8 +97,8 @@ bool MixtureTrainer::step(Session& session, std::uint64_t samples) {
     for (const ClusterSpace* space : spaces()) fits_.push_back({space, {space->ball(1)}});
   }
   PointBlocks points =
-      thinned(last_lesson().points, weights, std::min(most_fitted_points, samples / 2));
-  if (last_lesson().space == nullptr) points = search().own_space().from_cube(std::move(points));
+      thinned(last_batch().points, weights, std::min(most_fitted_points, samples / 2));
+  if (last_batch().space == nullptr) points = search().own_space().from_cube(std::move(points));
   learn(points, is_near);
   return is_near;
 }
@@ -106,7 +107,7 @@ void MixtureTrainer::learn(const PointBlocks& points, bool is_near) {
   const std::vector<double>& weights = points.weights;
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   const auto heaviest = std::max_element(weights.begin(), weights.end());
-  const double mean = total / static_cast<double>(last_lesson().size());
+  const double mean = total / static_cast<double>(last_batch().size());
   for (Fit& fit : fits_) {
     const PointBlocks linked = fit.space->links().linked(points);
     const auto densities = fit.space->links().log_densities(
@@ -136,7 +137,7 @@ std::vector<const ClusterSpace*> MixtureTrainer::spaces() const {
 
 std::vector<Cluster> MixtureTrainer::clusters_at_peaks(const ClusterSpace& space) const {
   std::vector<Cluster> clusters;
-  const auto outputs = static_cast<double>(search().witnesses().outputs());
+  const auto outputs = static_cast<double>(search().reference_points().outputs());
   for (const Peak& peak : search().peaks()) {
     const Probe probe = peak.probe.in(space.links());
     if (search().diverges(peak.output) || !probe.is_precise()) continue;
@@ -155,7 +156,7 @@ void MixtureTrainer::recall() {
     for (const ClusterSpace* space : spaces()) {
       const std::vector<Cluster> clusters = clusters_at_peaks(*space);
       if (clusters.empty()) continue;
-      // The first fit gives the next lesson, and so must have all the peaks.
+      // The first fit gives the next training batch, and so must have all the peaks.
       const auto place = clusters.size() > most ? fits_.begin() : fits_.end();
       most = std::max(most, clusters.size());
       Fit& fit = *fits_.insert(place, {space, {clusters.front()}});
@@ -186,26 +187,26 @@ void MixtureTrainer::take_in_peaks() {
 }
 
 std::vector<Lead> MixtureTrainer::heavy_samples() const {
-  const Lesson& lesson = last_lesson();
-  if (fits_.empty() || lesson.space == nullptr) return {};
+  const TrainingBatch& batch = last_batch();
+  if (fits_.empty() || batch.space == nullptr) return {};
   const ClusterSpace& space = *fits_.front().space;
   const std::vector<Cluster>& clusters = fits_.front().clusters;
-  const std::vector<double> sizes = lesson.sizes();
-  const double mean = extent_of(lesson.weights, 1, 0).mean;
+  const std::vector<double> sizes = batch.sizes();
+  const double mean = extent_of(batch.weights, 1, 0).mean;
 
   // One for each cluster, since the heaviest are mostly at the same edge.
   std::vector<bool> has_lead(clusters.size());
   std::vector<Lead> leads;
-  for (const std::size_t sample : best_of(lesson.weights, 64)) {
-    if (lesson.weights[sample] < outlying_weight * mean || leads.size() == 8) break;
-    const PointBlocks point = space.links().linked(one_point(point_of(lesson.points, sample)));
+  for (const std::size_t sample : best_of(batch.weights, 64)) {
+    if (batch.weights[sample] < outlying_weight * mean || leads.size() == 8) break;
+    const PointBlocks point = space.links().linked(one_point(point_of(batch.points, sample)));
     const std::size_t nearest = nearest_cluster(space, point, 0, clusters);
     if (has_lead[nearest]) continue;
     has_lead[nearest] = true;
     Probe probe = space.probe_of(clusters[nearest]);
     probe.centre = point_of(point, 0);
     for (double& width : probe.widths) width *= 0.4;
-    leads.push_back({std::move(probe), lesson.leading_output(sample, sizes)});
+    leads.push_back({std::move(probe), batch.leading_output(sample, sizes)});
   }
   return leads;
 }
@@ -213,7 +214,7 @@ std::vector<Lead> MixtureTrainer::heavy_samples() const {
 /// Where a thin ridge bends away from its last cluster, no sample may show even a heavy weight.
 Coverage MixtureTrainer::coverage(std::size_t outputs) const {
   Coverage coverage = Trainer::coverage(outputs);
-  if (fits_.empty() || last_lesson().space == nullptr) return coverage;
+  if (fits_.empty() || last_batch().space == nullptr) return coverage;
   const Fit& fit = fits_.front();
   coverage.space = &fit.space->links();
   std::vector<double> lightness;
@@ -224,15 +225,15 @@ Coverage MixtureTrainer::coverage(std::size_t outputs) const {
   }
   if (std::none_of(probes.begin(), probes.end(), is_thin)) return coverage;
   const PointBlocks linked =
-      outputs > 1 ? coverage.space->linked(last_lesson().points) : PointBlocks{};
-  const std::vector<double> sizes = last_lesson().sizes();
+      outputs > 1 ? coverage.space->linked(last_batch().points) : PointBlocks{};
+  const std::vector<double> sizes = last_batch().sizes();
   for (const std::size_t index : best_of(lightness, probes.size())) {
     std::size_t output = 0;
     if (outputs > 1) {
       const std::vector<double> squares = probes[index].half_squares(linked);
-      const auto end = squares.begin() + std::ssize(last_lesson().weights);
-      output = last_lesson().leading_output(
-          std::min_element(squares.begin(), end) - squares.begin(), sizes);
+      const auto end = squares.begin() + std::ssize(last_batch().weights);
+      output = last_batch().leading_output(std::min_element(squares.begin(), end) - squares.begin(),
+                                           sizes);
     }
     coverage.ridge.push_back({probes[index], output});
   }
@@ -266,7 +267,7 @@ void MixtureTrainer::add_missing(Fit& fit, const std::vector<Cluster>& clusters)
 /// Far out, a failure counts as zero. In the midst of the mass it would bias the result, and must
 /// end the run as it does anywhere else.
 void MixtureTrainer::check_failures(Session& session) const {
-  const std::uint64_t samples = std::min<std::uint64_t>(last_lesson().size(), 4096);
+  const std::uint64_t samples = std::min<std::uint64_t>(last_batch().size(), 4096);
   if (fits_.empty() || efficiency() < 0.1 || samples > session.samples_left() / 4) return;
   Fit core = fits_.front();
   for (Cluster& cluster : core.clusters)

@@ -31,9 +31,9 @@ class MixtureTrainer final : public Trainer {
   struct Fit {
     const ClusterSpace* space = nullptr;
     std::vector<Cluster> clusters;
-    /// How unlikely it made the last lesson, before it had seen it.
+    /// How unlikely it made the last training batch, before it had seen it.
     double surprise = 0;
-    /// Of the clusters that were added from outside: since the last lesson, and before it.
+    /// Of the clusters that were added from outside: since the last training batch, and before it.
     std::set<std::vector<double>> added_centres, tried_centres;
   };
 

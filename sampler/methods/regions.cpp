@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "sampler/limits.hpp"
+#include "common/base/limits.hpp"
 #include "sampler/methods/measurement.hpp"
 #include "sampler/methods/regions_partition.hpp"
 #include "sampler/methods/regions_totals.hpp"
@@ -66,15 +66,15 @@ class Regions {
 
  private:
   void report(Findings findings) {
-    const Witnesses& witnesses = search_.witnesses();
-    // With no witnesses, its own samples are the only looks.
-    const std::uint64_t fewest = search_.looks_wanted() / (witnesses.size() > 0 ? 32 : 1);
+    const ReferencePoints& reference_points = search_.reference_points();
+    // With no reference points, its own samples are the only looks.
+    const std::uint64_t fewest = search_.looks_wanted() / (reference_points.size() > 0 ? 32 : 1);
     findings.is_provisional = search_.is_first_due() || findings.samples < fewest;
     const auto samples = static_cast<double>(findings.samples);
     Reach reach(shape_.outputs);
     if (!findings.is_provisional) {
-      reach.add(witnesses,
-                partition_.log_densities(search_.normal_space().in_cube(witnesses.points())));
+      reach.add(reference_points, partition_.log_densities(
+                                      search_.normal_space().in_cube(reference_points.points())));
     }
     for (std::size_t output = 0; output < shape_.outputs; ++output) {
       // No sample so far can have moved the mean by much more than its error.

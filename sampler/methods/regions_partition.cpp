@@ -28,9 +28,9 @@ constexpr double variance_per_step = 3;
 constexpr double thinnest = 0x1p-40;
 
 /// Hands out a total in whole portions, carrying what rounding leaves to the next taker.
-class Dealer {
+class Apportioner {
  public:
-  explicit Dealer(std::uint64_t total) : total_(total) {}
+  explicit Apportioner(std::uint64_t total) : total_(total) {}
 
   std::uint64_t portions(double share, std::uint64_t portion) {
     shared_ += share;
@@ -186,10 +186,10 @@ std::vector<Visit> Partition::plan(std::uint64_t samples, std::uint64_t calls) {
   std::vector<double> parts = shares();
   refine(parts, replicates, replicates / fewest_replicates_per_box, 0);
 
-  Dealer spare_replicates(replicates - 2 * boxes_.size());
+  Apportioner spare_replicates(replicates - 2 * boxes_.size());
   // No call is far shorter than the average, which would make the farm's leases as short.
   const std::uint64_t shortest = std::max<std::uint64_t>(samples / (2 * replicates) / 4, 1);
-  Dealer spare_samples(samples - 2 * replicates * shortest);
+  Apportioner spare_samples(samples - 2 * replicates * shortest);
   std::vector<Visit> visits;
   for (std::size_t i = 0; i < boxes_.size(); ++i) {
     Box& box = boxes_[i];

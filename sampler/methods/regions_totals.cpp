@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "sampler/deviations.hpp"
+#include "sampler/estimates/deviations.hpp"
 
 namespace dicemill::regions {
 namespace {

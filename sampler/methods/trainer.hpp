@@ -12,7 +12,7 @@
 namespace dicemill {
 
 /// Samples that were drawn to learn from.
-struct Lesson {
+struct TrainingBatch {
   /// In the unit cube; or the model's values, if they come from a mixture in some space.
   PointBlocks points;
   Mixture mixture;
@@ -57,38 +57,38 @@ class Trainer {
   [[nodiscard]] virtual std::vector<double> log_densities(const PointBlocks& values) const = 0;
 
   [[nodiscard]] virtual Coverage coverage(std::size_t outputs) const;
-  /// Samples of the last lesson that may lie at the edge of a gap in the proposal.
+  /// Samples of the last training batch that may lie at the edge of a gap in the proposal.
   [[nodiscard]] virtual std::vector<Lead> heavy_samples() const { return {}; }
-  /// Adds the search's latest peaks to the proposal, if it can without a lesson.
+  /// Adds the search's latest peaks to the proposal, if it can without a training batch.
   virtual void take_in_peaks() {}
 
-  /// Some of the last lesson's samples.
-  [[nodiscard]] Witnesses witnesses(const Shape& shape) const;
-  /// What each sample of the last lesson was worth: 1 from a perfect proposal.
+  /// Some of the last training batch's samples.
+  [[nodiscard]] ReferencePoints reference_points(const Shape& shape) const;
+  /// What each sample of the last training batch was worth: 1 from a perfect proposal.
   [[nodiscard]] double efficiency() const;
-  /// The last lesson found far less of some output than an earlier one surely did: the fit has
-  /// followed noise, and a proposal that misses nearly all would boast a tiny error.
+  /// The last training batch found far less of some output than an earlier one surely did: the fit
+  /// has followed noise, and a proposal that misses nearly all would boast a tiny error.
   [[nodiscard]] bool has_strayed() const { return has_strayed_; }
 
  protected:
   [[nodiscard]] const Search& search() const { return search_; }
-  [[nodiscard]] const Lesson& last_lesson() const { return lesson_; }
+  [[nodiscard]] const TrainingBatch& last_batch() const { return batch_; }
 
-  /// Calls `step(samples)` until the budget is spent: with lessons of about `first` samples at
-  /// first. They double after each step that returns true, to say that the goal is near, and slowly
-  /// before.
+  /// Calls `step(samples)` until the budget is spent: with training batches of about `first`
+  /// samples at first. They double after each step that returns true, to say that the goal is near,
+  /// and slowly before.
   void take_steps(const Shape& shape, std::uint64_t budget, std::uint64_t first,
                   const std::function<bool(std::uint64_t)>& step);
 
-  /// Replaces the last lesson. A proposal with a mixture needs its space.
-  void take_lesson(Session& session, Round proposal, std::uint64_t samples,
-                   const Space* space = nullptr);
+  /// Replaces the last training batch. A proposal with a mixture needs its space.
+  void sample_batch(Session& session, Round proposal, std::uint64_t samples,
+                    const Space* space = nullptr);
 
  private:
-  void compare_with_earlier_lessons(std::size_t outputs);
+  void compare_with_earlier_batches(std::size_t outputs);
 
   const Search& search_;
-  Lesson lesson_;
+  TrainingBatch batch_;
   /// For each output, a lower bound on its mean size.
   std::vector<double> surely_found_;
   bool has_strayed_ = false;

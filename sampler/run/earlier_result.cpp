@@ -6,7 +6,7 @@
 #include <cmath>
 #include <limits>
 
-#include "sampler/limits.hpp"
+#include "common/base/limits.hpp"
 
 namespace dicemill {
 namespace {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sampler/result.hpp"
+#include "dicemill/result.hpp"
 
 // What becomes of the result that a point had before its methods changed. Its samples are
 // independent of the new ones, but the old methods may have missed a part of the model.

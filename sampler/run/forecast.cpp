@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "sampler/readable.hpp"
+#include "common/base/readable.hpp"
 
 namespace dicemill {
 

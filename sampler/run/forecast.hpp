@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "protocol/telemetry.hpp"
+#include "common/protocol/telemetry.hpp"
 #include "sampler/run/progress.hpp"
 
 namespace dicemill {

@@ -3,12 +3,12 @@
 #include <map>
 #include <set>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "sampler/audit/auditor.hpp"
-#include "sampler/run/time_book.hpp"
+#include "sampler/job/sweep.hpp"
+#include "sampler/rounds/span_recorder.hpp"
 #include "sampler/store/points.hpp"
 #include "sampler/store/run_file.hpp"
-#include "sampler/sweep.hpp"
 
 namespace dicemill {
 namespace {
@@ -78,7 +78,7 @@ class JobRun {
       if (!is_last) file->save_set_aside(wrong);
       for (const auto& [point, round] : file->take_back(wrong.device, means_.tell)) {
         touched.insert(point);
-        if (TimeBook* book = means_.backend.time_book()) book->take_back({point, round});
+        if (SpanRecorder* book = means_.backend.span_recorder()) book->take_back({point, round});
       }
     }
     if (is_last) {

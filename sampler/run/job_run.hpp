@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/log.hpp"
+#include "common/base/log.hpp"
 #include "sampler/run/run.hpp"
 
 namespace dicemill {

@@ -5,18 +5,18 @@
 #include <limits>
 #include <utility>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/sieve.hpp"
-#include "programs/call_runner.hpp"
-#include "sampler/advice.hpp"
-#include "sampler/goal.hpp"
+#include "programs/runners/call_runner.hpp"
+#include "sampler/estimates/run_estimates.hpp"
+#include "sampler/job/goal.hpp"
+#include "sampler/job/sweep.hpp"
+#include "sampler/results/advice.hpp"
+#include "sampler/rounds/round_request.hpp"
+#include "sampler/rounds/stored_rounds.hpp"
 #include "sampler/run/earlier_result.hpp"
-#include "sampler/run/round_request.hpp"
-#include "sampler/run/stored_rounds.hpp"
-#include "sampler/standing.hpp"
-#include "sampler/sweep.hpp"
 
 namespace dicemill {
 namespace {
@@ -37,7 +37,7 @@ class Run final : public Session {
         shape_(Layout(job.model).shape),
         per_item_(samples_per_item(job.model)),
         rule_(with_defaults(job.goal, sampler.ends_by_itself())),
-        standing_(job, plan.derived, rule_),
+        estimates_(job, plan.derived, rule_),
         sampler_(sampler),
         backend_(backend),
         hooks_(hooks),
@@ -90,15 +90,15 @@ class Run final : public Session {
 
   void report(Findings findings) override {
     if (ending_) throw RunOver{};
-    standing_.take(std::move(findings), samples_spent(), [this](Findings& all) {
+    estimates_.take(std::move(findings), samples_spent(), [this](Findings& all) {
       earlier_use_ = pool_if_confirmed(epoch_.earlier, per_item_, all);
     });
     result_.method = method_;
     result_.reason = reason_;
     // Work that was done is not thrown away, even if the target is met without it.
     if (rounds_.is_replaying()) return;
-    rounds_.save_estimates(standing_.names(), standing_.estimates());
-    verdict_ = has_lasting_disagreement() ? Status::inconclusive : standing_.verdict();
+    rounds_.save_estimates(estimates_.names(), estimates_.estimates());
+    verdict_ = has_lasting_disagreement() ? Status::inconclusive : estimates_.verdict();
     if (verdict_) end(Ending::target);
   }
 
@@ -115,11 +115,11 @@ class Run final : public Session {
     const Ending ending = ending_.value_or(Ending::sampler);
     result_.status = status_after(ending);
     result_.is_final = ending != Ending::clock && ending != Ending::interruption;
-    result_.names = standing_.names();
-    result_.outputs = standing_.estimates();
-    result_.bins = standing_.bins();
-    result_.blind_spot = standing_.blind_spot();
-    result_.warnings = standing_.warnings(result_.status);
+    result_.names = estimates_.names();
+    result_.outputs = estimates_.estimates();
+    result_.bins = estimates_.bins();
+    result_.blind_spot = estimates_.blind_spot();
+    result_.warnings = estimates_.warnings(result_.status);
     account_for(epoch_.earlier, earlier_use_, verdict_.has_value(), result_);
     warn_of_sampler(ending);
     if (const auto warning = disagreement(true)) {
@@ -220,9 +220,9 @@ class Run final : public Session {
   [[nodiscard]] std::optional<std::string> disagreement(bool has_ended) const {
     if (backend_.programs == nullptr || job_.model.programs.size() < 2) return std::nullopt;
     std::vector<double> negligible(shape_.outputs);
-    const std::vector<OutputEstimate>& estimates = standing_.estimates();
+    const std::vector<OutputEstimate>& estimates = estimates_.estimates();
     for (std::size_t i = 0; i < std::min(shape_.outputs, estimates.size()); ++i) {
-      if (standing_.names()[i] != job_.model.outputs[i]) continue;
+      if (estimates_.names()[i] != job_.model.outputs[i]) continue;
       const bool is_in_doubt = !estimates[i].error || estimates[i].is_carried_by_few;
       negligible[i] = is_in_doubt && !has_ended ? std::numeric_limits<double>::infinity()
                                                 : estimates[i].error.value_or(0);
@@ -237,17 +237,17 @@ class Run final : public Session {
 
   [[nodiscard]] Progress progress(std::uint64_t delivered) const {
     const auto budget = static_cast<double>(rule_.budget());
-    const auto wanted = standing_.samples_wanted().value_or(budget);
-    return {.names = standing_.names(),
+    const auto wanted = estimates_.samples_wanted().value_or(budget);
+    return {.names = estimates_.names(),
             .outputs = earlier_use_ == EarlierUse::unconfirmed &&
-                               is_more_precise(epoch_.earlier, standing_.estimates())
+                               is_more_precise(epoch_.earlier, estimates_.estimates())
                            ? epoch_.earlier.outputs
-                           : standing_.estimates(),
+                           : estimates_.estimates(),
             .samples = result_.samples + delivered * per_item_,
             .seconds = in_seconds(Clock::now() - hooks_.start),
             .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
-            .time_limit = plan_.share_ends && standing_.has_estimate() ? plan_.share_ends
-                                                                       : rule_.time_limit(),
+            .time_limit = plan_.share_ends && estimates_.has_estimate() ? plan_.share_ends
+                                                                        : rule_.time_limit(),
             .point = plan_.index,
             .points = count_points(job_.sweep),
             .is_replaying = rounds_.is_replaying()};
@@ -266,8 +266,8 @@ class Run final : public Session {
   [[nodiscard]] Status status_after(Ending ending) const {
     if (verdict_) return *verdict_;
     if (ending == Ending::interruption) return Status::interrupted;
-    if (standing_.diverges()) return Status::divergent;
-    const bool has_estimate = standing_.has_estimate() || !epoch_.earlier.outputs.empty();
+    if (estimates_.diverges()) return Status::divergent;
+    const bool has_estimate = estimates_.has_estimate() || !epoch_.earlier.outputs.empty();
     if (!rule_.has_target() && has_estimate) return Status::completed;
     if (ending == Ending::clock) return Status::time_limit;
     const bool gave_up =
@@ -291,7 +291,7 @@ class Run final : public Session {
   /// The sampler counts a call of a program as one sample, and the user as this many.
   std::uint64_t per_item_;
   StoppingRule rule_;
-  Standing standing_;
+  RunEstimates estimates_;
   Sampler& sampler_;
   Backend backend_;
   const RunHooks& hooks_;

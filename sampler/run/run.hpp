@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
+#include "dicemill/job.hpp"
+#include "dicemill/result.hpp"
 #include "dicemill/sampler.hpp"
-#include "sampler/job.hpp"
-#include "sampler/result.hpp"
-#include "sampler/run/backend.hpp"
+#include "sampler/rounds/backend.hpp"
 
 namespace dicemill {
 

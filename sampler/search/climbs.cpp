@@ -187,7 +187,8 @@ double pole_index(Prober& prober, Lead lead) {
 
 }  // namespace
 
-std::vector<Summit> climb(Prober& prober, const std::vector<Lead>& leads, Witnesses& witnesses) {
+std::vector<Summit> climb(Prober& prober, const std::vector<Lead>& leads,
+                          ReferencePoints& reference_points) {
   if (leads.empty()) return {};
   std::vector<Climb> climbs(leads.begin(), leads.end());
   std::vector<Climb*> going;
@@ -203,7 +204,7 @@ std::vector<Summit> climb(Prober& prober, const std::vector<Lead>& leads, Witnes
     const Looks looks = prober.look(probes, each);
     std::vector<Climb*> next;
     for (std::size_t i = 0; i < going.size(); ++i) {
-      witnesses.add_probe(probes[i], looks, i, 2);
+      reference_points.add_probe(probes[i], looks, i, 2);
       if (going[i]->step(looks, i)) next.push_back(going[i]);
     }
     going = std::move(next);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "sampler/search/witnesses.hpp"
+#include "sampler/search/reference_points.hpp"
 
 namespace dicemill {
 
@@ -29,6 +29,7 @@ struct Summit {
 /// Climbs uphill on the logarithm of each lead's output, all in the same rounds. A step moves to
 /// the highest sample of a probe, and widens the probe on a slope or narrows it at a top. The leads
 /// must be in the model's own space, where a pole on a bound is a point like any other.
-std::vector<Summit> climb(Prober& prober, const std::vector<Lead>& leads, Witnesses& witnesses);
+std::vector<Summit> climb(Prober& prober, const std::vector<Lead>& leads,
+                          ReferencePoints& reference_points);
 
 }  // namespace dicemill

@@ -73,14 +73,15 @@ std::vector<Ladder> all_ladders(const Model& model, const Probe& base) {
 
 class Ends {
  public:
-  Ends(Prober& prober, const Model& model, const Probe& base, bool timid, Witnesses& witnesses)
+  Ends(Prober& prober, const Model& model, const Probe& base, bool timid,
+       ReferencePoints& reference_points)
       : prober_(prober),
         model_(model),
         base_(base),
         space_(*base.space),
         timid_(timid),
         outputs_(prober.shape().outputs),
-        witnesses_(witnesses),
+        reference_points_(reference_points),
         ladders_(all_ladders(model, base)),
         report_{std::vector<EndVerdict>(outputs_)} {}
 
@@ -163,7 +164,7 @@ class Ends {
       const std::size_t planned = ladder.planned.size();
       wall_off_noise(ladder);
       for (std::size_t rung = known; rung < ladder.rungs.size(); ++rung) {
-        witnesses_.add_probe(probes[first + rung - known], looks, first + rung - known, 2);
+        reference_points_.add_probe(probes[first + rung - known], looks, first + rung - known, 2);
       }
       first += planned;
     }
@@ -265,7 +266,7 @@ class Ends {
   const Space& space_;
   bool timid_;
   std::size_t outputs_;
-  Witnesses& witnesses_;
+  ReferencePoints& reference_points_;
   std::vector<Ladder> ladders_;
   std::size_t each_ = 0;
   EndReport report_;
@@ -274,8 +275,9 @@ class Ends {
 }  // namespace
 
 EndReport look_at_ends(Prober& prober, const Model& model, const Probe& base, std::uint64_t samples,
-                       bool timid, std::span<const double> log_sizes, Witnesses& witnesses) {
-  return Ends(prober, model, base, timid, witnesses).run(samples, log_sizes);
+                       bool timid, std::span<const double> log_sizes,
+                       ReferencePoints& reference_points) {
+  return Ends(prober, model, base, timid, reference_points).run(samples, log_sizes);
 }
 
 std::string name_of_axis(const Model& model, std::size_t axis) {

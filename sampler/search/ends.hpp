@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "sampler/search/witnesses.hpp"
+#include "sampler/search/reference_points.hpp"
 
 // The ends of the axes. A ladder of probes goes out towards each, in steps that leave ever less of
 // the unit interval beyond them, and sees how fast each output falls off.
@@ -40,7 +40,8 @@ struct EndReport {
 /// more where an output falls off slowly. `log_sizes` has each output's mean size as far as it is
 /// known. A `timid` ladder goes no further than it has reason to.
 EndReport look_at_ends(Prober& prober, const Model& model, const Probe& base, std::uint64_t samples,
-                       bool timid, std::span<const double> log_sizes, Witnesses& witnesses);
+                       bool timid, std::span<const double> log_sizes,
+                       ReferencePoints& reference_points);
 
 /// "x[2]", or an input's name.
 std::string name_of_axis(const Model& model, std::size_t axis);

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "kernels/wide.hpp"
-#include "sampler/deviations.hpp"
+#include "sampler/estimates/deviations.hpp"
 #include "sampler/search/weights.hpp"
 
 namespace dicemill {
@@ -15,7 +15,7 @@ constexpr int most_generations = 24;
 constexpr std::size_t most_leads_at_once = 12;
 /// A point counts as hardly reached from about this many e-folds above the mean weight.
 constexpr double gap_weight = 3.5;
-/// Of a gap's share in its output. Less is left to the witnesses.
+/// Of a gap's share in its output. Less is left to the reference points.
 constexpr double least_log_share = -11;
 
 /// Lowers each height by as much as the proposal and the gaps so far reach it: those whose weights
@@ -124,7 +124,7 @@ std::vector<Lead> leads_beyond(Prober& prober, const Coverage& coverage,
 }  // namespace
 
 std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vector<Lead> leads,
-                            Witnesses& witnesses) {
+                            ReferencePoints& reference_points) {
   std::vector<Peak> gaps;
   std::vector<Lead> parts = coverage.ridge;
   for (int generation = 0; generation < most_generations; ++generation) {
@@ -132,7 +132,7 @@ std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vecto
       leads.push_back(std::move(lead));
     if (leads.empty()) break;
     for (Peak& gap :
-         fit_peaks(prober, std::exchange(leads, {}), gaps, witnesses,
+         fit_peaks(prober, std::exchange(leads, {}), gaps, reference_points,
                    [&](Looks& looks) { discount(looks, coverage, gaps, gap_weight); })) {
       if (gap.log_mass < coverage.log_sizes[gap.output] + least_log_share) continue;
       parts.push_back({gap.probe, gap.output});

@@ -24,6 +24,6 @@ struct Coverage {
 /// start from the leads and are fitted to just that mass, and each one found is a lead for the
 /// next.
 std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vector<Lead> leads,
-                            Witnesses& witnesses);
+                            ReferencePoints& reference_points);
 
 }  // namespace dicemill

@@ -12,23 +12,23 @@ constexpr double near_a_peak = 8;
 
 struct Candidate {
   double log_share = 0;
-  std::size_t witness = 0;
+  std::size_t reference_point = 0;
   std::size_t output = 0;
 };
 
-std::vector<Candidate> heavy_witnesses(const Witnesses& witnesses,
+std::vector<Candidate> heavy_witnesses(const ReferencePoints& reference_points,
                                        std::span<const double> log_densities, std::size_t output,
                                        double log_size, const KnownPeaks& known, double faintest) {
   std::vector<Candidate> heavy;
-  PointBlocks points{witnesses.points().axes};
+  PointBlocks points{reference_points.points().axes};
   std::vector<double> heights;
   double most = log_size;
-  for (std::size_t i = 0; i < witnesses.size(); ++i) {
-    const double height = witnesses.height(i, output);
-    const double mass = height - witnesses[i].log_count;
+  for (std::size_t i = 0; i < reference_points.size(); ++i) {
+    const double height = reference_points.height(i, output);
+    const double mass = height - reference_points[i].log_count;
     if (height - log_densities[i] <= log_size + heavy_weight || mass < log_size - faintest)
       continue;
-    append_point(points, heavy.size(), point_of(witnesses.points(), i), 1);
+    append_point(points, heavy.size(), point_of(reference_points.points(), i), 1);
     heights.push_back(height);
     heavy.push_back({mass, i, output});
     most = std::max(most, mass);
@@ -76,27 +76,28 @@ std::vector<std::size_t> off_the_slopes(const Looks& looks, const std::vector<Pe
 
 }  // namespace
 
-std::vector<Lead> leads_among_witnesses(const Witnesses& witnesses,
-                                        std::span<const double> log_densities,
-                                        std::span<const double> log_sizes, const KnownPeaks& known,
-                                        double faintest) {
+std::vector<Lead> leads_among_reference_points(const ReferencePoints& reference_points,
+                                               std::span<const double> log_densities,
+                                               std::span<const double> log_sizes,
+                                               const KnownPeaks& known, double faintest) {
   std::vector<Candidate> candidates;
   for (std::size_t output = 0; output < log_sizes.size(); ++output) {
     if (std::isnan(log_sizes[output])) continue;
-    const auto own =
-        heavy_witnesses(witnesses, log_densities, output, log_sizes[output], known, faintest);
+    const auto own = heavy_witnesses(reference_points, log_densities, output, log_sizes[output],
+                                     known, faintest);
     candidates.insert(candidates.end(), own.begin(), own.end());
   }
   std::stable_sort(candidates.begin(), candidates.end(), [](const auto& left, const auto& right) {
     return left.log_share > right.log_share;
   });
-  // The heaviest are mostly alike, so each group of witnesses has a few places only.
+  // The heaviest are mostly alike, so each group of reference points has a few places only.
   std::vector<Lead> leads;
   std::map<std::pair<std::size_t, std::size_t>, int> taken;
   for (const Candidate& candidate : candidates) {
     if (leads.size() == leads_at_once) break;
-    if (taken[{witnesses[candidate.witness].group, candidate.output}]++ >= 3) continue;
-    leads.push_back({witnesses.around(candidate.witness), candidate.output});
+    if (taken[{reference_points[candidate.reference_point].group, candidate.output}]++ >= 3)
+      continue;
+    leads.push_back({reference_points.around(candidate.reference_point), candidate.output});
   }
   return leads;
 }

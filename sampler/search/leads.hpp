@@ -11,12 +11,13 @@ namespace dicemill {
 
 constexpr std::size_t leads_at_once = 12;
 
-/// The witnesses that stand for most, of those that are heavy both at these densities and beside
-/// the `known` peaks, and that stand for no less than `faintest` e-folds below their output's size.
-std::vector<Lead> leads_among_witnesses(const Witnesses& witnesses,
-                                        std::span<const double> log_densities,
-                                        std::span<const double> log_sizes, const KnownPeaks& known,
-                                        double faintest);
+/// The reference points that stand for most, of those that are heavy both at these densities and
+/// beside the `known` peaks, and that stand for no less than `faintest` e-folds below their
+/// output's size.
+std::vector<Lead> leads_among_reference_points(const ReferencePoints& reference_points,
+                                               std::span<const double> log_densities,
+                                               std::span<const double> log_sizes,
+                                               const KnownPeaks& known, double faintest);
 
 /// In many dimensions, all wide samples lie far down the slopes of the peaks. This takes about
 /// `samples` fresh ones, and returns those that have fallen far less than is usual for their

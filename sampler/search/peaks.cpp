@@ -8,7 +8,7 @@
 #include <optional>
 
 #include "kernels/wide.hpp"
-#include "sampler/deviations.hpp"
+#include "sampler/estimates/deviations.hpp"
 #include "sampler/search/weights.hpp"
 
 namespace dicemill {
@@ -216,7 +216,8 @@ class Fit {
 };
 
 std::vector<Peak> fit_in_one_space(Prober& prober, const std::vector<Lead>& leads,
-                                   const std::vector<Peak>& known, Witnesses& witnesses,
+                                   const std::vector<Peak>& known,
+                                   ReferencePoints& reference_points,
                                    const std::function<void(Looks&)>& discount) {
   const Space& space = *leads.front().probe.space;
   std::vector<Peak> rivals;
@@ -250,7 +251,7 @@ std::vector<Peak> fit_in_one_space(Prober& prober, const std::vector<Lead>& lead
       const auto is_twin = [&](const Fit& other) {
         return other.peak().output == peak.output && are_alike(other.next(), fit.next());
       };
-      witnesses.add_probe(probes[i], looks, i, goes_on ? 2 : 16, fitted);
+      reference_points.add_probe(probes[i], looks, i, goes_on ? 2 : 16, fitted);
       if (is_known(peak) || std::any_of(next.begin(), next.end(), is_twin)) continue;
       if (goes_on) {
         next.push_back(std::move(fit));
@@ -267,7 +268,7 @@ std::vector<Peak> fit_in_one_space(Prober& prober, const std::vector<Lead>& lead
 }  // namespace
 
 std::vector<Peak> fit_peaks(Prober& prober, const std::vector<Lead>& leads,
-                            const std::vector<Peak>& known, Witnesses& witnesses,
+                            const std::vector<Peak>& known, ReferencePoints& reference_points,
                             const std::function<void(Looks&)>& discount) {
   std::vector<Peak> found;
   for (std::vector<Lead> rest = leads; !rest.empty();) {
@@ -275,7 +276,7 @@ std::vector<Peak> fit_peaks(Prober& prober, const std::vector<Lead>& leads,
     const auto end = std::stable_partition(
         rest.begin(), rest.end(), [&](const Lead& lead) { return lead.probe.space == space; });
     const std::vector<Peak> more =
-        fit_in_one_space(prober, {rest.begin(), end}, known, witnesses, discount);
+        fit_in_one_space(prober, {rest.begin(), end}, known, reference_points, discount);
     found.insert(found.end(), more.begin(), more.end());
     rest.erase(rest.begin(), end);
   }

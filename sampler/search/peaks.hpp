@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "sampler/search/climbs.hpp"
-#include "sampler/search/witnesses.hpp"
+#include "sampler/search/reference_points.hpp"
 
 namespace dicemill {
 
@@ -22,10 +22,10 @@ struct Peak {
 
 /// Moves each lead's Gaussian to the mass that lies around it, by the cross-entropy method, and
 /// returns those that came to rest apart from each other and from the `known` ones. Their last
-/// samples become witnesses. `discount`, if set, lowers the heights of
+/// samples become reference points. `discount`, if set, lowers the heights of
 /// what is not to be fitted.
 std::vector<Peak> fit_peaks(Prober& prober, const std::vector<Lead>& leads,
-                            const std::vector<Peak>& known, Witnesses& witnesses,
+                            const std::vector<Peak>& known, ReferencePoints& reference_points,
                             const std::function<void(Looks&)>& discount = {});
 
 }  // namespace dicemill

@@ -6,9 +6,9 @@
 #include <cmath>
 #include <utility>
 
+#include "common/base/limits.hpp"
 #include "kernels/round.hpp"
 #include "kernels/wide.hpp"
-#include "sampler/limits.hpp"
 
 namespace dicemill {
 namespace {

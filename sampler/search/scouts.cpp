@@ -6,10 +6,10 @@
 
 namespace dicemill {
 
-std::vector<Probe> wide_scouts(const Space& normal, Venture range) {
+std::vector<Probe> wide_scouts(const Space& normal, ScoutRange range) {
   std::vector<double> widths = {1.4, 2};
-  if (range != Venture::near) widths.insert(widths.end(), {3, 4.5});
-  if (range == Venture::furthest) widths.insert(widths.end(), {7, 11});
+  if (range != ScoutRange::near) widths.insert(widths.end(), {3, 4.5});
+  if (range == ScoutRange::furthest) widths.insert(widths.end(), {7, 11});
   std::vector<Probe> scouts(widths.size(), Probe::whole(normal));
   for (std::size_t i = 0; i < widths.size(); ++i) scouts[i].widths.assign(normal.axes(), widths[i]);
   return scouts;
@@ -24,10 +24,10 @@ std::vector<Probe> line_scouts(const Probe& peak) {
   return scouts;
 }
 
-std::vector<Probe> scale_scouts(const Model& model, const Space& own, Venture range) {
+std::vector<Probe> scale_scouts(const Model& model, const Space& own, ScoutRange range) {
   double widest = 0;
   for (const Bounds& bounds : model.bounds) widest = std::max(widest, bounds.high - bounds.low);
-  const int furthest = range == Venture::near ? 16 : range == Venture::far ? 110 : 240;
+  const int furthest = range == ScoutRange::near ? 16 : range == ScoutRange::far ? 110 : 240;
   std::vector<Probe> scouts;
   // Everyday scales are visited more closely.
   for (int power = -furthest; power <= furthest; power += power >= 0 && power < 24    ? 2
@@ -53,13 +53,14 @@ std::vector<Probe> scale_scouts(const Model& model, const Space& own, Venture ra
 }
 
 void send_scouts(Prober& prober, const std::vector<Probe>& scouts, std::uint64_t samples,
-                 Witnesses& witnesses) {
+                 ReferencePoints& reference_points) {
   if (scouts.empty()) return;
   const std::size_t each = prober.fitting(samples / scouts.size(), scouts.size());
   if (each == 0 || !prober.can_afford(each * scouts.size())) return;
   const Looks looks = prober.look(scouts, each);
   const std::size_t kept = std::clamp<std::size_t>(each / 32, 2, 64);
-  for (std::size_t i = 0; i < scouts.size(); ++i) witnesses.add_probe(scouts[i], looks, i, kept);
+  for (std::size_t i = 0; i < scouts.size(); ++i)
+    reference_points.add_probe(scouts[i], looks, i, kept);
 }
 
 std::vector<Lead> find_slopes(Prober& prober, const std::vector<Probe>& scouts,

@@ -7,9 +7,9 @@
 #include <bit>
 #include <cmath>
 
-#include "sampler/deviations.hpp"
-#include "sampler/job.hpp"
-#include "sampler/limits.hpp"
+#include "common/base/limits.hpp"
+#include "dicemill/job.hpp"
+#include "sampler/estimates/deviations.hpp"
 #include "sampler/search/leads.hpp"
 #include "sampler/search/looks.hpp"
 #include "sampler/search/scouts.hpp"
@@ -54,8 +54,8 @@ Search::Search(Session& session, std::optional<std::uint64_t> looks)
       normal_(Space::normal(session.model())),
       own_(Space::own(session.model())),
       prober_(session),
-      witnesses_(session.shape()),
-      uniform_(session, normal_, witnesses_),
+      reference_points_(session.shape()),
+      uniform_(session, normal_, reference_points_),
       ends_(session.shape().outputs),
       pole_indices_(ends_.size()) {}
 
@@ -108,11 +108,11 @@ void Search::run() {
 }
 
 std::vector<Lead> Search::scout() {
-  const Venture venture = is_timid() ? Venture::near : Venture::far;
-  send_scouts(prober_, wide_scouts(normal_, venture), std::max<std::uint64_t>(scouting() / 64, 128),
-              witnesses_);
-  std::vector<Probe> scales = scale_scouts(session_.model(), own_, venture);
-  send_scouts(prober_, scales, scouting() / 256, witnesses_);
+  const ScoutRange scout_range = is_timid() ? ScoutRange::near : ScoutRange::far;
+  send_scouts(prober_, wide_scouts(normal_, scout_range),
+              std::max<std::uint64_t>(scouting() / 64, 128), reference_points_);
+  std::vector<Probe> scales = scale_scouts(session_.model(), own_, scout_range);
+  send_scouts(prober_, scales, scouting() / 256, reference_points_);
   // What is narrow for its distance from the origin mostly lies at everyday scales. In many
   // dimensions, no scout would touch it, and a loop may be slow out there.
   std::erase_if(scales, [](const Probe& scout) {
@@ -154,7 +154,7 @@ std::uint64_t Search::affordable(std::uint64_t samples) const {
 std::vector<Wall> Search::look_at_ends(const Probe& base) {
   EndReport report = dicemill::look_at_ends(prober_, session_.model(), base,
                                             std::max<std::uint64_t>(scouting() / 64, 256),
-                                            is_timid(), log_sizes(), witnesses_);
+                                            is_timid(), log_sizes(), reference_points_);
   for (std::size_t output = 0; output < ends_.size(); ++output) {
     EndVerdict& found = report.outputs[output];
     found.has_slow_end = ends_[output].has_slow_end |= found.has_slow_end;
@@ -185,10 +185,10 @@ std::vector<std::size_t> Search::unseen_outputs() const {
 void Search::look_for_unseen(std::uint64_t samples) {
   const std::uint64_t begin = session_.samples_spent();
   const std::uint64_t end = begin + std::min(samples, session_.samples_left() / 4);
-  const Venture venture =
-      is_timid() && samples <= 4 * looks_planned_ ? Venture::far : Venture::furthest;
-  std::vector<std::vector<Probe>> parties = {wide_scouts(normal_, venture),
-                                             scale_scouts(session_.model(), own_, venture)};
+  const ScoutRange scout_range =
+      is_timid() && samples <= 4 * looks_planned_ ? ScoutRange::far : ScoutRange::furthest;
+  std::vector<std::vector<Probe>> parties = {wide_scouts(normal_, scout_range),
+                                             scale_scouts(session_.model(), own_, scout_range)};
   std::erase_if(parties, [](const auto& party) { return party.empty(); });
   for (bool can_go_on = true; can_go_on;) {
     for (const std::vector<Probe>& party : parties) {
@@ -232,7 +232,7 @@ std::vector<Lead> Search::climb_to_summits(std::vector<Lead> leads) {
   std::erase_if(
       leads, [&](const Lead& lead) { return diverges(lead.output) || !lead.probe.is_precise(); });
   std::vector<Lead> summits;
-  for (Summit& summit : climb(prober_, leads, witnesses_)) {
+  for (Summit& summit : climb(prober_, leads, reference_points_)) {
     const std::size_t output = summit.lead.output;
     // At a bound, the ladders can tell a pole from what falls off a little faster.
     const bool is_slow_end =
@@ -257,8 +257,9 @@ void Search::start_from(std::span<const Lead> starts) {
 void Search::find_peaks() {
   for (int pass = 0; pass < most_passes; ++pass) {
     visit_peaks();
-    const std::vector<double> uniform(witnesses_.size());
-    if (fit(leads_among_witnesses(witnesses_, uniform, log_sizes(), peaks_, faintest_share)))
+    const std::vector<double> uniform(reference_points_.size());
+    if (fit(leads_among_reference_points(reference_points_, uniform, log_sizes(), peaks_,
+                                         faintest_share)))
       continue;
     if (uniform_.heaviest().empty() || session_.model().bounds.size() < 3) return;
     const std::uint64_t samples = std::min<std::uint64_t>(looks_planned_ / 32, 1 << 14);
@@ -272,7 +273,8 @@ void Search::visit_peaks() {
     const Probe base = peak.probe.in(normal_).unsheared();
     if (diverges(peak.output) || !base.is_precise()) continue;
     send_scouts(prober_, line_scouts(base),
-                std::min<std::uint64_t>(looks_planned_ / 64, 256 * normal_.axes()), witnesses_);
+                std::min<std::uint64_t>(looks_planned_ / 64, 256 * normal_.axes()),
+                reference_points_);
     // A ladder whose other axes are uniform sees little of an output that is narrow along those.
     if (peaks_.is_largest(peak)) look_at_ends(base);
     ++visits_;
@@ -286,15 +288,15 @@ bool Search::find_gaps(Coverage coverage, std::vector<Lead> leads) {
     coverage.log_sizes[output] = std::max(coverage.log_sizes[output], log_size(output));
     if (!diverges(output)) sizes[output] = coverage.log_sizes[output];
   }
-  for (const Lead& lead :
-       leads_among_witnesses(witnesses_, coverage.log_densities(witnesses_.points()), sizes, {},
-                             0.7 * faintest_share)) {
+  for (const Lead& lead : leads_among_reference_points(
+           reference_points_, coverage.log_densities(reference_points_.points()), sizes, {},
+           0.7 * faintest_share)) {
     leads.push_back(coverage.ridge.empty() ? in_best_space(lead)
                                            : Lead{lead.probe.in(*coverage.space), lead.output});
   }
   for (std::vector<Lead>* all : {&leads, &coverage.ridge})
     std::erase_if(*all, [&](const Lead& lead) { return !is_worth_fitting(lead); });
-  const std::vector<Peak> gaps = dicemill::find_gaps(prober_, coverage, leads, witnesses_);
+  const std::vector<Peak> gaps = dicemill::find_gaps(prober_, coverage, leads, reference_points_);
   for (const Peak& gap : gaps) peaks_.add(gap);
   keep_largest_peaks();
   look_for_poles();
@@ -317,7 +319,7 @@ bool Search::fit(std::vector<Lead> leads) {
   for (Lead& lead : leads) lead = in_best_space(lead);
   std::erase_if(leads, [&](const Lead& lead) { return !is_worth_fitting(lead); });
   bool is_any_new = false;
-  for (Peak& peak : fit_peaks(prober_, leads, peaks_.all(), witnesses_)) {
+  for (Peak& peak : fit_peaks(prober_, leads, peaks_.all(), reference_points_)) {
     if (peaks_.explain(peak)) continue;
     is_any_new |= peak.log_mass > log_size(peak.output) - faintest_share / 2;
     peaks_.add(std::move(peak));
@@ -363,12 +365,14 @@ bool Search::underflows() {
 std::string Search::where_heaviest(std::size_t output) const {
   std::optional<std::size_t> heaviest;
   const auto mass = [&](std::size_t i) {
-    return witnesses_.height(i, output) - witnesses_[i].log_count;
+    return reference_points_.height(i, output) - reference_points_[i].log_count;
   };
-  for (std::size_t i = 0; i < witnesses_.size(); ++i) {
+  for (std::size_t i = 0; i < reference_points_.size(); ++i) {
     if (!heaviest || mass(i) > mass(*heaviest)) heaviest = i;
   }
-  return heaviest ? describe_point(session_.model(), point_of(witnesses_.points(), *heaviest)) : "";
+  return heaviest
+             ? describe_point(session_.model(), point_of(reference_points_.points(), *heaviest))
+             : "";
 }
 
 void Search::amend(Findings& findings, std::uint64_t uniform_samples) {

@@ -15,7 +15,7 @@ namespace dicemill {
 
 /// Looks for what a measurement would miss: narrow peaks, rare events, far scales, and places where
 /// an output diverges. None of its samples enters an estimate. It leaves peaks for a mixture to
-/// start from, and witnesses against which any proposal is checked.
+/// start from, and reference points against which any proposal is checked.
 class Search {
  public:
   /// `looks` is the user's own count, if any.
@@ -36,8 +36,8 @@ class Search {
   void look_again();
   /// Climbs from a place in the unit cube at which a measurement has met a heavy sample.
   void follow(const std::vector<double>& place, std::size_t output);
-  /// Looks for what a proposal hardly reaches, from these leads and from the witnesses. Returns
-  /// whether it has found more peaks.
+  /// Looks for what a proposal hardly reaches, from these leads and from the reference points.
+  /// Returns whether it has found more peaks.
   bool find_gaps(Coverage coverage, std::vector<Lead> leads);
 
   /// Adds what the search knows to a measurement's findings. `uniform_samples` is how many of the
@@ -46,7 +46,7 @@ class Search {
 
   [[nodiscard]] const Space& normal_space() const { return normal_; }
   [[nodiscard]] const Space& own_space() const { return own_; }
-  [[nodiscard]] const Witnesses& witnesses() const { return witnesses_; }
+  [[nodiscard]] const ReferencePoints& reference_points() const { return reference_points_; }
   [[nodiscard]] const std::vector<Peak>& peaks() const { return peaks_.all(); }
   /// Samples far out might hang or crash the model.
   [[nodiscard]] bool is_timid() const { return cost_.varies || cost_.truncates; }
@@ -61,7 +61,8 @@ class Search {
   }
   /// The tail index of its steepest pole; 0 if none was found.
   [[nodiscard]] double pole_index(std::size_t output) const { return pole_indices_[output]; }
-  /// "x[0] = 0.5, load = 2": the witness that stands for most of an output. Empty if there is none.
+  /// "x[0] = 0.5, load = 2": the reference point that stands for most of an output. Empty if there
+  /// is none.
   [[nodiscard]] std::string where_heaviest(std::size_t output) const;
   /// Of the mean of an output's size, as far as it is known.
   [[nodiscard]] double log_size(std::size_t output) const;
@@ -105,7 +106,7 @@ class Search {
   bool has_own_looks_;
   Space normal_, own_;
   Prober prober_;
-  Witnesses witnesses_;
+  ReferencePoints reference_points_;
   UniformLooks uniform_;
   KnownPeaks peaks_;
   std::vector<EndVerdict> ends_;

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "common/base/limits.hpp"
 #include "kernels/round.hpp"
-#include "sampler/limits.hpp"
 #include "sampler/search/scouts.hpp"
 #include "sampler/search/weights.hpp"
 
@@ -33,10 +33,10 @@ std::vector<double> copies_of(const Round& round, const RoundResult& result, std
 
 }  // namespace
 
-UniformLooks::UniformLooks(Session& session, const Space& normal, Witnesses& witnesses)
+UniformLooks::UniformLooks(Session& session, const Space& normal, ReferencePoints& reference_points)
     : session_(session),
       normal_(normal),
-      witnesses_(witnesses),
+      reference_points_(reference_points),
       outputs_(session.shape().outputs),
       sizes_(outputs_),
       highest_(outputs_) {}
@@ -113,10 +113,10 @@ void UniformLooks::take(const Round& round, const RoundResult& result, std::size
   kept = normal_.from_cube(std::move(kept));
   const std::vector<double> heights =
       heights_of(values, std::vector<double>(picks.size()), outputs_);
-  witnesses_.add_group(spacing_of(Probe::whole(normal_), samples));
+  reference_points_.add_group(spacing_of(Probe::whole(normal_), samples));
   for (std::size_t i = 0; i < picks.size(); ++i) {
-    witnesses_.add(point_of(kept, i), std::span(heights).subspan(i * outputs_, outputs_),
-                   dm_log(samples), copies[picks[i].sample] * picks[i].copies);
+    reference_points_.add(point_of(kept, i), std::span(heights).subspan(i * outputs_, outputs_),
+                          dm_log(samples), copies[picks[i].sample] * picks[i].copies);
   }
 }
 

@@ -4,16 +4,16 @@
 #include <vector>
 
 #include "sampler/search/climbs.hpp"
-#include "sampler/search/witnesses.hpp"
+#include "sampler/search/reference_points.hpp"
 
 namespace dicemill {
 
 /// Samples that are uniform in the unit cube. The devices send only those that matter, which
-/// become witnesses.
+/// become reference points.
 class UniformLooks {
  public:
   /// All three must outlive this.
-  UniformLooks(Session& session, const Space& normal, Witnesses& witnesses);
+  UniformLooks(Session& session, const Space& normal, ReferencePoints& reference_points);
 
   /// Takes fresh samples. The first call should take few, since all their values are sent.
   void look(std::uint64_t samples);
@@ -47,7 +47,7 @@ class UniformLooks {
 
   Session& session_;
   const Space& normal_;
-  Witnesses& witnesses_;
+  ReferencePoints& reference_points_;
   std::size_t outputs_;
   std::uint64_t samples_ = 0;
   std::vector<double> sizes_;

@@ -4,8 +4,8 @@
 
 #include <system_error>
 
-#include "base/error.hpp"
-#include "sampler/advice.hpp"
+#include "common/base/error.hpp"
+#include "sampler/results/advice.hpp"
 
 namespace dicemill {
 namespace {

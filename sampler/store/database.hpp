@@ -10,7 +10,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "sampler/job.hpp"
+#include "dicemill/job.hpp"
 
 // A job as the run file keeps it. Its text, its model's source and its tables lie beside this.
 

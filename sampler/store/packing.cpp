@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 

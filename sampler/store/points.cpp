@@ -5,9 +5,9 @@
 #include <cstring>
 #include <map>
 
-#include "sampler/limits.hpp"
+#include "common/base/limits.hpp"
+#include "sampler/job/sweep.hpp"
 #include "sampler/store/stored_job.hpp"
-#include "sampler/sweep.hpp"
 
 namespace dicemill {
 namespace {

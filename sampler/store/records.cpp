@@ -3,8 +3,8 @@
 #include <cmath>
 #include <limits>
 
-#include "base/error.hpp"
-#include "base/hash.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
 #include "sampler/store/packing.hpp"
 
 namespace dicemill {

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <utility>
 
+#include "dicemill/result.hpp"
 #include "sampler/methods/version.hpp"
-#include "sampler/result.hpp"
-#include "sampler/run/round_collector.hpp"
+#include "sampler/rounds/round_collector.hpp"
 
 // Rounds and results as the run file's blobs. Any change here needs a new format version. A new
 // field goes at its blob's end, and is read only if the unpacker is not `at_end`, so that older

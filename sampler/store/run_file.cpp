@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "base/error.hpp"
-#include "base/hash.hpp"
-#include "sampler/advice.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
+#include "sampler/results/advice.hpp"
 #include "sampler/store/job_json.hpp"
 #include "sampler/store/packing.hpp"
 #include "sampler/store/points.hpp"

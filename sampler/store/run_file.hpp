@@ -7,11 +7,11 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/log.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/log.hpp"
 #include "sampler/audit/wrong_device.hpp"
-#include "sampler/store/claim.hpp"
 #include "sampler/store/database.hpp"
+#include "sampler/store/file_lock.hpp"
 #include "sampler/store/records.hpp"
 #include "sampler/store/spans.hpp"
 #include "sampler/store/stored_job.hpp"

@@ -5,7 +5,7 @@
 #include <functional>
 #include <utility>
 
-#include "base/time_kinds.hpp"
+#include "common/base/time_kinds.hpp"
 #include "sampler/audit/wrong_device.hpp"
 #include "sampler/store/database.hpp"
 

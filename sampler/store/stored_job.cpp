@@ -3,12 +3,12 @@
 #include <array>
 #include <cstring>
 
-#include "base/error.hpp"
-#include "base/hash.hpp"
-#include "sampler/store/claim.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
+#include "sampler/job/sweep.hpp"
+#include "sampler/store/file_lock.hpp"
 #include "sampler/store/job_json.hpp"
 #include "sampler/store/packing.hpp"
-#include "sampler/sweep.hpp"
 
 namespace dicemill {
 namespace {

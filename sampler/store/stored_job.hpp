@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "dicemill/job.hpp"
 #include "kernels/compiler/source_files.hpp"
-#include "sampler/job.hpp"
 #include "sampler/store/database.hpp"
 
 // The run file's tables, and the part of them that a run starts with.

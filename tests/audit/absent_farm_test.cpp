@@ -1,4 +1,4 @@
-#include "protocol/broker_link.hpp"
+#include "common/protocol/transport/broker_link.hpp"
 #include "tests/cli/workspace.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"

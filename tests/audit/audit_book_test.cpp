@@ -1,4 +1,4 @@
-#include "sampler/audit/audit_book.hpp"
+#include "sampler/audit/audit_queue.hpp"
 
 #include <doctest/doctest.h>
 
@@ -24,7 +24,7 @@ struct KnownPair {
     return {1, 1, range, reply, worker, "cpu", 0.005, audit, twin};
   }
 
-  AuditBook book;
+  AuditQueue book;
   TimePoint start = Clock::now();
 };
 

@@ -1,4 +1,4 @@
-#include "base/leftovers.hpp"
+#include "common/base/os/leftovers.hpp"
 
 #include <doctest/doctest.h>
 #include <sys/wait.h>
@@ -7,7 +7,7 @@
 #include <csignal>
 #include <set>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 #include "tests/support/skip.hpp"
 
 namespace dicemill {
@@ -25,7 +25,7 @@ void die_in(const fs::path& folder) {
     const TemporaryDirectory temporary(folder);
     fs::create_directories(temporary.path() / "read-only/deep");
     fs::permissions(temporary.path() / "read-only", fs::perms::owner_read);
-    Draft draft(folder / "table");
+    AtomicFile draft(folder / "table");
     draft.write("the first half");
     raise(SIGKILL);
   }
@@ -35,7 +35,7 @@ void die_in(const fs::path& folder) {
 TEST_CASE("what a killed process left is removed, and nothing else") {
   const TemporaryDirectory root;
   const TemporaryDirectory live(root.path());
-  Draft draft(root.path() / "result");
+  AtomicFile draft(root.path() / "result");
   // A user's own, and those of the first release, which did not lock them.
   for (const char* name : {"dicemill-master", "dicemill-Ab3xYz", "dicemill-tmp-backup"}) {
     fs::create_directory(root.path() / name);

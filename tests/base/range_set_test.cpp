@@ -1,4 +1,4 @@
-#include "base/range_set.hpp"
+#include "common/base/range_set.hpp"
 
 #include <doctest/doctest.h>
 

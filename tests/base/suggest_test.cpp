@@ -1,4 +1,4 @@
-#include "base/suggest.hpp"
+#include "common/base/suggest.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,8 +1,8 @@
-#include "base/units.hpp"
+#include "common/base/units.hpp"
 
 #include <doctest/doctest.h>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 

@@ -1,4 +1,4 @@
-#include "broker/backlog.hpp"
+#include "broker/scheduler/backlog.hpp"
 
 #include <doctest/doctest.h>
 

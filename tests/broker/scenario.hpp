@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "broker/scheduler.hpp"
+#include "broker/scheduler/scheduler.hpp"
 
 namespace dicemill {
 

@@ -1,6 +1,6 @@
-#include "broker/tuning.hpp"
+#include "broker/scheduler/tuning.hpp"
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "tests/broker/scenario.hpp"
 
 namespace dicemill {

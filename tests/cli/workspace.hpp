@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/process.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 

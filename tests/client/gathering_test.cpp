@@ -1,4 +1,4 @@
-#include "client/gathering.hpp"
+#include "common/client/task_batcher.hpp"
 
 #include <doctest/doctest.h>
 
@@ -6,7 +6,7 @@ namespace dicemill {
 
 TEST_CASE("gathered items wait only behind many more, and neither long nor in bulk") {
   const TimePoint start = Clock::now();
-  Gathering gathering(1, 2, {}, start);
+  TaskBatcher gathering(1, 2, {}, start);
   gathering.add("first");
   CHECK(gathering.is_due(0, start));
   CHECK(gathering.is_due(8, start));
@@ -33,7 +33,7 @@ TEST_CASE("items wait longer where work queues in the farm, but not where it onl
     gauge.sent(3, start + 1ms);
     gauge.answered({.batch = 1}, start);
     gauge.answered({.batch = 2, .seconds = compute_seconds}, start + turnaround);
-    return in_seconds(Gathering(1, 4, gauge.queueing(), start).deadline() - start);
+    return in_seconds(TaskBatcher(1, 4, gauge.queueing(), start).deadline() - start);
   };
   CHECK(patience_after(5s, 5) == doctest::Approx(0.001));
   CHECK(patience_after(5040ms, 5) == doctest::Approx(0.01));

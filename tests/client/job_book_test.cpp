@@ -1,4 +1,4 @@
-#include "client/job_book.hpp"
+#include "common/client/open_jobs.hpp"
 
 #include <doctest/doctest.h>
 
@@ -13,7 +13,7 @@ struct OpenBook {
   }
   bool accept(Range range) { return book.accept({1, 2, range}); }
 
-  JobBook book;
+  OpenJobs book;
 };
 
 TEST_CASE_FIXTURE(OpenBook, "a result counts only if none of its items has") {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "protocol/codec.hpp"
-#include "protocol/dialer.hpp"
+#include "common/protocol/codec.hpp"
+#include "common/protocol/transport/dialer.hpp"
 
 namespace dicemill {
 

@@ -1,5 +1,5 @@
-#include "base/hash.hpp"
-#include "client/steering.hpp"
+#include "common/base/hash.hpp"
+#include "common/client/steering.hpp"
 #include "tests/farm/bare_peer.hpp"
 #include "tests/farm/local_farm.hpp"
 

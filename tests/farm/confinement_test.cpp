@@ -3,13 +3,13 @@
 
 #include <csignal>
 
-#include "base/hash.hpp"
-#include "protocol/host.hpp"
+#include "common/base/hash.hpp"
+#include "common/protocol/host.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/skip.hpp"
-#include "worker/executor_process.hpp"
-#include "worker/executor_settings.hpp"
+#include "worker/executor/executor_process.hpp"
+#include "worker/executor/executor_settings.hpp"
 
 namespace dicemill {
 namespace {

@@ -4,9 +4,9 @@
 
 #include <future>
 
-#include "base/range_set.hpp"
 #include "broker/broker.hpp"
-#include "client/client.hpp"
+#include "common/base/range_set.hpp"
+#include "common/client/client.hpp"
 #include "tests/support/farm.hpp"
 #include "worker/worker.hpp"
 
@@ -29,7 +29,7 @@ class Loop {
 /// A real broker on a thread of this process, listening on loopback.
 class LocalBroker {
  public:
-  explicit LocalBroker(const Patience& patience = {})
+  explicit LocalBroker(const Timeouts& patience = {})
       : options_{
             {"127.0.0.1", free_ports()}, new_master_secret(), folder_.path() / "files", patience} {
     start();

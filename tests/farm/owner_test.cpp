@@ -2,11 +2,11 @@
 #include <atomic>
 #include <csignal>
 
-#include "client/steering.hpp"
-#include "client/watcher.hpp"
+#include "common/client/steering.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
-#include "worker/executor_settings.hpp"
+#include "worker/executor/executor_settings.hpp"
 
 namespace dicemill {
 namespace {
@@ -216,7 +216,7 @@ TEST_CASE("a worker that leaves first finishes what it holds, for a bounded time
                     .dedicated = true,
                     .confinement = own_jobs_confinement(),
                     .program = FAKE_EXECUTOR,
-                    .tenure = {.drain = limit}},
+                    .lifetime = {.drain = limit}},
                    stop.read_end.get());
     leaving.run();
     char byte = 0;

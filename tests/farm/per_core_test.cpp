@@ -1,7 +1,7 @@
 #include <numeric>
 
-#include "client/steering.hpp"
-#include "client/watcher.hpp"
+#include "common/client/steering.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
 

@@ -1,8 +1,8 @@
 #include <csignal>
 
-#include "base/hash.hpp"
-#include "client/private_farm.hpp"
-#include "client/watcher.hpp"
+#include "common/base/hash.hpp"
+#include "common/client/private_farm.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/farm/bare_peer.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
@@ -12,7 +12,7 @@ namespace {
 
 using doctest::Contains;
 
-constexpr Patience hasty{.heartbeat = 50ms, .timeout = 600ms, .grace = 600ms};
+constexpr Timeouts hasty{.heartbeat = 50ms, .timeout = 600ms, .grace = 600ms};
 
 template <typename Wanted>
 Wanted await_news(Watcher& watcher) {
@@ -112,12 +112,12 @@ TEST_CASE("a watcher gets the whole farm at once, then numbered news") {
   CHECK(first.workers.at(0).name == "ada");
   {
     const Loop twin = start_worker(broker, "ada");
-    const auto join = await_news<wire::Happening>(watcher);
+    const auto join = await_news<wire::Event>(watcher);
     CHECK(join.event == "join");
     CHECK(join.name == "ada-2");
     CHECK(join.sequence > first.sequence);
   }
-  CHECK(await_news<wire::Happening>(watcher).event == "leave");
+  CHECK(await_news<wire::Event>(watcher).event == "leave");
 }
 
 TEST_CASE("each wrong token gets its own message") {

@@ -2,8 +2,8 @@
 
 #include <csignal>
 
-#include "base/hash.hpp"
-#include "client/watcher.hpp"
+#include "common/base/hash.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
 

@@ -7,7 +7,7 @@
 #include <list>
 
 #include "broker/state_folder.hpp"
-#include "client/watcher.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/support/eventually.hpp"
 #include "tests/support/farm.hpp"
 

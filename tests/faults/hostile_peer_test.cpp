@@ -3,7 +3,7 @@
 #include <list>
 #include <random>
 
-#include "client/watcher.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/farm/bare_peer.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/faults/odd_messages.hpp"

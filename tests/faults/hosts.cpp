@@ -1,6 +1,6 @@
 #include "tests/faults/hosts.hpp"
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "tests/support/eventually.hpp"
 
 namespace dicemill {

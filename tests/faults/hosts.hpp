@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/process.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 

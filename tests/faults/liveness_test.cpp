@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "client/watcher.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/cli/workspace.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
@@ -10,7 +10,7 @@
 namespace dicemill {
 namespace {
 
-constexpr Patience impatient{.heartbeat = 25ms, .timeout = 400ms, .grace = 400ms};
+constexpr Timeouts impatient{.heartbeat = 25ms, .timeout = 400ms, .grace = 400ms};
 
 const Words long_job = {"integrate", "x[0]", "--dim",    "1",
                         "--samples", "1e15", "--method", "plain"};

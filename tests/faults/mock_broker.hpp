@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "protocol/codec.hpp"
-#include "protocol/listener.hpp"
+#include "common/protocol/codec.hpp"
+#include "common/protocol/transport/listener.hpp"
 #include "tests/support/farm.hpp"
 
 namespace dicemill {

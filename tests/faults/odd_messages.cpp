@@ -3,8 +3,8 @@
 #include <limits>
 #include <utility>
 
-#include "protocol/codec.hpp"
-#include "protocol/schema.hpp"
+#include "common/protocol/codec.hpp"
+#include "common/protocol/schema.hpp"
 
 namespace dicemill {
 namespace {

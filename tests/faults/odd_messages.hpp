@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "protocol/messages.hpp"
+#include "common/protocol/messages.hpp"
 
 namespace dicemill {
 

@@ -1,4 +1,4 @@
-#include "client/watcher.hpp"
+#include "common/client/watcher.hpp"
 #include "tests/farm/local_farm.hpp"
 #include "tests/support/eventually.hpp"
 

@@ -1,4 +1,4 @@
-#include "client/machines.hpp"
+#include "common/client/machines.hpp"
 
 #include <doctest/doctest.h>
 

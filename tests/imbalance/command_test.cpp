@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/process.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "base/error.hpp"
-#include "monitor/timings_file.hpp"
+#include "cli/imbalance/timings_file.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 namespace {

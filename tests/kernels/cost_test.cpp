@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "kernels/compiler/analysis/work_bounds.hpp"
 #include "kernels/compiler/front_end.hpp"
-#include "kernels/compiler/work_bounds.hpp"
 #include "kernels/cpu/counting_run.hpp"
 #include "tests/kernels/test_model.hpp"
 

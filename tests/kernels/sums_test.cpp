@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {

@@ -1,6 +1,6 @@
 #include "tests/kernels/test_model.hpp"
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/portable/philox.h"
 
 namespace dicemill {

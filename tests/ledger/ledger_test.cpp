@@ -1,10 +1,10 @@
 // From a broker's spans, through a run file, to the ledger.
-#include "monitor/ledger.hpp"
+#include "cli/imbalance/ledger.hpp"
 
 #include <doctest/doctest.h>
 
-#include "base/error.hpp"
-#include "sampler/run/time_book.hpp"
+#include "common/base/error.hpp"
+#include "sampler/rounds/span_recorder.hpp"
 #include "sampler/store/run_file.hpp"
 #include "tests/cli/workspace.hpp"
 
@@ -41,7 +41,7 @@ struct BookedRun {
 
   TemporaryDirectory folder;
   RunFile file{folder.path() / "a.run", {}, {}};
-  TimeBook book{0, [this](const Span& span) { file.save_span(span); }};
+  SpanRecorder book{0, [this](const Span& span) { file.save_span(span); }};
 };
 
 TEST_CASE_FIXTURE(BookedRun, "a live run's ledger has its rounds, and who held each up") {

@@ -4,12 +4,12 @@
 
 #include <csignal>
 
-#include "base/error.hpp"
-#include "base/process.hpp"
-#include "client/shipping.hpp"
-#include "map/collected.hpp"
-#include "map/job_log.hpp"
-#include "map/line_writer.hpp"
+#include "api/map/collected.hpp"
+#include "api/map/job_log.hpp"
+#include "api/map/line_writer.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/process.hpp"
+#include "common/client/shipping.hpp"
 
 namespace dicemill {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "programs/call_command.hpp"
 #include "programs/call_output.hpp"
-#include "programs/call_runner.hpp"
+#include "programs/runners/call_runner.hpp"
 
 namespace dicemill {
 

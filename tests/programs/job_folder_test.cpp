@@ -1,4 +1,4 @@
-#include "programs/job_folder.hpp"
+#include "programs/process/job_folder.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "programs/program.hpp"
+#include "programs/process/program.hpp"
 
 #include <doctest/doctest.h>
 
@@ -26,7 +26,7 @@ struct InFolder {
   }
 
   TemporaryDirectory folder;
-  Workplace place{"opencl:1:12", 3, folder.path()};
+  ProgramContext place{"opencl:1:12", 3, folder.path()};
   TimeLimit limit{60};
   std::string out;
 };

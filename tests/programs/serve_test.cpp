@@ -5,9 +5,9 @@
 #include <set>
 
 #include "programs/load.hpp"
-#include "programs/points_runner.hpp"
+#include "programs/process/server.hpp"
 #include "programs/program_wire.hpp"
-#include "programs/server.hpp"
+#include "programs/runners/points_runner.hpp"
 #include "programs/stream.hpp"
 
 namespace dicemill {
@@ -40,7 +40,7 @@ struct Serving {
   }
 
   TemporaryDirectory folder;
-  Workplace place{"cpu", 3, folder.path()};
+  ProgramContext place{"cpu", 3, folder.path()};
   Model model{.bounds = {{0, 2}, {-1, 1}, {0, 1}}, .parameters = {{"scale", 0}}};
   Round round{.seed = 7, .parameters = {1.5}, .strands = {{5, 64}}, .wants_values = true};
 };

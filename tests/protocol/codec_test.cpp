@@ -1,4 +1,4 @@
-#include "protocol/codec.hpp"
+#include "common/protocol/codec.hpp"
 
 #include <doctest/doctest.h>
 

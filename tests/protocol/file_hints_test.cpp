@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
-#include "protocol/file_transfer.hpp"
-#include "protocol/hints.hpp"
+#include "common/protocol/hints.hpp"
+#include "common/protocol/transport/file_transfer.hpp"
 
 namespace dicemill {
 namespace {

@@ -1,8 +1,8 @@
-#include "protocol/file_transfer.hpp"
+#include "common/protocol/transport/file_transfer.hpp"
 
 #include <doctest/doctest.h>
 
-#include "base/hash.hpp"
+#include "common/base/hash.hpp"
 
 namespace dicemill {
 namespace {

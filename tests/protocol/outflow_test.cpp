@@ -1,15 +1,15 @@
-#include "protocol/outflow.hpp"
+#include "common/protocol/outflow.hpp"
 
 #include <doctest/doctest.h>
 #include <sys/resource.h>
 
 #include <random>
 
-#include "base/process.hpp"
-#include "protocol/codec.hpp"
-#include "protocol/compression.hpp"
-#include "protocol/hints.hpp"
-#include "protocol/waiting.hpp"
+#include "common/base/os/process.hpp"
+#include "common/protocol/codec.hpp"
+#include "common/protocol/compression.hpp"
+#include "common/protocol/hints.hpp"
+#include "common/protocol/transport/waiting.hpp"
 #include "tests/support/eventually.hpp"
 
 namespace dicemill::wire {

@@ -1,10 +1,10 @@
-#include "protocol/token.hpp"
+#include "common/protocol/token.hpp"
 
 #include <doctest/doctest.h>
 
 #include <set>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 

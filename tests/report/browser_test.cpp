@@ -4,7 +4,7 @@
 #include <set>
 #include <sstream>
 
-#include "monitor/report/page.hpp"
+#include "cli/report/page.hpp"
 #include "tests/report/support.hpp"
 
 namespace dicemill {

@@ -3,7 +3,7 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "monitor/report/recipe.hpp"
+#include "cli/report/recipe.hpp"
 #include "sampler/store/database.hpp"
 #include "tests/report/support.hpp"
 #include "tests/support/eventually.hpp"

@@ -1,4 +1,4 @@
-#include "monitor/report/page.hpp"
+#include "cli/report/page.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,8 +7,8 @@
 #include <numeric>
 #include <random>
 
-#include "monitor/report/scale.hpp"
-#include "sampler/sweep.hpp"
+#include "cli/report/scale.hpp"
+#include "sampler/job/sweep.hpp"
 #include "tests/report/support.hpp"
 
 namespace dicemill {

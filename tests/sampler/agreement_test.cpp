@@ -1,4 +1,4 @@
-#include "sampler/agreement.hpp"
+#include "sampler/estimates/agreement.hpp"
 
 #include <doctest/doctest.h>
 

@@ -1,4 +1,4 @@
-#include "sampler/calls/call_book.hpp"
+#include "sampler/calls/call_statistics.hpp"
 
 #include <doctest/doctest.h>
 
@@ -6,7 +6,7 @@
 #include <cmath>
 #include <random>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 namespace {
@@ -26,7 +26,7 @@ struct CallTrial {
 /// Boxes differ far more than calls do. The two programs' spreads are skewed in opposite ways.
 bool finds_disagreement(const CallTrial& trial, unsigned seed) {
   const Model model = two_programs();
-  CallBook book(model);
+  CallStatistics book(model);
   std::mt19937_64 random(seed);
   const auto uniform = [&] { return (static_cast<double>(random() >> 11U) + 0.5) * 0x1p-53; };
   for (int call = 0; call < trial.calls; ++call) {
@@ -56,7 +56,7 @@ TEST_CASE("programs that disagree get a warning") {
 
   // As under `regions`: two calls in a box, and a few boxes far above the rest.
   const Model model = two_programs();
-  CallBook book(model);
+  CallStatistics book(model);
   for (int i = 0; i < 60; ++i) {
     const std::array box = {static_cast<double>(i), 1.0};
     book.add_call(0, box, std::array{std::exp(-i)});
@@ -67,11 +67,11 @@ TEST_CASE("programs that disagree get a warning") {
 
 TEST_CASE("a gap counts only if it is not negligible, and outlives a resume") {
   const Model model = two_programs();
-  CallBook book(model);
+  CallStatistics book(model);
   for (std::uint64_t point = 0; point < 32; ++point) {
     book.add(0, {point, 1.0 / 32}, std::array{Moments{20, 1}});
   }
-  CallBook resumed(model);
+  CallStatistics resumed(model);
   resumed.begin_point(book.packed());
   for (std::uint64_t point = 0; point < 32; ++point) {
     resumed.add(1, {point, 1.0 / 32}, std::array{Moments{20, 1.001}});
@@ -82,7 +82,7 @@ TEST_CASE("a gap counts only if it is not negligible, and outlives a resume") {
 
 TEST_CASE("only a program that never varies is taken to ignore its seed") {
   const Model model = two_programs();
-  CallBook book(model);
+  CallStatistics book(model);
   const auto repeat = [&](std::size_t variant, double start, double value) {
     for (int i = 0; i < 20; ++i) book.add_call(variant, std::array{start, 0.25}, std::array{value});
   };

@@ -1,8 +1,8 @@
 #include <cmath>
 #include <sstream>
 
-#include "sampler/result_formats.hpp"
-#include "sampler/sweep.hpp"
+#include "sampler/job/sweep.hpp"
+#include "sampler/results/formats.hpp"
 #include "tests/sampler/stored_run.hpp"
 
 namespace dicemill {

@@ -1,4 +1,4 @@
-#include "sampler/job_edges.hpp"
+#include "sampler/job/sections/edges.hpp"
 
 #include <doctest/doctest.h>
 

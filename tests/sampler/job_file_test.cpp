@@ -1,4 +1,4 @@
-#include "sampler/job_file.hpp"
+#include "sampler/job/job_file.hpp"
 
 #include <limits>
 

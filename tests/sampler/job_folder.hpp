@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "base/error.hpp"
-#include "sampler/job_file.hpp"
+#include "common/base/error.hpp"
+#include "sampler/job/job_file.hpp"
 
 namespace dicemill {
 

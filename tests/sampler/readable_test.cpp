@@ -1,4 +1,4 @@
-#include "sampler/readable.hpp"
+#include "common/base/readable.hpp"
 
 #include <doctest/doctest.h>
 

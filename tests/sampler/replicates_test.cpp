@@ -1,12 +1,12 @@
-#include "sampler/replicates.hpp"
+#include "sampler/estimates/replicates.hpp"
 
 #include <doctest/doctest.h>
 
 #include <cmath>
 #include <random>
 
-#include "base/error.hpp"
-#include "sampler/run/round_collector.hpp"
+#include "common/base/error.hpp"
+#include "sampler/rounds/round_collector.hpp"
 
 namespace dicemill {
 

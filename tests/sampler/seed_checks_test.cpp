@@ -4,9 +4,9 @@
 
 #include <array>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "kernels/portable/philox.h"
-#include "programs/call_runner.hpp"
+#include "programs/runners/call_runner.hpp"
 
 namespace dicemill {
 namespace {

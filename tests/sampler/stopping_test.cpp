@@ -1,4 +1,4 @@
-#include "sampler/stopping.hpp"
+#include "sampler/estimates/stopping.hpp"
 
 #include <doctest/doctest.h>
 

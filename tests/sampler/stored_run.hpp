@@ -4,8 +4,8 @@
 
 #include "kernels/compiled_model.hpp"
 #include "kernels/device.hpp"
-#include "sampler/derived.hpp"
-#include "sampler/goal.hpp"
+#include "sampler/estimates/derived.hpp"
+#include "sampler/job/goal.hpp"
 #include "sampler/methods/methods.hpp"
 #include "sampler/run/run.hpp"
 #include "sampler/store/run_file.hpp"

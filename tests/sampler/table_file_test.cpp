@@ -1,4 +1,4 @@
-#include "sampler/table_file.hpp"
+#include "common/input/table_file.hpp"
 
 #include "tests/sampler/job_folder.hpp"
 

@@ -3,10 +3,10 @@
 #include <deque>
 #include <set>
 
-#include "base/range_set.hpp"
-#include "client/job_book.hpp"
+#include "common/base/range_set.hpp"
+#include "common/client/open_jobs.hpp"
 #include "tests/simulator/world.hpp"
-#include "worker/once_jobs.hpp"
+#include "worker/run_once_jobs.hpp"
 
 namespace dicemill::simulator {
 
@@ -85,7 +85,7 @@ class Host : public Peer {
   double yields_until_ = 0;
   bool will_wedge_ = false;
 
-  OnceJobs once_jobs_;
+  RunOnceJobs once_jobs_;
   std::map<std::pair<wire::JobId, wire::BatchId>, Work> once_batches_;
   std::map<wire::LeaseId, wire::Lease> running_items_;
   TimePoint alarm_ = TimePoint::max();
@@ -132,7 +132,7 @@ class Submitter : public Peer {
   wire::OpenJob opening_;
   wire::AddVariant variant_;
   std::uint64_t batches_to_submit_;
-  JobBook book_;
+  OpenJobs book_;
   bool will_restart_ = false;
   /// Ours, and the broker's.
   using Lives = std::pair<std::uint64_t, std::uint64_t>;

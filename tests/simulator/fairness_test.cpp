@@ -45,7 +45,7 @@ class Rival : public Peer {
 
   AllWork& work_;
   double item_seconds_;
-  JobBook book_;
+  OpenJobs book_;
 };
 
 /// A few sound hosts in calm weather.

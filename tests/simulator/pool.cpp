@@ -4,7 +4,7 @@
 
 #include <list>
 
-#include "client/job_book.hpp"
+#include "common/client/open_jobs.hpp"
 #include "tests/simulator/world.hpp"
 
 namespace dicemill::simulator {
@@ -104,7 +104,7 @@ class RoundSubmitter : public Peer {
     }
   }
 
-  JobBook book_;
+  OpenJobs book_;
   std::uint64_t samples_left_;
   /// Of the round under way.
   std::uint64_t missing_ = 0;

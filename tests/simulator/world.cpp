@@ -5,7 +5,7 @@
 #include <ctime>
 #include <utility>
 
-#include "protocol/codec.hpp"
+#include "common/protocol/codec.hpp"
 
 namespace dicemill::simulator {
 namespace {

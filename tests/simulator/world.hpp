@@ -7,7 +7,7 @@
 #include <optional>
 #include <random>
 
-#include "broker/scheduler.hpp"
+#include "broker/scheduler/scheduler.hpp"
 #include "tests/simulator/lan.hpp"
 
 namespace dicemill::simulator {
@@ -17,7 +17,7 @@ namespace dicemill::simulator {
 inline constexpr std::string_view beside_a_sound_host = " (beside a sound host)";
 
 /// The usual one, but with less than an hour to simulate for each submitter that is killed.
-inline constexpr Patience patience = {.silent_submitter = std::chrono::seconds(60)};
+inline constexpr Timeouts patience = {.silent_submitter = std::chrono::seconds(60)};
 
 /// A rule of the farm was broken.
 using Violation = std::logic_error;
@@ -83,7 +83,7 @@ class World {
   std::optional<Scheduler> broker_;
   std::uint64_t broker_life_ = 0;
   /// Its state folder.
-  Inheritance stored_;
+  SavedState stored_;
   /// While it is frozen.
   std::optional<std::vector<Scheduler::Event>> missed_;
   std::map<PeerId, Connection> connections_;

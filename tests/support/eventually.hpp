@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "base/clock.hpp"
+#include "common/base/clock.hpp"
 
 namespace dicemill {
 

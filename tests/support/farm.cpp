@@ -8,7 +8,7 @@
 #include <random>
 #include <sstream>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "tests/support/eventually.hpp"
 
 namespace dicemill {

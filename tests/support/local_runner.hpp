@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <memory>
 
-#include "base/range_set.hpp"
+#include "common/base/range_set.hpp"
 #include "kernels/runner.hpp"
-#include "sampler/run/round_runner.hpp"
+#include "sampler/rounds/round_source.hpp"
 
 namespace dicemill {
 
 /// Runs rounds in this very process, with no farm: for tests and studies that make many runs.
-class LocalRunner final : public RoundRunner {
+class LocalRunner final : public RoundSource {
  public:
   explicit LocalRunner(std::unique_ptr<Runner> runner, std::uint64_t largest_range = UINT64_MAX)
       : runner_(std::move(runner)), largest_range_(largest_range) {}

@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 int main(int argc, char** argv) {
   // Tests neither read nor fill the user's own caches, state, settings or farm.

@@ -9,7 +9,7 @@
 
 #include "kernels/compiled_model.hpp"
 #include "kernels/device.hpp"
-#include "sampler/job_file.hpp"
+#include "sampler/job/job_file.hpp"
 #include "sampler/methods/methods.hpp"
 #include "sampler/run/run.hpp"
 #include "tests/support/local_runner.hpp"

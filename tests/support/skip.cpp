@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill {
 

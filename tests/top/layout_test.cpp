@@ -1,4 +1,4 @@
-#include "monitor/top/layout.hpp"
+#include "cli/top/layout.hpp"
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>

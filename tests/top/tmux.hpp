@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/process.hpp"
+#include "common/base/os/process.hpp"
 #include "tests/support/eventually.hpp"
 
 namespace dicemill {

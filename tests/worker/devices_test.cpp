@@ -1,11 +1,11 @@
-#include "worker/devices.hpp"
+#include "worker/devices/devices.hpp"
 
 #include <doctest/doctest.h>
 
 #include <cstdlib>
 
 #include "tests/support/skip.hpp"
-#include "worker/opencl_selection.hpp"
+#include "worker/devices/opencl_selection.hpp"
 
 namespace dicemill {
 namespace {

@@ -1,4 +1,4 @@
-#include "worker/fetch_claims.hpp"
+#include "worker/files/fetch_claims.hpp"
 
 #include <doctest/doctest.h>
 

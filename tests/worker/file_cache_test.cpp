@@ -1,10 +1,10 @@
-#include "worker/file_cache.hpp"
+#include "worker/files/file_cache.hpp"
 
 #include <doctest/doctest.h>
 
-#include "base/error.hpp"
-#include "base/hash.hpp"
-#include "base/units.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
+#include "common/base/units.hpp"
 
 namespace dicemill {
 namespace {

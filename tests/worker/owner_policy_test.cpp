@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "worker/owner/policy.hpp"
 
 namespace dicemill {

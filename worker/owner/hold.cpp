@@ -7,8 +7,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "base/error.hpp"
-#include "protocol/host.hpp"
+#include "common/base/error.hpp"
+#include "common/protocol/host.hpp"
 #include "worker/owner/system_files.hpp"
 
 namespace dicemill {

@@ -7,8 +7,8 @@
 #include <sstream>
 #include <utility>
 
-#include "base/error.hpp"
-#include "base/text.hpp"
+#include "common/base/error.hpp"
+#include "common/base/text.hpp"
 
 namespace dicemill {
 namespace {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "worker/owner/system_files.hpp"
 
 namespace dicemill {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/process.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 

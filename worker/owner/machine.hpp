@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/files.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/os/files.hpp"
 
 // What the kernel says of the machine, or of our container. `root` holds proc/ and sys/.
 

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "protocol/messages.hpp"
+#include "common/protocol/messages.hpp"
 #include "worker/owner/processes.hpp"
 
 namespace dicemill {

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <sstream>
 
-#include "base/process_tree.hpp"
+#include "common/base/os/process_tree.hpp"
 #include "worker/owner/system_files.hpp"
 
 namespace dicemill {

@@ -4,8 +4,8 @@
 #include <set>
 #include <vector>
 
-#include "base/clock.hpp"
-#include "base/files.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/os/files.hpp"
 #include "worker/owner/hours.hpp"
 
 namespace dicemill {

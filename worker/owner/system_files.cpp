@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "base/descriptor.hpp"
+#include "common/base/os/descriptor.hpp"
 
 namespace dicemill {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 // Reading /proc and /sys, where any file may be missing, forbidden or gone a moment later. None of
 // that is an error: it reads as empty.

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "base/units.hpp"
+#include "common/base/units.hpp"
 #include "worker/sandbox/scratch_cleaner.hpp"
 #include "worker/sandbox/usage.hpp"
 

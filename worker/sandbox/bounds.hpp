@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "worker/executor_settings.hpp"
+#include "worker/executor/executor_settings.hpp"
 #include "worker/sandbox/command_list.hpp"
 
 namespace dicemill {

@@ -14,8 +14,8 @@
 #include <memory>
 #include <sstream>
 
-#include "base/error.hpp"
-#include "base/process.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 namespace {
@@ -57,8 +57,9 @@ constexpr const char* refereed_calls =
 // Programs give up when these fail, and lose nothing when they do nothing.
 constexpr const char* ignored_calls = "sched_setaffinity chown fchown fchownat lchown";
 
-// A signal fails a call that waits for the referee, unless the kernel has these. The first (Linux
-// 5.19) covers the time in which the referee answers, and the second (Linux 7.4) the moment before.
+// A signal fails a call that waits for the seccomp supervisor, unless the kernel has these. The
+// first (Linux 5.19) covers the time in which the seccomp supervisor answers, and the second
+// (Linux 7.4) the moment before.
 constexpr unsigned wait_killable_once_received = 1U << 5U;
 constexpr unsigned restart_until_received = 1U << 6U;
 
@@ -83,7 +84,7 @@ class Filter {
     }
   }
 
-  // libseccomp's own loading keeps the referee's descriptor in a global.
+  // libseccomp's own loading keeps the seccomp supervisor's descriptor in a global.
   // It takes the first of these sets of flags that the kernel knows.
   int load(std::initializer_list<unsigned> choices) {
     const Capture compiled;

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "base/descriptor.hpp"
+#include "common/base/os/descriptor.hpp"
 
 namespace dicemill {
 
 /// Limits the system calls of this thread, and all that it starts, to those that computing needs.
-/// Calls whose harm depends on their target wait for a Referee, who needs the returned descriptor.
-/// `for_gpu_drivers` adds what those call as they start. Throws an Error if this kernel cannot do
-/// that.
+/// Calls whose harm depends on their target wait for a SeccompSupervisor, who needs the returned
+/// descriptor. `for_gpu_drivers` adds what those call as they start. Throws an Error if this kernel
+/// cannot do that.
 Descriptor filter_system_calls(bool for_gpu_drivers = false);
 
 }  // namespace dicemill

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <map>
 
-#include "base/process_tree.hpp"
+#include "common/base/os/process_tree.hpp"
 
 namespace dicemill {
 

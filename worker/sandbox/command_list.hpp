@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "programs/command_table.hpp"
+#include "programs/process/command_table.hpp"
 
 namespace dicemill {
 
-/// One of an executor's commands, as its keeper found it a moment ago.
+/// One of an executor's commands, as its supervisor found it a moment ago.
 struct ListedCommand {
   /// Tells the executor why the command fails. False if it is over already.
   [[nodiscard]] bool blame(const std::string& cause) const;
@@ -23,7 +23,7 @@ struct ListedCommand {
   std::vector<pid_t> processes;
 };
 
-/// `processes` are the keeper's descendants, parents first. The executor is in no command.
+/// `processes` are the supervisor's descendants, parents first. The executor is in no command.
 std::vector<ListedCommand> list_commands(const std::vector<pid_t>& processes, pid_t executor);
 
 }  // namespace dicemill

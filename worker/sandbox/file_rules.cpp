@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 
 namespace dicemill {
 namespace {

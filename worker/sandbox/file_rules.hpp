@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/descriptor.hpp"
-#include "base/files.hpp"
+#include "common/base/os/descriptor.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill {
 

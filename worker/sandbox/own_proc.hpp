@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "base/descriptor.hpp"
+#include "common/base/os/descriptor.hpp"
 
 namespace dicemill {
 

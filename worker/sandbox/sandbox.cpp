@@ -13,7 +13,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "base/error.hpp"
+#include "common/base/error.hpp"
 #include "worker/sandbox/call_filter.hpp"
 #include "worker/sandbox/file_rules.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/descriptor.hpp"
-#include "worker/executor_settings.hpp"
+#include "common/base/os/descriptor.hpp"
+#include "worker/executor/executor_settings.hpp"
 
 namespace dicemill {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill {
 

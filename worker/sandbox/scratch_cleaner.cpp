@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/descriptor.hpp"
-#include "programs/job_folder.hpp"
+#include "common/base/os/descriptor.hpp"
+#include "programs/process/job_folder.hpp"
 
 namespace dicemill {
 namespace {

@@ -7,7 +7,7 @@
 #include <map>
 #include <vector>
 
-#include "base/files.hpp"
+#include "common/base/os/files.hpp"
 
 // Measuring the memory and the disk space that processes use. All sizes are in bytes.
 

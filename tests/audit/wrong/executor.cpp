@@ -1,6 +1,6 @@
 // An executor on faulty hardware: it runs real models, and spoils their results as the job's
 // first parameter says, in rounds of as many samples as its second, or more.
-#include "worker/executor.hpp"
+#include "worker/executor/executor.hpp"
 
 #include <cmath>
 #include <csignal>

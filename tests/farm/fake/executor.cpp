@@ -1,7 +1,7 @@
 // Stands in for `dicemill executor`. Its runners follow a script instead of running a model: the
 // variant's file "load" says what loading does, and a batch's payload what running does.
 
-#include "worker/executor.hpp"
+#include "worker/executor/executor.hpp"
 
 #include <fmt/format.h>
 #include <sched.h>
@@ -12,9 +12,9 @@
 #include <sstream>
 #include <thread>
 
-#include "base/clock.hpp"
-#include "base/error.hpp"
-#include "base/hash.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
+#include "common/base/hash.hpp"
 #include "worker/worker.hpp"
 
 namespace dicemill {

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdlib>
 
-#include "broker/scheduler.hpp"
-#include "protocol/codec.hpp"
+#include "broker/scheduler/scheduler.hpp"
+#include "common/protocol/codec.hpp"
 #include "tests/faults/odd_messages.hpp"
 
 namespace dicemill {

@@ -1,0 +1,272 @@
+#include "dicemill/tasks.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <deque>
+#include <span>
+
+#include "api/chosen_farm.hpp"
+#include "common/base/clock.hpp"
+#include "common/base/range_set.hpp"
+#include "common/client/client.hpp"
+#include "common/client/private_farm.hpp"
+#include "common/client/shipping.hpp"
+#include "common/protocol/messages/submitters.hpp"
+#include "programs/call_command.hpp"
+#include "programs/load.hpp"
+#include "programs/runners/tasks_runner.hpp"
+#include "programs/stream.hpp"
+
+namespace dicemill {
+namespace {
+
+using std::chrono::milliseconds;
+
+// A batch travels in parts of about this much at most.
+constexpr std::size_t tasks_per_part = 1U << 16U;
+constexpr std::size_t bytes_per_part = 16U << 20U;
+constexpr milliseconds between_looks_at_farm{500};
+
+/// What a user knows a task by.
+struct TaskName {
+  std::uint64_t batch = 0;
+  std::uint64_t index = 0;
+};
+
+/// Tasks that are one batch to the farm: some of a user's batch, or several small ones.
+struct TaskPart {
+  [[nodiscard]] bool is_done() const { return done.size() == tasks.size(); }
+
+  std::vector<TaskName> names;
+  std::vector<std::string> tasks;
+  std::uint64_t largest_range = tasks_per_part;
+  RangeSet done;
+};
+
+std::span<std::string> first_part_of(std::span<std::string> tasks) {
+  const std::size_t most = std::min(tasks.size(), tasks_per_part);
+  std::size_t count = 0;
+  for (std::size_t bytes = 0; count < most && bytes < bytes_per_part;)
+    bytes += tasks[count++].size();
+  return tasks.first(count);
+}
+
+LocalVariant variant_for_tasks(const TaskProgram& program, const TaskOptions& options,
+                               const fs::path& manifest) {
+  if (!(options.timeout_seconds > 0)) throw InputError("`timeout_seconds` must be above 0");
+  write_file(manifest, tasks_manifest(program.command, options.timeout_seconds));
+  const auto placeholders = placeholders_in(program.command);
+  LocalVariant variant{program.needs, files_to_ship(program.folder, program.files)};
+  variant.files[manifest_name] = manifest;
+  const auto needs = [&](const char* tag) {
+    return std::count(variant.needs.begin(), variant.needs.end(), tag) > 0;
+  };
+  const bool on_opencl =
+      needs("opencl") || placeholders.contains("platform") || placeholders.contains("device");
+  if (const char* kind = on_opencl ? "opencl" : "cpu"; !needs(kind)) {
+    variant.needs.emplace_back(kind);
+  }
+  variant.per_core = !on_opencl && !placeholders.contains("threads");
+  return variant;
+}
+
+}  // namespace
+
+class TaskFarm::Job {
+ public:
+  Job(const TaskProgram& program, const TaskOptions& options, const fs::path& dicemill)
+      : options_(options),
+        variant_(variant_for_tasks(program, options, folder_.path() / manifest_name)),
+        client_(find_farm(dicemill)) {
+    if (!options_.tell) options_.tell = say;
+    open();
+  }
+
+  std::uint64_t submit(std::vector<std::string> tasks) {
+    for (const std::string& task : tasks) {
+      if (task.size() <= largest_served_bytes) continue;
+      throw InputError("a task is larger than the limit of {} MiB; ship its data as a file",
+                       largest_served_bytes >> 20U);
+    }
+    if (!ended_.empty()) throw Error("{}", ended_);
+    pending_ += tasks.size();
+    for (std::size_t index = 0; index < tasks.size();) {
+      const auto some = first_part_of(std::span(tasks).subspan(index));
+      TaskPart& part = parts_[client_.gather(id_, some)];
+      for (std::string& task : some) {
+        part.names.push_back({batches_, index++});
+        part.tasks.push_back(std::move(task));
+      }
+    }
+    return batches_++;
+  }
+
+  std::optional<TaskResult> next(milliseconds timeout) {
+    const TimePoint start = Clock::now();
+    while (ready_.empty()) {
+      if (!ended_.empty()) throw Error("{}", ended_);
+      if (pending_ == 0) return std::nullopt;
+      const milliseconds left =
+          std::max(timeout, {}) - std::chrono::floor<milliseconds>(Clock::now() - start);
+      if (auto event = client_.next(std::clamp(left, {}, between_looks_at_farm))) {
+        std::visit([this](const auto& body) { this->handle(body); }, *event);
+        continue;
+      }
+      if (private_farm_) private_farm_->check_alive();
+      if (left <= between_looks_at_farm) return std::nullopt;
+    }
+    TaskResult result = std::move(ready_.front());
+    ready_.pop_front();
+    --pending_;
+    return result;
+  }
+
+  [[nodiscard]] std::uint64_t pending() const { return pending_; }
+
+  void cancel(std::optional<std::uint64_t> batch) {
+    const auto is_meant = [&](std::uint64_t number) { return number == batch.value_or(number); };
+    pending_ -=
+        std::erase_if(ready_, [&](const TaskResult& result) { return is_meant(result.batch); });
+    const std::uint64_t before = pending_;
+    pending_ = ready_.size();
+    for (auto& [id, part] : parts_) {
+      for (std::uint64_t item = 0; item < part.names.size(); ++item) {
+        if (is_meant(part.names[item].batch)) part.done.add({item, item + 1});
+      }
+      pending_ += part.tasks.size() - part.done.size();
+    }
+    std::erase_if(parts_, [](const auto& entry) { return entry.second.is_done(); });
+    if (pending_ < before && ended_.empty()) reopen();
+  }
+
+  void hint(const Channels& channels) {
+    client_.hint(id_, channels, HintSource::code);
+    options_.channels = channels;
+  }
+
+ private:
+  Token find_farm(const fs::path& dicemill) {
+    if (auto token = farm_of(options_)) return *token;
+    return private_farm_.emplace(DeviceOptions{options_.threads, options_.device}, dicemill)
+        .token();
+  }
+
+  void open() {
+    id_ = client_.open_job(options_.name, {.retries = options_.retries});
+    hint(options_.channels);
+    client_.add_variant(id_, variant_);
+  }
+
+  /// The farm drops only whole jobs, so what is still wanted goes on in a new one.
+  void reopen() {
+    client_.close_job(id_);
+    open();
+    for (auto& [id, part] : std::exchange(parts_, {})) send(std::move(part));
+  }
+
+  void send(TaskPart part) {
+    const BatchId id = client_.submit(
+        id_, {"", part.tasks.size(), part.largest_range, part.done.ranges(), part.tasks});
+    parts_.emplace(id, std::move(part));
+  }
+
+  void mark_done(BatchId id, Range range) {
+    TaskPart& part = parts_.at(id);
+    part.done.add(range);
+    if (part.is_done()) parts_.erase(id);
+  }
+
+  void handle(const RangeResult& result) {
+    TaskPart& part = parts_.at(result.batch);
+    std::string_view answers = result.result;
+    Range rest = result.range;
+    for (; rest.size() > 0; ++rest.begin) {
+      const auto answer = take_message(answers);
+      if (!answer) break;
+      const TaskName name = part.names[rest.begin];
+      ready_.push_back({name.batch, name.index, std::string(*answer), "", result.worker});
+    }
+    if (rest.size() > 0) {  // their answers did not fit
+      TaskPart again;
+      again.largest_range = std::max<std::uint64_t>(rest.begin - result.range.begin, 1);
+      for (; rest.size() > 0; ++rest.begin) {
+        again.names.push_back(part.names[rest.begin]);
+        again.tasks.push_back(std::move(part.tasks[rest.begin]));
+      }
+      send(std::move(again));
+    }
+    mark_done(result.batch, result.range);
+  }
+
+  void handle(const ItemFailed& failed) {
+    const TaskName name = parts_.at(failed.batch).names.at(failed.item);
+    ready_.push_back({name.batch, name.index, "",
+                      fmt::format("on {} ({}): {}", failed.worker, failed.device, failed.cause),
+                      failed.worker});
+    mark_done(failed.batch, {failed.item, failed.item + 1});
+    reopen();
+  }
+
+  void handle(const DeviceRefused& refusal) {
+    const std::string text = fmt::format("{} ({}) cannot run the tasks: {}", refusal.worker,
+                                         refusal.device, refusal.reason);
+    private_farm_ ? void(ended_ = text) : options_.tell(text);
+  }
+
+  // A shared farm may yet get a worker that fits, and its broker says what the job waits for.
+  void handle(const PoolChanged& pool) {
+    const auto fits = [&](const std::vector<std::string>& tags) {
+      return wire::meets(tags, variant_.needs);
+    };
+    const auto& devices = pool.device_tags;
+    if (!private_farm_ || devices.empty() || std::any_of(devices.begin(), devices.end(), fits)) {
+      return;
+    }
+    ended_ = fmt::format("the tasks need {}, which the private farm lacks; set `farm` or `device`",
+                         fmt::join(variant_.needs, " and "));
+  }
+
+  static void handle(const JobHalted& /*event*/) {}
+
+  void handle(const JobCancelled& /*event*/) {
+    ended_ = fmt::format("someone has cancelled the job '{}'", options_.name);
+  }
+  void handle(const Notice& notice) const { options_.tell(notice.text); }
+  void handle(const RepeatedResult& /*event*/) {}
+
+  TaskOptions options_;
+  TemporaryDirectory folder_;
+  LocalVariant variant_;
+  std::optional<PrivateFarm> private_farm_;
+  Client client_;
+  JobId id_ = 0;
+
+  std::map<BatchId, TaskPart> parts_;
+  std::deque<TaskResult> ready_;
+  std::uint64_t batches_ = 0;
+  std::uint64_t pending_ = 0;
+  /// Why no more results will come.
+  std::string ended_;
+};
+
+TaskFarm::TaskFarm(const TaskProgram& program, const TaskOptions& options, const fs::path& dicemill)
+    : job_(std::make_unique<Job>(program, options, dicemill)) {}
+
+TaskFarm::~TaskFarm() = default;
+
+std::uint64_t TaskFarm::submit(std::vector<std::string> tasks) {
+  return job_->submit(std::move(tasks));
+}
+
+std::optional<TaskResult> TaskFarm::next(milliseconds timeout) { return job_->next(timeout); }
+
+std::uint64_t TaskFarm::pending() const { return job_->pending(); }
+
+void TaskFarm::cancel(std::uint64_t batch) { job_->cancel(batch); }
+
+void TaskFarm::cancel() { job_->cancel(std::nullopt); }
+
+void TaskFarm::hint(const Channels& channels) { job_->hint(channels); }
+
+}  // namespace dicemill

@@ -1,0 +1,295 @@
+#include "broker/scheduler/scheduler.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <set>
+#include <utility>
+
+#include "broker/scheduler/steering.hpp"
+#include "common/protocol/codec.hpp"
+
+namespace dicemill {
+
+Scheduler::Scheduler(const Timeouts& patience, bool is_private, SavedState past)
+    : patience_(patience),
+      farm_{.is_private = is_private, .rules = std::move(past.rules)},
+      dispatcher_(farm_, actions_, past.last_lease) {
+  for (const Instance holder : past.holders) farm_.holders[holder] = patience.silent_worker;
+}
+
+action::List Scheduler::step(Event event, TimePoint now) {
+  farm_.now = now;
+  if (auto* received = std::get_if<Received>(&event)) {
+    receive(std::move(*received));
+  } else if (const auto* unreachable = std::get_if<Unreachable>(&event)) {
+    lose(unreachable->peer);
+  } else if (const auto* offence = std::get_if<Offence>(&event)) {
+    refuse(offence->peer, offence->reason);
+  } else {
+    tick();
+  }
+  dispatcher_.tell_of_halts();
+  set_pace(std::holds_alternative<Tick>(event));
+  accountant_.end_step(std::holds_alternative<Tick>(event));
+  return std::exchange(actions_, {});
+}
+
+void Scheduler::receive(Received received) {
+  const PeerId& peer = received.peer;
+  wire::Message& message = received.message;
+  const auto known = farm_.peers.find(peer);
+  if (known == farm_.peers.end()) {
+    if (auto* hello = std::get_if<wire::Hello>(&message)) {
+      return greet(peer, received.role, std::move(*hello), std::move(received.address));
+    }
+    return send(peer, wire::Rejoin{});
+  }
+  // A peer may choose its routing id, and so come back under one that another role has left.
+  if (known->second.token_role != received.role) return send(peer, wire::Rejoin{});
+
+  if (!known->second.unreachable) known->second.heard = farm_.now;
+  const Role role = known->second.hello.role;
+  if (from_anyone(peer, message) || (role == Role::submit && from_submitter(peer, message)) ||
+      (role == Role::worker && from_worker(peer, message))) {
+    return;
+  }
+  refuse(peer, fmt::format("'{}' is not allowed in a {} session", wire::type_name(message),
+                           role_name(role)));
+}
+
+void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, std::string address) {
+  if (hello.role != token_role && hello.role != Role::watch) {
+    return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
+                                    role_name(token_role)));
+  }
+  const auto earlier = instances_.find({token_role, hello.instance});
+  if (earlier != instances_.end())
+    drop(PeerId(earlier->second), "it has connected anew", Absence::silent);
+  instances_[{token_role, hello.instance}] = peer;
+
+  if (hello.role == Role::worker) {
+    hello.name = unused_name(hello.name);
+    worker_names_.insert(hello.name);
+    if (!hello.dedicated && !hello.host.empty()) neighbours_.emplace(hello.host, peer);
+    actions_.emplace_back(action::Publish{{.event = "join", .name = hello.name}});
+  }
+  welcome(peer, hello);
+  if (hello.role == Role::submit) send(peer, pool_);
+  farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
+  farm_.peers[peer].address = std::move(address);
+  if (farm_.peers[peer].hello.role == Role::worker) dispatcher_.custodian().join(peer);
+}
+
+bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
+  if (const auto* heartbeat = std::get_if<wire::Heartbeat>(&message)) {
+    farm_.peers.at(peer).heartbeat = *heartbeat;
+  } else if (std::holds_alternative<wire::StatusQuery>(message)) {
+    send(peer, describe_farm(farm_, farm_.now));
+  } else if (const auto* order = std::get_if<wire::Tune>(&message)) {
+    if (!order->rules.empty() && farm_.peers.at(peer).hello.role != Role::submit) return false;
+    send(peer, dispatcher_.tune(*order));
+  } else if (std::holds_alternative<wire::Goodbye>(message)) {
+    // That is how most jobs end.
+    if (farm_.peers.at(peer).hello.role == Role::submit)
+      dispatcher_.remove_submitter(peer, "", {}, {});
+    drop(peer, "it has stopped", Absence::for_good);
+  } else {
+    // Each piece of a long message is a sign of life. A watcher has nothing long to say.
+    return std::holds_alternative<wire::Part>(message) &&
+           farm_.peers.at(peer).hello.role != Role::watch;
+  }
+  return true;
+}
+
+bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
+  if (const auto* opening = std::get_if<wire::OpenJob>(&message)) {
+    dispatcher_.open_job(peer, *opening);
+  } else if (auto* variant = std::get_if<wire::AddVariant>(&message)) {
+    dispatcher_.add_variant(peer, std::move(*variant));
+  } else if (auto* batch = std::get_if<wire::Submit>(&message)) {
+    if (!batch->inputs.empty() && batch->inputs.size() != batch->items) return false;
+    dispatcher_.submit(peer, std::move(*batch));
+  } else if (const auto* taken = std::get_if<wire::ResultsTaken>(&message)) {
+    dispatcher_.credit(peer, *taken);
+  } else if (auto* progress = std::get_if<wire::JobProgress>(&message)) {
+    dispatcher_.note_progress(peer, std::move(*progress));
+  } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
+    dispatcher_.close_job(peer, *closing);
+  } else if (const auto* halt = std::get_if<wire::HaltJob>(&message)) {
+    dispatcher_.halt_job(peer, *halt);
+  } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {
+    dispatcher_.distrust(peer, *verdict);
+  } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
+    send(peer, steer(farm_, dispatcher_, actions_, *order));
+  } else if (const auto* hints = std::get_if<wire::SetHints>(&message)) {
+    return dispatcher_.set_hints(peer, *hints);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
+  accountant_.heard_from(peer);
+  if (auto* done = std::get_if<wire::LeaseDone>(&message)) {
+    accountant_.finished(peer, *done);
+    dispatcher_.finished(peer, std::move(*done));
+  } else if (auto* device = std::get_if<wire::AddDevice>(&message)) {
+    dispatcher_.add_device(peer, std::move(*device));
+    announce_pool();
+  } else if (const auto* loaded = std::get_if<wire::JobLoaded>(&message)) {
+    dispatcher_.loaded(peer, *loaded);
+  } else if (const auto* refused = std::get_if<wire::JobRefused>(&message)) {
+    dispatcher_.refused(peer, *refused);
+  } else if (const auto* returned = std::get_if<wire::LeaseReturned>(&message)) {
+    dispatcher_.returned(peer, *returned);
+  } else if (const auto* crashed = std::get_if<wire::LeaseCrashed>(&message)) {
+    dispatcher_.crashed(peer, *crashed);
+  } else if (const auto* shortened = std::get_if<wire::LeaseShortened>(&message)) {
+    dispatcher_.shortened(peer, *shortened);
+  } else if (const auto* claims = std::get_if<wire::Claims>(&message)) {
+    dispatcher_.custodian().hear(peer, *claims);
+  } else if (const auto* kept = std::get_if<wire::KeptJobs>(&message)) {
+    dispatcher_.custodian().hear(peer, *kept);
+  } else if (auto* availability = std::get_if<wire::Availability>(&message)) {
+    dispatcher_.lend(peer, std::move(*availability));
+  } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
+    tell_neighbours(peer, *usage);
+  } else if (auto* host = std::get_if<wire::HostLoad>(&message)) {
+    farm_.peers.at(peer).host = std::move(*host);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+void Scheduler::tell_neighbours(const PeerId& peer, const wire::Usage& usage) {
+  const std::string& host = farm_.peers.at(peer).hello.host;
+  for (auto other = neighbours_.lower_bound({host, ""});
+       other != neighbours_.end() && other->first == host; ++other) {
+    if (other->second != peer) send(other->second, usage);
+  }
+}
+
+void Scheduler::lose(const PeerId& peer) {
+  const auto known = farm_.peers.find(peer);
+  if (known == farm_.peers.end()) return;
+  known->second.unreachable = true;
+  if (known->second.hello.role == Role::submit) return dispatcher_.orphan_jobs(peer);
+  drop(peer, "its connection closed", Absence::closed);
+}
+
+void Scheduler::tick() {
+  const TimePoint now = farm_.now;
+  // If the broker itself was stopped, the silence is not its peers' fault.
+  const Duration elapsed = now - std::exchange(last_tick_, now);
+  const bool overslept = elapsed > patience_.timeout / 2;
+  std::vector<PeerId> silent;
+  for (auto& [id, peer] : farm_.peers) {
+    if (overslept) peer.heard = now;
+    const auto timeout = patience_.timeout * slowdown_of(peer.hello);
+    const auto limit = peer.hello.role == Role::submit ? patience_.grace : timeout;
+    if (now - peer.heard > limit) {
+      silent.push_back(id);
+    } else if (peer.hello.role != Role::worker || now >= peer.next_heartbeat) {
+      // Workers are many, and need no more than this to know that we are alive.
+      peer.next_heartbeat = now + timeout / 4;
+      send(id, wire::Heartbeat{});
+    }
+  }
+  for (const PeerId& peer : silent) {
+    send(peer, wire::Rejoin{});
+    drop(peer, "it fell silent",
+         farm_.peers.at(peer).unreachable ? Absence::closed : Absence::silent);
+  }
+  dispatcher_.tick(overslept ? Duration() : elapsed);
+}
+
+void Scheduler::set_pace(bool is_tick) {
+  constexpr std::size_t workers_at_full_pace = 512;
+  constexpr std::size_t most_slowdown = 8;
+  constexpr auto idle_before_rest = std::chrono::seconds(10);
+  if (!farm_.jobs.empty()) last_with_jobs_ = farm_.now;
+  if (farm_.jobs.empty() && !is_tick) return;
+  const std::size_t fitting =
+      std::clamp<std::size_t>(count_workers() / workers_at_full_pace, 1, most_slowdown);
+  const bool rests = farm_.now - last_with_jobs_ > idle_before_rest;
+  const int slowdown = rests ? static_cast<int>(std::bit_floor(fitting)) : 1;
+  const int before = std::exchange(slowdown_, slowdown);
+  if (before == slowdown) return;
+  farm_.heartbeat_slack = patience_.heartbeat * (slowdown - 1);
+  for (auto& [id, peer] : farm_.peers) {
+    if (peer.hello.role != Role::worker || !peer.hello.streams) continue;
+    // Its silence so far was measured against another pace.
+    if (slowdown < before) peer.heard = farm_.now;
+    peer.next_heartbeat = farm_.now;
+    welcome(id, peer.hello);
+  }
+}
+
+int Scheduler::slowdown_of(const wire::Hello& hello) const {
+  return hello.role == Role::worker && hello.streams ? slowdown_ : 1;
+}
+
+void Scheduler::welcome(const PeerId& peer, const wire::Hello& hello) {
+  const auto paced = [&](std::chrono::milliseconds usual) {
+    return static_cast<std::uint64_t>(usual.count() * slowdown_of(hello));
+  };
+  send(peer, wire::Welcome{hello.name, paced(patience_.heartbeat), paced(patience_.timeout)});
+}
+
+void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
+  send(peer, wire::Refusal{reason});
+  if (farm_.peers.contains(peer)) drop(peer, reason, Absence::for_good);
+}
+
+void Scheduler::drop(const PeerId& peer, const std::string& why, Absence absence) {
+  const wire::Hello hello = farm_.peers.at(peer).hello;
+  // The next tick counts a whole heartbeat, however soon it comes.
+  const auto patience = [&](Duration if_silent, Duration if_closed) {
+    if (absence == Absence::for_good) return Duration();
+    return (absence == Absence::silent ? if_silent : if_closed) + patience_.heartbeat;
+  };
+  if (hello.role == Role::submit) {
+    dispatcher_.remove_submitter(peer, "its submitter left: " + why,
+                                 patience(patience_.silent_submitter, patience_.closed_submitter),
+                                 patience(patience_.silent_submitter, patience_.silent_submitter));
+  }
+  if (hello.role == Role::worker) {
+    actions_.emplace_back(action::Publish{{.event = "leave", .name = hello.name, .detail = why}});
+    dispatcher_.remove_worker(peer, why,
+                              patience(patience_.silent_worker, patience_.closed_worker));
+    worker_names_.erase(hello.name);
+    neighbours_.erase({hello.host, peer});
+    announce_pool();
+  }
+  instances_.erase({farm_.peers.at(peer).token_role, hello.instance});
+  farm_.peers.erase(peer);
+  actions_.emplace_back(action::Forget{peer});
+}
+
+void Scheduler::announce_pool() {
+  wire::Pool pool;
+  for (const auto& [tags, count] : farm_.device_kinds) pool.device_tags.push_back(tags);
+  if (pool.device_tags == pool_.device_tags) return;
+  pool_ = std::move(pool);
+  for (const auto& [id, peer] : farm_.peers) {
+    if (peer.hello.role == Role::submit) send(id, pool_);
+  }
+}
+
+std::string Scheduler::unused_name(const std::string& wanted) const {
+  std::string name = wanted;
+  for (int copy = 2; worker_names_.contains(name); ++copy) {
+    name = fmt::format("{}-{}", wanted, copy);
+  }
+  return name;
+}
+
+void Scheduler::send(const PeerId& peer, wire::Message message) {
+  actions_.emplace_back(action::Send{peer, std::move(message)});
+}
+
+}  // namespace dicemill

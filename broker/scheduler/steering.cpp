@@ -1,0 +1,72 @@
+#include "broker/scheduler/steering.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "common/base/suggest.hpp"
+
+namespace dicemill {
+namespace {
+
+wire::Steered none_named(std::string_view kind, const std::string& name,
+                         const std::vector<std::string>& names) {
+  const auto meant = nearest(name.substr(0, wire::longest_name), names);
+  return {fmt::format(
+      "the farm has no {} '{}'; {}", kind, name,
+      meant ? fmt::format("did you mean '{}'?", *meant) : "`dicemill status` lists them")};
+}
+
+wire::Steered cancel_named(const FarmState& farm, Dispatcher& dispatcher, const std::string& name) {
+  std::vector<wire::JobId> named;
+  std::vector<wire::JobId> numbered;
+  std::vector<std::string> names;
+  for (const auto& [id, job] : farm.jobs) {
+    if (job.name == name) named.push_back(id);
+    if (std::to_string(id) == name) numbered.push_back(id);
+    names.push_back(job.name);
+  }
+  if (named.size() != 1 && !numbered.empty()) named = numbered;
+  if (named.empty()) return none_named("job", name, names);
+  if (named.size() > 1) {
+    return {fmt::format("{} jobs are named '{}'; give the number of one: {}", named.size(), name,
+                        fmt::join(named, ", "))};
+  }
+  dispatcher.cancel_job(named.front());
+  return {};
+}
+
+bool is_held(const FarmState& farm, const PeerId& worker) {
+  const auto device = farm.devices.lower_bound({worker, ""});
+  return device != farm.devices.end() && device->first.first == worker &&
+         device->second.availability.state == "held";
+}
+
+}  // namespace
+
+wire::Steered steer(FarmState& farm, Dispatcher& dispatcher, action::List& actions,
+                    const wire::Steer& order) {
+  if (order.action == "cancel") return cancel_named(farm, dispatcher, order.name);
+  if (order.action != "pause" && order.action != "unpause" && order.action != "drain") {
+    return {fmt::format("a broker cannot '{}'", order.action)};
+  }
+  std::vector<std::string> names;
+  for (const auto& [id, peer] : farm.peers) {
+    if (peer.hello.role != Role::worker) continue;
+    if (names.emplace_back(peer.hello.name) != order.name) continue;
+    if (order.action == "unpause") {
+      if (is_held(farm, id)) {
+        return {
+            fmt::format("{} was paused by its owner; only `dicemill unpause` on that machine "
+                        "lifts that",
+                        order.name)};
+      }
+      std::erase_if(farm.distrusted_until,
+                    [&](const auto& entry) { return entry.first.first == order.name; });
+    }
+    actions.emplace_back(action::Send{id, order});
+    return {};
+  }
+  return none_named("worker", order.name, names);
+}
+
+}  // namespace dicemill

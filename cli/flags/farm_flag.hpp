@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/flags/flags.hpp"
+#include "common/base/os/files.hpp"
+#include "common/protocol/device_options.hpp"
+#include "common/protocol/token.hpp"
+
+namespace dicemill {
+
+/// `--farm TOKEN|@FILE`, with DICEMILL_FARM in its place if it is not given. Cheap to copy.
+class FarmFlag {
+ public:
+  explicit FarmFlag(Flags& flags);
+
+  /// Whether `--farm` itself was typed.
+  [[nodiscard]] bool given() const { return value_->has_value(); }
+  /// Nothing if no farm is named. Throws an InputError if the token is unusable.
+  [[nodiscard]] std::optional<Token> find() const;
+  /// As `find`, but naming no farm is an InputError too, which suggests a token of this role.
+  [[nodiscard]] Token require(Role suggested) const;
+  /// As `find`, for a command that takes `--local` and can use this machine's devices.
+  [[nodiscard]] std::optional<Token> choose(bool local, const DeviceOptions& devices) const;
+  /// Each @FILE that the flag or the variable names, used or not.
+  [[nodiscard]] std::vector<fs::path> files() const;
+
+ private:
+  const std::optional<std::string>* value_;
+};
+
+}  // namespace dicemill

@@ -1,0 +1,113 @@
+#include "cli/flags/job_flags.hpp"
+
+#include <fmt/ranges.h>
+
+#include <iostream>
+
+#include "cli/imbalance/ledger.hpp"
+#include "cli/output/progress_line.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/signals.hpp"
+#include "sampler/results/formats.hpp"
+
+namespace dicemill {
+namespace {
+
+/// An option with no help is hidden.
+std::string unless_resuming(JobFlags::Use use, const std::string& help) {
+  return use == JobFlags::Use::resume ? "" : help;
+}
+
+std::function<JobOverrides()> declare_overrides(Flags& flags, JobFlags::Use use) {
+  const auto& rel_error =
+      flags.option("--rel-error", "X", "Stop when each error is at most X times its mean");
+  const auto& abs_error = flags.option("--abs-error", "X", "Stop when each error is at most X");
+  const auto& samples = flags.option("--samples", "N", "Spend at most N samples, such as 1e9");
+  const auto& time_limit =
+      flags.option("--time-limit", "TIME", "Stop after TIME, such as 90s or 8h");
+  const auto& seed =
+      flags.option("--seed", "N", unless_resuming(use, "The seed of all randomness (default 1)"));
+  const auto& method = flags.option(
+      "--method", "NAME", unless_resuming(use, fmt::format("{}", fmt::join(method_names(), ", "))));
+  const auto& name = flags.option("--name", "NAME", unless_resuming(use, "The job's name"));
+  const auto& set = flags.repeatable("--set", "TABLE.KEY=VALUE",
+                                     unless_resuming(use, "Change one key of the job"));
+  return [&] {
+    return JobOverrides{rel_error, abs_error, samples, time_limit, seed, method, name, set};
+  };
+}
+
+/// The result is out by now, and nothing here may spoil it.
+void say_efficiency(ProgressLine& line, const fs::path& run_file) {
+  try {
+    if (const std::string text = efficiency_line(run_file); !text.empty()) line.say(text);
+  } catch (const Error& error) {
+    line.say(fmt::format("warning: the efficiency is not known: {}", error.what()));
+  }
+}
+
+}  // namespace
+
+JobFlags::JobFlags(Flags& flags, Use use)
+    : overrides_(declare_overrides(flags, use)),
+      run_file_(&flags.option("--run-file", "FILE",
+                              unless_resuming(use, "Keep the run in this new file"))),
+      json_(&flags.flag("--json", "Print the result as JSON")),
+      csv_(&flags.flag("--csv", "Print the result as CSV")),
+      farm_(flags),
+      local_(&flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
+      devices_(flags) {}
+
+std::optional<Token> JobFlags::farm() const { return farm_.choose(*local_, devices_.options()); }
+
+int JobFlags::start(const Job& job, bool always_keeps_run_file) const {
+  if (*run_file_ == "")
+    throw InputError("--run-file is empty; name a file that does not exist yet");
+  const RunFileChoice run_file{run_file_->value_or(""), always_keeps_run_file};
+  return launch([&](const LaunchOptions& options) { return start_job(job, run_file, options); });
+}
+
+int JobFlags::resume(const fs::path& run_file) const {
+  const JobOverrides given = overrides();
+  for (const auto& [flag, is_given] : {std::pair{"--seed", given.seed.has_value()},
+                                       {"--method", given.method.has_value()},
+                                       {"--name", given.name.has_value()},
+                                       {"--set", !given.set.empty()},
+                                       {"--run-file", run_file_->has_value()}}) {
+    if (!is_given) continue;
+    throw InputError(
+        "{} would change the run, and resume takes only a tighter --rel-error or --abs-error, more "
+        "--samples, and a --time-limit; drop it, or start a new run",
+        flag);
+  }
+  Goal changes;
+  override_goal(changes, given);
+  return launch(
+      [&](const LaunchOptions& options) { return resume_job(run_file, changes, options); });
+}
+
+int JobFlags::launch(const std::function<JobResult(const LaunchOptions&)>& run) const {
+  if (*json_ && *csv_) throw InputError("--json and --csv contradict; drop one");
+  LaunchOptions options{.farm = farm(), .devices = devices_.options()};
+  ProgressLine line;
+  StopSignals signals;
+  options.on_progress = [&](const Progress& progress) {
+    line.update(progress);
+    return signals.take() == 0;
+  };
+  options.tell = [&](const std::string& text) { line.say(text); };
+  options.wake = signals.descriptor();
+  const JobResult all = run(options);
+
+  line.erase();
+  (*json_ ? write_json : *csv_ ? write_csv : write_table)(std::cout, all);
+  if (!std::cout.flush()) throw_errno("write the result");
+  for (const std::string& warning : warnings_of(all)) line.say("warning: " + warning);
+  if (*csv_ && !all.job.model.histograms.empty()) {
+    line.say("note: CSV leaves out the histograms; --json has them");
+  }
+  if (!all.run_file.empty()) say_efficiency(line, all.run_file);
+  return exit_status_of(all.status());
+}
+
+}  // namespace dicemill

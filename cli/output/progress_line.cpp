@@ -1,0 +1,75 @@
+#include "cli/output/progress_line.hpp"
+
+#include <fmt/format.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <utility>
+
+#include "common/base/readable.hpp"
+#include "common/base/text.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr double redraw_seconds = 0.25;
+
+bool can_redraw() {
+  const char* kind = std::getenv("TERM");
+  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 1 ? size.ws_col : 80;
+}
+
+// Unlike fmt, stdio does not throw when nobody reads, which is no reason to end a run.
+void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+}  // namespace
+
+ProgressLine::ProgressLine()
+    : is_terminal_(can_redraw()), next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
+
+void ProgressLine::update(const Progress& progress) {
+  forecast_.observe(progress);
+  if (progress.seconds < next_seconds_) return;
+  // A log gets fewer lines as the run goes on.
+  next_seconds_ = progress.seconds +
+                  (is_terminal_ ? redraw_seconds : std::clamp(progress.seconds / 2, 2.0, 300.0));
+  std::string text = describe(progress);
+  if (progress.points > 1) {
+    text = fmt::format("point {}/{}  {}", progress.point + 1, progress.points, text);
+  }
+  print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text, terminal_columns() - 1) : text + "\n");
+  is_drawn_ = is_terminal_;
+}
+
+std::string ProgressLine::describe(const Progress& progress) const {
+  if (progress.is_auditing) return "checking the last results on this machine's CPU";
+  if (progress.is_replaying) return "reading the stored rounds";
+  if (progress.samples == 0) return "loading the model and running its first samples";
+  const auto samples = static_cast<double>(progress.samples);
+  const double rate = forecast_.rate(progress);
+  std::string text = progress.outputs.empty() ? ""
+                                              : fmt::format("{} {}  ", printable(progress.names[0]),
+                                                            readable(progress.outputs[0]));
+  text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));
+  const auto left = forecast_.seconds_left(progress);
+  return left ? fmt::format("{}  {} left", text, readable_seconds(*left)) : text;
+}
+
+void ProgressLine::say(const std::string& text) {
+  erase();
+  print(printable(text, true) + "\n");
+}
+
+void ProgressLine::erase() {
+  if (std::exchange(is_drawn_, false)) print("\r\x1b[K");
+}
+
+}  // namespace dicemill

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "common/base/os/files.hpp"
+
+namespace dicemill {
+
+/// The files for a LocalVariant that make `names`, which are files and folders in `base`, appear
+/// under the same names in a program's folder. A symbolic link ships as what it leads to, which may
+/// lie outside `base` only if the link itself is among `names`. An empty folder is an entry whose
+/// path is /dev/null. Throws an InputError for what is missing or leaves `base`.
+std::map<std::string, fs::path> files_to_ship(const fs::path& base,
+                                              const std::vector<std::string>& names);
+
+}  // namespace dicemill

@@ -1,0 +1,1 @@
+dicemill_part(input USES base LIBRARIES tomlplusplus::tomlplusplus ${CSV_LIBRARY})

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "common/input/setting.hpp"
+
+// The only door to the TOML library.
+
+namespace dicemill {
+
+/// The top table of a TOML document. `file` is its name for messages.
+Setting parse_toml(std::string_view text, const std::string& file);
+
+/// One TOML value from the command line. `name` stands for it in messages.
+Setting parse_toml_value(std::string_view text, const std::string& name);
+
+}  // namespace dicemill

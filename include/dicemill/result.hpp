@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "dicemill/job.hpp"
+#include "dicemill/sampler.hpp"
+
+namespace dicemill {
+
+/// From the best to the worst.
+enum class Status {
+  converged,
+  completed,
+  inconclusive,
+  divergent,
+  sample_limit,
+  time_limit,
+  interrupted,
+};
+
+std::string_view name_of(Status status);
+int exit_status_of(Status status);
+
+/// The samples that counted, by worker and device.
+using SamplesByDevice = std::map<std::pair<std::string, std::string>, std::uint64_t>;
+
+/// How a run ended.
+struct Result {
+  Status status = Status::completed;
+  std::string method;
+  /// Why the method was chosen, if there was a choice.
+  std::string reason;
+  std::uint64_t seed = 0;
+  std::uint64_t samples = 0;
+  double seconds = 0;
+  /// The outputs as the sampler calls them, then the derived values.
+  std::vector<std::string> names;
+  /// One for each name; a mean that is not known is NaN. Both lists are empty if the run ended
+  /// before it had an estimate.
+  std::vector<OutputEstimate> outputs;
+  std::vector<Estimate> bins;
+  /// As Findings has it.
+  double blind_spot = 0;
+  SamplesByDevice workers;
+  std::vector<std::string> warnings;
+  /// The values that a sweep gave to this point.
+  std::vector<Parameter> parameters;
+  /// False if the clock or an interruption ended it, so that it can go on under the same goal.
+  bool is_final = false;
+};
+
+/// How a whole job ended.
+struct JobResult {
+  Job job;
+  /// One for each point of the sweep, or just one.
+  std::vector<Result> points;
+  /// Empty if there is none.
+  std::filesystem::path run_file;
+
+  /// The worst of the points'.
+  [[nodiscard]] Status status() const;
+};
+
+}  // namespace dicemill

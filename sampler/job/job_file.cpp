@@ -1,0 +1,131 @@
+#include "sampler/job/job_file.hpp"
+
+#include "common/base/limits.hpp"
+#include "common/base/text.hpp"
+#include "common/input/toml.hpp"
+#include "sampler/job/keys.hpp"
+#include "sampler/job/overrides.hpp"
+#include "sampler/job/sections/channels.hpp"
+#include "sampler/job/sections/derived.hpp"
+#include "sampler/job/sections/model.hpp"
+#include "sampler/job/sections/programs.hpp"
+#include "sampler/job/sections/sweep.hpp"
+
+namespace dicemill {
+namespace {
+
+void apply_goal_flags(Setting& job, const JobOverrides& overrides) {
+  apply_flag(job, {"sampler", "rel_error"}, "--rel-error", overrides.rel_error);
+  apply_flag(job, {"sampler", "abs_error"}, "--abs-error", overrides.abs_error);
+  apply_flag(job, {"sampler", "samples"}, "--samples", overrides.samples);
+  apply_flag(job, {"sampler", "time_limit"}, "--time-limit", overrides.time_limit);
+}
+
+void apply_overrides(Setting& job, const JobOverrides& overrides, NewNames new_names) {
+  for (const auto& assignment : overrides.set) apply_assignment(job, assignment, new_names);
+  apply_goal_flags(job, overrides);
+  apply_flag(job, {"sampler", "seed"}, "--seed", overrides.seed);
+  apply_flag(job, {"sampler", "method"}, "--method", overrides.method);
+  apply_flag(job, {"name"}, "--name", overrides.name);
+}
+
+std::uint64_t read_budget(const Setting& samples) {
+  const std::uint64_t count = samples.count();
+  if (count == 0) samples.fail("must be positive, not 0; write a budget such as 1e9");
+  if (count > limits::samples) {
+    samples.fail("is past the limit of {:.0e} samples; ask for fewer",
+                 static_cast<double>(limits::samples));
+  }
+  return count;
+}
+
+void read_goal(Goal& goal, const Setting& sampler) {
+  if (const auto* given = sampler.find("rel_error")) goal.rel_error = given->positive_number();
+  if (const auto* given = sampler.find("abs_error")) goal.abs_error = given->positive_number();
+  if (const auto* given = sampler.find("samples")) goal.samples = read_budget(*given);
+  if (const auto* given = sampler.find("time_limit")) {
+    goal.time_limit_seconds = given->positive_seconds();
+  }
+}
+
+std::string read_name(const Setting& setting) {
+  const std::string& name = setting.string();
+  if (name.size() > limits::job_name_bytes || name.find('/') != std::string::npos ||
+      name != printable(name)) {
+    setting.fail("must fit in a file's name; use at most {} bytes, and no / or control character",
+                 limits::job_name_bytes);
+  }
+  return name;
+}
+
+void read_method(Job& job, const Setting& sampler) {
+  const Setting* method = sampler.find("method");
+  if (method != nullptr) job.method = method->one_of(method_names());
+  if (const Setting* command = sampler.find("command")) {
+    if (method != nullptr) method->fail("cannot stand beside a command; keep one of the two");
+    job.command = command->command();
+    job.method = "command";
+  }
+}
+
+Job read_job(const Setting& settings, std::string default_name, const fs::path& folder) {
+  check_layout(settings);
+  Job job{.name = std::move(default_name), .folder = fs::current_path() / folder};
+  if (const auto* name = settings.find("name")) job.name = read_name(*name);
+  if (const auto* sampler = settings.find("sampler")) {
+    read_goal(job.goal, *sampler);
+    if (const auto* seed = sampler->find("seed")) job.seed = seed->count();
+    if (const auto* looks = sampler->find("looks")) {
+      job.looks = looks->count();
+      if (job.looks > limits::looks)
+        looks->fail("is past the limit of {}; ask for fewer", limits::looks);
+    }
+    read_method(job, *sampler);
+  }
+  job.model = read_model(settings, folder);
+  read_sweep(job, settings);
+  read_programs(job, settings);
+  read_derived_and_targets(job, settings);
+  job.channels = read_channels(settings);
+  return job;
+}
+
+}  // namespace
+
+std::vector<std::string> method_names() {
+  return {"auto", "plain", "sobol", "vegas", "mixture", "regions"};
+}
+
+Job read_job_file(const fs::path& path, const JobOverrides& overrides) {
+  const std::string file = printable(path.string());
+  if (path.extension() == ".c") {
+    throw InputError("{} is a model, not a job file; run a TOML file that names it as its source",
+                     file);
+  }
+  std::string text = read_file(path, limits::job_file_bytes);
+  Setting settings = parse_toml(text, file);
+  // Checked first as it stands, so that a typo in the file is not blamed on a --set.
+  check_layout(settings);
+  apply_overrides(settings, overrides, NewNames::refused);
+  Job job = read_job(settings, path.stem().string(), path.parent_path());
+  job.text = std::move(text);
+  return job;
+}
+
+Job expression_job(std::string_view expression, const std::optional<std::string>& dimensions,
+                   const std::optional<std::string>& bounds, const JobOverrides& overrides) {
+  Setting settings;
+  apply_overrides(settings, overrides, NewNames::allowed);
+  apply_flag(settings, {"model", "expression"}, "the expression", std::string(expression));
+  apply_flag(settings, {"model", "dimensions"}, "--dim", dimensions);
+  apply_flag(settings, {"model", "bounds"}, "--bounds", bounds);
+  return read_job(settings, "integral", {});
+}
+
+void override_goal(Goal& goal, const JobOverrides& overrides) {
+  Setting settings;
+  apply_goal_flags(settings, overrides);
+  if (const Setting* sampler = settings.find("sampler")) read_goal(goal, *sampler);
+}
+
+}  // namespace dicemill

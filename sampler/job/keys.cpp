@@ -1,0 +1,149 @@
+#include "sampler/job/keys.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "common/base/suggest.hpp"
+#include "common/input/plain_text.hpp"
+
+namespace dicemill {
+namespace {
+
+using Kind = Setting::Kind;
+using Words = std::vector<std::string>;
+
+struct Section {
+  std::string name;
+  /// Empty where the user chooses the keys.
+  Words keys;
+  /// What each of the user's own keys holds.
+  Kind entries = Kind::table;
+};
+
+const std::vector<Section>& sections() {
+  static const std::vector<Section> all = {
+      {"model",
+       {"source", "expression", "program", "dimensions", "bounds", "outputs", "timeout",
+        "samples_per_call", "retries"}},
+      {"inputs", {}, Kind::table},
+      {"parameters", {}, Kind::number},
+      {"tables", {}, Kind::string},
+      {"histograms", {}, Kind::table},
+      {"derived", {}, Kind::string},
+      {"sweep", {}, Kind::list},
+      {"sampler",
+       {"method", "command", "targets", "rel_error", "abs_error", "samples", "time_limit", "seed",
+        "looks"}},
+      {"channels", {"tasks", "results", "files"}},
+  };
+  return all;
+}
+
+bool contains(const Words& words, std::string_view word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+// The table that has `key` among its fixed keys; "" for the top of the file.
+std::optional<std::string> home_of(std::string_view key) {
+  if (key == "name") return "";
+  if (key == "files" || key == "needs" || key == "serve") return "[model.program]";
+  for (const auto& section : sections()) {
+    if (contains(section.keys, key)) return section.name;
+  }
+  return std::nullopt;
+}
+
+std::string advice_to_move(const Setting& entry, const std::string& home) {
+  if (entry.place.empty()) {
+    return home.empty() ? "use --name" : fmt::format("write {}.{}", home, entry.key);
+  }
+  return home.empty() ? "move it to the top of the file, above the first table"
+                      : fmt::format("move it under [{}]", home);
+}
+
+[[noreturn]] void fail_unknown(const Setting& entry, const Words& known) {
+  if (const auto home = home_of(entry.key)) {
+    entry.fail("is in the wrong table; {}", advice_to_move(entry, *home));
+  }
+  if (!nearest(entry.key, known)) {
+    for (const auto& section : sections()) {
+      if (const auto meant = nearest(entry.key, section.keys)) {
+        entry.fail("is an unknown key; did you mean '{}', under [{}]?", *meant, section.name);
+      }
+    }
+  }
+  entry.fail("is an unknown key; {}", suggestion(entry.key, known));
+}
+
+// A key added at the end of a file lands in whichever table came last. Users may well call a
+// parameter `seed`, but one called `rel_error` is a target that would be lost without a word.
+void check_strays(const Setting& table, Kind expected) {
+  for (const auto& entry : table.items) {
+    const auto home = home_of(entry.key);
+    const bool fits = entry.kind == expected || entry.kind == Kind::word;
+    if (home && (!fits || entry.key.ends_with("_error"))) {
+      entry.fail("is in the wrong table; {}", advice_to_move(entry, *home));
+    }
+  }
+}
+
+bool is_c_identifier(std::string_view name) {
+  constexpr std::string_view allowed =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789";
+  return !name.empty() && name.find_first_not_of(allowed) == std::string_view::npos &&
+         (name.front() < '0' || name.front() > '9');
+}
+
+bool is_c_keyword(std::string_view name) {
+  static const Words keywords = {
+      "asm",          "auto",     "bool",     "break",      "case",      "char",
+      "const",        "continue", "default",  "do",         "double",    "else",
+      "enum",         "extern",   "false",    "float",      "for",       "goto",
+      "if",           "inline",   "int",      "long",       "register",  "restrict",
+      "return",       "short",    "signed",   "sizeof",     "static",    "struct",
+      "switch",       "true",     "typedef",  "typeof",     "union",     "unsigned",
+      "void",         "volatile", "while",    "_Alignas",   "_Alignof",  "_Atomic",
+      "_Bool",        "_Complex", "_Generic", "_Imaginary", "_Noreturn", "_Static_assert",
+      "_Thread_local"};
+  return contains(keywords, name);
+}
+
+}  // namespace
+
+void check_keys(const Setting& table, const Words& known) {
+  for (const auto& entry : table.items) {
+    if (!contains(known, entry.key)) fail_unknown(entry, known);
+  }
+}
+
+void check_layout(const Setting& job) {
+  Words top = {"name"};
+  for (const auto& section : sections()) top.push_back(section.name);
+  check_keys(job, top);
+
+  for (const auto& section : sections()) {
+    const Setting* table = job.find(section.name);
+    if (table == nullptr) continue;
+    table->expect(Kind::table, fmt::format("[{}], with its keys on the next lines", section.name));
+    if (section.keys.empty()) {
+      check_strays(*table, section.entries);
+    } else {
+      check_keys(*table, section.keys);
+    }
+  }
+}
+
+const std::string& c_name(const std::string& name, const Setting& where) {
+  if (!is_c_identifier(name)) {
+    throw InputError(
+        "{}: {} is not a C identifier; use letters, digits and underscores, with no digit first",
+        where.label(), in_quotes(name));
+  }
+  if (is_c_keyword(name)) {
+    throw InputError("{0}: '{1}' is a C keyword; choose another name, such as '{1}_'",
+                     where.label(), name);
+  }
+  return name;
+}
+
+}  // namespace dicemill

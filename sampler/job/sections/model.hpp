@@ -1,0 +1,12 @@
+#pragma once
+
+#include "common/base/os/files.hpp"
+#include "common/input/setting.hpp"
+#include "dicemill/model.hpp"
+
+namespace dicemill {
+
+/// The model of a job whose layout has been checked, with its tables read. Paths start at `folder`.
+Model read_model(const Setting& job, const fs::path& folder);
+
+}  // namespace dicemill

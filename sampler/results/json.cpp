@@ -1,0 +1,103 @@
+#include <nlohmann/json.hpp>
+#include <span>
+
+#include "sampler/results/formats.hpp"
+
+namespace dicemill {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json error_of(const Estimate& estimate) { return estimate.error ? Json(*estimate.error) : Json(); }
+
+Json json_of(const Estimate& estimate) {
+  return {{"mean", estimate.mean}, {"error", error_of(estimate)}};
+}
+
+/// `bins` ends with what fell outside.
+Json json_of(const Histogram& histogram, std::span<const Estimate> bins) {
+  Json json = {{"shape", Json::array()},
+               {"edges", histogram.edges},
+               {"mean", Json::array()},
+               {"error", Json::array()},
+               {"outside", json_of(bins.back())}};
+  for (const auto& edges : histogram.edges) json["shape"].push_back(edges.size() - 1);
+  Json& means = json["mean"];
+  Json& errors = json["error"];
+  for (const Estimate& bin : bins.first(histogram.bins())) {
+    means.push_back(bin.mean);
+    errors.push_back(error_of(bin));
+  }
+  return json;
+}
+
+Json json_of(const SamplesByDevice& workers) {
+  Json json = Json::array();
+  for (const auto& [device, samples] : workers) {
+    json.push_back({{"name", device.first}, {"device", device.second}, {"samples", samples}});
+  }
+  return json;
+}
+
+Json run_file_of(const JobResult& all) {
+  return all.run_file.empty() ? Json() : Json(all.run_file.string());
+}
+
+Json json_of(const Result& result, const JobResult& all) {
+  Json json = {{"format", 1},
+               {"status", name_of(result.status)},
+               {"method", result.method},
+               {"reason", result.reason},
+               {"seed", result.seed},
+               {"samples", result.samples},
+               {"seconds", result.seconds},
+               {"outputs", Json::object()},
+               {"histograms", Json::object()},
+               {"workers", json_of(result.workers)},
+               {"warnings", result.warnings},
+               {"run_file", run_file_of(all)}};
+  if (result.blind_spot > 0) json["blind_spot"] = result.blind_spot;
+  for (std::size_t i = 0; i < result.names.size(); ++i) {
+    json["outputs"][result.names[i]] = result.outputs.empty()
+                                           ? Json{{"mean", nullptr}, {"error", nullptr}}
+                                           : json_of(result.outputs[i]);
+  }
+  std::span<const Estimate> bins = result.bins;
+  for (const Histogram& histogram : all.job.model.histograms) {
+    if (bins.empty()) break;
+    json["histograms"][histogram.name] = json_of(histogram, bins.first(histogram.bins() + 1));
+    bins = bins.subspan(histogram.bins() + 1);
+  }
+  for (const auto& [name, value] : result.parameters) json["parameters"][name] = value;
+  return json;
+}
+
+Json json_of_sweep(const JobResult& all) {
+  Result total;
+  Json points = Json::array();
+  for (const Result& point : all.points) {
+    points.push_back(json_of(point, all));
+    total.samples += point.samples;
+    total.seconds += point.seconds;
+    for (const auto& [device, samples] : point.workers) total.workers[device] += samples;
+  }
+  return {{"format", 1},
+          {"status", name_of(all.status())},
+          {"method", all.job.method},
+          {"seed", all.job.seed},
+          {"samples", total.samples},
+          {"seconds", total.seconds},
+          {"points", std::move(points)},
+          {"workers", json_of(total.workers)},
+          {"warnings", warnings_of(all)},
+          {"run_file", run_file_of(all)}};
+}
+
+}  // namespace
+
+void write_json(std::ostream& out, const JobResult& all) {
+  const Json json = all.job.sweep.empty() ? json_of(all.points.front(), all) : json_of_sweep(all);
+  out << json.dump(-1, ' ', false, Json::error_handler_t::replace) << "\n";
+}
+
+}  // namespace dicemill

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sampler/audit/wrong_device.hpp"
+#include "sampler/rounds/round_source.hpp"
+#include "sampler/run/progress.hpp"
+
+namespace dicemill {
+
+class CompiledModel;
+class SpanRecorder;
+
+/// Checks on the devices that compute a compiled model.
+class Audits {
+ public:
+  virtual ~Audits() = default;
+
+  /// A delivery would end the run with this complaint, because of these items. Once the checks have
+  /// ended with no WrongDevice, it stands.
+  virtual void doubt(const Delivery& delivery, Range items, const std::string& complaint) = 0;
+  /// Brings the checks of all that was delivered to their end, and returns whether they are there.
+  /// Waits about `timeout` at most, and throws as `RoundSource::next` does.
+  virtual bool settle(std::chrono::milliseconds timeout) = 0;
+  /// Some result is wrong, and the checks have yet to tell whose.
+  [[nodiscard]] virtual bool has_dispute() const = 0;
+
+  /// No later round gets a result from this device.
+  virtual void set_aside(const DeviceName& device) = 0;
+  /// Whether, with this device, too few would be left that agree with this machine's CPU.
+  virtual bool is_last_to_blame(const DeviceName& device) = 0;
+};
+
+/// Checks on a user's own programs.
+class ProgramChecks {
+ public:
+  virtual ~ProgramChecks() = default;
+
+  /// `comparisons` are the point's from before a resume, or empty.
+  virtual void begin_point(std::string_view comparisons) = 0;
+  /// Comes after a round, and may make calls of its own that count in no result. Throws an
+  /// InputError if a program's calls are not independent.
+  virtual void check_round(const Round& round, const Poll& poll) = 0;
+  /// A warning, if two variants differ by more than chance explains, and by more than what is
+  /// negligible for that output.
+  [[nodiscard]] virtual std::optional<std::string> disagreement(
+      const std::vector<double>& negligible) const = 0;
+  /// What each variant has given in this point, for the run file. Empty if there is just one.
+  [[nodiscard]] virtual std::string comparisons() const = 0;
+};
+
+/// The run as a job on a farm, which others can watch and cancel.
+class FarmJob {
+ public:
+  virtual ~FarmJob() = default;
+
+  /// If so, nothing more will be delivered.
+  [[nodiscard]] virtual bool is_cancelled() const = 0;
+  virtual void tell_progress(const Progress& progress) = 0;
+  /// Where the devices' time is accounted for; null if it is not.
+  virtual SpanRecorder* span_recorder() = 0;
+};
+
+/// What a run's rounds are computed with. A part that does not apply is null.
+struct Backend {
+  RoundSource& runner;
+  const CompiledModel* compiled = nullptr;
+  FarmJob* farm = nullptr;
+  Audits* audits = nullptr;
+  ProgramChecks* programs = nullptr;
+
+  [[nodiscard]] bool is_cancelled() const { return farm != nullptr && farm->is_cancelled(); }
+  [[nodiscard]] SpanRecorder* span_recorder() const {
+    return farm != nullptr ? farm->span_recorder() : nullptr;
+  }
+};
+
+}  // namespace dicemill

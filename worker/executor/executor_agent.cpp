@@ -1,0 +1,237 @@
+#include "worker/executor/executor_agent.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/base/error.hpp"
+#include "worker/executor/full_disk.hpp"
+
+namespace dicemill {
+namespace {
+
+// Killing costs the other jobs a reload, so a range that nobody wants gets time to end by itself.
+constexpr auto time_for_closed_work = std::chrono::seconds(1);
+// One death may be the host's fault.
+constexpr int crashed_loads_to_refuse = 2;
+
+}  // namespace
+
+void ExecutorAgent::allow(const Allowance& allowance, TimePoint now) {
+  allowance_ = allowance;
+  if (executor_ && allowance_.stop_for && !stopped_since_) {
+    executor_->stop();
+    stopped_since_ = now;
+  }
+  if (executor_ && !allowance_.stop_for) {
+    if (!allowance_.cpus.empty()) confine_to(family_of(executor_->pid()), allowance_.cpus);
+    if (stopped_since_) {
+      executor_->resume();
+      if (has_work()) time_stopped_ += now - *stopped_since_;
+      stopped_since_.reset();
+    }
+  }
+  std::vector<wire::JobId> put_off;
+  for (const auto& [id, job] : jobs_) {
+    if (job.awaited && !job.sent) put_off.push_back(id);
+  }
+  for (const wire::JobId id : put_off) send_job(id);
+}
+
+void ExecutorAgent::load(const wire::LoadJob& order) {
+  if (jobs_.emplace(order.job, KnownJob{order}).second) send_job(order.job);
+}
+
+void ExecutorAgent::run(wire::Lease lease, const wire::Message& batch) {
+  // A job that is not here was refused, which gives its leases back.
+  if (!jobs_.contains(lease.job)) return;
+  if (allowance_.threads == 0) {
+    reports_.emplace_back(wire::LeaseReturned{lease.job, lease.lease, lease.device});
+    return;
+  }
+  if (!send_job(lease.job)) return;
+  const bool has_payload = !std::get<wire::OpenBatch>(batch).payload.empty();
+  if (has_payload && jobs_.at(lease.job).batches_sent.insert(lease.batch).second) {
+    executor_->send(batch);
+  }
+  orders_.push_back(
+      {lease.job, lease.lease, lease.begin_by, lease.begin_by == 0 ? 1 : lease.range.size()});
+  executor_->send(std::move(lease));
+}
+
+void ExecutorAgent::revoke(const wire::Revoke& revoked) {
+  const auto job = jobs_.find(revoked.job);
+  for (Order& order : orders_) {
+    if (order.lease != revoked.lease || job == jobs_.end()) continue;
+    // Killing the executor would cost its other copies their work.
+    if (job->second.order.per_core) return executor_->send(revoked);
+    order.revoked = true;
+  }
+}
+
+bool ExecutorAgent::send_job(wire::JobId id) {
+  if (allowance_.threads == 0) return false;  // `allow` comes back to it
+  try {
+    if (!executor_) {
+      executor_ = std::make_unique<ExecutorProcess>(setup_.command);
+      if (!allowance_.cpus.empty()) confine_to({executor_->pid()}, allowance_.cpus);
+    }
+  } catch (const Error& error) {
+    refuse(id, error.what());
+    return false;
+  }
+  KnownJob& job = jobs_.at(id);
+  if (!std::exchange(job.sent, true)) {
+    executor_->send(job.order);
+    orders_.push_back({id});
+  }
+  return true;
+}
+
+void ExecutorAgent::close_batch(const wire::CloseBatch& batch) {
+  const auto job = jobs_.find(batch.job);
+  if (job != jobs_.end() && job->second.batches_sent.erase(batch.batch) > 0) executor_->send(batch);
+}
+
+void ExecutorAgent::close_job(wire::JobId job) {
+  if (jobs_.erase(job) > 0 && executor_) executor_->send(wire::CloseJob{job});
+  if (jobs_.empty()) retire_executor();
+}
+
+void ExecutorAgent::reset() {
+  jobs_.clear();
+  retire_executor();
+  reports_.clear();
+}
+
+std::vector<wire::Message> ExecutorAgent::poll(TimePoint now) {
+  while (executor_) {
+    if (auto answer = executor_->receive()) {
+      accept(std::move(*answer));
+    } else {
+      if (const auto cause = executor_->death()) blame(*cause);
+      break;
+    }
+  }
+  watch_executor(now);
+  stop_stale_work(now);
+  dying_.remove_if([](const auto& executor) { return executor->death().has_value(); });
+  return std::exchange(reports_, {});
+}
+
+void ExecutorAgent::accept(wire::Message answer) {
+  if (std::holds_alternative<wire::Goodbye>(answer)) return retire_executor();
+  auto* done = std::get_if<wire::LeaseDone>(&answer);
+  const auto* refusal = std::get_if<wire::JobRefused>(&answer);
+  const auto lease = wire::lease_answered_by(answer);
+  const auto answered = std::find_if(orders_.begin(), orders_.end(), [&](const Order& order) {
+    if (refusal != nullptr) return order.job == refusal->job;
+    return order.lease == lease && (lease || std::holds_alternative<wire::JobLoaded>(answer));
+  });
+  if (answered == orders_.end()) return executor_->kill();
+
+  const Order order = *answered;
+  if (done == nullptr || --answered->answers_left == 0) orders_.erase(answered);
+  kill_at_.reset();
+  hang_detector_.reset();
+  // The broker sizes leases by this time.
+  const double stopped = in_seconds(std::exchange(time_stopped_, {}));
+  if (done != nullptr && done->seconds > stopped) done->seconds -= stopped;
+  const auto job = jobs_.find(order.job);
+  if (job == jobs_.end()) return;
+  if (refusal != nullptr) {
+    refuse(order.job, refusal->reason);
+    return close_job(order.job);
+  }
+  job->second.crashed_loads = 0;
+  job->second.awaited = false;
+  reports_.push_back(std::move(answer));
+}
+
+void ExecutorAgent::blame(const std::string& cause) {
+  setup_.log(fmt::format("{}: {}", setup_.device, cause));
+  if (!orders_.empty() && jobs_.contains(orders_.front().job)) {
+    const Order order = orders_.front();
+    if (order.lease) {
+      reports_.emplace_back(wire::LeaseCrashed{order.job, *order.lease, setup_.device, cause});
+      orders_.pop_front();
+    } else if (++jobs_.at(order.job).crashed_loads >= crashed_loads_to_refuse) {
+      refuse(order.job, "while loading the job, " + cause);
+    }
+  }
+  retire_executor(cause);
+}
+
+void ExecutorAgent::refuse(wire::JobId job, const std::string& reason) {
+  setup_.log(fmt::format("{} refused job {}: {}", setup_.device, job, reason));
+  reports_.emplace_back(wire::JobRefused{job, setup_.device, with_disk_advice(reason)});
+  jobs_.erase(job);
+}
+
+// The leases that it held go back to the broker; loads that it owed go to its successor.
+void ExecutorAgent::retire_executor(const std::string& why) {
+  if (!executor_) return;
+  allowance_.needs_memory ? executor_->kill() : executor_->end();
+  dying_.push_back(std::move(executor_));
+  kill_at_.reset();
+  stopped_since_.reset();
+  time_stopped_ = {};
+  hang_detector_.reset();
+  for (auto& [id, job] : jobs_) {
+    job.sent = false;
+    job.batches_sent.clear();
+  }
+  for (const Order& order : std::exchange(orders_, {})) {
+    if (!jobs_.contains(order.job)) continue;
+    if (order.lease && jobs_.at(order.job).order.once) {
+      // It may have begun, so only its submitter can say whether to run it again.
+      reports_.emplace_back(wire::LeaseCrashed{order.job, *order.lease, setup_.device, why});
+    } else if (order.lease) {
+      reports_.emplace_back(wire::LeaseReturned{order.job, *order.lease, setup_.device});
+    } else {
+      send_job(order.job);
+    }
+  }
+}
+
+std::optional<TimePoint> ExecutorAgent::hand_back_at() const {
+  const bool is_irreplaceable =
+      std::any_of(orders_.begin(), orders_.end(), [&](const Order& order) {
+        const auto job = jobs_.find(order.job);
+        return order.lease && job != jobs_.end() && job->second.order.once &&
+               job->second.order.retries == 0;
+      });
+  if (!stopped_since_ || (is_irreplaceable && !allowance_.needs_memory)) return std::nullopt;
+  // Until no more items may begin, we could not tell which have.
+  TimePoint time = *stopped_since_ + allowance_.stop_for.value_or(Duration());
+  for (const Order& order : orders_) time = std::max(time, TimePoint(Duration(order.begin_by)));
+  return time;
+}
+
+void ExecutorAgent::watch_executor(TimePoint now) {
+  if (!computes()) {
+    hang_detector_.reset();
+    // The end of a stopped executor also frees its memory.
+    if (now >= hand_back_at().value_or(TimePoint::max())) {
+      retire_executor("its worker ended it: " + allowance_.reason);
+    }
+  } else if (hang_detector_.is_hung(executor_->pid(), now)) {
+    blame(fmt::format("the executor hung: it used no CPU time for {:g} s",
+                      in_seconds(hang_detector_.patience())));
+  }
+}
+
+void ExecutorAgent::stop_stale_work(TimePoint now) {
+  if (orders_.empty() || (jobs_.contains(orders_.front().job) && !orders_.front().revoked)) return;
+  if (!kill_at_) kill_at_ = now + time_for_closed_work;
+  if (now >= *kill_at_) retire_executor();
+}
+
+void ExecutorAgent::add_to(Waiting& waiting) const {
+  if (executor_) executor_->add_to(waiting);
+  for (const auto& executor : dying_) executor->add_to(waiting);
+  if (kill_at_) waiting.until(*kill_at_);
+  if (const auto time = hand_back_at()) waiting.until(*time);
+  hang_detector_.add_to(waiting);
+}
+
+}  // namespace dicemill

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "common/protocol/transport/waiting.hpp"
+#include "worker/owner/processes.hpp"
+
+namespace dicemill {
+
+/// Tells an executor that hangs from one that is slow or starved: neither it nor a descendant uses
+/// any CPU time, or waits for any.
+class HangDetector {
+ public:
+  explicit HangDetector(Duration patience) : patience_(patience) {}
+
+  /// To be asked at every turn while it owes an answer.
+  bool is_hung(pid_t supervisor, TimePoint now);
+  /// It has answered, or may not run.
+  void reset();
+
+  [[nodiscard]] Duration patience() const { return patience_; }
+  void add_to(Waiting& waiting) const;
+
+ private:
+  Duration patience_;
+  std::optional<TimePoint> next_look_;
+  double cpu_seconds_ = -1;
+  int still_looks_ = 0;
+};
+
+}  // namespace dicemill

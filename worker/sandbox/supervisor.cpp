@@ -1,0 +1,309 @@
+#include "worker/sandbox/supervisor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+#include <ctime>
+#include <fstream>
+#include <thread>
+
+#include "common/base/clock.hpp"
+#include "common/base/error.hpp"
+#include "common/base/os/process.hpp"
+#include "common/base/os/process_tree.hpp"
+#include "programs/process/command_table.hpp"
+#include "programs/process/oom_kills.hpp"
+#include "worker/executor/executor.hpp"
+#include "worker/owner/processes.hpp"
+#include "worker/sandbox/bounds.hpp"
+#include "worker/sandbox/sandbox.hpp"
+#include "worker/sandbox/scratch.hpp"
+#include "worker/sandbox/seccomp_supervisor.hpp"
+
+namespace dicemill {
+namespace {
+
+constexpr auto time_between_checks = std::chrono::milliseconds(100);
+// Checks that take long, of a large scratch folder for one, are made less often.
+constexpr int rests_per_check = 50;
+
+// The kernel shares the processor between sessions first, whatever their processes' priority. It
+// takes one such change in 100 ms from ordinary users, so the supervisor tries until this is true.
+bool demote_session(pid_t process) {
+  const Descriptor group(
+      open(fmt::format("/proc/{}/autogroup", process).c_str(), O_WRONLY | O_CLOEXEC));
+  return !group || write(group.get(), "19", 2) > 0 || errno != EAGAIN;
+}
+
+void prepare_executor(const ExecutorSetup& setup, const fs::path& scratch) {
+  setsid();
+  setenv("TMPDIR", scratch.c_str(), 1);
+  if (setup.memory != 0) std::ofstream("/proc/self/oom_score_adj") << 1000;
+  if (setup.scratch != 0) {
+    // One call can fill a disk between two checks. This leaves room to pass the bound, and be told.
+    const rlimit largest_file{2 * setup.scratch, 2 * setup.scratch};
+    setrlimit(RLIMIT_FSIZE, &largest_file);
+    CommandTable::instance().why_file_is_too_large.set(
+        scratch_complaint(largest_file.rlim_cur, setup.scratch));
+  }
+  count_oom_kills();
+  if (!setup.idle_priority) return;
+  demote_session(getpid());
+  setpriority(PRIO_PROCESS, 0, 19);
+  const sched_param none{};
+  sched_setscheduler(0, SCHED_IDLE, &none);
+}
+
+class Supervisor {
+ public:
+  Supervisor(const ExecutorSetup& setup, pid_t executor, const fs::path& scratch,
+             Descriptor signals, Descriptor line)
+      : setup_(setup),
+        executor_(executor),
+        bounds_(setup, executor, scratch),
+        signals_(std::move(signals)),
+        seccomp_(std::move(line), scratch, executor) {}
+
+  /// Returns once nothing is left, with the executor's status from `waitpid`.
+  int keep() {
+    try {
+      while (!status_ && !complaint_ && take_turn()) {
+      }
+    } catch (const std::exception& error) {
+      complaint_ = error.what();
+    }
+    // Until there is no child, since a process may fork while we list them.
+    while (reap()) {
+      for (const pid_t process : ProcessTree(getpid()).descendants()) kill(process, SIGKILL);
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    // It may have died of passing the largest size of a file.
+    if (!complaint_) complaint_ = bounds_.enforce({});
+    return status_.value_or(0);
+  }
+
+  [[nodiscard]] const std::optional<std::string>& complaint() const { return complaint_; }
+
+ private:
+  // False if we are to end.
+  bool take_turn() {
+    const bool checks = setup_.memory != 0 || setup_.scratch != 0 || setup_.idle_priority;
+    const TimePoint wake = std::min(next_look_, checks ? next_check_ : TimePoint::max());
+    const auto rest = std::chrono::ceil<std::chrono::milliseconds>(wake - Clock::now());
+    std::array<pollfd, 3> sources = {{{ending_since_ ? -1 : supervisor_socket, POLLIN, 0},
+                                      {signals_.get(), POLLIN, 0},
+                                      {seccomp_.descriptor(), POLLIN, 0}}};
+    poll(sources.data(), sources.size(),
+         wake != TimePoint::max() ? std::max(0, static_cast<int>(rest.count())) : -1);
+    if (sources[0].revents != 0 && !obey()) return false;
+    if (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0) {
+      if (signal.ssi_signo == SIGTERM) {
+        // A service manager sends it to all of a worker's processes, and means the worker to drain.
+        CommandTable::instance().supervisor_got_sigterm = true;
+      } else if (signal.ssi_signo != SIGCHLD && !ending_since_ && !terminate_commands()) {
+        return false;
+      }
+    }
+    seccomp_.serve();
+    reap();
+    if (checks && Clock::now() >= next_check_) check();
+    return Clock::now() < next_look_ || commands_may_go_on();
+  }
+
+  // Sends SIGTERM to each process group but the executor's, which goes on reading their output.
+  // False if there is none.
+  bool terminate_commands() {
+    CommandTable& table = CommandTable::instance();
+    table.is_ending = true;
+    std::set<pid_t> groups = commands_groups();
+    if (groups.empty()) return false;
+    for (CommandTable::Row& row : table.rows()) {
+      if (row.is_taken && row.was_asked_to_end.exchange(true)) groups.erase(row.leader);
+    }
+    for (const pid_t group : groups) kill(-group, SIGTERM);
+    for (const pid_t process : tree_.descendants()) kill(process, SIGCONT);
+    stopped_ = false;
+    ending_since_ = next_look_ = Clock::now();
+    return true;
+  }
+
+  std::set<pid_t> commands_groups() {
+    std::set<pid_t> groups;
+    for (const pid_t process : tree_.descendants()) {
+      const auto status = process_status(process);
+      if (!status || status->is_zombie || process == executor_) continue;
+      if (status->group != executor_ && status->group != getpgrp()) groups.insert(status->group);
+    }
+    return groups;
+  }
+
+  // A listing can miss a process whose parent ends meanwhile, so it takes two that show none.
+  bool commands_may_go_on() {
+    const Duration waited = Clock::now() - ending_since_.value();
+    next_look_ = Clock::now() + std::clamp<Duration>(waited / 4, std::chrono::milliseconds(1),
+                                                     time_between_checks);
+    return waited < grace_period && !(commands_groups().empty() && commands_groups().empty());
+  }
+
+  bool obey() {
+    SupervisorOrder order{};
+    if (read(supervisor_socket, &order, 1) != 1) return terminate_commands();
+    if (order == SupervisorOrder::kill) return false;
+    stopped_ = order == SupervisorOrder::stop;
+    if (stopped_) {
+      stop_all();
+    } else {
+      for (const pid_t process : tree_.descendants()) kill(process, SIGCONT);
+    }
+    next_check_ = Clock::now() + time_between_checks;
+    return true;
+  }
+
+  // Until a listing shows nothing new, since a process may fork while we list them.
+  void stop_all() {
+    std::set<pid_t> reached;
+    std::size_t before = 0;
+    do {
+      before = reached.size();
+      for (const pid_t process : tree_.descendants()) {
+        if (reached.insert(process).second) kill(process, SIGSTOP);
+      }
+    } while (reached.size() != before);
+  }
+
+  void check() {
+    const std::clock_t start = std::clock();
+    if (stopped_) stop_all();  // a timer of its own can wake a process
+    // Listing all of a host's processes ten times a second would take 1% of a core.
+    Processes processes = family_of(getpid());
+    processes.erase(processes.begin());
+    complaint_ = bounds_.enforce(processes);
+    if (setup_.idle_priority) demote_sessions(processes);
+    const std::chrono::microseconds cost(std::clock() - start);
+    next_check_ = Clock::now() + std::clamp<Duration>(rests_per_check * cost,
+                                                      (stopped_ ? 10 : 1) * time_between_checks,
+                                                      10 * time_between_checks);
+  }
+
+  void demote_sessions(const std::vector<pid_t>& processes) {
+    std::set<pid_t> demoted = {getsid(0)};  // the worker's, which the executor is about to leave
+    for (const pid_t process : processes) {
+      const pid_t session = getsid(process);
+      if (demoted.contains(session)) continue;
+      if (demoted_sessions_.contains(session) || demote_session(process)) demoted.insert(session);
+    }
+    demoted_sessions_ = std::move(demoted);
+  }
+
+  // False if there is no child left.
+  bool reap() {
+    while (true) {
+      int status = 0;
+      const pid_t ended = waitpid(-1, &status, WNOHANG | __WALL);
+      if (ended <= 0) return ended == 0;
+      if (ended == executor_ && !status_) status_ = status;
+    }
+  }
+
+  const ExecutorSetup& setup_;
+  pid_t executor_;
+  ExecutorBounds bounds_;
+  Descriptor signals_;
+  SeccompSupervisor seccomp_;
+  ProcessTree tree_{getpid()};
+  std::set<pid_t> demoted_sessions_;
+  bool stopped_ = false;
+  /// Since when the commands may clean up, and when to look whether they have.
+  std::optional<TimePoint> ending_since_;
+  TimePoint next_look_ = TimePoint::max();
+  TimePoint next_check_ = Clock::now() + time_between_checks;
+  std::optional<int> status_;
+  std::optional<std::string> complaint_;
+};
+
+// The worker may be gone, or have stopped reading.
+void say_last(const std::string& text) {
+  pollfd output{STDERR_FILENO, POLLOUT, 0};
+  if (poll(&output, 1, 1000) == 1) std::fprintf(stderr, "\n%s\n", text.c_str());
+}
+
+[[noreturn]] void end_with(int status) {
+  if (WIFSIGNALED(status)) {
+    prctl(PR_SET_DUMPABLE, 0);
+    std::signal(WTERMSIG(status), SIG_DFL);
+    sigset_t only;
+    sigfillset(&only);
+    sigdelset(&only, WTERMSIG(status));
+    sigprocmask(SIG_SETMASK, &only, nullptr);
+    raise(WTERMSIG(status));
+  }
+  _exit(WEXITSTATUS(status));
+}
+
+// Nothing that the supervisor holds, or that the worker inherited, may get into the sandbox.
+void become_executor(const ExecutorSetup& setup, const fs::path& scratch, int line) {
+  dup2(line, supervisor_socket);
+  const Descriptor seccomp(supervisor_socket);
+  closefrom(supervisor_socket + 1);
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGTERM);
+  sigprocmask(SIG_SETMASK, &blocked, nullptr);
+  prepare_executor(setup, scratch);
+  if (setup.sandbox) send_to_seccomp_supervisor(seccomp, enter_sandbox(setup, scratch));
+}
+
+}  // namespace
+
+void run_under_supervisor(const ExecutorSetup& setup, const std::function<void()>& serve) {
+  sigset_t watched;
+  sigemptyset(&watched);
+  for (const int signal : {SIGCHLD, SIGTERM, SIGINT, SIGHUP, SIGPIPE}) sigaddset(&watched, signal);
+  sigprocmask(SIG_BLOCK, &watched, nullptr);
+  std::signal(SIGCHLD, SIG_DFL);
+  // We must outlive the worker to clean up, even if someone has stopped us.
+  prctl(PR_SET_PDEATHSIG, SIGCONT);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const rlimit no_core_files{};
+  setrlimit(RLIMIT_CORE, &no_core_files);
+
+  int status = 0;
+  {
+    const Scratch scratch(setup.scratches);
+    Descriptor signals(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
+    if (!signals) throw_errno("watch for signals");
+    SocketPair line;
+    CommandTable::instance();  // made before the fork, so that both have the same
+    const pid_t supervisor_id = getpid();
+    const pid_t executor = fork();
+    if (executor < 0) throw_errno("start an executor");
+    if (executor == 0) {
+      try {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != supervisor_id) _exit(1);
+        become_executor(setup, scratch.path(), line.theirs.get());
+        serve();
+      } catch (const std::exception& error) {
+        std::fprintf(stderr, "%s\n", error.what());
+      }
+      _exit(1);
+    }
+    close(executor_socket);
+    line.theirs = Descriptor();
+    Supervisor supervisor(setup, executor, scratch.path(), std::move(signals),
+                          std::move(line.ours));
+    status = supervisor.keep();
+    if (const auto& complaint = supervisor.complaint()) say_last(*complaint);
+  }
+  end_with(status);
+}
+
+}  // namespace dicemill
