@@ -1,6 +1,6 @@
 #include "dicemill/hosts.hpp"
 
-#include "api/chosen_farm.hpp"
+#include "common/client/farm_access.hpp"
 #include "common/client/machines.hpp"
 #include "common/client/watcher.hpp"
 

@@ -2,35 +2,30 @@
 
 #include <utility>
 
-#include "api/chosen_farm.hpp"
-#include "common/base/error.hpp"
-#include "sampler/job/job_file.hpp"
-#include "sampler/results/formats.hpp"
-#include "sampler/run/start.hpp"
+#include "api/farm_options.hpp"
 
 namespace dicemill {
 namespace {
 
-LaunchOptions launch_options(Sampler& sampler, const RunOptions& options, const fs::path& program) {
-  LaunchOptions launch{.farm = farm_of(options), .program = program, .sampler = &sampler};
-  launch.devices.threads = options.threads;
-  launch.devices.device = options.device;
-  launch.on_progress = [&](const Progress&) { return options.keep_going(); };
-  launch.tell = say;
-  return launch;
+FarmOptions farm_options(const RunOptions& options, const fs::path& program) {
+  return {.farm = options.farm,
+          .threads = options.threads,
+          .device = options.device,
+          .program = program};
 }
 
-/// As flags, so that they get the same checks.
-JobOverrides overrides_of(const RunOptions& options) {
-  const auto text = [](const auto& number, const char* unit = "") -> std::optional<std::string> {
-    if (!number) return std::nullopt;
-    return fmt::format("{}{}", *number, unit);
-  };
-  return {.rel_error = text(options.rel_error),
-          .abs_error = text(options.abs_error),
-          .samples = text(options.samples),
-          .time_limit = text(options.time_limit_seconds, "s"),
-          .set = options.set};
+RunControl control_for(Sampler& sampler, const RunOptions& options) {
+  return {.run_file = options.run_file, .sampler = &sampler, .on_progress = [&](const Progress&) {
+            return options.keep_going();
+          }};
+}
+
+Goal changed_goal(Goal goal, const RunOptions& options) {
+  if (options.rel_error) goal.rel_error = options.rel_error;
+  if (options.abs_error) goal.abs_error = options.abs_error;
+  if (options.samples) goal.samples = options.samples;
+  if (options.time_limit_seconds) goal.time_limit_seconds = options.time_limit_seconds;
+  return goal;
 }
 
 }  // namespace
@@ -55,16 +50,17 @@ int Summary::exit_status() const { return exit_status_of(result_->status()); }
 
 void Summary::print(std::ostream& out) const {
   write_table(out, *result_);
-  for (const std::string& warning : warnings_of(*result_)) say("warning: " + warning);
+  for (const std::string& warning : warnings_of(*result_)) say_on_stderr("warning: " + warning);
 }
 
 void Summary::print_json(std::ostream& out) const { write_json(out, *result_); }
 
 Summary run(const fs::path& job_file, Sampler& sampler, const RunOptions& options,
             const fs::path& program) {
+  Job job = read_job_file(job_file, {.set = options.set});
+  job.goal = changed_goal(job.goal, options);
   return Summary(std::make_shared<JobResult>(
-      start_job(read_job_file(job_file, overrides_of(options)), {.path = options.run_file},
-                launch_options(sampler, options, program))));
+      Farm(farm_options(options, program)).run(std::move(job), control_for(sampler, options))));
 }
 
 Summary resume(const fs::path& run_file, Sampler& sampler, const RunOptions& options,
@@ -72,10 +68,9 @@ Summary resume(const fs::path& run_file, Sampler& sampler, const RunOptions& opt
   if (!options.set.empty() || !options.run_file.empty()) {
     throw InputError("a resumed run keeps its job and its file; drop `set` and `run_file`");
   }
-  Goal changes;
-  override_goal(changes, overrides_of(options));
   return Summary(std::make_shared<JobResult>(
-      resume_job(run_file, changes, launch_options(sampler, options, program))));
+      Farm(farm_options(options, program))
+          .resume(run_file, changed_goal({}, options), control_for(sampler, options))));
 }
 
 }  // namespace dicemill

@@ -1,18 +1,14 @@
 #include "dicemill/tasks.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <deque>
 #include <span>
 
-#include "api/chosen_farm.hpp"
+#include "api/farm_options.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/range_set.hpp"
-#include "common/client/client.hpp"
-#include "common/client/private_farm.hpp"
 #include "common/client/shipping.hpp"
-#include "common/protocol/messages/submitters.hpp"
+#include "common/client/submission.hpp"
 #include "programs/call_command.hpp"
 #include "programs/load.hpp"
 #include "programs/runners/tasks_runner.hpp"
@@ -71,15 +67,21 @@ LocalVariant variant_for_tasks(const TaskProgram& program, const TaskOptions& op
   return variant;
 }
 
+JobNeeds needs_of_tasks(const LocalVariant& variant, const FarmAccess& access) {
+  JobNeeds needs = JobNeeds::any_of({variant.needs}, "the tasks");
+  needs.private_device = access.devices.device;
+  return needs;
+}
+
 }  // namespace
 
 class TaskFarm::Job {
  public:
-  Job(const TaskProgram& program, const TaskOptions& options, const fs::path& dicemill)
-      : options_(options),
-        variant_(variant_for_tasks(program, options, folder_.path() / manifest_name)),
-        client_(find_farm(dicemill)) {
-    if (!options_.tell) options_.tell = say;
+  Job(std::shared_ptr<FarmAccess> access, const TaskProgram& program, TaskOptions options)
+      : access_(std::move(access)),
+        options_(std::move(options)),
+        variant_(variant_for_tasks(program, options_, folder_.path() / manifest_name)),
+        submission_(*access_, needs_of_tasks(variant_, *access_)) {
     open();
   }
 
@@ -109,12 +111,8 @@ class TaskFarm::Job {
       if (pending_ == 0) return std::nullopt;
       const milliseconds left =
           std::max(timeout, {}) - std::chrono::floor<milliseconds>(Clock::now() - start);
-      if (auto event = client_.next(std::clamp(left, {}, between_looks_at_farm))) {
-        std::visit([this](const auto& body) { this->handle(body); }, *event);
-        continue;
-      }
-      if (private_farm_) private_farm_->check_alive();
-      if (left <= between_looks_at_farm) return std::nullopt;
+      if (!hear(std::clamp(left, {}, between_looks_at_farm)) && left <= between_looks_at_farm)
+        return std::nullopt;
     }
     TaskResult result = std::move(ready_.front());
     ready_.pop_front();
@@ -128,16 +126,21 @@ class TaskFarm::Job {
     const auto is_meant = [&](std::uint64_t number) { return number == batch.value_or(number); };
     pending_ -=
         std::erase_if(ready_, [&](const TaskResult& result) { return is_meant(result.batch); });
-    const std::uint64_t before = pending_;
-    pending_ = ready_.size();
+    std::vector<BatchId> touched;
     for (auto& [id, part] : parts_) {
+      const std::uint64_t before = part.done.size();
       for (std::uint64_t item = 0; item < part.names.size(); ++item) {
         if (is_meant(part.names[item].batch)) part.done.add({item, item + 1});
       }
-      pending_ += part.tasks.size() - part.done.size();
+      pending_ -= part.done.size() - before;
+      if (part.done.size() > before) touched.push_back(id);
     }
-    std::erase_if(parts_, [](const auto& entry) { return entry.second.is_done(); });
-    if (pending_ < before && ended_.empty()) reopen();
+    // Tasks of other batches may have travelled with them.
+    for (const BatchId id : touched) {
+      client_.cancel_batch(id_, id);
+      TaskPart rest = std::move(parts_.extract(id).mapped());
+      if (!rest.is_done()) send(std::move(rest));
+    }
   }
 
   void hint(const Channels& channels) {
@@ -146,23 +149,27 @@ class TaskFarm::Job {
   }
 
  private:
-  Token find_farm(const fs::path& dicemill) {
-    if (auto token = farm_of(options_)) return *token;
-    return private_farm_.emplace(DeviceOptions{options_.threads, options_.device}, dicemill)
-        .token();
+  /// False if nothing came.
+  bool hear(milliseconds timeout) {
+    std::optional<FarmEvent> event;
+    try {
+      event = submission_.next(timeout);
+    } catch (const Error& error) {
+      ended_ = error.what();
+      throw;
+    }
+    if (!event) return false;
+    if (const auto* result = std::get_if<RangeResult>(&*event)) handle(*result);
+    if (const auto* failure = std::get_if<ItemFailed>(&*event)) handle(*failure);
+    if (std::holds_alternative<JobCancelled>(*event))
+      ended_ = fmt::format("someone has cancelled the job '{}'", options_.name);
+    return true;
   }
 
   void open() {
     id_ = client_.open_job(options_.name, {.retries = options_.retries});
     hint(options_.channels);
     client_.add_variant(id_, variant_);
-  }
-
-  /// The farm drops only whole jobs, so what is still wanted goes on in a new one.
-  void reopen() {
-    client_.close_job(id_);
-    open();
-    for (auto& [id, part] : std::exchange(parts_, {})) send(std::move(part));
   }
 
   void send(TaskPart part) {
@@ -205,41 +212,17 @@ class TaskFarm::Job {
                       fmt::format("on {} ({}): {}", failed.worker, failed.device, failed.cause),
                       failed.worker});
     mark_done(failed.batch, {failed.item, failed.item + 1});
-    reopen();
+    // The farm has ended the job, so the other tasks go on in a new one.
+    open();
+    for (auto& [id, part] : std::exchange(parts_, {})) send(std::move(part));
   }
 
-  void handle(const DeviceRefused& refusal) {
-    const std::string text = fmt::format("{} ({}) cannot run the tasks: {}", refusal.worker,
-                                         refusal.device, refusal.reason);
-    private_farm_ ? void(ended_ = text) : options_.tell(text);
-  }
-
-  // A shared farm may yet get a worker that fits, and its broker says what the job waits for.
-  void handle(const PoolChanged& pool) {
-    const auto fits = [&](const std::vector<std::string>& tags) {
-      return wire::meets(tags, variant_.needs);
-    };
-    const auto& devices = pool.device_tags;
-    if (!private_farm_ || devices.empty() || std::any_of(devices.begin(), devices.end(), fits)) {
-      return;
-    }
-    ended_ = fmt::format("the tasks need {}, which the private farm lacks; set `farm` or `device`",
-                         fmt::join(variant_.needs, " and "));
-  }
-
-  static void handle(const JobHalted& /*event*/) {}
-
-  void handle(const JobCancelled& /*event*/) {
-    ended_ = fmt::format("someone has cancelled the job '{}'", options_.name);
-  }
-  void handle(const Notice& notice) const { options_.tell(notice.text); }
-  void handle(const RepeatedResult& /*event*/) {}
-
+  std::shared_ptr<FarmAccess> access_;
   TaskOptions options_;
   TemporaryDirectory folder_;
   LocalVariant variant_;
-  std::optional<PrivateFarm> private_farm_;
-  Client client_;
+  Submission submission_;
+  Client& client_ = submission_.client();
   JobId id_ = 0;
 
   std::map<BatchId, TaskPart> parts_;
@@ -251,7 +234,13 @@ class TaskFarm::Job {
 };
 
 TaskFarm::TaskFarm(const TaskProgram& program, const TaskOptions& options, const fs::path& dicemill)
-    : job_(std::make_unique<Job>(program, options, dicemill)) {}
+    : TaskFarm(
+          access_for({options.farm, options.threads, options.device, "", options.tell, dicemill}),
+          program, options) {}
+
+TaskFarm::TaskFarm(std::shared_ptr<FarmAccess> access, const TaskProgram& program,
+                   const TaskOptions& options)
+    : job_(std::make_unique<Job>(std::move(access), program, options)) {}
 
 TaskFarm::~TaskFarm() = default;
 

@@ -175,6 +175,12 @@ ModelVariant CompiledModel::build(const Words& needs) const {
   return variant;
 }
 
+VariantFiles CompiledModel::build_for_this_cpu(const std::string& level) const {
+  const auto needs = needs_for(find_cpu(level).tags);
+  if (!needs) throw Error("this machine's CPU is too old to run models; submit from another");
+  return build(*needs).files;
+}
+
 fs::path CompiledModel::build_for_cpu(const std::string& level) const {
   const Words own = compile_flags(level) + model_flags(inspection_);
   const std::string text = surround(

@@ -38,6 +38,9 @@ class CompiledModel {
   /// Builds that variant, or finds it in the cache.
   [[nodiscard]] ModelVariant build(const std::vector<std::string>& needs) const;
 
+  /// The same for this machine's CPU, or for a lower `level` of it. Throws an Error if none fits.
+  [[nodiscard]] VariantFiles build_for_this_cpu(const std::string& level = {}) const;
+
   /// The work in one sample, given a value for each parameter. Where the syntax tree cannot tell,
   /// it counts on this CPU, in a child process. A model that hangs or crashes there comes out dear.
   [[nodiscard]] SampleCost sample_cost(const std::vector<double>& parameters) const;

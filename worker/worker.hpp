@@ -36,7 +36,7 @@ struct WorkerOptions {
   std::string host;
   Duration wedged_after = std::chrono::seconds(10);
   std::function<Duration()> time_suspended = dicemill::time_suspended;
-  LifetimeLimits lifetime;
+  LifetimeLimits limits;
 };
 
 /// A host's agent: it dials the broker, and passes work to one executor per device.
@@ -87,7 +87,7 @@ class Worker {
   OwnerWatch owner_;
   HostMeter meter_{options_.owner.root};
   Duration suspended_;
-  Lifetime lifetime_{options_.lifetime, Clock::now()};
+  Lifetime lifetime_{options_.limits, Clock::now()};
   /// What our last Usage said.
   std::uint64_t threads_wanted_ = 0;
   Network network_;

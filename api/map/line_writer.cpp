@@ -9,10 +9,10 @@ LineWriter::LineWriter(const MapOptions& options, Spool& spool, JobLog* log)
     : options_(options),
       spool_(spool),
       log_(log),
-      output_(spool, options.stop),
+      output_(spool, options.stop, options.job.output, options.job.errors),
       unmatched_(options),
       draft_tag_(log != nullptr
-                     ? content_hash(fs::canonical(options.job_log).string()).substr(0, 16)
+                     ? content_hash(fs::canonical(options.job.job_log).string()).substr(0, 16)
                      : std::to_string(getpid())) {
   output_.complete_torn_lines(options.tell);
 }

@@ -1,13 +1,12 @@
 #include "api/map/map.hpp"
 
-#include <sys/signalfd.h>
-
 #include <csignal>
 
 #include "api/map/line_writer.hpp"
 #include "api/map/map_farm.hpp"
 #include "api/map/window.hpp"
 #include "common/base/error.hpp"
+#include "common/base/os/signals.hpp"
 #include "common/protocol/transport/waiting.hpp"
 
 namespace dicemill {
@@ -22,16 +21,42 @@ constexpr auto gathering_per_batch = 1ms;
 // A command has 5 s between SIGTERM and SIGKILL.
 constexpr auto longest_wind_down = 8s;
 
+bool resumes(const MapJob& job) { return job.resume || job.resume_failed; }
+
+void check_map(const MapJob& job) {
+  if (job.command.empty() || job.command.front().empty()) {
+    throw InputError("no command is given; write it after --, as in `dicemill map -- gzip {{}}`");
+  }
+  if (resumes(job) && job.job_log.empty()) {
+    throw InputError("--resume{} needs the run's --joblog FILE",
+                     job.resume_failed ? "-failed" : "");
+  }
+  if (job.timeout_seconds && !(*job.timeout_seconds > 0))
+    throw InputError("--timeout must be above 0; drop it for no limit");
+  for (const std::string& glob : job.collect) {
+    const fs::path path = glob;
+    if (glob.empty() || path.is_absolute() || std::count(path.begin(), path.end(), "..") > 0) {
+      throw InputError("--collect '{}' must name files inside the job's folder, such as 'out/*'",
+                       glob);
+    }
+  }
+  for (const std::string& tag : job.needs) {
+    if (tag.empty() || tag.size() > wire::longest_name)
+      throw InputError("--needs takes a tag of 1 to {} bytes", wire::longest_name);
+  }
+}
+
 std::optional<JobLog> open_job_log(const MapOptions& options) {
-  if (options.job_log.empty()) return std::nullopt;
-  return std::make_optional<JobLog>(options.job_log, options.resumes);
+  if (options.job.job_log.empty()) return std::nullopt;
+  return std::make_optional<JobLog>(options.job.job_log, resumes(options.job));
 }
 
 std::unique_ptr<Spool> open_spool(const MapOptions& options, const std::optional<JobLog>& log) {
   if (!log) return std::make_unique<Spool>();
-  auto spool = std::make_unique<Spool>(fs::canonical(options.job_log).string() + ".spool");
+  auto spool = std::make_unique<Spool>(fs::canonical(options.job.job_log).string() + ".spool");
   if (log->is_new()) spool->clear();  // to remove the log is to start over
-  if (!options.resumes && !spool->numbers(Spool::Kind::result).empty()) log->refuse_to_overwrite();
+  if (!resumes(options.job) && !spool->numbers(Spool::Kind::result).empty())
+    log->refuse_to_overwrite();
   return spool;
 }
 
@@ -45,22 +70,14 @@ void check_is_text(const MapLine& line) {
   }
 }
 
-// Takes all the signals that wait.
-bool saw_ctrl_c(int signals) {
-  bool saw = false;
-  signalfd_siginfo signal{};
-  while (read(signals, &signal, sizeof signal) > 0) saw |= signal.ssi_signo == SIGINT;
-  return saw;
-}
-
 class Mapper {
  public:
-  explicit Mapper(const MapOptions& options)
+  Mapper(FarmAccess& access, const MapOptions& options)
       : options_(options),
         log_(open_job_log(options)),
         spool_(open_spool(options, log_)),
         writer_(options, *spool_, log_ ? &*log_ : nullptr),
-        farm_(options, *spool_) {}
+        farm_(access, options, *spool_) {}
 
   MapTotals run() {
     try {
@@ -107,7 +124,7 @@ class Mapper {
     if (!wants_input()) {
       if (is_halting_ || !is_complete()) hear(farm_.wait(100ms, options_.stop));
     } else if (awaits_input) {
-      hear(farm_.wait(50ms, STDIN_FILENO));
+      hear(farm_.wait(50ms, options_.job.input));
     } else {
       hear(farm_.wait(std::max(pause, 0ms), options_.stop));
     }
@@ -157,7 +174,7 @@ class Mapper {
   std::optional<MapLine> next_line() {
     try {
       auto line = reader_.next();
-      for (; !line && !reader_.at_end() && is_readable(STDIN_FILENO); line = reader_.next()) {
+      for (; !line && !reader_.at_end() && is_readable(options_.job.input); line = reader_.next()) {
         reader_.read_more();
       }
       if (line) check_is_text(*line);
@@ -182,7 +199,7 @@ class Mapper {
       // The log has this very result if a kill came before it was erased.
       entry.is_finished = kept && kept->arguments == arguments && kept->tries > entry.logged_tries;
       if (kept && !entry.is_finished) FinishedLine::erase(*spool_, line.number);
-      if (past && !entry.is_finished && !(past->failed && options_.reruns_failed)) {
+      if (past && !entry.is_finished && !(past->failed && options_.job.resume_failed)) {
         count(!past->failed);
         return;
       }
@@ -221,7 +238,7 @@ class Mapper {
       for (MapFarm::Answer& answer : answers) store_or_retry(std::move(answer), again);
       if (!again.inputs.empty()) farm_.record(again);
     });
-    if (!is_halting_ && options_.halt_after > 0 && new_failures_ >= options_.halt_after) {
+    if (!is_halting_ && options_.job.halt_after > 0 && new_failures_ >= options_.job.halt_after) {
       is_halting_ = true;
       farm_.halt(Halt::finish);
     }
@@ -237,7 +254,7 @@ class Mapper {
                                 std::move(answer.worker),
                                 std::move(answer.output)};
     const bool failed = !finished.output.failure.empty();
-    if (failed && entry.tries <= options_.retries) {
+    if (failed && entry.tries <= options_.job.retries) {
       options_.tell(finished.describe_failure() + (is_halting_ ? "" : "; trying again"));
       add_to(again, entry);
       return;
@@ -263,12 +280,11 @@ class Mapper {
   void wind_down() {
     if (!farm_.is_started()) return;
     is_halting_ = true;
-    saw_ctrl_c(options_.stop);
     try {
       farm_.halt(Halt::terminate);
       const TimePoint end = Clock::now() + longest_wind_down;
-      while (!farm_.is_halted() && Clock::now() < end && !saw_ctrl_c(options_.stop)) {
-        keep_if_possible(farm_.wait(100ms, options_.stop));
+      while (!farm_.is_halted() && Clock::now() < end && !options_.job.abandon.stop_requested()) {
+        keep_if_possible(farm_.wait(50ms, -1));
       }
       if (farm_.is_halted()) farm_.forget();
     } catch (const Error&) {
@@ -285,7 +301,7 @@ class Mapper {
   }
 
   const MapOptions& options_;
-  LineReader reader_{STDIN_FILENO, "the input"};
+  LineReader reader_{options_.job.input, "the input"};
   std::optional<JobLog> log_;
   std::unique_ptr<Spool> spool_;
   LineWriter writer_;
@@ -302,6 +318,18 @@ class Mapper {
 
 }  // namespace
 
-MapTotals run_map(const MapOptions& options) { return Mapper(options).run(); }
+MapTotals run_map(FarmAccess& access, const MapJob& job) {
+  check_map(job);
+  const Wakeup stop;
+  const std::stop_callback on_stop(job.stop, [&stop] { stop.set(); });
+  MapOptions options{job, CommandTemplate(job.command, job.collect, job.colsep),
+                     access.token.has_value(), access.tell, stop.descriptor()};
+  if (job.name.empty()) {
+    const std::string program = fs::path(job.command.front()).filename();
+    options.job.name = program.empty() || options.command.program_varies() ? "map" : program;
+  }
+  const WriteSignalBlock block;
+  return Mapper(access, options).run();
+}
 
 }  // namespace dicemill

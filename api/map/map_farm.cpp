@@ -1,14 +1,14 @@
 #include "api/map/map_farm.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/error.hpp"
 #include "common/base/hash.hpp"
 #include "common/client/shipping.hpp"
-#include "common/client/watcher.hpp"
 #include "programs/load.hpp"
 
 namespace dicemill {
@@ -16,39 +16,42 @@ namespace {
 
 // A slow command holds up the rest of its range.
 constexpr std::uint64_t most_lines_in_range = 64;
-// A private worker joins a moment after we do.
-constexpr auto time_to_find_a_fit = std::chrono::seconds(1);
 
-bool wants_opencl(const MapOptions& options) {
-  return options.devices.device == "opencl" ||
-         std::any_of(options.needs.begin(), options.needs.end(),
+bool wants_opencl(const FarmAccess& access, const MapOptions& options) {
+  return access.devices.device == "opencl" ||
+         std::any_of(options.job.needs.begin(), options.job.needs.end(),
                      [](const std::string& tag) { return tag == "opencl" || tag == "gpu"; });
 }
 
-LocalVariant map_variant(const MapOptions& options, const fs::path& manifest) {
-  LocalVariant variant{options.needs, files_to_ship(".", options.files), true};
-  if (!options.farm) variant.files.clear();
+LocalVariant map_variant(const FarmAccess& access, const MapOptions& options,
+                         const fs::path& manifest) {
+  LocalVariant variant{options.job.needs, files_to_ship(".", options.job.files), true};
+  if (!options.is_on_farm) variant.files.clear();
   write_file(manifest, options.command.manifest());
   variant.files[manifest_name] = manifest;
   // A worker's own tags are on its GPUs too.
-  const std::string kind = wants_opencl(options) ? "opencl" : "cpu";
+  const std::string kind = wants_opencl(access, options) ? "opencl" : "cpu";
   if (std::count(variant.needs.begin(), variant.needs.end(), kind) == 0) {
     variant.needs.push_back(kind);
   }
   return variant;
 }
 
-std::unique_ptr<PrivateFarm> own_farm_for(const MapOptions& options) {
-  if (options.farm) return nullptr;
-  DeviceOptions devices = options.devices;
-  if (devices.device.empty()) devices.device = wants_opencl(options) ? "opencl" : "cpu";
-  return std::make_unique<PrivateFarm>(devices);
+JobNeeds needs_of_map(const FarmAccess& access, const MapOptions& options,
+                      const LocalVariant& variant) {
+  JobNeeds needs = JobNeeds::any_of({variant.needs}, "the command");
+  needs.private_device = access.devices.device;
+  if (needs.private_device.empty())
+    needs.private_device = wants_opencl(access, options) ? "opencl" : "cpu";
+  needs.waits_after_refusals = false;
+  return needs;
 }
 
 MapOrder order_for(const MapOptions& options) {
   MapOrder order = options.command.order();
-  order.timeout_ms = options.timeout_ms;
-  if (options.farm) return order;
+  order.timeout_ms = static_cast<std::uint64_t>(
+      std::min(std::ceil(1000 * options.job.timeout_seconds.value_or(0)), 1e18));
+  if (options.is_on_farm) return order;
   order.collect.clear();
   order.folder = fs::current_path();
   for (char** entry = environ; *entry != nullptr; ++entry) order.environment.emplace_back(*entry);
@@ -57,21 +60,20 @@ MapOrder order_for(const MapOptions& options) {
 
 }  // namespace
 
-MapFarm::MapFarm(const MapOptions& options, Spool& spool)
+MapFarm::MapFarm(FarmAccess& access, const MapOptions& options, Spool& spool)
     : options_(options),
-      variant_(map_variant(options, manifest_folder_.path() / manifest_name)),
-      own_farm_(own_farm_for(options)),
-      client_(options.farm ? *options.farm : own_farm_->token()),
+      variant_(map_variant(access, options, manifest_folder_.path() / manifest_name)),
+      submission_(access, needs_of_map(access, options, variant_)),
       order_(pack_order(order_for(options))),
       order_hash_(content_hash(order_)),
-      records_(spool, options.farm && spool.lasts()) {
+      records_(spool, options.is_on_farm && spool.lasts()) {
   for (const MapBatch& batch : records_.load()) {
     for (const std::string& input : batch.inputs) {
       last_earlier_line_ = std::max(last_earlier_line_, unpack_line(input).number);
     }
   }
   // A line that is queued would start before we hear of the failure that frees its slot.
-  if (own_farm_ && options.halt_after > 0) slots_ = 1;
+  if (!options.is_on_farm && options.job.halt_after > 0) slots_ = 1;
 }
 
 void MapFarm::start(const Claim& claim) {
@@ -96,7 +98,7 @@ void MapFarm::start(const Claim& claim) {
       }
     }
     // The farm would keep an earlier job of retries for long, unless we take that over too.
-    if (!is_retry || !numbers.empty() || (records_.is_used() && options_.retries > 0)) {
+    if (!is_retry || !numbers.empty() || (records_.is_used() && options_.job.retries > 0)) {
       job_for(is_retry, std::move(numbers));
     }
   }
@@ -114,10 +116,10 @@ JobId MapFarm::job_for(bool is_retry, std::vector<std::uint64_t> earlier_batches
   std::optional<JobId>& job = jobs_.at(is_retry ? 1 : 0);
   if (job) return *job;
   const JobRules rules{.once = true,
-                       .retries = options_.retries,
+                       .retries = options_.job.retries,
                        .key = records_.key(is_retry),
                        .earlier_batches = std::move(earlier_batches)};
-  const JobId opened = client_.open_job(options_.name + (is_retry ? "-retries" : ""), rules);
+  const JobId opened = client_.open_job(options_.job.name + (is_retry ? "-retries" : ""), rules);
   client_.add_variant(opened, variant_);
   running_jobs_.insert(opened);
   return job.emplace(opened);
@@ -138,7 +140,7 @@ void MapFarm::submit(MapBatch batch, const RangeSet& done) {
   for (const std::string& input : batch.inputs) open.lines.push_back(unpack_line(input).number);
   submitted_ += open.left;
   // One at a time, lines start in their order, and a failure is known at once.
-  const std::uint64_t largest_range = options_.halt_after > 0 ? 1 : most_lines_in_range;
+  const std::uint64_t largest_range = options_.job.halt_after > 0 ? 1 : most_lines_in_range;
   BatchRequest request{order_,        batch.inputs.size(),     largest_range,
                        done.ranges(), std::move(batch.inputs), batch.number};
   batches_[client_.submit(job_for(batch.is_retry), std::move(request))] = std::move(open);
@@ -163,14 +165,10 @@ void MapFarm::tell_progress(const MapTotals& totals, bool input_is_over) {
 
 std::vector<MapFarm::Answer> MapFarm::wait(std::chrono::milliseconds timeout, int wake) {
   if (const auto number = std::exchange(finished_batch_, std::nullopt)) records_.erase(*number);
-  if (own_farm_) own_farm_->check_alive();
-  tell_if_none_fits();
-  const auto event = client_.next(timeout, wake);
+  const auto event = submission_.next(timeout, wake);
   if (!event) return {};
   if (const auto* result = std::get_if<RangeResult>(&*event)) return unpack(*result);
-  if (const auto* notice = std::get_if<Notice>(&*event)) options_.tell(notice->text);
-  if (const auto* pool = std::get_if<PoolChanged>(&*event)) check_pool(*pool);
-  if (const auto* refusal = std::get_if<DeviceRefused>(&*event)) note_refusal(*refusal);
+  if (slots_ && std::holds_alternative<PoolChanged>(*event)) count_slots();
   if (const auto* halted = std::get_if<JobHalted>(&*event)) running_jobs_.erase(halted->job);
   if (const auto* failed = std::get_if<ItemFailed>(&*event)) {
     running_jobs_.erase(failed->job);
@@ -207,54 +205,15 @@ std::vector<MapFarm::Answer> MapFarm::unpack(const RangeResult& result) {
   return answers;
 }
 
-void MapFarm::check_pool(const PoolChanged& pool) {
-  offered_.clear();
-  tell_unfit_at_ = Clock::now() + time_to_find_a_fit;
-  for (const auto& tags : pool.device_tags) {
-    offered_.insert(fmt::format("[{}]", fmt::join(tags, ", ")));
-    if (wire::meets(tags, variant_.needs)) tell_unfit_at_.reset();
-  }
-  if (slots_ && !tell_unfit_at_) count_slots();
-}
-
 void MapFarm::count_slots() {
   std::uint64_t slots = 0;
-  for (const auto& worker : query_status(own_farm_->token()).workers) {
+  for (const auto& worker : client_.workers()) {
     for (const auto& device : worker.devices) {
       if (wire::meets(device.tags, variant_.needs))
         slots += device.id == "cpu" ? device.threads : 1;
     }
   }
   slots_ = std::max<std::uint64_t>(slots, 1);
-}
-
-void MapFarm::tell_if_none_fits() {
-  if (!tell_unfit_at_ || Clock::now() < *tell_unfit_at_ || (own_farm_ && offered_.empty())) return;
-  tell_unfit_at_.reset();
-  const std::string needs =
-      fmt::format("the job needs a device with the tags [{}]", fmt::join(variant_.needs, ", "));
-  if (own_farm_) {
-    throw InputError("{}, and this machine has {}; change --needs, or name a farm", needs,
-                     fmt::join(offered_, ", "));
-  }
-  options_.tell(offered_.empty() ? fmt::format("waiting: {}, and the farm has no worker", needs)
-                                 : fmt::format("waiting: {}, and the farm has {}", needs,
-                                               fmt::join(offered_, ", ")));
-}
-
-void MapFarm::note_refusal(const DeviceRefused& refusal) {
-  const std::string text = fmt::format("on {}, {}", refusal.worker, refusal.reason);
-  if (!options_.farm) throw Error("{}", text);
-  refusers_.emplace(refusal.worker, refusal.device);
-  bool others_may_run = answered_ > 0;
-  for (const auto& worker : query_status(*options_.farm).workers) {
-    for (const auto& device : worker.devices) {
-      others_may_run |=
-          wire::meets(device.tags, variant_.needs) && !refusers_.contains({worker.name, device.id});
-    }
-  }
-  if (!others_may_run) throw Error("no worker can run the job: {}", text);
-  options_.tell(text + "; its lines go to other workers");
 }
 
 }  // namespace dicemill

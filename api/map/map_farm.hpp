@@ -7,8 +7,7 @@
 #include "api/map/map.hpp"
 #include "common/base/clock.hpp"
 #include "common/base/range_set.hpp"
-#include "common/client/client.hpp"
-#include "common/client/private_farm.hpp"
+#include "common/client/submission.hpp"
 
 namespace dicemill {
 
@@ -23,7 +22,7 @@ class MapFarm {
   /// Whether a line that an earlier process submitted, after so many tries, is still to be run.
   using Claim = std::function<bool(const std::string& input, std::uint64_t tries)>;
 
-  MapFarm(const MapOptions& options, Spool& spool);
+  MapFarm(FarmAccess& access, const MapOptions& options, Spool& spool);
 
   /// The highest line that an earlier process has left with the farm, or 0.
   [[nodiscard]] std::uint64_t last_earlier_line() const { return last_earlier_line_; }
@@ -59,16 +58,13 @@ class MapFarm {
 
   JobId job_for(bool is_retry, std::vector<std::uint64_t> earlier_batches = {});
   std::vector<Answer> unpack(const RangeResult& result);
-  void check_pool(const PoolChanged& pool);
   void count_slots();
-  void note_refusal(const DeviceRefused& refusal);
-  void tell_if_none_fits();
 
   const MapOptions& options_;
   TemporaryDirectory manifest_folder_;
   LocalVariant variant_;
-  std::unique_ptr<PrivateFarm> own_farm_;
-  Client client_;
+  Submission submission_;
+  Client& client_ = submission_.client();
   std::string order_;
   std::string order_hash_;
   BatchRecords records_;
@@ -79,16 +75,12 @@ class MapFarm {
   std::map<BatchId, Batch> batches_;
   /// Its record stays until the caller has stored its last answers.
   std::optional<std::uint64_t> finished_batch_;
-  std::set<std::pair<std::string, std::string>> refusers_;
   TimePoint opened_ = Clock::now();
   /// Tries, not lines.
   std::uint64_t submitted_ = 0;
   std::uint64_t answered_ = 0;
   /// How many lines the farm may have at once, if that is limited.
   std::optional<std::uint64_t> slots_;
-  /// What the farm's devices offer, and when to say that none fits.
-  std::set<std::string> offered_;
-  std::optional<TimePoint> tell_unfit_at_;
 };
 
 }  // namespace dicemill

@@ -18,7 +18,7 @@ UnmatchedGlobs::UnmatchedGlobs(const MapOptions& options)
 
 void UnmatchedGlobs::check(const MapLine& line, const std::vector<CollectedFile>& files) {
   const auto matches = [&](const std::string& glob) {
-    if (!options_.farm) return matches_here(glob);
+    if (!options_.is_on_farm) return matches_here(glob);
     return std::any_of(files.begin(), files.end(),
                        [&](const CollectedFile& file) { return glob_asks_for(glob, file.name); });
   };

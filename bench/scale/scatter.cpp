@@ -38,7 +38,7 @@ int only_connection() {
 class Scatterer {
  public:
   explicit Scatterer(std::size_t count) : crowd_(parse_token(broker_.token("worker")), count) {
-    if (!eventually([&] { return crowd_.check(), client_.devices().size() == count; })) {
+    if (!eventually([&] { return crowd_.check(), client_.workers().size() == count; })) {
       throw Error("the connections did not all join");
     }
     client_.add_variant(job_, {{"crowd"}});

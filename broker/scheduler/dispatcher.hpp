@@ -21,6 +21,8 @@ class Dispatcher {
   void note_progress(const PeerId& submitter, wire::JobProgress progress);
   void distrust(const PeerId& submitter, const wire::Distrust& verdict);
   void close_job(const PeerId& submitter, const wire::CloseJob& closing);
+  /// Passed over in a job whose items run once.
+  void close_batch(const PeerId& submitter, const wire::CloseBatch& closing);
   void halt_job(const PeerId& submitter, const wire::HaltJob& order);
   void cancel_job(wire::JobId id);
   /// Stops leasing the jobs of a submitter that cannot be reached.
@@ -61,6 +63,7 @@ class Dispatcher {
   std::set<PeerId> recall(wire::JobId id);
   /// The number that a job with this key has, after it is emptied to be opened anew.
   std::optional<wire::JobId> take_over(const PeerId& submitter, std::uint64_t key);
+  void erase_batch(wire::JobId id, wire::BatchId number);
   void drop_job(wire::JobId id, const std::string& why);
   /// Works out these jobs' hints anew, and tells the peers for which anything changes.
   void apply_hints(const std::vector<wire::JobId>& ids);

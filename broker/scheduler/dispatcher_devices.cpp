@@ -152,12 +152,7 @@ bool Dispatcher::count(const DeviceKey& key, const LeaseState& lease, double sec
   BatchState& batch = job.batches.at(lease.batch);
   if (batch.suspects.erase(lease.range.begin) > 0) job.recount(lease.batch);
   batch.items_left -= lease.range.size();
-  if (batch.items_left == 0) {
-    for (const PeerId& worker : batch.workers_with_payload) {
-      send(worker, wire::CloseBatch{lease.job, lease.batch});
-    }
-    job.erase_batch(lease.batch);
-  }
+  if (batch.items_left == 0) erase_batch(lease.job, lease.batch);
   return twin;
 }
 

@@ -123,6 +123,26 @@ void Dispatcher::close_job(const PeerId& submitter, const wire::CloseJob& closin
   if (const auto id = find_job(submitter, closing.job)) drop_job(*id, "");
 }
 
+void Dispatcher::close_batch(const PeerId& submitter, const wire::CloseBatch& closing) {
+  const auto id = find_job(submitter, closing.job);
+  if (!id) return;
+  JobState& job = farm_.jobs.at(*id);
+  const auto batch = job.batches.find(closing.batch);
+  if (job.once || batch == job.batches.end()) return;
+  for (const auto& out = batch->second.out; !out.empty();) {
+    lessor_.revoke_twins({*id, closing.batch, {out.begin()->first, out.begin()->first}});
+  }
+  erase_batch(*id, closing.batch);
+}
+
+void Dispatcher::erase_batch(wire::JobId id, wire::BatchId number) {
+  JobState& job = farm_.jobs.at(id);
+  for (const PeerId& worker : job.batches.at(number).workers_with_payload) {
+    send(worker, wire::CloseBatch{id, number});
+  }
+  job.erase_batch(number);
+}
+
 void Dispatcher::halt_job(const PeerId& submitter, const wire::HaltJob& order) {
   const auto id = find_job(submitter, order.job);
   if (!id) return;

@@ -117,6 +117,8 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
     dispatcher_.note_progress(peer, std::move(*progress));
   } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
     dispatcher_.close_job(peer, *closing);
+  } else if (const auto* unwanted = std::get_if<wire::CloseBatch>(&message)) {
+    dispatcher_.close_batch(peer, *unwanted);
   } else if (const auto* halt = std::get_if<wire::HaltJob>(&message)) {
     dispatcher_.halt_job(peer, *halt);
   } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {

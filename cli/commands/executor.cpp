@@ -1,6 +1,7 @@
 #include "worker/executor/executor.hpp"
 
 #include "cli/commands/commands.hpp"
+#include "kernels/cpu/local_service.hpp"
 #include "worker/devices/device_trial.hpp"
 #include "worker/devices/devices.hpp"
 
@@ -16,6 +17,10 @@ CommandAction declare_executor(Flags& flags) {
       return load_runner(device, setup.threads, variant);
     });
   };
+}
+
+CommandAction declare_local_executor(Flags& /*flags*/) {
+  return []() -> int { serve_locally(STDIN_FILENO); };
 }
 
 CommandAction declare_opencl_search(Flags& /*flags*/) {

@@ -1,10 +1,9 @@
-#include "api/map/map.hpp"
-
+#include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <cmath>
+#include <array>
 #include <csignal>
+#include <thread>
 
 #include "cli/commands/commands.hpp"
 #include "cli/flags/device_flags.hpp"
@@ -13,10 +12,36 @@
 #include "common/base/os/signals.hpp"
 #include "common/base/text.hpp"
 #include "common/base/units.hpp"
-#include "common/protocol/messages.hpp"
 
 namespace dicemill {
 namespace {
+
+/// Any signal stops the map, and a Ctrl-C after that cuts its winding down short.
+class MapInterrupts {
+ public:
+  MapInterrupts() : listener_([this] { listen(); }) {}
+  MapInterrupts(const MapInterrupts&) = delete;
+  MapInterrupts& operator=(const MapInterrupts&) = delete;
+  ~MapInterrupts() { is_over_.set(); }
+
+  std::stop_source stop;
+  std::stop_source abandon;
+
+ private:
+  void listen() {
+    std::array<pollfd, 2> sources = {
+        {{signals_.descriptor(), POLLIN, 0}, {is_over_.descriptor(), POLLIN, 0}}};
+    while (TEMP_FAILURE_RETRY(poll(sources.data(), sources.size(), -1)) > 0 &&
+           sources[1].revents == 0) {
+      if (signals_.take() == SIGINT && stop.stop_requested()) abandon.request_stop();
+      stop.request_stop();
+    }
+  }
+
+  StopSignals signals_;
+  Wakeup is_over_;
+  std::jthread listener_;
+};
 
 class MapCommand {
  public:
@@ -45,15 +70,17 @@ class MapCommand {
         devices_(flags) {}
 
   int operator()() const {
-    MapOptions options = read_options();
-    const StopSignals signals;
-    options.stop = signals.descriptor();
+    MapJob job = read_job();
+    FarmOptions options = farm_.options(local_, devices_.options());
+    const MapInterrupts interrupts;
+    job.stop = interrupts.stop.get_token();
+    job.abandon = interrupts.abandon.get_token();
     options.tell = [](const std::string& text) {
       std::fprintf(stderr, "dicemill: %s\n", printable(text).c_str());
     };
     if (isatty(STDIN_FILENO) != 0)
       options.tell("reading lines from the terminal; Ctrl-D ends them");
-    const MapTotals totals = run_map(options);
+    const MapTotals totals = Farm(options).map(job);
     if (totals.end == MapTotals::End::output_closed) return 128 + SIGPIPE;
     if (totals.end == MapTotals::End::stopped) {
       options.tell(fmt::format("stopped with {} lines done{}", totals.lines,
@@ -68,48 +95,21 @@ class MapCommand {
   }
 
  private:
-  [[nodiscard]] MapOptions read_options() const {
-    if (command_.empty() || command_.front().empty()) {
-      throw InputError("no command is given; write it after --, as in `dicemill map -- gzip {{}}`");
-    }
+  [[nodiscard]] MapJob read_job() const {
     if (job_log_ == "") throw InputError("--joblog is empty; name a file");
-    if ((resumes_ || resumes_failed_) && !job_log_) {
-      throw InputError("--resume{} needs the run's --joblog FILE",
-                       resumes_failed_ ? "-failed" : "");
-    }
-    for (const std::string& glob : collect_) {
-      const fs::path path = glob;
-      if (!glob.empty() && path.is_relative() && std::count(path.begin(), path.end(), "..") == 0) {
-        continue;
-      }
-      throw InputError("--collect '{}' must name files inside the job's folder, such as 'out/*'",
-                       glob);
-    }
-    for (const std::string& tag : needs_) {
-      if (!tag.empty() && tag.size() <= wire::longest_name) continue;
-      throw InputError("--needs takes a tag of 1 to {} bytes", wire::longest_name);
-    }
-    const CommandTemplate command(command_, collect_, colsep_);
-    const std::string program = fs::path(command_.front()).filename();
-    return {.name = name_.value_or(program.empty() || command.program_varies() ? "map" : program),
-            .command = command,
-            .timeout_ms = timeout_ms(),
+    return {.command = command_,
+            .colsep = colsep_,
             .files = files_,
+            .collect = collect_,
             .needs = needs_,
+            .timeout_seconds =
+                timeout_ ? std::optional(parse_duration(*timeout_, "--timeout")) : std::nullopt,
             .retries = retries_ ? parse_count(*retries_, "--retries") : 0,
             .halt_after = halt_after(),
             .job_log = job_log_.value_or(""),
-            .resumes = resumes_ || resumes_failed_,
-            .reruns_failed = resumes_failed_,
-            .farm = farm_.choose(local_, devices_.options()),
-            .devices = devices_.options()};
-  }
-
-  [[nodiscard]] std::uint64_t timeout_ms() const {
-    if (!timeout_) return 0;
-    const double seconds = parse_duration(*timeout_, "--timeout");
-    if (seconds == 0) throw InputError("--timeout must be above 0; drop it for no limit");
-    return static_cast<std::uint64_t>(std::min(std::ceil(1000 * seconds), 1e18));
+            .resume = resumes_,
+            .resume_failed = resumes_failed_,
+            .name = name_.value_or("")};
   }
 
   [[nodiscard]] std::uint64_t halt_after() const {

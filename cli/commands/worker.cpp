@@ -61,7 +61,7 @@ class WorkerCommand {
                                         token_files.end());
     }
     clean_up_after_workers(chosen.confinement);
-    const double drain_seconds = in_seconds(chosen.lifetime.drain + grace_period);
+    const double drain_seconds = in_seconds(chosen.limits.drain + grace_period);
     Worker worker(farm_.require(Role::worker), std::move(chosen), signals.descriptor());
     if (const auto ending = worker.run(); ending != Worker::Ending::stopped) {
       log_to_stderr(
@@ -104,9 +104,9 @@ class WorkerCommand {
     check_name(options.name, "--name");
     for (const std::string& tag : tags_) check_name(tag, "--tag");
     read_duration(wedged_after_, "--wedged-after", options.wedged_after);
-    if (idle_exit_) read_duration(idle_exit_, "--idle-exit", options.lifetime.idle.emplace());
-    if (lifetime_) read_duration(lifetime_, "--lifetime", options.lifetime.lifetime.emplace());
-    read_duration(drain_time_, "--drain-time", options.lifetime.drain);
+    if (idle_exit_) read_duration(idle_exit_, "--idle-exit", options.limits.idle.emplace());
+    if (lifetime_) read_duration(lifetime_, "--lifetime", options.limits.lifetime.emplace());
+    read_duration(drain_time_, "--drain-time", options.limits.drain);
     options.confinement = confinement_.options();
     options.confinement.secrets = farm_.files();
     return options;

@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/os/files.hpp"
+#include "common/base/os/process.hpp"
 
 namespace dicemill {
 namespace {
@@ -31,7 +32,7 @@ std::optional<Token> FarmFlag::find() const {
   return read_token(inherited, "DICEMILL_FARM");
 }
 
-std::optional<Token> FarmFlag::choose(bool local, const DeviceOptions& devices) const {
+FarmOptions FarmFlag::options(bool local, const DeviceOptions& devices) const {
   if (local && given()) throw InputError("--local and --farm contradict; drop one");
   auto token = local ? std::nullopt : find();
   if (token && devices.any()) {
@@ -39,7 +40,11 @@ std::optional<Token> FarmFlag::choose(bool local, const DeviceOptions& devices) 
         "--threads, --device and --cpu-level are for this machine, and a farm's workers have their "
         "own; drop them, or add --local");
   }
-  return token;
+  return {.farm = token ? format_token(*token) : "",
+          .threads = devices.threads,
+          .device = devices.device,
+          .cpu_level = devices.cpu_level,
+          .program = own_program()};
 }
 
 std::vector<fs::path> FarmFlag::files() const {

@@ -8,6 +8,7 @@
 #include "common/base/os/files.hpp"
 #include "common/protocol/device_options.hpp"
 #include "common/protocol/token.hpp"
+#include "dicemill/farm.hpp"
 
 namespace dicemill {
 
@@ -22,8 +23,8 @@ class FarmFlag {
   [[nodiscard]] std::optional<Token> find() const;
   /// As `find`, but naming no farm is an InputError too, which suggests a token of this role.
   [[nodiscard]] Token require(Role suggested) const;
-  /// As `find`, for a command that takes `--local` and can use this machine's devices.
-  [[nodiscard]] std::optional<Token> choose(bool local, const DeviceOptions& devices) const;
+  /// For a command that takes `--local` and can use this machine's devices.
+  [[nodiscard]] FarmOptions options(bool local, const DeviceOptions& devices) const;
   /// Each @FILE that the flag or the variable names, used or not.
   [[nodiscard]] std::vector<fs::path> files() const;
 

@@ -8,7 +8,7 @@
 #include "cli/output/progress_line.hpp"
 #include "common/base/error.hpp"
 #include "common/base/os/signals.hpp"
-#include "sampler/results/formats.hpp"
+#include "dicemill/result.hpp"
 
 namespace dicemill {
 namespace {
@@ -58,13 +58,14 @@ JobFlags::JobFlags(Flags& flags, Use use)
       local_(&flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
       devices_(flags) {}
 
-std::optional<Token> JobFlags::farm() const { return farm_.choose(*local_, devices_.options()); }
-
-int JobFlags::start(const Job& job, bool always_keeps_run_file) const {
+int JobFlags::start(Job job, bool always_keeps_run_file) const {
   if (*run_file_ == "")
     throw InputError("--run-file is empty; name a file that does not exist yet");
-  const RunFileChoice run_file{run_file_->value_or(""), always_keeps_run_file};
-  return launch([&](const LaunchOptions& options) { return start_job(job, run_file, options); });
+  return run_and_print([&](Farm& farm, RunControl control) {
+    control.run_file = run_file_->value_or("");
+    control.picks_run_file = always_keeps_run_file;
+    return farm.run(std::move(job), control);
+  });
 }
 
 int JobFlags::resume(const fs::path& run_file) const {
@@ -80,25 +81,23 @@ int JobFlags::resume(const fs::path& run_file) const {
         "--samples, and a --time-limit; drop it, or start a new run",
         flag);
   }
-  Goal changes;
-  override_goal(changes, given);
-  return launch(
-      [&](const LaunchOptions& options) { return resume_job(run_file, changes, options); });
+  const Goal changes = goal_of(given);
+  return run_and_print([&](Farm& farm, const RunControl& control) {
+    return farm.resume(run_file, changes, control);
+  });
 }
 
-int JobFlags::launch(const std::function<JobResult(const LaunchOptions&)>& run) const {
+int JobFlags::run_and_print(const std::function<JobResult(Farm&, RunControl)>& run) const {
   if (*json_ && *csv_) throw InputError("--json and --csv contradict; drop one");
-  LaunchOptions options{.farm = farm(), .devices = devices_.options()};
+  FarmOptions options = farm_.options(*local_, devices_.options());
   ProgressLine line;
   StopSignals signals;
-  options.on_progress = [&](const Progress& progress) {
-    line.update(progress);
-    return signals.take() == 0;
-  };
   options.tell = [&](const std::string& text) { line.say(text); };
-  options.wake = signals.descriptor();
-  const JobResult all = run(options);
-
+  Farm farm(options);
+  const JobResult all = run(farm, {.on_progress = [&](const Progress& progress) {
+                              line.update(progress);
+                              return signals.take() == 0;
+                            }});
   line.erase();
   (*json_ ? write_json : *csv_ ? write_csv : write_table)(std::cout, all);
   if (!std::cout.flush()) throw_errno("write the result");

@@ -4,8 +4,7 @@
 
 #include "cli/flags/device_flags.hpp"
 #include "cli/flags/farm_flag.hpp"
-#include "sampler/job/job_file.hpp"
-#include "sampler/run/start.hpp"
+#include "dicemill/farm.hpp"
 
 namespace dicemill {
 
@@ -20,13 +19,11 @@ class JobFlags {
   [[nodiscard]] JobOverrides overrides() const { return overrides_(); }
 
   // These run the job, print its result, and return the exit status.
-  [[nodiscard]] int start(const Job& job, bool always_keeps_run_file) const;
+  [[nodiscard]] int start(Job job, bool always_keeps_run_file) const;
   [[nodiscard]] int resume(const fs::path& run_file) const;
 
  private:
-  /// Nothing for a private farm.
-  [[nodiscard]] std::optional<Token> farm() const;
-  int launch(const std::function<JobResult(const LaunchOptions&)>& run) const;
+  int run_and_print(const std::function<JobResult(Farm&, RunControl)>& run) const;
 
   std::function<JobOverrides()> overrides_;
   const std::optional<std::string>* run_file_;

@@ -36,7 +36,6 @@ ProgressLine::ProgressLine()
     : is_terminal_(can_redraw()), next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
 
 void ProgressLine::update(const Progress& progress) {
-  forecast_.observe(progress);
   if (progress.seconds < next_seconds_) return;
   // A log gets fewer lines as the run goes on.
   next_seconds_ = progress.seconds +
@@ -49,17 +48,17 @@ void ProgressLine::update(const Progress& progress) {
   is_drawn_ = is_terminal_;
 }
 
-std::string ProgressLine::describe(const Progress& progress) const {
+std::string ProgressLine::describe(const Progress& progress) {
   if (progress.is_auditing) return "checking the last results on this machine's CPU";
   if (progress.is_replaying) return "reading the stored rounds";
   if (progress.samples == 0) return "loading the model and running its first samples";
   const auto samples = static_cast<double>(progress.samples);
-  const double rate = forecast_.rate(progress);
+  const double rate = progress.rate;
   std::string text = progress.outputs.empty() ? ""
                                               : fmt::format("{} {}  ", printable(progress.names[0]),
                                                             readable(progress.outputs[0]));
   text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));
-  const auto left = forecast_.seconds_left(progress);
+  const auto left = progress.seconds_left;
   return left ? fmt::format("{}  {} left", text, readable_seconds(*left)) : text;
 }
 

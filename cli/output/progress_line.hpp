@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "sampler/run/forecast.hpp"
+#include "dicemill/progress.hpp"
 
 namespace dicemill {
 
@@ -21,12 +21,11 @@ class ProgressLine {
   void erase();
 
  private:
-  [[nodiscard]] std::string describe(const Progress& progress) const;
+  [[nodiscard]] static std::string describe(const Progress& progress);
 
   bool is_terminal_;
   bool is_drawn_ = false;
   double next_seconds_;
-  Forecast forecast_;
 };
 
 }  // namespace dicemill

@@ -6,8 +6,8 @@
 #include <map>
 
 #include "common/base/error.hpp"
+#include "dicemill/job.hpp"
 #include "kernels/points.hpp"
-#include "sampler/job/job_file.hpp"
 #include "sampler/search/space.hpp"
 #include "sampler/store/points.hpp"
 

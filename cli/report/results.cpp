@@ -11,7 +11,7 @@
 #include "cli/report/recipe.hpp"
 #include "cli/report/sections.hpp"
 #include "common/base/readable.hpp"
-#include "sampler/results/formats.hpp"
+#include "dicemill/result.hpp"
 
 namespace dicemill::report {
 namespace {

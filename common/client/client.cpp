@@ -4,12 +4,12 @@
 
 #include <cmath>
 #include <condition_variable>
-#include <list>
 #include <mutex>
 #include <thread>
 #include <utility>
 
-#include "common/client/open_jobs.hpp"
+#include "common/base/os/signals.hpp"
+#include "common/client/event_queue.hpp"
 #include "common/client/task_batcher.hpp"
 #include "common/protocol/hints.hpp"
 #include "common/protocol/transport/broker_link.hpp"
@@ -20,15 +20,6 @@ namespace {
 
 constexpr auto spin_before_sleep = std::chrono::microseconds(200);
 constexpr auto time_between_progress = std::chrono::milliseconds(500);
-
-std::optional<JobId> job_of(const FarmEvent& event) {
-  return std::visit(
-      [](const auto& body) -> std::optional<JobId> {
-        if constexpr (requires { body.job; }) return body.job;
-        return std::nullopt;
-      },
-      event);
-}
 
 void check_batch_size(std::string_view payload, std::span<const std::string> inputs) {
   std::size_t bytes = payload.size();
@@ -59,14 +50,15 @@ wire::JobOutlook fit_for_the_wire(wire::JobOutlook outlook) {
 }  // namespace
 
 // The caller's own thread serves the sockets while it is in `next`, which keeps round trips short.
-// Between calls a keeper thread does, so that heartbeats go on.
+// Between calls a background thread does, so that heartbeats go on.
 class Client::Connection {
  public:
   explicit Connection(const Token& token)
       : token_(token), link_(network_, token, {.role = Role::submit}) {
     require_role(token, Role::submit);
     link_.join();
-    keeper_ = std::thread([this] { keep_alive(); });
+    const SignalBlock block;
+    background_ = std::thread([this] { keep_alive(); });
   }
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
@@ -75,8 +67,8 @@ class Client::Connection {
       const std::lock_guard lock(mutex_);
       closing_ = true;
     }
-    keeper_needed_.notify_one();
-    keeper_.join();
+    background_needed_.notify_one();
+    background_.join();
   }
 
   JobId open_job(const std::string& name, const JobRules& rules) {
@@ -93,7 +85,7 @@ class Client::Connection {
                           .outlives_submitter = rules.key != 0};
     if (rules.once && rules.key == 0) randombytes_buf(&opening.key, sizeof opening.key);
     if (rules.accounted) accounts_opened_[opening.job] = Clock::now();
-    book_.open(opening);
+    jobs_.open(opening);
     link_.send(opening);
     return opening.job;
   }
@@ -101,15 +93,15 @@ class Client::Connection {
   /// For what is said again in each session.
   void state(const auto& statement) {
     const std::lock_guard lock(mutex_);
-    if (!book_.is_open(statement.job)) return;
-    book_.add(statement);
+    if (!jobs_.is_open(statement.job)) return;
+    jobs_.add(statement);
     link_.send(statement);
   }
 
   void add_variant(const wire::AddVariant& variant, std::map<std::string, fs::path> paths) {
     const std::lock_guard lock(mutex_);
-    if (!book_.is_open(variant.job)) return;  // it has failed, which `next` is about to say
-    book_.add(variant, std::move(paths));
+    if (!jobs_.is_open(variant.job)) return;  // it has failed, which `next` is about to say
+    jobs_.add(variant, std::move(paths));
     link_.send(variant);
   }
 
@@ -132,7 +124,7 @@ class Client::Connection {
     send_gathered_if_due(now);
     if (batcher_) {
       last_held_ = now;
-      if (!std::exchange(keeper_is_alert_, true)) keeper_needed_.notify_one();
+      if (!std::exchange(background_is_alert_, true)) background_needed_.notify_one();
     }
     return id;
   }
@@ -144,9 +136,17 @@ class Client::Connection {
 
   void close_job(JobId job) {
     const std::lock_guard lock(mutex_);
-    book_.close(job);
+    jobs_.close(job);
     link_.send(wire::CloseJob{job});
-    std::erase_if(events_, [job](const FarmEvent& event) { return job_of(event) == job; });
+    events_.drop_job(job);
+  }
+
+  void cancel_batch(JobId job, BatchId batch) {
+    const std::lock_guard lock(mutex_);
+    send_gathered();
+    if (jobs_.close_batch(job, batch)) link_.send(wire::CloseBatch{job, batch});
+    events_.drop_batch(job, batch);
+    send_credit();
   }
 
   std::vector<wire::WorkerStatus> workers(TimePoint deadline) {
@@ -163,7 +163,7 @@ class Client::Connection {
     const std::lock_guard lock(mutex_);
     const auto is_due = [&] {
       return std::any_of(accounts_opened_.begin(), accounts_opened_.end(),
-                         [&](const auto& entry) { return !book_.is_open(entry.first); });
+                         [&](const auto& entry) { return !jobs_.is_open(entry.first); });
     };
     try {
       while (!failure_ && is_due() && link_.joined() && Clock::now() < deadline) {
@@ -179,10 +179,15 @@ class Client::Connection {
   std::optional<FarmEvent> next(TimePoint deadline, int wake) {
     const std::lock_guard lock(mutex_);
     if (failure_) std::rethrow_exception(failure_);
-    if (const auto used = std::exchange(in_use_, {})) give_credit(used->job, used->weight);
+    events_.release_last();
+    send_credit();
     while (!is_readable(wake)) {
       serve();
-      if (!events_.empty()) return take_event();
+      if (!events_.empty()) {
+        FarmEvent event = events_.pop();
+        send_credit();
+        return event;
+      }
       if (Clock::now() >= deadline) break;
       wait(deadline, wake);
     }
@@ -191,12 +196,12 @@ class Client::Connection {
 
  private:
   void send_batch(wire::Submit batch) {
-    if (!book_.is_open(batch.job)) return;
+    if (!jobs_.is_open(batch.job)) return;
     gauge_.sent(batch.batch, Clock::now());
     wire::Message message = std::move(batch);
     link_.send(message);
-    book_.add(std::get<wire::Submit>(std::move(message)));
-    if (link_.is_sending()) keeper_needed_.notify_one();
+    jobs_.add(std::get<wire::Submit>(std::move(message)));
+    if (link_.is_sending()) background_needed_.notify_one();
   }
 
   void send_gathered() {
@@ -206,8 +211,8 @@ class Client::Connection {
   void send_gathered_if_due(TimePoint now) {
     if (!batcher_) return;
     const JobId job = batcher_->batch().job;
-    if (!book_.is_open(job) || book_.is_urgent(job) ||
-        batcher_->is_due(book_.items_out(job), now)) {
+    if (!jobs_.is_open(job) || jobs_.is_urgent(job) ||
+        batcher_->is_due(jobs_.items_out(job), now)) {
       send_gathered();
     }
   }
@@ -221,7 +226,7 @@ class Client::Connection {
     waiting.on_readable(wake);
     link_.add_to(waiting);
     waiting.until(std::min(deadline, next_duty()));
-    if (book_.awaits_quick_results()) waiting.spin_for(spin_before_sleep);
+    if (jobs_.awaits_quick_results()) waiting.spin_for(spin_before_sleep);
     waiting.wait();
   }
 
@@ -230,9 +235,9 @@ class Client::Connection {
     std::unique_lock lock(mutex_);
     while (!closing_ && !failure_) {
       const TimePoint now = Clock::now();
-      keeper_is_alert_ = link_.is_busy() || now - std::max(last_chunk_, last_held_) < 100ms;
-      const Duration rest = keeper_is_alert_ ? TaskBatcher::least_patience : 100ms;
-      keeper_needed_.wait_until(lock, std::min(next_duty(), now + rest));
+      background_is_alert_ = link_.is_busy() || now - std::max(last_chunk_, last_held_) < 100ms;
+      const Duration rest = background_is_alert_ ? TaskBatcher::least_patience : 100ms;
+      background_needed_.wait_until(lock, std::min(next_duty(), now + rest));
       try {
         if (!closing_ && !failure_) serve();
       } catch (const std::exception&) {
@@ -247,11 +252,11 @@ class Client::Connection {
         if (auto* message = std::get_if<wire::Message>(&*event)) {
           handle(std::move(*message));
         } else {
-          events_.emplace_back(
-              Notice{std::get<BrokerLink::Trouble>(*event).text + "; trying again"});
+          events_.push(Notice{std::get<BrokerLink::Trouble>(*event).text + "; trying again"});
           files_.reset();
         }
       }
+      send_credit();
       send_gathered_if_due(Clock::now());
     } catch (const std::exception&) {
       failure_ = std::current_exception();
@@ -263,57 +268,54 @@ class Client::Connection {
     if (auto* result = std::get_if<wire::Result>(&message)) {
       take_result(std::move(*result));
     } else if (const auto* failed = std::get_if<wire::ItemFailed>(&message)) {
-      if (!book_.is_open(failed->job)) return;
-      book_.close(failed->job);
-      events_.emplace_back(ItemFailed{failed->job, failed->batch, failed->item, failed->worker,
-                                      failed->device, failed->cause});
+      if (!jobs_.is_open(failed->job)) return;
+      jobs_.close(failed->job);
+      events_.push(ItemFailed{failed->job, failed->batch, failed->item, failed->worker,
+                              failed->device, failed->cause});
     } else if (const auto* cancelled = std::get_if<wire::JobCancelled>(&message)) {
-      if (!book_.is_open(cancelled->job)) return;
-      book_.close(cancelled->job);
-      events_.emplace_back(JobCancelled{cancelled->job});
+      if (!jobs_.is_open(cancelled->job)) return;
+      jobs_.close(cancelled->job);
+      events_.push(JobCancelled{cancelled->job});
     } else if (const auto* halted = std::get_if<wire::JobHalted>(&message)) {
-      if (book_.is_open(halted->job)) events_.emplace_back(JobHalted{halted->job});
+      if (jobs_.is_open(halted->job)) events_.push(JobHalted{halted->job});
     } else if (auto* snapshot = std::get_if<wire::Snapshot>(&message)) {
       workers_ = std::move(snapshot->workers);
     } else if (const auto* refusal = std::get_if<wire::DeviceRefused>(&message)) {
-      if (!book_.is_open(refusal->job)) return;
-      events_.emplace_back(
-          DeviceRefused{refusal->job, refusal->worker, refusal->device, refusal->reason});
+      if (!jobs_.is_open(refusal->job)) return;
+      events_.push(DeviceRefused{refusal->job, refusal->worker, refusal->device, refusal->reason});
     } else if (auto* spent = std::get_if<wire::TimeSpent>(&message)) {
       take_time_report(std::move(*spent));
     } else if (const auto* pool = std::get_if<wire::Pool>(&message)) {
-      events_.emplace_back(PoolChanged{pool->device_tags});
+      events_.push(PoolChanged{pool->device_tags});
     } else if (const auto* notice = std::get_if<wire::Notice>(&message)) {
-      events_.emplace_back(Notice{notice->text});
+      events_.push(Notice{notice->text});
     } else if (const auto* news = std::get_if<wire::HintsInForce>(&message)) {
-      if (const auto credit = book_.follow(*news)) link_.send(*credit);
+      if (const auto credit = jobs_.follow(*news)) link_.send(*credit);
     } else if (const auto* wanted = std::get_if<wire::FileWanted>(&message)) {
       send_chunk(*wanted);
     } else if (std::holds_alternative<wire::Welcome>(message)) {
-      // Credit for the last session's results would release this one's too early.
-      in_use_.reset();
-      last_session_ends_at_ = &events_.emplace_back(Notice{"connected to the broker again"});
-      for (const auto& statement : book_.restate()) link_.send(statement);
+      events_.begin_session({"connected to the broker again"});
+      for (const auto& statement : jobs_.restate()) link_.send(statement);
       std::erase_if(accounts_opened_,
-                    [&](const auto& entry) { return !book_.is_open(entry.first); });
+                    [&](const auto& entry) { return !jobs_.is_open(entry.first); });
       for (auto& [job, opened] : accounts_opened_) opened = Clock::now();
     }
   }
 
   void take_result(wire::Result result) {
     gauge_.answered(result, Clock::now());
-    const bool counts = book_.accept(result);
-    if (!counts && !book_.is_audited(result.job))
-      return give_credit(result.job, wire::weight(result.result));
+    const bool counts = jobs_.accept(result);
+    if (!counts && !jobs_.is_audited(result.job))
+      return events_.add_credit(result.job, wire::weight(result.result));
     RangeResult range{result.job,     result.batch,
                       result.range,   std::move(result.result),
                       result.worker,  result.device,
                       result.seconds, result.audit,
                       result.twin,    std::move(result.failure)};
     if (counts) {
-      events_.emplace_back(std::move(range));
+      events_.push(std::move(range));
     } else {
-      events_.emplace_back(RepeatedResult{result.job, std::move(range)});
+      events_.push(RepeatedResult{result.job, std::move(range)});
     }
   }
 
@@ -326,30 +328,15 @@ class Client::Connection {
   }
 
   void send_chunk(const wire::FileWanted& wanted) {
-    const auto path = book_.find_file(wanted);
+    const auto path = jobs_.find_file(wanted);
     if (!path) return;
     if (!files_) files_.emplace(network_, token_, Port::files);
     files_->send(wire::encode(read_chunk(*path, wanted)));
     last_chunk_ = Clock::now();
   }
 
-  FarmEvent take_event() {
-    if (last_session_ends_at_ == &events_.front()) last_session_ends_at_ = nullptr;
-    FarmEvent event = std::move(events_.front());
-    events_.pop_front();
-    const auto* repeated = std::get_if<RepeatedResult>(&event);
-    const auto* range = repeated != nullptr ? &repeated->repeat : std::get_if<RangeResult>(&event);
-    if (range == nullptr || last_session_ends_at_ != nullptr) return event;
-    if (book_.runs_once(range->job)) {
-      in_use_ = {range->job, wire::weight(range->result)};
-    } else {
-      give_credit(range->job, wire::weight(range->result));
-    }
-    return event;
-  }
-
-  void give_credit(JobId job, std::uint64_t weight) {
-    if (const auto credit = book_.take(job, weight)) link_.send(*credit);
+  void send_credit() {
+    for (const wire::ResultsTaken& credit : events_.take_credit()) link_.send(credit);
   }
 
   Token token_;
@@ -357,15 +344,11 @@ class Client::Connection {
   BrokerLink link_;
   std::optional<Dialer> files_;
   TimePoint last_chunk_;
-  OpenJobs book_;
+  OpenJobs jobs_;
   std::optional<TaskBatcher> batcher_;
   QueueGauge gauge_;
   TimePoint last_held_;
-  std::list<FarmEvent> events_;
-  /// The first of those that is of this session, while others are ahead of it.
-  const FarmEvent* last_session_ends_at_ = nullptr;
-  /// The credit for the result that the caller has now, which lets its worker forget it.
-  std::optional<wire::ResultsTaken> in_use_;
+  EventQueue events_{jobs_};
   std::optional<std::vector<wire::WorkerStatus>> workers_;
   /// Of the accounted jobs whose last sheet has yet to come.
   std::map<JobId, TimePoint> accounts_opened_;
@@ -374,11 +357,11 @@ class Client::Connection {
   std::exception_ptr failure_;
 
   std::mutex mutex_;
-  std::condition_variable keeper_needed_;
+  std::condition_variable background_needed_;
   /// It will look again in time for whatever is gathered now, and need not be woken.
-  bool keeper_is_alert_ = false;
+  bool background_is_alert_ = false;
   bool closing_ = false;
-  std::thread keeper_;
+  std::thread background_;
 };
 
 Client::Client(const Token& token) : connection_(std::make_unique<Connection>(token)) {}
@@ -438,12 +421,10 @@ void Client::distrust(JobId job, const std::string& worker, const std::string& d
   connection_->state(wire::Distrust{job, worker, device});
 }
 
-std::vector<std::pair<std::string, std::string>> Client::devices() {
-  std::vector<std::pair<std::string, std::string>> devices;
-  for (const auto& worker : connection_->workers(Clock::now() + std::chrono::seconds(5))) {
-    for (const auto& device : worker.devices) devices.emplace_back(worker.name, device.id);
-  }
-  return devices;
+void Client::cancel_batch(JobId job, BatchId batch) { connection_->cancel_batch(job, batch); }
+
+std::vector<wire::WorkerStatus> Client::workers() {
+  return connection_->workers(Clock::now() + std::chrono::seconds(5));
 }
 
 std::vector<TimeReport> Client::take_time_reports(std::chrono::milliseconds patience) {

@@ -9,20 +9,16 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "common/base/os/files.hpp"
-#include "common/base/range.hpp"
+#include "common/client/events.hpp"
 #include "common/client/time_report.hpp"
 #include "common/protocol/telemetry.hpp"
 #include "common/protocol/token.hpp"
 #include "dicemill/channels.hpp"
 
 namespace dicemill {
-
-using JobId = std::uint64_t;
-using BatchId = std::uint64_t;
 
 struct JobRules {
   /// Each range gives the same bytes on every device, so some are run twice to be compared.
@@ -75,73 +71,6 @@ struct BatchRequest {
   BatchId number = 0;
 };
 
-/// Every item of a batch is delivered in exactly one of these.
-struct RangeResult {
-  JobId job = 0;
-  BatchId batch = 0;
-  Range range;
-  std::string result;
-  std::string worker;
-  /// The device's id: "cpu", "opencl:0:1".
-  std::string device;
-  double compute_seconds = 0;
-  /// In an audited job: the caller should see to it that this result is checked.
-  bool audit = false;
-  /// In an audited job: a RepeatedResult for this very range may follow.
-  bool twin = false;
-  /// In a job whose items run once: how their executor died, in place of a result.
-  std::string failure;
-};
-
-/// In an audited job, a result that does not count, since its items were delivered before.
-struct RepeatedResult {
-  JobId job = 0;
-  RangeResult repeat;
-};
-
-/// Someone has cancelled the job, which is over.
-struct JobCancelled {
-  JobId job = 0;
-};
-
-/// Nothing of a job that we have halted runs any more, and all its results were delivered.
-struct JobHalted {
-  JobId job = 0;
-};
-
-/// One item ended every executor that tried it. The job is over.
-struct ItemFailed {
-  JobId job = 0;
-  BatchId batch = 0;
-  std::uint64_t item = 0;
-  std::string worker;
-  std::string device;
-  /// How the executor ended, and the last of what it printed.
-  std::string cause;
-};
-
-/// A device cannot run this job, and gets no more of it.
-struct DeviceRefused {
-  JobId job = 0;
-  std::string worker;
-  std::string device;
-  std::string reason;
-};
-
-/// The distinct tag sets among the farm's devices, sent on connecting and at each change, so that
-/// a submitter builds only the variants that are needed.
-struct PoolChanged {
-  std::vector<std::vector<std::string>> device_tags;
-};
-
-/// Something to tell the user, such as that the broker is silent or that a worker was lost.
-struct Notice {
-  std::string text;
-};
-
-using FarmEvent = std::variant<RangeResult, ItemFailed, DeviceRefused, PoolChanged, Notice,
-                               RepeatedResult, JobCancelled, JobHalted>;
-
 /// A submitter's connection to a farm. Not thread-safe. It outlives a broker restart, and its jobs
 /// outlive a long time spent between calls to `next`.
 class Client {
@@ -172,15 +101,17 @@ class Client {
   void tell_progress(JobId job, const std::function<wire::JobOutlook()>& describe);
   /// No more of the job's items begin. Those that have ended are delivered, and then a JobHalted.
   void halt(JobId job, Halt how);
+  /// Drops what is left of a batch, unread results included. Not in a job whose items run once.
+  void cancel_batch(JobId job, BatchId batch);
+
   /// Drops the job's remaining work, running ranges and unread events included.
   void close_job(JobId job);
   /// The device gets no more of this job, and for a while none of any other. Results that it has
   /// sent already are still delivered; to be rid of those, go on in a new job.
   void distrust(JobId job, const std::string& worker, const std::string& device);
 
-  /// The farm's devices, each as its worker's name and its id. Waits a few seconds at most, and
-  /// returns none if the broker does not answer.
-  std::vector<std::pair<std::string, std::string>> devices();
+  /// Waits a few seconds at most, and returns none if the broker does not answer.
+  std::vector<wire::WorkerStatus> workers();
 
   /// Those of accounted jobs that have come in. A job's last follows its end: `patience` is how
   /// long to wait for that. Never throws.

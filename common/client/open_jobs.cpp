@@ -38,6 +38,14 @@ void OpenJobs::add(wire::Submit batch) {
   place = {std::move(batch), std::move(missing)};
 }
 
+bool OpenJobs::close_batch(wire::JobId job, wire::BatchId batch) {
+  const auto entry = jobs_.find(job);
+  if (entry == jobs_.end()) return false;
+  const auto closed = entry->second.batches.extract(batch);
+  if (closed) entry->second.items_out -= closed.mapped().missing.size();
+  return !closed.empty();
+}
+
 bool OpenJobs::accept(const wire::Result& result) {
   const auto job = jobs_.find(result.job);
   if (job == jobs_.end()) return false;

@@ -32,6 +32,9 @@ class OpenJobs {
   void add(const wire::Distrust& verdict) { jobs_.at(verdict.job).distrusted.push_back(verdict); }
   void add(const wire::HaltJob& order) { jobs_.at(order.job).halt = order; }
 
+  /// False if the batch was not open.
+  bool close_batch(wire::JobId job, wire::BatchId batch);
+
   /// Whether a result counts: it does only if none of its items has counted before.
   bool accept(const wire::Result& result);
   /// Notes that a result was used. Returns credit for the broker, once it is worth a message.

@@ -15,9 +15,9 @@ constexpr int bad_input_status = 2;
 Descriptor start_child(std::optional<Child>& child, std::vector<std::string> arguments,
                        const Capture& errors) {
   SocketPair line;  // unlike a pipe, it can be written to without a SIGPIPE
-  child.emplace(
-      Command{.arguments = std::move(arguments),
-              .descriptors = {line.theirs.get(), line.theirs.get(), errors.descriptor()}});
+  child.emplace(Command{.arguments = std::move(arguments),
+                        .descriptors = {line.theirs.get(), line.theirs.get(), errors.descriptor()},
+                        .outlives_thread = true});
   return std::move(line.ours);
 }
 
@@ -79,6 +79,7 @@ void PrivateFarm::start(const DeviceOptions& options, const fs::path& program) {
 // NOLINTEND(bugprone-unchecked-optional-access)
 
 void PrivateFarm::check_alive() {
+  const std::lock_guard lock(checking_);
   if (const auto exit = broker_ ? broker_->poll() : std::nullopt) {
     throw_ended("broker", *exit, broker_errors_);
   }

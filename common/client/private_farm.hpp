@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 
@@ -10,7 +11,7 @@
 namespace dicemill {
 
 /// A broker and a worker on this machine that the network cannot reach. They vanish, with their
-/// folder, when this object or the thread that made it ends, however that happens.
+/// folder, when this object or this process ends, however that happens.
 class PrivateFarm {
  public:
   /// Throws an InputError if this machine cannot meet the options. `program` is `dicemill`.
@@ -22,7 +23,8 @@ class PrivateFarm {
   /// A submit token.
   [[nodiscard]] const Token& token() const { return token_; }
 
-  /// Throws an Error that says how, if the broker or the worker has ended. Two system calls.
+  /// Throws an Error that says how, if the broker or the worker has ended. Two system calls, from
+  /// any thread.
   void check_alive();
 
  private:
@@ -34,6 +36,7 @@ class PrivateFarm {
   std::optional<Child> broker_;
   std::optional<Child> worker_;
   Token token_;
+  std::mutex checking_;
 };
 
 /// How a private farm and its children hear from each other: the bytes up to a zero, or nothing if

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <initializer_list>
+#include <sstream>
 
 #include "common/base/limits.hpp"
 #include "common/base/text.hpp"
@@ -141,8 +142,16 @@ Setting parse_toml(std::string_view text, const std::string& file) {
     return Converter(file).convert(toml::parse(text), "");
   } catch (const toml::parse_error& error) {
     const std::size_t line = error.source().begin.line;
-    throw InputError("{}:{}: {}", file, line, explain(error.description(), line_at(text, line)));
+    throw InputError("{}{}", file.empty() ? "" : fmt::format("{}:{}: ", file, line),
+                     explain(error.description(), line_at(text, line)));
   }
+}
+
+std::string toml_string(std::string_view text) {
+  const toml::value<std::string> value(text);
+  std::ostringstream out;
+  out << toml::toml_formatter(value, toml::format_flags::allow_unicode_strings);
+  return out.str();
 }
 
 Setting parse_toml_value(std::string_view text, const std::string& name) {

@@ -1,12 +1,16 @@
 #pragma once
 
-// The whole library: samplers of your own (docs/samplers.md), the task farm (docs/tasks.md), and
-// the load of its machines (docs/telemetry.md).
+// The whole library. Start with dicemill::Farm, in farm.hpp.
 
 #include "dicemill/boxes.hpp"
 #include "dicemill/channels.hpp"
+#include "dicemill/farm.hpp"
 #include "dicemill/hosts.hpp"
+#include "dicemill/job.hpp"
+#include "dicemill/map.hpp"
 #include "dicemill/model.hpp"
+#include "dicemill/progress.hpp"
+#include "dicemill/result.hpp"
 #include "dicemill/round.hpp"
 #include "dicemill/run.hpp"
 #include "dicemill/sampler.hpp"

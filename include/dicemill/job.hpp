@@ -5,19 +5,23 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "dicemill/channels.hpp"
 #include "dicemill/model.hpp"
 
+// What a job is. docs/reference/job-file.md explains each part. The functions here throw a
+// std::runtime_error that says where the mistake is, and what to do about it.
+
 namespace dicemill {
 
 /// When a run ends.
 struct Goal {
-  std::optional<double> rel_error;
-  std::optional<double> abs_error;
-  std::optional<std::uint64_t> samples;
-  std::optional<double> time_limit_seconds;
+  std::optional<double> rel_error = {};
+  std::optional<double> abs_error = {};
+  std::optional<std::uint64_t> samples = {};
+  std::optional<double> time_limit_seconds = {};
   /// Whether `rel_error` and `samples` are defaults that the run filled in.
   bool has_default_target = false;
   bool has_default_budget = false;
@@ -29,6 +33,8 @@ struct Derived {
   std::string expression;
   /// Where it was written, for messages: "job.toml:12".
   std::string origin;
+
+  bool operator==(const Derived&) const = default;
 };
 
 /// The values that a sweep gives to one of the model's parameters.
@@ -37,7 +43,7 @@ struct SweptParameter {
   std::vector<double> values;
 };
 
-/// A checked job, with its tables read.
+/// All that decides a run's result. This is what a run file stores, and what `Farm::run` takes.
 struct Job {
   std::string name;
   Model model;
@@ -60,9 +66,41 @@ struct Job {
   std::map<std::string, std::string> program_files;
 };
 
-/// How many of the samples that users count make one sample of a round.
-inline std::uint64_t samples_per_item(const Model& model) {
-  return model.samples_per_call > 0 ? model.samples_per_call : 1;
-}
+/// Changes to a job, as they are typed on the command line. These beat `set`, which beats the file.
+struct JobOverrides {
+  std::optional<std::string> rel_error = {};
+  std::optional<std::string> abs_error = {};
+  std::optional<std::string> samples = {};
+  std::optional<std::string> time_limit = {};
+  std::optional<std::string> seed = {};
+  std::optional<std::string> method = {};
+  std::optional<std::string> name = {};
+  /// Each is TABLE.KEY=VALUE. Of two for one key, the later wins.
+  std::vector<std::string> set = {};
+};
+
+/// Reads a job file, and the tables that it names.
+Job read_job_file(const std::filesystem::path& path, const JobOverrides& overrides = {});
+
+/// The job of integrating a C expression in x[0], x[1], ... and in these parameters.
+Job integral(std::string expression, std::vector<Bounds> bounds,
+             std::vector<Parameter> parameters = {});
+
+/// The same from the command line's text. `dimensions` is that of --dim, and `bounds` that of
+/// --bounds, such as "0:1,-inf:inf". With --dim, a single pair of bounds serves every dimension.
+Job expression_job(std::string_view expression, const std::optional<std::string>& dimensions,
+                   const std::optional<std::string>& bounds, const JobOverrides& overrides);
+
+/// The goal that the overrides' `rel_error`, `abs_error`, `samples` and `time_limit` state.
+Goal goal_of(const JobOverrides& overrides);
+
+/// Gives a new value to one of the model's parameters. That needs no new compile.
+void set_parameter(Job& job, std::string_view name, double value);
+
+/// A job file for this job, as it would be saved in the job's folder. It names each table NAME.csv.
+std::string job_file_text(const Job& job);
+
+/// What a job's `method` may be.
+std::vector<std::string> method_names();
 
 }  // namespace dicemill

@@ -12,6 +12,8 @@ namespace dicemill {
 struct Bounds {
   double low = 0;
   double high = 1;
+
+  bool operator==(const Bounds&) const = default;
 };
 
 enum class Distribution { uniform, normal, lognormal, exponential };
@@ -23,11 +25,15 @@ struct Input {
   /// uniform: low, high; normal: mean, sd; lognormal: mu, sigma; exponential: mean, nothing.
   double first = 0;
   double second = 0;
+
+  bool operator==(const Input&) const = default;
 };
 
 struct Parameter {
   std::string name;
   double value = 0;
+
+  bool operator==(const Parameter&) const = default;
 };
 
 struct Table {
@@ -37,6 +43,8 @@ struct Table {
   std::vector<double> cells;
 
   [[nodiscard]] std::size_t rows() const { return cells.size() / columns; }
+
+  bool operator==(const Table&) const = default;
 };
 
 struct Histogram {
@@ -49,6 +57,8 @@ struct Histogram {
     for (const auto& axis : edges) count *= axis.size() - 1;
     return count;
   }
+
+  bool operator==(const Histogram&) const = default;
 };
 
 /// One of the user's own programs that compute a model.
@@ -61,6 +71,8 @@ struct ProgramVariant {
   std::vector<std::string> needs;
   /// It stays alive, and is handed batches of points.
   bool serve = false;
+
+  bool operator==(const ProgramVariant&) const = default;
 };
 
 /// A user's model and all that it may refer to. Names are valid C identifiers.
@@ -89,7 +101,14 @@ struct Model {
 
   /// The coordinates that a sampler steers: x, then the inputs.
   [[nodiscard]] std::size_t axes() const { return bounds.size() + inputs.size(); }
+
+  bool operator==(const Model&) const = default;
 };
+
+/// How many of the samples that users count make one sample of a round.
+inline std::uint64_t samples_per_item(const Model& model) {
+  return model.samples_per_call > 0 ? model.samples_per_call : 1;
+}
 
 /// The work in one sample of a model. It is counted, never timed, so it is the same everywhere.
 struct SampleCost {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <iosfwd>
 #include <map>
 #include <string>
 #include <string_view>
@@ -66,5 +67,17 @@ struct JobResult {
   /// The worst of the points'.
   [[nodiscard]] Status status() const;
 };
+
+/// For people. Warnings are not part of it.
+void write_table(std::ostream& out, const JobResult& all);
+
+/// For programs: one line, in which every number round-trips.
+void write_json(std::ostream& out, const JobResult& all);
+
+/// For spreadsheets: a header, and a row for each point. Histograms are left out.
+void write_csv(std::ostream& out, const JobResult& all);
+
+/// Each warning once. In a sweep, it starts with the points that it is about.
+std::vector<std::string> warnings_of(const JobResult& all);
 
 }  // namespace dicemill

@@ -10,12 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "dicemill/program.hpp"
 #include "dicemill/sampler.hpp"
 
-// The CMake package defines this as the program that was installed with the library.
-#ifndef DICEMILL_INSTALLED_PROGRAM
-#define DICEMILL_INSTALLED_PROGRAM "dicemill"
-#endif
+// One job with a sampler of your own, in one call. A Farm does all this and more.
 
 namespace dicemill {
 

@@ -10,11 +10,13 @@
 #include <vector>
 
 #include "dicemill/channels.hpp"
-#include "dicemill/run.hpp"
+#include "dicemill/program.hpp"
 
 // Any tasks, as bytes, for a program that serves them. docs/tasks.md is the manual.
 
 namespace dicemill {
+
+struct FarmAccess;
 
 /// A program that answers tasks, as serve.h helps it to.
 struct TaskProgram {
@@ -56,8 +58,8 @@ struct TaskResult {
   std::string worker;
 };
 
-/// One job of tasks. Each task yields one result, but may be run more than once. Not thread-safe,
-/// and a private farm ends with the thread that made it. Errors are std::runtime_errors.
+/// One job of tasks. Each task yields one result, but may be run more than once. One thread at a
+/// time may use it. Errors are std::runtime_errors.
 class TaskFarm {
  public:
   /// `dicemill` is what a private farm is started from.
@@ -84,7 +86,11 @@ class TaskFarm {
   void hint(const Channels& channels);
 
  private:
+  friend class Farm;
   class Job;
+  TaskFarm(std::shared_ptr<FarmAccess> access, const TaskProgram& program,
+           const TaskOptions& options);
+
   std::unique_ptr<Job> job_;
 };
 

@@ -14,6 +14,7 @@
 #include <memory>
 
 #include "common/base/error.hpp"
+#include "common/base/os/signals.hpp"
 #include "kernels/portable/count/run.h"
 #include "kernels/portable/philox.h"
 
@@ -31,9 +32,7 @@ constexpr rlim_t most_cpu_seconds = 20;
 template <typename Work>
 bool finishes_in_child(const Work& work) {
   // With every signal blocked none of our handlers runs in the child, and a crash just ends it.
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  std::optional<SignalBlock> block(std::in_place);
   const pid_t child = fork();
   if (child == 0) {
     prctl(PR_SET_DUMPABLE, 0);
@@ -42,7 +41,7 @@ bool finishes_in_child(const Work& work) {
     work();
     _exit(0);
   }
-  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  block.reset();
   if (child < 0) throw_errno("start a process to count the model's operations");
   int status = 0;
   TEMP_FAILURE_RETRY(waitpid(child, &status, 0));

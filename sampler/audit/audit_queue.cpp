@@ -25,9 +25,9 @@ std::string fingerprint(const std::string& reply) {
   return content_hash(reply);
 }
 
-void AuditQueue::begin_round(BatchId batch, std::string round) {
+std::shared_ptr<const std::string> AuditQueue::begin_round(BatchId batch, std::string round) {
   forget_old_rounds();
-  rounds_[batch] = std::make_shared<const std::string>(std::move(round));
+  return rounds_[batch] = std::make_shared<const std::string>(std::move(round));
 }
 
 void AuditQueue::forget_old_rounds() {
@@ -45,7 +45,7 @@ void AuditQueue::forget_old_rounds() {
 }
 
 void AuditQueue::add(const RangeResult& result, TimePoint now, bool needs_checks) {
-  if (!needs_checks && !result.twin) return;
+  if ((!needs_checks && !result.twin) || !rounds_.contains(result.batch)) return;
   const DeviceName name{result.worker, result.device};
   const bool is_new = !devices_.contains(name);
   Record& device = devices_[name];

@@ -47,8 +47,8 @@ struct Check {
 /// memory is bounded.
 class AuditQueue {
  public:
-  /// Later results that count are of this round.
-  void begin_round(BatchId batch, std::string round);
+  /// Its results can be checked for as long as the caller keeps what this returns.
+  std::shared_ptr<const std::string> begin_round(BatchId batch, std::string round);
   /// Unless it `needs_checks`, a result only serves to be compared with its twin.
   void add(const RangeResult& result, TimePoint now, bool needs_checks = true);
   void add_repeat(const RangeResult& result);

@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 constexpr double running_share = 0.006;
 constexpr double final_share = 0.008;
 constexpr Duration patience_with_twin = 5s;
-/// A large pool's results come far more often than the book needs looking through.
+/// A large pool's results come far more often than the queue needs looking through.
 constexpr Duration look_interval = 2ms;
 
 std::string name_both(const Check& check) {
@@ -36,12 +36,12 @@ void Auditor::work() {
   if (now < next_look_) return;
   next_look_ = now + look_interval;
   await_answer(0s);
-  book_.give_up_twins(now - patience_with_twin);
+  queue_.give_up_twins(now - patience_with_twin);
   start_next(running_share);
 }
 
 bool Auditor::settle(Duration timeout) {
-  book_.give_up_twins(TimePoint::max());
+  queue_.give_up_twins(TimePoint::max());
   await_answer(0s);
   start_next(final_share);
   if (!check_) return true;
@@ -59,7 +59,7 @@ bool Auditor::settle(Duration timeout) {
 }
 
 bool Auditor::has_dispute() const {
-  return book_.has_dispute() || (check_ && check_->need == Check::Need::dispute);
+  return queue_.has_dispute() || (check_ && check_->need == Check::Need::dispute);
 }
 
 double Auditor::spare_seconds(double share) const {
@@ -68,7 +68,7 @@ double Auditor::spare_seconds(double share) const {
 
 void Auditor::start_next(double share) {
   if (check_) return;
-  if (auto check = book_.take(spare_seconds(share))) ask(std::move(*check));
+  if (auto check = queue_.take(spare_seconds(share))) ask(std::move(*check));
 }
 
 void Auditor::ask(Check check) {
@@ -127,7 +127,7 @@ void Auditor::judge(Check check, const std::string& own) {
                 name_both(check), not_deterministic);
   }
   const DeviceName& device = wrong.front();
-  book_.dismiss(device);
+  queue_.dismiss(device);
   confirmed_.erase(device);
   const std::string deed = check.complaint.empty()
                                ? "gave a result that differs from this machine's CPU's"

@@ -6,7 +6,7 @@
 
 #include "common/base/log.hpp"
 #include "sampler/audit/audit_queue.hpp"
-#include "sampler/rounds/local_executor.hpp"
+#include "sampler/audit/background_check.hpp"
 
 namespace dicemill {
 
@@ -14,15 +14,16 @@ inline constexpr const char* not_deterministic =
     "the model is not deterministic; look for a local or an element of an array that is read "
     "before it is set, or an index out of range";
 
-/// Has this machine's CPU make the checks that a book asks for, within a budget, and judges them.
-/// `work` and `settle` throw a WrongDevice, or an Error if no device is to blame for a mismatch.
+/// Has this machine's CPU make the checks that its queue asks for, within a budget, and judges
+/// them. `work` and `settle` throw a WrongDevice, or an Error if no device is to blame for a
+/// mismatch.
 class Auditor {
  public:
   /// The model must outlive this. `program` is `dicemill`.
   Auditor(const CompiledModel& compiled, fs::path program, Log tell)
       : compiled_(compiled), program_(std::move(program)), tell_(std::move(tell)) {}
 
-  AuditQueue& book() { return book_; }
+  AuditQueue& queue() { return queue_; }
 
   /// Moves the checks on. Never waits.
   void work();
@@ -44,8 +45,8 @@ class Auditor {
   const CompiledModel& compiled_;
   fs::path program_;
   Log tell_;
-  AuditQueue book_;
-  std::optional<LocalExecutor> executor_;
+  AuditQueue queue_;
+  std::optional<BackgroundCheck> executor_;
   /// What the local executor is working on, and since when.
   std::optional<Check> check_;
   TimePoint asked_;

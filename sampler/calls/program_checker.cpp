@@ -22,7 +22,8 @@ void ProgramChecker::begin_point(std::string_view comparisons) {
 /// Such a round goes where a program need not work, and its values may be NaN.
 static bool is_scouting(const Round& round) { return round.excuses_failures && round.wants_values; }
 
-ProbeRequest ProgramChecker::request_for(const Round& round) {
+ProbeRequest ProgramChecker::request_for(const Round& round, RoundUse use) {
+  use_ = use;
   round_ = &round;
   if (model_.samples_per_call > 0) return {.seeds = probe_seeds_};
   if (model_.programs.size() > 1) {
@@ -88,7 +89,7 @@ std::vector<std::optional<SeededCall>> ProgramChecker::probe(
     const Round& like, const std::vector<std::uint32_t>& seeds, const Poll& poll) {
   probe_seeds_ = seeds;
   probe_round_ = {.parameters = like.parameters, .strands = {{0, seeds.size()}}};
-  runner_.start(probe_round_, {});
+  runner_.start(probe_round_, {}, use_);
   for (std::uint64_t done = 0; done < seeds.size();) {
     poll(0);
     if (const auto delivery = runner_.next(poll_interval)) done += delivery->range.size();

@@ -19,8 +19,8 @@ class ProgramChecker final : public ProgramChecks {
   ProgramChecker(const Model& model, RoundSource& runner)
       : model_(model), runner_(runner), book_(model), seeds_(model), serving_(model) {}
 
-  /// The round must live until all of it is added.
-  ProbeRequest request_for(const Round& round);
+  /// The round must live until all of it is added. The probes after it count towards its `use`.
+  ProbeRequest request_for(const Round& round, RoundUse use);
   [[nodiscard]] bool is_probing() const { return !probe_seeds_.empty(); }
 
   // These throw an InputError once it is clear that a program's results are not independent.
@@ -43,6 +43,7 @@ class ProgramChecker final : public ProgramChecks {
 
   const Model& model_;
   RoundSource& runner_;
+  RoundUse use_;
   CallStatistics book_;
   SeedChecks seeds_;
   ServingChecks serving_;

@@ -11,7 +11,6 @@
 #include "common/input/setting.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/compiler/tokens.hpp"
-#include "kernels/device.hpp"
 #include "kernels/round.hpp"
 #include "sampler/estimates/deviations.hpp"
 
@@ -116,7 +115,7 @@ std::vector<double> points_around(const std::vector<Known>& operands, std::size_
 
 }  // namespace
 
-DerivedValues::DerivedValues(const Job& job) {
+DerivedValues::DerivedValues(const Job& job, fs::path program) : program_(std::move(program)) {
   if (job.derived.empty()) return;
   const SourceFiles sources = {{source_name, source_for(job)}};
   // A model has at least one axis to pin.
@@ -130,10 +129,7 @@ DerivedValues::DerivedValues(const Job& job) {
     model.outputs.push_back(fmt::format("is_finite{}", i));
   }
   try {
-    const CompiledModel compiled(model, sources);
-    const auto needs = compiled.needs_for(find_cpu().tags);
-    if (!needs) throw Error("this CPU is too old to work out [derived]; submit from another");
-    files_ = compiled.build(*needs).files;
+    files_ = CompiledModel(model, sources).build_for_this_cpu();
   } catch (const InputError& error) {
     refuse(job, error.what());
   }
@@ -201,10 +197,10 @@ std::vector<double> DerivedValues::evaluate(const std::vector<double>& points) c
   const std::size_t count = points.size() / operands_.size();
   for (std::size_t box = 0; box < count; ++box) round.strands.push_back({box, 1, box});
 
-  // Loaded only for the moment: a runner limits the threads of the whole process.
-  const auto runner = load_runner("cpu", 1, files_);
-  runner->set_batch(encode(round));
-  const Reply reply = decode_reply(runner->run({0, count}).result);
+  const std::lock_guard lock(mutex_);
+  if (!executor_) executor_.emplace(program_, 1).load(files_);
+  const Reply reply = decode_reply(executor_->compute(encode(round), {0, count}).value_or(""));
+  if (reply.fault) executor_.reset();  // it may be damaged
   std::vector<double> values(count * uses_.size(), unknown);
   for (std::size_t i = 0; i < reply.values.size() / 2; ++i) {
     if (reply.values[2 * i + 1] != 0) values[i] = reply.values[2 * i];

@@ -1,20 +1,22 @@
 #pragma once
 
 #include <cstddef>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "dicemill/job.hpp"
 #include "dicemill/sampler.hpp"
-#include "kernels/runner.hpp"
+#include "sampler/rounds/local_executor.hpp"
 
 namespace dicemill {
 
-/// A job's [derived] table, compiled as a small model that runs in this process.
+/// A job's [derived] table, compiled as a small model that runs on this machine. Any thread may use
+/// it.
 class DerivedValues {
  public:
-  /// Throws an InputError that names the line of a mistake.
-  explicit DerivedValues(const Job& job);
+  /// Throws an InputError that names the line of a mistake. `program` is `dicemill`.
+  DerivedValues(const Job& job, fs::path program);
 
   /// One estimate for each derived value. `names` are those of the findings' outputs.
   [[nodiscard]] std::vector<OutputEstimate> estimate(
@@ -37,6 +39,9 @@ class DerivedValues {
   /// For each derived value, the operands that it rests on, directly or not.
   std::vector<std::vector<std::size_t>> uses_;
   VariantFiles files_;
+  fs::path program_;
+  mutable std::mutex mutex_;
+  mutable std::optional<LocalExecutor> executor_;
 };
 
 }  // namespace dicemill

@@ -1,7 +1,12 @@
 #include "sampler/job/job_file.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "common/base/limits.hpp"
+#include "common/base/os/files.hpp"
 #include "common/base/text.hpp"
+#include "common/input/plain_text.hpp"
 #include "common/input/toml.hpp"
 #include "sampler/job/keys.hpp"
 #include "sampler/job/overrides.hpp"
@@ -122,10 +127,63 @@ Job expression_job(std::string_view expression, const std::optional<std::string>
   return read_job(settings, "integral", {});
 }
 
-void override_goal(Goal& goal, const JobOverrides& overrides) {
+Job integral(std::string expression, std::vector<Bounds> bounds,
+             std::vector<Parameter> parameters) {
+  return {.name = "integral",
+          .model = {.expression = std::move(expression),
+                    .bounds = std::move(bounds),
+                    .parameters = std::move(parameters)}};
+}
+
+Goal goal_of(const JobOverrides& overrides) {
   Setting settings;
   apply_goal_flags(settings, overrides);
+  Goal goal;
   if (const Setting* sampler = settings.find("sampler")) read_goal(goal, *sampler);
+  return goal;
+}
+
+void check_goal(const Goal& goal) {
+  Goal unused;
+  read_goal(unused, parse_toml(goal_text(goal), ""));
+}
+
+void set_parameter(Job& job, std::string_view name, double value) {
+  std::vector<std::string> names;
+  for (Parameter& parameter : job.model.parameters) {
+    if (names.emplace_back(parameter.name) != name) continue;
+    parameter.value = value;
+    return;
+  }
+  throw InputError("the job has no parameter {}; {}", in_quotes(name),
+                   names.empty() ? "add it to the model first" : suggestion(name, names));
+}
+
+// Going through the job file's reader keeps every rule in one place.
+Job checked_job(Job job) {
+  if (job.name.empty()) job.name = "job";
+  if (job.folder.empty()) job.folder = fs::current_path();
+  Model& model = job.model;
+  if (model.expression_origin.empty() && !model.expression.empty())
+    model.expression_origin = "the expression";
+  for (Derived& derived : job.derived) {
+    if (derived.origin.empty()) derived.origin = "derived." + printable(derived.name);
+  }
+  const Job read = read_job(parse_toml(text_without_tables(job), ""), job.name, job.folder);
+  job.method = read.method;
+  model.parameters = read.model.parameters;
+  model.programs = read.model.programs;
+  model.samples_per_call = read.model.samples_per_call;
+  for (const Table& table : model.tables) {
+    const Setting where{.name = "the table " + in_quotes(table.name)};
+    c_name(table.name, where);
+    const auto is_finite = [](double cell) { return std::isfinite(cell); };
+    if (table.columns == 0 || table.cells.empty() || table.cells.size() % table.columns != 0 ||
+        !std::all_of(table.cells.begin(), table.cells.end(), is_finite)) {
+      where.fail("must have whole rows of finite numbers; check its `columns` and `cells`");
+    }
+  }
+  return job;
 }
 
 }  // namespace dicemill

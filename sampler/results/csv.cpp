@@ -4,8 +4,9 @@
 #include <cmath>
 #include <map>
 
+#include <ostream>
 #include "common/input/table_cells.hpp"
-#include "sampler/results/formats.hpp"
+#include "dicemill/result.hpp"
 
 namespace dicemill {
 namespace {

@@ -1,7 +1,8 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
-#include "sampler/results/formats.hpp"
+#include <ostream>
+#include "dicemill/result.hpp"
 
 namespace dicemill {
 namespace {

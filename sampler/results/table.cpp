@@ -4,9 +4,10 @@
 #include <algorithm>
 #include <map>
 
+#include <ostream>
 #include "common/base/readable.hpp"
 #include "common/base/text.hpp"
-#include "sampler/results/formats.hpp"
+#include "dicemill/result.hpp"
 
 namespace dicemill {
 namespace {

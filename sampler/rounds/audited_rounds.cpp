@@ -12,9 +12,9 @@ constexpr std::chrono::milliseconds time_for_last_audits{500};
 
 }  // namespace
 
-void AuditedRounds::evaluate(const Round& round, RoundCollector& collector, Shares& shares,
-                             const Poll& poll) {
-  backend_.runner.start(round, collector.done().ranges());
+void AuditedRounds::evaluate(const Round& round, RoundUse use, RoundCollector& collector,
+                             Shares& shares, const Poll& poll) {
+  backend_.runner.start(round, collector.done().ranges(), use);
   while (!collector.is_whole()) {
     poll(collector.done().size());
     const auto delivery = backend_.runner.next(poll_interval);

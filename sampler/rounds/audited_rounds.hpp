@@ -13,11 +13,13 @@ namespace dicemill {
 class AuditedRounds {
  public:
   /// The model must outlive this.
-  AuditedRounds(const Model& model, const Backend& backend) : model_(model), backend_(backend) {}
+  AuditedRounds(const Model& model, Backend backend)
+      : model_(model), backend_(std::move(backend)) {}
 
   /// Adds what the collector lacks, and who computed it to `shares`. Throws an Error if the model
   /// fails, and a WrongDevice if a device does.
-  void evaluate(const Round& round, RoundCollector& collector, Shares& shares, const Poll& poll);
+  void evaluate(const Round& round, RoundUse use, RoundCollector& collector, Shares& shares,
+                const Poll& poll);
 
   /// Waits for the last audits, and asks `goes_on` meanwhile. Returns false if the user will not
   /// wait for them.

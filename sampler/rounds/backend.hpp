@@ -7,13 +7,12 @@
 #include <vector>
 
 #include "sampler/audit/wrong_device.hpp"
+#include "sampler/rounds/poll.hpp"
 #include "sampler/rounds/round_source.hpp"
-#include "sampler/run/progress.hpp"
 
 namespace dicemill {
 
 class CompiledModel;
-class SpanRecorder;
 
 /// Checks on the devices that compute a compiled model.
 class Audits {
@@ -53,30 +52,14 @@ class ProgramChecks {
   [[nodiscard]] virtual std::string comparisons() const = 0;
 };
 
-/// The run as a job on a farm, which others can watch and cancel.
-class FarmJob {
- public:
-  virtual ~FarmJob() = default;
-
-  /// If so, nothing more will be delivered.
-  [[nodiscard]] virtual bool is_cancelled() const = 0;
-  virtual void tell_progress(const Progress& progress) = 0;
-  /// Where the devices' time is accounted for; null if it is not.
-  virtual SpanRecorder* span_recorder() = 0;
-};
-
 /// What a run's rounds are computed with. A part that does not apply is null.
 struct Backend {
   RoundSource& runner;
   const CompiledModel* compiled = nullptr;
-  FarmJob* farm = nullptr;
   Audits* audits = nullptr;
   ProgramChecks* programs = nullptr;
-
-  [[nodiscard]] bool is_cancelled() const { return farm != nullptr && farm->is_cancelled(); }
-  [[nodiscard]] SpanRecorder* span_recorder() const {
-    return farm != nullptr ? farm->span_recorder() : nullptr;
-  }
+  /// Whether someone has cancelled the job on its farm, so that nothing more will be delivered.
+  std::function<bool()> is_cancelled = [] { return false; };
 };
 
 }  // namespace dicemill

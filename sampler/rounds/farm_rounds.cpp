@@ -6,13 +6,14 @@
 
 #include "common/protocol/messages.hpp"
 #include "kernels/layout.hpp"
+#include "sampler/run/forecast.hpp"
 
 namespace dicemill {
 namespace {
 
 constexpr std::uint64_t comfortable_reply_bytes = 4 << 20;
 /// No result waits longer than this for a broker that is stuck.
-constexpr std::chrono::milliseconds patience_for_last_sheet{1000};
+constexpr std::chrono::milliseconds patience_for_last_report{1000};
 
 /// A range that is short enough whatever the strands' lengths, as those of boxes are uneven.
 std::uint64_t range_over_any_strands(const Shape& shape, const Round& round) {
@@ -54,85 +55,119 @@ std::uint64_t largest_range(const Shape& shape, const Round& round, bool lists_v
 
 }  // namespace
 
-FarmRounds::FarmRounds(const Job& job, const JobRules& rules, const Token& token,
-                       PrivateFarm* own_farm, int wake, Log tell)
-    : model_(job.model),
+FarmRounds::FarmRounds(FarmAccess& access, const Job& job, JobRules rules, JobNeeds needs)
+    : access_(access),
+      model_(job.model),
       shape_(Layout(job.model).shape),
-      own_farm_(own_farm),
-      tell_(std::move(tell)),
-      rules_(rules),
-      client_(token),
+      rules_(std::move(rules)),
       name_(job.name),
       channels_(job.channels),
-      wake_(wake) {
-  open_job();
+      needs_(std::move(needs)) {}
+
+void FarmRounds::connect() {
+  if (submission_) return;
+  submission_ = std::make_unique<Submission>(access_, needs_);
+  job_ = client().open_job(name_, rules_);
+  if (channels_ != Channels{}) client().hint(job_, channels_, HintSource::job_file);
+  add_variants();
 }
 
-void FarmRounds::start(const Round& round, const std::vector<Range>& done) {
-  if (is_cancelled_) return;
-  // The farm would finish an abandoned round first; only closing its job drops it.
-  if (done_.size() < items_ || is_stale_) reopen_job();
-  round_ = &round;
-  items_ = round.samples();
-  done_ = {};
-  for (const Range range : done) done_.add(range);
-  submit_round();
+void FarmRounds::start(const Round& round, const std::vector<Range>& done, RoundUse use) {
+  cancel_rounds();
+  add_round(round, done, use);
 }
 
-void FarmRounds::open_job() {
-  job_ = client_.open_job(name_, rules_);
-  if (channels_ != Channels{}) client_.hint(job_, channels_, HintSource::job_file);
+BatchId FarmRounds::add_round(const Round& round, const std::vector<Range>& done, RoundUse use) {
+  connect();
+  std::string payload = encode_round(round, use);
+  const bool lists_values = round.wants_values || model_.samples_per_call > 0;
+  const BatchId batch =
+      client().submit(job_, {.payload = payload,
+                             .items = round.samples(),
+                             .largest_range = largest_range(shape_, round, lists_values),
+                             .done = done});
+  OpenRound& open = open_[batch] = {round, round.samples()};
+  for (const Range range : done) open.items_left -= range.size();
+  note_round(batch, open, std::move(payload));
+  if (span_recorder_) {
+    span_recorder_->begin_round(use.key, use.is_repeat);
+    span_recorder_->add_batch(batch);
+  }
+  return batch;
+}
+
+void FarmRounds::cancel_rounds() {
+  for (const auto& [batch, open] : std::exchange(open_, {})) client().cancel_batch(job_, batch);
+}
+
+std::optional<Delivery> FarmRounds::next_of_any(std::chrono::milliseconds timeout, int wake) {
+  connect();
+  record_time({});
+  auto event = submission_->next(timeout, wake);
+  return event ? take(std::move(*event)) : std::nullopt;
+}
+
+std::optional<Delivery> FarmRounds::take(FarmEvent event) {
+  if (auto* result = std::get_if<RangeResult>(&event)) {
+    const auto open = open_.find(result->batch);
+    if (open == open_.end()) return std::nullopt;
+    Delivery delivery = deliver(open->second.round, std::move(*result));
+    open->second.items_left -= delivery.range.size();
+    if (open->second.items_left == 0) open_.erase(open);
+    return delivery;
+  }
+  if (const auto* failure = std::get_if<ItemFailed>(&event)) {
+    is_over_ = true;
+    const auto open = open_.find(failure->batch);
+    if (open != open_.end()) throw Error("{}", describe(*failure, open->second.round));
+    if (!open_.empty()) throw Error("the job failed on {}: {}", failure->worker, failure->cause);
+  } else if (std::holds_alternative<JobCancelled>(event)) {
+    is_over_ = is_cancelled_ = true;
+    access_.tell("the job was cancelled on the farm (`dicemill cancel`)");
+  }
+  hear(event);
+  return std::nullopt;
+}
+
+Delivery FarmRounds::delivery_of(RangeResult result) {
+  return {result.range,
+          std::move(result.result),
+          std::move(result.worker),
+          std::move(result.device),
+          result.compute_seconds,
+          result.batch};
+}
+
+void FarmRounds::catch_up() {
+  if (!submission_) return;
+  cancel_rounds();
+  while (auto event = submission_->next({})) take(std::move(*event));
+}
+
+bool FarmRounds::is_still_open() {
+  try {
+    catch_up();
+  } catch (const Error&) {
+    return false;
+  }
+  return !is_over_;
 }
 
 void FarmRounds::tell_progress(const Progress& progress) {
-  if (own_farm_ != nullptr) return;  // nobody can watch that one
-  forecast_.observe(progress);
-  client_.tell_progress(job_, [&] { return forecast_.outlook(progress); });
+  if (!access_.token || !submission_) return;  // nobody can watch a private farm
+  client().tell_progress(job_, [&] { return outlook_of(progress); });
 }
 
-void FarmRounds::reopen_job() {
-  client_.close_job(job_);
-  open_job();
-  is_stale_ = false;
-  equip_job();
-}
-
-void FarmRounds::submit(const std::string& payload, bool lists_values) {
-  batch_ = client_.submit(job_, {.payload = payload,
-                                 .items = items_,
-                                 .largest_range = largest_range(shape_, *round_, lists_values),
-                                 .done = done_.ranges()});
-  if (span_recorder_) span_recorder_->add_batch(batch_);
-}
-
-std::optional<FarmEvent> FarmRounds::next_event(std::chrono::milliseconds timeout) {
-  keep_time({});
-  auto event = client_.next(timeout, wake_);
-  if (!event && own_farm_ != nullptr) own_farm_->check_alive();
-  return event;
-}
-
-void FarmRounds::keep_time(std::chrono::milliseconds patience) {
+void FarmRounds::record_time(std::chrono::milliseconds patience) {
   if (!span_recorder_) return;
-  for (const TimeReport& sheet : client_.take_time_reports(patience)) span_recorder_->add(sheet);
+  for (const TimeReport& report : client().take_time_reports(patience)) span_recorder_->add(report);
 }
 
 void FarmRounds::finish_spans() {
-  client_.close_job(job_);
-  keep_time(patience_for_last_sheet);
+  is_over_ = true;
+  client().close_job(job_);
+  record_time(patience_for_last_report);
   span_recorder_.reset();
-}
-
-RangeResult* FarmRounds::take_result(FarmEvent& event) {
-  auto* done = std::get_if<RangeResult>(&event);
-  if (done == nullptr || done->job != job_ || done->batch != batch_) return nullptr;
-  done_.add(done->range);
-  return done;
-}
-
-void FarmRounds::handle(const JobCancelled& /*cancelled*/) {
-  is_cancelled_ = true;
-  tell_("the job was cancelled on the farm (`dicemill cancel`)");
 }
 
 }  // namespace dicemill

@@ -1,81 +1,96 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <map>
+#include <memory>
+#include <optional>
 
-#include "common/base/log.hpp"
-#include "common/base/range_set.hpp"
-#include "common/client/client.hpp"
-#include "common/client/private_farm.hpp"
+#include "common/client/submission.hpp"
 #include "dicemill/job.hpp"
+#include "dicemill/progress.hpp"
 #include "sampler/rounds/backend.hpp"
 #include "sampler/rounds/span_recorder.hpp"
-#include "sampler/run/forecast.hpp"
 
 namespace dicemill {
 
-/// What compiled models and programs share: a job on a farm, whose batches are rounds.
-class FarmRounds : public RoundSource, public FarmJob {
+/// What compiled models and programs share: a job on a farm, whose batches are rounds. It connects
+/// when it first needs the farm, and can serve one run after another.
+class FarmRounds : public RoundSource {
  public:
   /// This, in each of its roles.
   virtual Backend backend() = 0;
 
-  void start(const Round& round, const std::vector<Range>& done) override;
-  [[nodiscard]] bool is_cancelled() const override { return is_cancelled_; }
-  void tell_progress(const Progress& progress) override;
-  SpanRecorder* span_recorder() override { return span_recorder_ ? &*span_recorder_ : nullptr; }
+  void start(const Round& round, const std::vector<Range>& done, RoundUse use) override;
+  std::optional<Delivery> next(std::chrono::milliseconds timeout) override {
+    return next_of_any(timeout, -1);
+  }
+
+  /// As `start`, but beside the rounds that are under way. Returns its deliveries' `batch`.
+  BatchId add_round(const Round& round, const std::vector<Range>& done, RoundUse use);
+  /// As `next`, but it also returns once the descriptor `wake` is readable.
+  virtual std::optional<Delivery> next_of_any(std::chrono::milliseconds timeout, int wake);
+  void cancel_rounds();
+
+  void connect();
+  /// Between runs: false if the job was cancelled meanwhile, or its farm has failed.
+  bool is_still_open();
+  [[nodiscard]] bool is_cancelled() const { return is_cancelled_; }
+  /// For those who watch the farm.
+  void tell_progress(const Progress& progress);
 
   /// For an accounted job, before its first round.
-  void record_spans(SpanRecorder book) { span_recorder_ = std::move(book); }
-  /// Ends the job, so that the book gets the last of its time.
+  void record_spans(SpanRecorder recorder) { span_recorder_ = std::move(recorder); }
+  /// Null unless spans are recorded.
+  SpanRecorder* span_recorder() { return span_recorder_ ? &*span_recorder_ : nullptr; }
+  /// Ends the job, so that the recorder gets the last of its time.
   void finish_spans();
 
  protected:
-  /// `own_farm` is the private farm that the token belongs to, or null. No other device will ever
-  /// join that one, so there a job that fits none fails instead of waiting. `next` returns early
-  /// when the descriptor `wake` is readable.
-  FarmRounds(const Job& job, const JobRules& rules, const Token& token, PrivateFarm* own_farm,
-             int wake, Log tell);
+  struct OpenRound {
+    Round round;
+    std::uint64_t items_left = 0;
+    /// Its encoded form, for as long as audits may need that.
+    std::shared_ptr<const std::string> payload = {};
+  };
 
-  /// Gives the variants to a job that was opened again.
-  virtual void equip_job() = 0;
-  virtual void submit_round() = 0;
+  /// The access and the job's model must outlive this.
+  FarmRounds(FarmAccess& access, const Job& job, JobRules rules, JobNeeds needs);
 
-  void reopen_job();
-  /// What is left of the round. `lists_values` if replies have numbers for each item.
-  void submit(const std::string& payload, bool lists_values);
-  std::optional<FarmEvent> next_event(std::chrono::milliseconds timeout);
-  /// Null unless the event is a part of the round, which then counts as done.
-  RangeResult* take_result(FarmEvent& event);
+  /// Called once, when the job has been opened.
+  virtual void add_variants() {}
+  virtual std::string encode_round(const Round& round, RoundUse use) = 0;
+  /// Called when a round has its batch.
+  virtual void note_round(BatchId /*batch*/, OpenRound& /*open*/, std::string /*payload*/) {}
+  virtual Delivery deliver(const Round& round, RangeResult result) = 0;
+  /// The message of the Error that ends the run.
+  [[nodiscard]] virtual std::string describe(const ItemFailed& failure,
+                                             const Round& round) const = 0;
+  /// For the events that are none of those.
+  virtual void hear(const FarmEvent& /*event*/) {}
 
-  void handle(const JobCancelled& cancelled);
-  void handle(const Notice& notice) const { tell_(notice.text); }
-  void handle(const RangeResult& /*stale*/) const {}
-  void handle(const JobHalted& /*never*/) const {}
+  static Delivery delivery_of(RangeResult result);
+  Submission& submission() { return *submission_; }
+  Client& client() { return submission_->client(); }
+  /// Gives up any rounds that are under way, and hears all events that have come.
+  void catch_up();
 
+  FarmAccess& access_;
   const Model& model_;
   Shape shape_;
-  PrivateFarm* own_farm_;
-  Log tell_;
   JobRules rules_;
-  Client client_;
   JobId job_ = 0;
-  BatchId batch_ = 0;
-  const Round* round_ = nullptr;
-  /// The next round needs a new job.
-  bool is_stale_ = false;
 
  private:
-  void open_job();
-  void keep_time(std::chrono::milliseconds patience);
+  std::optional<Delivery> take(FarmEvent event);
+  void record_time(std::chrono::milliseconds patience);
 
   std::string name_;
   Channels channels_;
-  int wake_;
-  std::uint64_t items_ = 0;
-  RangeSet done_;
+  JobNeeds needs_;
+  std::unique_ptr<Submission> submission_;
+  std::map<BatchId, OpenRound> open_;
   std::optional<SpanRecorder> span_recorder_;
-  Forecast forecast_;
+  /// The farm has the job no more.
+  bool is_over_ = false;
   bool is_cancelled_ = false;
 };
 

@@ -13,54 +13,66 @@ namespace {
 /// So many devices are not all wrong, unless as many have been found right.
 constexpr std::size_t too_many_wrong = 3;
 
+JobNeeds needs_of_model(const FarmAccess& access, const CompiledModel& compiled) {
+  return {"this model", "a CPU, or an OpenCL device that gives a CPU's results",
+          [&compiled](const Tags& device) { return compiled.needs_for(device).has_value(); },
+          access.devices.device};
+}
+
 }  // namespace
 
-ModelRounds::ModelRounds(const Job& job, const CompiledModel& compiled, const Token& token,
-                         PrivateFarm* own_farm, const fs::path& program, int wake, Log tell,
+ModelRounds::ModelRounds(FarmAccess& access, const Job& job, const CompiledModel& compiled,
                          bool accounted)
-    : FarmRounds(job, {.audited = own_farm == nullptr, .accounted = accounted}, token, own_farm,
-                 wake, std::move(tell)),
+    : FarmRounds(
+          access, job,
+          {.audited = access.token || access.devices.device != "cpu", .accounted = accounted},
+          needs_of_model(access, compiled)),
       compiled_(compiled),
-      auditor_(compiled, program, tell_) {}
+      auditor_(compiled, access.program, access.tell) {}
 
-void ModelRounds::equip_job() {
-  for (const auto& [worker, device] : set_aside_) client_.distrust(job_, worker, device);
-  for (const auto& needs : built_) client_.add_variant(job_, {needs, compiled_.build(needs).files});
+std::string ModelRounds::encode_round(const Round& round, RoundUse /*use*/) {
+  return encode(round);
 }
 
-void ModelRounds::submit_round() {
-  const std::string payload = encode(*round_);
-  submit(payload, round_->wants_values);
-  if (rules_.audited) auditor_.book().begin_round(batch_, payload);
+void ModelRounds::note_round(BatchId batch, OpenRound& open, std::string payload) {
+  if (rules_.audited) open.payload = auditor_.queue().begin_round(batch, std::move(payload));
 }
 
-std::optional<Delivery> ModelRounds::next(std::chrono::milliseconds timeout) {
+std::optional<Delivery> ModelRounds::next_of_any(std::chrono::milliseconds timeout, int wake) {
   auditor_.work();
-  auto event = next_event(timeout);
-  if (!event) return std::nullopt;
-  if (RangeResult* done = take_result(*event)) {
-    if (rules_.audited) auditor_.book().add(*done, Clock::now(), needs_checks(done->device));
-    return Delivery{done->range, std::move(done->result), done->worker, done->device,
-                    done->compute_seconds};
+  return FarmRounds::next_of_any(timeout, wake);
+}
+
+Delivery ModelRounds::deliver(const Round& /*round*/, RangeResult result) {
+  if (rules_.audited) auditor_.queue().add(result, Clock::now(), needs_checks(result.device));
+  return delivery_of(std::move(result));
+}
+
+std::string ModelRounds::describe(const ItemFailed& failure, const Round& round) const {
+  return fmt::format("the model crashed or hung in {}, on {} ({}): {}",
+                     describe_sample(model_, round, failure.item), failure.worker, failure.device,
+                     failure.cause);
+}
+
+void ModelRounds::hear(const FarmEvent& event) {
+  if (const auto* twin = std::get_if<RepeatedResult>(&event))
+    auditor_.queue().add_repeat(twin->repeat);
+  const auto* pool = std::get_if<PoolChanged>(&event);
+  if (pool == nullptr) return;
+  for (const Tags& device : pool->device_tags) {
+    const auto needs = compiled_.needs_for(device);
+    if (needs && built_.insert(*needs).second)
+      client().add_variant(job_, {*needs, compiled_.build(*needs).files});
   }
-  const JobId job = job_;
-  std::visit([this](const auto& other) { handle(other); }, *event);
-  if (job_ != job) submit_round();
-  return std::nullopt;
 }
 
 void ModelRounds::doubt(const Delivery& delivery, Range items, const std::string& complaint) {
   if (!needs_checks(delivery.device)) return;
-  auditor_.book().doubt({delivery.worker, delivery.device}, items, complaint);
+  auditor_.queue().doubt({delivery.worker, delivery.device}, items, complaint);
 }
 
 bool ModelRounds::settle(std::chrono::milliseconds timeout) {
-  if (!rules_.audited) return true;
-  // Twins that have come meanwhile. Whatever round was under way is given up.
-  while (const auto event = client_.next({})) {
-    if (std::holds_alternative<ItemFailed>(*event)) continue;
-    std::visit([this](const auto& other) { handle(other); }, *event);
-  }
+  catch_up();
   return auditor_.settle(timeout);
 }
 
@@ -70,8 +82,8 @@ void ModelRounds::set_aside(const DeviceName& device) {
   }
   if (!needs_checks(device.second)) return;
   set_aside_.insert(device);
-  client_.distrust(job_, device.first, device.second);
-  is_stale_ = true;
+  client().distrust(job_, device.first, device.second);
+  cancel_rounds();  // its results for those may be on their way
 }
 
 bool ModelRounds::is_last_to_blame(const DeviceName& device) {
@@ -79,49 +91,10 @@ bool ModelRounds::is_last_to_blame(const DeviceName& device) {
   const std::size_t right = auditor_.confirmed().size();
   if (set_aside_.size() + 1 >= std::max(too_many_wrong, right + 1)) return true;
   if (right > 0) return false;
-  const auto pool = client_.devices();
-  return !pool.empty() && std::all_of(pool.begin(), pool.end(), [&](const DeviceName& other) {
-    return other == device || set_aside_.contains(other) || refusers_.contains(other);
-  });
-}
-
-void ModelRounds::handle(const PoolChanged& pool) {
-  bool any_fits = false;
-  for (const auto& tags : pool.device_tags) {
-    const auto needs = compiled_.needs_for(tags);
-    if (!needs) continue;
-    any_fits = true;
-    has_cpu_ |= needs->front() == "cpu";
-    if (!rules_.audited && needs_checks(needs->front())) {
-      rules_.audited = true;
-      reopen_job();
-    }
-    if (built_.insert(*needs).second)
-      client_.add_variant(job_, {*needs, compiled_.build(*needs).files});
-  }
-  if (own_farm_ != nullptr) {
-    if (any_fits || pool.device_tags.empty()) return;
-    throw InputError("this OpenCL device cannot run the model as a CPU would; use --device cpu");
-  }
-  if (!any_fits && !is_waiting_) {
-    tell_(pool.device_tags.empty() ? "the farm has no workers; waiting for one (`dicemill worker`)"
-                                   : "no device in the farm can run this model; waiting for a CPU");
-  }
-  is_waiting_ = !any_fits;
-}
-
-void ModelRounds::handle(const DeviceRefused& refusal) {
-  const std::string text = fmt::format("{} on {} cannot run this model: {}", refusal.device,
-                                       refusal.worker, refusal.reason);
-  if (own_farm_ != nullptr && (!has_cpu_ || refusal.device == "cpu")) throw Error("{}", text);
-  refusers_.insert({refusal.worker, refusal.device});
-  tell_(text);
-}
-
-void ModelRounds::handle(const ItemFailed& failure) const {
-  throw Error("the model crashed or hung in {}, on {} ({}): {}",
-              describe_sample(model_, *round_, failure.item), failure.worker, failure.device,
-              failure.cause);
+  const auto pool = submission().usable_devices();
+  return pool && std::all_of(pool->begin(), pool->end(), [&](const DeviceName& other) {
+           return other == device || set_aside_.contains(other);
+         });
 }
 
 }  // namespace dicemill

@@ -1,12 +1,11 @@
 #include "sampler/rounds/program_rounds.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/base/error.hpp"
-#include "common/base/text.hpp"
 #include "common/client/shipping.hpp"
 #include "kernels/device.hpp"
 #include "programs/call_command.hpp"
@@ -25,33 +24,25 @@ bool is_among(const std::vector<std::string>& tags, const std::string& tag) {
   return std::find(tags.begin(), tags.end(), tag) != tags.end();
 }
 
-bool any_program_fits(const Model& model, const std::vector<std::string>& tags) {
-  return std::any_of(model.programs.begin(), model.programs.end(), [&](const auto& program) {
-    return std::all_of(program.needs.begin(), program.needs.end(),
-                       [&](const std::string& need) { return is_among(tags, need); });
-  });
-}
-
-/// "a CPU on a worker with --tag big, or an OpenCL device".
-std::string describe_needs(const Model& model) {
-  std::vector<std::string> choices;
-  for (const ProgramVariant& program : model.programs) {
-    std::string tags;
-    for (const std::string& need : program.needs) {
-      if (need != "cpu" && need != "opencl") tags += " --tag " + printable(shell_word(need));
-    }
-    choices.push_back((is_among(program.needs, "cpu") ? "a CPU" : "an OpenCL device") +
-                      (tags.empty() ? "" : " on a worker with" + tags));
-  }
-  return fmt::format("{}", fmt::join(choices, ", or "));
+JobNeeds needs_of_programs(const FarmAccess& access, const Model& model) {
+  std::vector<Tags> variants;
+  for (const ProgramVariant& program : model.programs) variants.push_back(program.needs);
+  JobNeeds needs = JobNeeds::any_of(variants, "this job's program");
+  if (access.token) return needs;
+  // A private farm gets just the kinds of device that some program can use.
+  const DeviceOptions& asked = access.devices;
+  const bool takes_cpu = asked.device != "opencl" && needs.fits(find_cpu(asked.cpu_level).tags);
+  const bool takes_opencl = asked.device != "cpu" && needs.fits({"opencl"});
+  if (!takes_cpu && !takes_opencl) throw needs.unmet_by(asked);
+  if (takes_cpu != takes_opencl) needs.private_device = takes_cpu ? "cpu" : "opencl";
+  return needs;
 }
 
 }  // namespace
 
-ProgramRounds::ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake,
-                             Log tell, bool accounted)
-    : FarmRounds(job, {.retries = job.model.retries, .accounted = accounted}, token, own_farm, wake,
-                 std::move(tell)),
+ProgramRounds::ProgramRounds(FarmAccess& access, const Job& job, bool accounted)
+    : FarmRounds(access, job, {.retries = job.model.retries, .accounted = accounted},
+                 needs_of_programs(access, job.model)),
       checker_(job.model, *this) {
   for (const ProgramVariant& program : model_.programs) {
     LocalVariant variant{.needs = program.needs,
@@ -64,38 +55,31 @@ ProgramRounds::ProgramRounds(const Job& job, const Token& token, PrivateFarm* ow
     variant.files[manifest_name] = manifest;
     variants_.push_back(std::move(variant));
   }
-  ProgramRounds::equip_job();
 }
 
-void ProgramRounds::equip_job() {
-  for (const LocalVariant& variant : variants_) client_.add_variant(job_, variant);
+void ProgramRounds::add_variants() {
+  for (const LocalVariant& variant : variants_) client().add_variant(job_, variant);
 }
 
-void ProgramRounds::submit_round() {
-  strands_ = StrandIndex(round_->strands);
-  submit(encode(*round_, checker_.request_for(*round_)),
-         round_->wants_values || model_.samples_per_call > 0);
+std::string ProgramRounds::encode_round(const Round& round, RoundUse use) {
+  strands_ = StrandIndex(round.strands);
+  return encode(round, checker_.request_for(round, use));
 }
 
-std::optional<Delivery> ProgramRounds::next(std::chrono::milliseconds timeout) {
-  auto event = next_event(timeout);
-  if (!event) return std::nullopt;
-  if (RangeResult* done = take_result(*event)) {
-    ProgramResult result = decode_program_result(done->result);
-    if (result.report.variant >= variants_.size()) refuse_result();
-    if (model_.samples_per_call > 0) {
-      result.reply = reply_from_calls(done->range, result);
-    } else {
-      checker_.add_served(result.report, done->range.size(), done->compute_seconds);
-    }
-    return Delivery{done->range, std::move(result.reply), done->worker, done->device,
-                    done->compute_seconds};
+Delivery ProgramRounds::deliver(const Round& round, RangeResult result) {
+  ProgramResult decoded = decode_program_result(result.result);
+  if (decoded.report.variant >= variants_.size()) refuse_result();
+  if (model_.samples_per_call > 0) {
+    result.result = reply_from_calls(round, result.range, decoded);
+  } else {
+    checker_.add_served(decoded.report, result.range.size(), result.compute_seconds);
+    result.result = std::move(decoded.reply);
   }
-  std::visit([this](const auto& other) { this->handle(other); }, *event);
-  return std::nullopt;
+  return delivery_of(std::move(result));
 }
 
-std::string ProgramRounds::reply_from_calls(Range range, const ProgramResult& calls) {
+std::string ProgramRounds::reply_from_calls(const Round& round, Range range,
+                                            const ProgramResult& calls) {
   const std::vector<double> values = decode_reply(calls.reply).values;
   const auto is_finite = [](double x) { return std::isfinite(x); };
   const bool are_finite = std::all_of(values.begin(), values.end(), is_finite);
@@ -115,46 +99,13 @@ std::string ProgramRounds::reply_from_calls(Range range, const ProgramResult& ca
     }
     merge_sums(reply.sums, terms);
   }
-  if (round_->wants_values) reply = {.values = values};
+  if (round.wants_values) reply = {.values = values};
   return encode(reply);
 }
 
-void ProgramRounds::handle(const PoolChanged& pool) {
-  const auto& devices = pool.device_tags;
-  const bool any_fits = std::any_of(devices.begin(), devices.end(), [&](const auto& tags) {
-    return any_program_fits(model_, tags);
-  });
-  if (!any_fits && !is_waiting_ && own_farm_ == nullptr) {
-    tell_(fmt::format("{}; waiting for {} (`dicemill worker`)",
-                      devices.empty() ? "the farm has no workers" : "no worker fits this job",
-                      describe_needs(model_)));
-  }
-  is_waiting_ = !any_fits;
-}
-
-void ProgramRounds::handle(const DeviceRefused& refusal) const {
-  const std::string text = fmt::format("{} on {} cannot run this job's program: {}", refusal.device,
-                                       refusal.worker, refusal.reason);
-  if (own_farm_ != nullptr) throw Error("{}", text);
-  tell_(text);
-}
-
-void ProgramRounds::handle(const ItemFailed& failure) {
-  throw Error("the program failed on {} ({}): {}", failure.worker, failure.device, failure.cause);
-}
-
-DeviceOptions devices_for_programs(const Model& model, DeviceOptions asked) {
-  const bool takes_cpu =
-      asked.device != "opencl" && any_program_fits(model, find_cpu(asked.cpu_level).tags);
-  const bool takes_opencl = asked.device != "cpu" && any_program_fits(model, {"opencl"});
-  if (!takes_cpu && !takes_opencl) {
-    throw InputError("this job needs {}, which this run lacks; {}", describe_needs(model),
-                     asked.device.empty() ? "run it on a farm (--farm)"
-                                          : "drop --device, or run it on a farm (--farm)");
-  }
-  if (!takes_cpu) asked.device = "opencl";
-  if (!takes_opencl) asked.device = "cpu";
-  return asked;
+std::string ProgramRounds::describe(const ItemFailed& failure, const Round& /*round*/) const {
+  return fmt::format("the program failed on {} ({}): {}", failure.worker, failure.device,
+                     failure.cause);
 }
 
 }  // namespace dicemill

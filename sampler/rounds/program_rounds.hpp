@@ -9,33 +9,25 @@ namespace dicemill {
 /// need not give the same bits twice; a ProgramChecker watches them instead.
 class ProgramRounds final : public FarmRounds {
  public:
-  ProgramRounds(const Job& job, const Token& token, PrivateFarm* own_farm, int wake, Log tell,
-                bool accounted);
+  ProgramRounds(FarmAccess& access, const Job& job, bool accounted);
 
-  Backend backend() override { return {.runner = *this, .farm = this, .programs = &checker_}; }
-  std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
+  Backend backend() override {
+    return {
+        .runner = *this, .programs = &checker_, .is_cancelled = [this] { return is_cancelled(); }};
+  }
 
  private:
-  void equip_job() override;
-  void submit_round() override;
+  void add_variants() override;
+  std::string encode_round(const Round& round, RoundUse use) override;
+  Delivery deliver(const Round& round, RangeResult result) override;
+  [[nodiscard]] std::string describe(const ItemFailed& failure, const Round& round) const override;
   /// The reply that the round wants, from one that lists each call's outputs.
-  std::string reply_from_calls(Range range, const ProgramResult& calls);
-
-  using FarmRounds::handle;
-  void handle(const PoolChanged& pool);
-  void handle(const DeviceRefused& refusal) const;
-  [[noreturn]] static void handle(const ItemFailed& failure);
-  void handle(const RepeatedResult& /*unaudited*/) const {}
+  std::string reply_from_calls(const Round& round, Range range, const ProgramResult& calls);
 
   TemporaryDirectory manifests_;
   std::vector<LocalVariant> variants_;
   ProgramChecker checker_;
   StrandIndex strands_;
-  bool is_waiting_ = false;
 };
-
-/// The devices that a private farm should have for these programs. Throws an InputError if they
-/// need a tag, or another device than the one asked for.
-DeviceOptions devices_for_programs(const Model& model, DeviceOptions asked);
 
 }  // namespace dicemill

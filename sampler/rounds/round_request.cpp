@@ -4,6 +4,7 @@
 
 #include "common/base/error.hpp"
 #include "common/base/limits.hpp"
+#include "kernels/layout.hpp"
 
 namespace dicemill {
 
@@ -24,6 +25,8 @@ void check_size(const Round& round, const Shape& shape) {
   require(static_cast<double>(round.boxes.size()), limits::round_numbers, "numbers in boxes");
   require((round.wants_values ? samples : strands) * outputs, limits::round_numbers, "results");
 }
+
+bool has_small_sums(const Model& model) { return Layout(model).shape.slots <= 1024; }
 
 Round with_numbered_calls(Round round, std::uint64_t first) {
   if (round.sequence != Sequence::random || round.map.bins > 0 || round.mixture.components > 0) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/round.hpp"
+#include "sampler/store/spans.hpp"
 
 namespace dicemill {
 
@@ -21,16 +22,25 @@ struct Delivery {
   std::string device;
   /// How long the device computed.
   double seconds = 0;
+  /// Tells apart rounds that are on a farm at the same time.
+  std::uint64_t batch = 0;
 };
 
-/// The lowest layer of a run: it gets rounds computed, on a farm or in this process.
+/// What a round's time counts towards.
+struct RoundUse {
+  RoundKey key;
+  /// It was done before the run stopped.
+  bool is_repeat = false;
+};
+
+/// The lowest layer of a run: it gets rounds computed, on a farm or on this machine.
 class RoundSource {
  public:
   virtual ~RoundSource() = default;
 
   /// The round must live until all of it is delivered. The ranges in `done`, which rise, are not
   /// wanted, and neither is what is left of the round before.
-  virtual void start(const Round& round, const std::vector<Range>& done) = 0;
+  virtual void start(const Round& round, const std::vector<Range>& done, RoundUse use) = 0;
 
   /// Delivers each item once. Returns nothing after about `timeout`, or on a signal. Throws an
   /// Error if the round cannot be done, and a WrongDevice if it finds one.

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "kernels/layout.hpp"
-#include "sampler/rounds/span_recorder.hpp"
 
 namespace dicemill {
 
@@ -11,7 +10,6 @@ StoredRounds::StoredRounds(const Model& model, AuditedRounds& below, const Backe
                            RunFile* file, std::size_t point, const Epoch& epoch)
     : shape_(Layout(model).shape),
       below_(below),
-      span_recorder_(backend.span_recorder()),
       programs_(backend.programs),
       file_(file),
       key_{point, epoch.first_round},
@@ -67,8 +65,7 @@ RoundResult StoredRounds::replay(const Round& round, RoundState& state, const Po
   // The file leaves out values that are quick to work out again.
   RoundCollector collector(shape_, round);
   Shares uncounted;
-  if (span_recorder_ != nullptr) span_recorder_->begin_round(key_, true);
-  below_.evaluate(round, collector, uncounted, [&](std::uint64_t) { poll(0); });
+  below_.evaluate(round, {key_, true}, collector, uncounted, [&](std::uint64_t) { poll(0); });
   for (const auto& [device, share] : uncounted) replayers_[device] = {};
   return collector.take();
 }
@@ -87,9 +84,8 @@ RoundResult StoredRounds::compute(const Round& round, RoundRecord& record, const
     record.seconds = seconds();
     file_->save_round(key_, round, record, collector);
   };
-  if (span_recorder_ != nullptr) span_recorder_->begin_round(key_);
   try {
-    below_.evaluate(round, collector, record.shares, [&](std::uint64_t delivered) {
+    below_.evaluate(round, {key_}, collector, record.shares, [&](std::uint64_t delivered) {
       if (file_ != nullptr && file_->is_commit_due()) {
         save();
         commit();

@@ -55,7 +55,6 @@ class StoredRounds {
 
   Shape shape_;
   AuditedRounds& below_;
-  SpanRecorder* span_recorder_;
   ProgramChecks* programs_;
   RunFile* file_;
   /// Of the next round.

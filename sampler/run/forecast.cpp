@@ -8,7 +8,7 @@
 
 namespace dicemill {
 
-void Forecast::observe(const Progress& progress) {
+void Forecast::complete(Progress& progress) {
   constexpr double shortest_step = 0.25;
   constexpr std::size_t history_length = 40;
   const auto samples = static_cast<double>(progress.samples);
@@ -24,23 +24,15 @@ void Forecast::observe(const Progress& progress) {
          (history_.size() > 2 && history_.front().first < progress.seconds / 2)) {
     history_.pop_front();
   }
-}
-
-double Forecast::rate(const Progress& progress) const {
   const auto [then, samples_then] = history_.front();
-  return (static_cast<double>(progress.samples) - samples_then) /
-         std::max(progress.seconds - then, 1e-3);
-}
-
-std::optional<double> Forecast::seconds_left(const Progress& progress) const {
-  if (progress.is_replaying || rate(progress) <= 0) return std::nullopt;
-  double left =
-      (progress.expected_samples - static_cast<double>(progress.samples)) / rate(progress);
+  progress.rate = (samples - samples_then) / std::max(progress.seconds - then, 1e-3);
+  if (progress.is_replaying || progress.rate <= 0) return;
+  double left = (progress.expected_samples - samples) / progress.rate;
   if (progress.time_limit) left = std::min(left, *progress.time_limit - progress.seconds);
-  return std::max(left, 0.0);
+  progress.seconds_left = std::max(left, 0.0);
 }
 
-wire::JobOutlook Forecast::outlook(const Progress& progress) const {
+wire::JobOutlook outlook_of(const Progress& progress) {
   wire::JobOutlook outlook;
   for (std::size_t i = 0; i < progress.outputs.size(); ++i) {
     const Estimate& output = progress.outputs[i];
@@ -51,10 +43,10 @@ wire::JobOutlook Forecast::outlook(const Progress& progress) const {
     outlook.summary =
         fmt::format("point {}/{}  {}", progress.point + 1, progress.points, outlook.summary);
   }
-  const auto left = seconds_left(progress);
+  const auto left = progress.seconds_left;
   if (!left || progress.outputs.empty()) return outlook;
   // The points to come are taken to be like this one.
-  const double spent = static_cast<double>(progress.samples) / rate(progress);
+  const double spent = static_cast<double>(progress.samples) / progress.rate;
   const auto later_points = static_cast<double>(progress.points - progress.point - 1);
   outlook.foreseen = true;
   outlook.seconds_left = *left + later_points * (spent + *left);

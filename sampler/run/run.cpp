@@ -13,7 +13,6 @@
 #include "sampler/estimates/run_estimates.hpp"
 #include "sampler/job/goal.hpp"
 #include "sampler/job/sweep.hpp"
-#include "sampler/results/advice.hpp"
 #include "sampler/rounds/round_request.hpp"
 #include "sampler/rounds/stored_rounds.hpp"
 #include "sampler/run/earlier_result.hpp"
@@ -256,7 +255,6 @@ class Run final : public Session {
   void check_for_end(std::uint64_t delivered) {
     if (ending_) throw RunOver{};
     const Progress now = progress(delivered);
-    if (backend_.farm != nullptr) backend_.farm->tell_progress(now);
     if (!hooks_.on_progress(now) || backend_.is_cancelled()) end(Ending::interruption);
     if (now.is_replaying) return;
     if (now.time_limit && now.seconds >= *now.time_limit) end(Ending::clock);
@@ -348,13 +346,6 @@ Result run_point(const Job& job, Sampler& sampler, const Backend& backend, const
         "rounds whenever it gets the same results",
         plan.run_file->path().string(), mismatch.round);
   }
-}
-
-Result run_job(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks) {
-  const DerivedValues derived(job);
-  Result result = run_point(job, sampler, backend, hooks, {derived});
-  advise(result, with_defaults(job.goal, sampler.ends_by_itself()), {});
-  return result;
 }
 
 }  // namespace dicemill

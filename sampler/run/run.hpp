@@ -9,6 +9,7 @@
 
 #include "common/base/clock.hpp"
 #include "dicemill/job.hpp"
+#include "dicemill/progress.hpp"
 #include "dicemill/result.hpp"
 #include "dicemill/sampler.hpp"
 #include "sampler/rounds/backend.hpp"
@@ -25,11 +26,6 @@ struct RunHooks {
   TimePoint start = Clock::now();
 };
 
-/// Runs a sampler on a job, at its parameters as they stand and with no run file, until its goal
-/// is reached. Throws an Error if the model fails.
-Result run_job(const Job& job, Sampler& sampler, const Backend& backend,
-               const RunHooks& hooks = {});
-
 /// One point's place in its job.
 struct PointPlan {
   const DerivedValues& derived;
@@ -45,8 +41,9 @@ struct PointPlan {
   std::vector<std::string> warnings = {};
 };
 
-/// As `run_job`, but the result does not say how to go on. If the backend throws a WrongDevice, the
-/// run file has all that came in before.
+/// Runs a sampler on a job, at its parameters as they stand, until its goal is reached. Throws an
+/// Error if the model fails. If the backend throws a WrongDevice, the run file has all that came in
+/// before.
 Result run_point(const Job& job, Sampler& sampler, const Backend& backend, const RunHooks& hooks,
                  const PointPlan& plan);
 

@@ -16,9 +16,9 @@ struct Candidate {
   std::size_t output = 0;
 };
 
-std::vector<Candidate> heavy_witnesses(const ReferencePoints& reference_points,
-                                       std::span<const double> log_densities, std::size_t output,
-                                       double log_size, const KnownPeaks& known, double faintest) {
+std::vector<Candidate> heavy_points(const ReferencePoints& reference_points,
+                                    std::span<const double> log_densities, std::size_t output,
+                                    double log_size, const KnownPeaks& known, double faintest) {
   std::vector<Candidate> heavy;
   PointBlocks points{reference_points.points().axes};
   std::vector<double> heights;
@@ -83,8 +83,8 @@ std::vector<Lead> leads_among_reference_points(const ReferencePoints& reference_
   std::vector<Candidate> candidates;
   for (std::size_t output = 0; output < log_sizes.size(); ++output) {
     if (std::isnan(log_sizes[output])) continue;
-    const auto own = heavy_witnesses(reference_points, log_densities, output, log_sizes[output],
-                                     known, faintest);
+    const auto own =
+        heavy_points(reference_points, log_densities, output, log_sizes[output], known, faintest);
     candidates.insert(candidates.end(), own.begin(), own.end());
   }
   std::stable_sort(candidates.begin(), candidates.end(), [](const auto& left, const auto& right) {

@@ -61,6 +61,7 @@ StoredJob RunFile::load_job() {
 }
 
 std::optional<StoredRound> RunFile::load_round(RoundKey key) {
+  const std::lock_guard lock(mutex_);
   if (is_new_) return std::nullopt;
   const auto rows = database_.run("SELECT data FROM rounds WHERE point = ? AND round = ?",
                                   {whole(key.point), whole(key.round)});
@@ -83,6 +84,7 @@ std::optional<Result> RunFile::load_result(std::size_t point) {
 }
 
 std::optional<Epoch> RunFile::load_epoch(std::size_t point) {
+  const std::lock_guard lock(mutex_);
   if (is_new_) return std::nullopt;
   try {
     return read_epoch(database_, point);
@@ -92,6 +94,7 @@ std::optional<Epoch> RunFile::load_epoch(std::size_t point) {
 }
 
 Epoch RunFile::load_next_epoch(const Job& job, std::size_t point) {
+  const std::lock_guard lock(mutex_);
   try {
     return read_next_epoch(database_, job, point);
   } catch (const std::exception& error) {
@@ -129,6 +132,7 @@ void RunFile::save_goal(const Job& job) {
 }
 
 void RunFile::save_epoch(std::size_t point, const Epoch& epoch) {
+  const std::lock_guard lock(mutex_);
   snapshot_start_.reset();
   writes_.push_back(
       {"REPLACE INTO epochs VALUES (?, ?, ?, ?)",
@@ -148,8 +152,10 @@ void RunFile::save_proposal(const std::string& hash, const Round& round) {
 
 void RunFile::save_round(RoundKey key, const Round& round, const RoundRecord& record,
                          const RoundCollector& collector) {
+  const std::lock_guard lock(mutex_);
   // Snapshots must not pile up while a reader puts off their commit.
-  if (snapshot_start_) writes_.resize(*snapshot_start_);
+  if (snapshot_start_ && snapshot_key_ == key) writes_.resize(*snapshot_start_);
+  snapshot_key_ = key;
   save_proposal(record.request.proposal, round);
   snapshot_start_ = record.is_whole ? std::nullopt : std::optional(writes_.size());
   has_new_rounds_ |= !collector.done().empty();
@@ -160,7 +166,7 @@ void RunFile::save_round(RoundKey key, const Round& round, const RoundRecord& re
         record.seconds, blob_of(round.strands)}});
   std::string packed = pack_round(record, collector);
   if (record.is_whole) waiting_bytes_ += packed.size();
-  if (waiting_bytes_ > most_waiting_bytes) next_commit_ = {};
+  if (waiting_bytes_ > most_waiting_bytes) next_commit_ = TimePoint();
   writes_.back().values.emplace_back(Blob{std::move(packed)});
   for (const auto& [device, share] : record.shares) {
     writes_.push_back({"REPLACE INTO shares VALUES (?, ?, ?, ?, ?, ?)",
@@ -171,6 +177,7 @@ void RunFile::save_round(RoundKey key, const Round& round, const RoundRecord& re
 
 void RunFile::save_estimates(RoundKey key, const std::vector<std::string>& names,
                              const std::vector<OutputEstimate>& estimates) {
+  const std::lock_guard lock(mutex_);
   snapshot_start_.reset();
   for (std::size_t i = 0; i < estimates.size(); ++i) {
     writes_.push_back({"REPLACE INTO estimates VALUES (?, ?, ?, ?, ?)",
@@ -180,6 +187,7 @@ void RunFile::save_estimates(RoundKey key, const std::vector<std::string>& names
 }
 
 void RunFile::save_result(std::size_t point, const Result& result) {
+  const std::lock_guard lock(mutex_);
   snapshot_start_.reset();
   writes_.push_back(
       {"REPLACE INTO results VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
@@ -196,6 +204,11 @@ void RunFile::save_result(std::size_t point, const Result& result) {
 
 void RunFile::save_comparisons(std::size_t point, std::string packed) {
   if (!packed.empty()) comparisons_[point] = std::move(packed);
+}
+
+void RunFile::save_span(const Span& span) {
+  const std::lock_guard lock(mutex_);
+  spans_[{span.begin, span.device}] = span;
 }
 
 void RunFile::save_set_aside(const WrongDevice& wrong) {
@@ -240,6 +253,7 @@ std::map<std::size_t, std::size_t> RunFile::take_back(const DeviceName& device, 
 }
 
 bool RunFile::commit() {
+  const std::lock_guard lock(mutex_);
   const TimePoint start = Clock::now();
   next_commit_ = start + shortest_interval;
   waiting_bytes_ = 0;
@@ -270,6 +284,11 @@ void RunFile::flush(const Log& tell) {
   if (commit_patiently(tell)) return;
   tell(fmt::format("warning: {} stayed locked, and lacks the last rounds; `{}` adds them",
                    path().string(), resume_command(path())));
+}
+
+void RunFile::prepare_replay(const Log& tell) {
+  flush(tell);
+  is_new_ = false;
 }
 
 bool RunFile::commit_patiently(const Log& tell) {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -20,6 +22,7 @@ namespace dicemill {
 
 /// A run's file. What is saved waits in memory for the next commit, so that short rounds share one
 /// write to the disk, and a reader holds up nothing. The first commit migrates an older format.
+/// Several threads may each load, save and commit the rounds of a point of their own.
 class RunFile {
  public:
   /// Makes a new one, at `path` or else under a free name. The job's goal has its defaults.
@@ -58,19 +61,21 @@ class RunFile {
   void save_comparisons(std::size_t point, std::string packed);
   void save_set_aside(const WrongDevice& wrong);
   /// It replaces the device's span with the same beginning.
-  void save_span(const Span& span) { spans_[{span.begin, span.device}] = span; }
+  void save_span(const Span& span);
 
   /// In each point, drops the first round that the device touched and all that came of it. Commits;
   /// throws an Error if a reader will not let it. Returns those rounds, by point.
   std::map<std::size_t, std::size_t> take_back(const DeviceName& device, const Log& tell);
 
   [[nodiscard]] bool has_new_rounds() const { return has_new_rounds_; }
-  [[nodiscard]] bool is_commit_due() const { return Clock::now() >= next_commit_; }
+  [[nodiscard]] bool is_commit_due() const { return Clock::now() >= next_commit_.load(); }
   /// Puts it off, and returns false, while a reader has the file locked. Throws an Error if the
   /// disk is full.
   bool commit();
   /// Commits, and waits a good while for any reader.
   void flush(const Log& tell);
+  /// Makes all that was saved ready to be loaded.
+  void prepare_replay(const Log& tell);
 
  private:
   struct Write {
@@ -95,7 +100,9 @@ class RunFile {
   std::size_t waiting_bytes_ = 0;
   /// Where the writes of a round that is not whole begin, while they are the last.
   std::optional<std::size_t> snapshot_start_;
-  TimePoint next_commit_;
+  RoundKey snapshot_key_;
+  std::atomic<TimePoint> next_commit_;
+  std::mutex mutex_;
 };
 
 }  // namespace dicemill

@@ -112,7 +112,7 @@ TEST_CASE("a task has a time limit, and needs that a private farm lacks are an e
 
   TaskFarm needy({.command = {"sim"}, .needs = {"licence"}}, options);
   needy.submit({"any"});
-  CHECK_THROWS_WITH(needy.next(), doctest::Contains("the tasks need licence and cpu"));
+  CHECK_THROWS_WITH(needy.next(), doctest::Contains("needs a CPU on a worker with --tag licence"));
   CHECK_THROWS_AS(TaskFarm({.command = {"./sim"}, .files = {"absent"}}), std::runtime_error);
 }
 

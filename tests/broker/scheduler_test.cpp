@@ -141,6 +141,21 @@ TEST_CASE_FIXTURE(Scenario, "the item that kills executors is found in a few dea
   expect<wire::CloseJob>("ada");
 }
 
+TEST_CASE_FIXTURE(Scenario, "a batch that is closed loses its leases, and the next one goes on") {
+  join("ada");
+  open(1, 1000);
+  submit(1, 1);
+  load("ada");
+  const auto unwanted = expect<Lease>("ada");
+  const auto queued = take<Lease>("ada");
+  say("sam", wire::CloseBatch{1, 1});
+  CHECK(expect<wire::Revoke>("ada").lease == unwanted.lease);
+  say("ada", wire::LeaseReturned{unwanted.job, unwanted.lease, "cpu"});
+  if (queued) say("ada", wire::LeaseReturned{queued->job, queued->lease, "cpu"});
+  CHECK(expect<Lease>("ada").batch == 2);
+  CHECK_FALSE(take<Lease>("ada"));
+}
+
 TEST_CASE_FIXTURE(Scenario, "jobs get equal time on a device") {
   join("ada");
   open(1, 1'000'000'000);

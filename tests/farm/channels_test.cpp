@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(TunedFarm, "all workers share the rate limit on a job's files"
   write_file(folder.path() / "data", data);
   set("files", "rate_limit", "1K");
   open_job(client, {{"data", folder.path() / "data"}});
-  client.devices();  // by its answer, the broker knows the job
+  client.workers();  // by its answer, the broker knows the job
   BarePeer first(broker.token(Role::worker), Port::files);
   BarePeer second(broker.token(Role::worker), Port::files);
   first.send(wire::FileWanted{1, content_hash(data)});

@@ -216,7 +216,7 @@ TEST_CASE("a worker that leaves first finishes what it holds, for a bounded time
                     .dedicated = true,
                     .confinement = own_jobs_confinement(),
                     .program = FAKE_EXECUTOR,
-                    .lifetime = {.drain = limit}},
+                    .limits = {.drain = limit}},
                    stop.read_end.get());
     leaving.run();
     char byte = 0;

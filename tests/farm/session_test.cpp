@@ -156,7 +156,7 @@ TEST_CASE("telemetry needs a token, and files a worker's") {
   BarePeer watcher(broker.token(Role::watch), Port::files);
   BarePeer worker(broker.token(Role::worker), Port::files);
   const wire::FileWanted wanted{1, describe_file("data", folder.path() / "data").hash};
-  client.devices();  // by its answer, the broker knows the job
+  client.workers();  // by its answer, the broker knows the job
   watcher.send(wanted);
   worker.send(wanted);
   CHECK(worker.await<wire::FileChunk>().bytes == "private");
@@ -172,7 +172,7 @@ TEST_CASE("a file that changes under a job ends the submitter's session with its
   Client client(broker.token(Role::submit));
   open_job(client, {{"table", folder.path() / "table"}});
   write_file(folder.path() / "table", "after!");
-  client.devices();
+  client.workers();
   BarePeer worker(broker.token(Role::worker), Port::files);
   worker.send(wire::FileWanted{1, content_hash("before")});
   CHECK_THROWS_WITH_AS(await<RangeResult>(client), Contains("table did not arrive: it has changed"),

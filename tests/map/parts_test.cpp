@@ -295,7 +295,7 @@ TEST_CASE_FIXTURE(InFolder, "a collected file stays in the folder, and destroys 
 }
 
 TEST_CASE_FIXTURE(InFolder, "a collected file that finds no room stays in the spool, unlogged") {
-  const MapOptions options{.command = CommandTemplate({"a"}, {"big"}, {}), .job_log = "log"};
+  const MapOptions options{{.job_log = "log"}, CommandTemplate({"a"}, {"big"}, {})};
   JobLog log("log", false);
   Spool spool("spool");
   const std::string bytes(9000, 'x');

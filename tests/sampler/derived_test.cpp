@@ -1,8 +1,8 @@
 #include <cmath>
 #include <sstream>
 
+#include "dicemill/result.hpp"
 #include "sampler/job/sweep.hpp"
-#include "sampler/results/formats.hpp"
 #include "tests/sampler/stored_run.hpp"
 
 namespace dicemill {
@@ -54,7 +54,8 @@ TEST_CASE("a mistake in a derived value names its line") {
   const JobFolder folder;
   const auto refusal = [&](const std::string& lines) {
     return folder.refusal_of([&] {
-      return DerivedValues(folder.read(model_lines + "[derived]\nok = \"1\"\n" + lines));
+      return DerivedValues(folder.read(model_lines + "[derived]\nok = \"1\"\n" + lines),
+                           DICEMILL_PROGRAM);
     });
   };
   check_message(refusal("d = \"valeu\""), "job.toml:5: 'valeu' is no output");

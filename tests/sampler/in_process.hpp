@@ -20,7 +20,7 @@ class LoadedJob {
       : job(read(text, model)), compiled_(job.model), runner_(load(compiled_)) {}
 
   Result run(Sampler& sampler, const RunHooks& hooks = {}) {
-    return run_job(job, sampler, {runner_, &compiled_}, hooks);
+    return run_job(job, sampler, {runner_, &compiled_}, hooks, DICEMILL_PROGRAM);
   }
 
   Result run(std::function<void(Session&)> steps) {

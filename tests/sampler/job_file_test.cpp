@@ -142,13 +142,12 @@ TEST_CASE("an expression takes its bounds and names from the command line") {
   CHECK(expression_job("x[0]", "4", {}, {}).model.bounds.at(3).high == 1);
 }
 
-TEST_CASE("overriding a goal keeps what no flag names") {
-  Goal goal{.rel_error = 0.1, .samples = 10};
-  override_goal(goal, {.samples = "1e6", .time_limit = "8h"});
-  CHECK(goal.rel_error == 0.1);
+TEST_CASE("a goal is read from flags") {
+  const Goal goal = goal_of({.samples = "1e6", .time_limit = "8h"});
+  CHECK_FALSE(goal.rel_error);
   CHECK(goal.samples == 1'000'000);
   CHECK(goal.time_limit_seconds == 28800);
-  CHECK_THROWS_AS(override_goal(goal, {.rel_error = "0"}), InputError);
+  CHECK_THROWS_AS(goal_of({.rel_error = "0"}), InputError);
 }
 
 }  // namespace dicemill

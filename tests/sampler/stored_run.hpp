@@ -18,7 +18,7 @@ namespace dicemill {
 class StoredRun {
  public:
   StoredRun(const std::string& code, const std::string& tables)
-      : job(read(code, tables)), compiled_(job.model), derived_(job) {}
+      : job(read(code, tables)), compiled_(job.model), derived_(job, DICEMILL_PROGRAM) {}
 
   /// With no run file.
   Result alone(Sampler* own = nullptr) {

@@ -5,7 +5,11 @@
 
 #include "common/base/range_set.hpp"
 #include "kernels/runner.hpp"
+#include "sampler/estimates/derived.hpp"
+#include "sampler/job/goal.hpp"
+#include "sampler/results/advice.hpp"
 #include "sampler/rounds/round_source.hpp"
+#include "sampler/run/run.hpp"
 
 namespace dicemill {
 
@@ -15,7 +19,7 @@ class LocalRunner final : public RoundSource {
   explicit LocalRunner(std::unique_ptr<Runner> runner, std::uint64_t largest_range = UINT64_MAX)
       : runner_(std::move(runner)), largest_range_(largest_range) {}
 
-  void start(const Round& round, const std::vector<Range>& done) override {
+  void start(const Round& round, const std::vector<Range>& done, RoundUse /*use*/) override {
     runner_->set_batch(encode(round));
     rest_ = {};
     rest_.add({0, round.samples()});
@@ -34,5 +38,14 @@ class LocalRunner final : public RoundSource {
   std::uint64_t largest_range_;
   RangeSet rest_;
 };
+
+/// One point, with no run file. `program` is `dicemill`, which only derived values need.
+inline Result run_job(const Job& job, Sampler& sampler, const Backend& backend,
+                      const RunHooks& hooks = {}, const fs::path& program = {}) {
+  const DerivedValues derived(job, program);
+  Result result = run_point(job, sampler, backend, hooks, {derived});
+  advise(result, with_defaults(job.goal, sampler.ends_by_itself()), {});
+  return result;
+}
 
 }  // namespace dicemill

@@ -18,7 +18,7 @@
 namespace dicemill {
 namespace {
 
-TEST_CASE("a signal does not fail a call that the seccomp is answering") {
+TEST_CASE("a signal does not fail a call that the supervisor is answering") {
   if (const auto problem = sandbox_problem()) return skip(*problem);
   // A kernel that knows the flags gets as far as the missing filter.
   syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_NEW_LISTENER | 1U << 5U,

@@ -215,7 +215,8 @@ void send_to_seccomp_supervisor(const Descriptor& line, const Descriptor& calls)
   header->cmsg_len = CMSG_LEN(sizeof(int));
   const int number = calls.get();
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  if (sendmsg(line.get(), &envelope.message, MSG_NOSIGNAL) < 0) throw_errno("reach the supervisor");
+  if (sendmsg(line.get(), &envelope.message, MSG_NOSIGNAL) < 0)
+    throw_errno("reach the seccomp supervisor");
 }
 
 }  // namespace dicemill

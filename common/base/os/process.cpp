@@ -9,11 +9,14 @@
 
 #include <array>
 #include <cerrno>
+#include <condition_variable>
 #include <csignal>
 #include <cstring>
+#include <future>
 #include <utility>
 
 #include "common/base/error.hpp"
+#include "common/base/os/signals.hpp"
 
 namespace dicemill {
 namespace {
@@ -79,6 +82,25 @@ StartError::StartError(const std::string& program, int error_number)
     : Error("cannot start {}: {}", program, std::strerror(error_number)), number(error_number) {}
 
 Child::Child(const Command& command) {
+  if (!command.outlives_thread) {
+    start(command);
+    return;
+  }
+  std::packaged_task<void()> starting([&] { start(command); });
+  std::future<void> started = starting.get_future();
+  {
+    const SignalBlock block;
+    parent_ = std::jthread([task = std::move(starting)](const std::stop_token& stop) mutable {
+      task();
+      std::mutex unshared;
+      std::unique_lock lock(unshared);
+      std::condition_variable_any().wait(lock, stop, [] { return false; });
+    });
+  }
+  started.get();
+}
+
+void Child::start(const Command& command) {
   const auto arguments = c_strings(command.arguments);
   const auto environment =
       command.environment ? c_strings(*command.environment) : std::vector<char*>{};

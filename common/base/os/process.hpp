@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "common/base/error.hpp"
@@ -23,6 +24,8 @@ struct Command {
   fs::path directory;
   /// What become the child's descriptors 0, 1, 2, ...; -1 stands for /dev/null.
   std::vector<int> descriptors = {-1, 1, 2};
+  /// The child is killed with this process, and not with the thread that starts it.
+  bool outlives_thread = false;
 };
 
 /// How a process ended: by exiting, or by a signal.
@@ -76,10 +79,13 @@ class Child {
   [[nodiscard]] bool has_ended() const;
 
  private:
+  void start(const Command& command);
   void reap(int options);
 
   pid_t id_ = -1;
   std::optional<Exit> exit_;
+  /// For a child that outlives its caller's thread: the thread that the kernel ties it to.
+  std::jthread parent_;
 };
 
 struct Pipe {

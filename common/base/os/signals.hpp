@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csignal>
+
 #include "common/base/os/descriptor.hpp"
 
 namespace dicemill {
@@ -17,6 +19,46 @@ class StopSignals {
 
  private:
   Descriptor signals_;
+};
+
+/// Blocks all signals in this thread for as long as it lives. A thread that is started meanwhile
+/// keeps them blocked, and so takes none that are meant for the program that hosts our library.
+class SignalBlock {
+ public:
+  SignalBlock();
+  SignalBlock(const SignalBlock&) = delete;
+  SignalBlock& operator=(const SignalBlock&) = delete;
+  ~SignalBlock() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+/// While it lives, this thread's writes to a closed pipe, or past a limit on a file's size, fail
+/// with an error, and do not end the process.
+class WriteSignalBlock {
+ public:
+  WriteSignalBlock();
+  WriteSignalBlock(const WriteSignalBlock&) = delete;
+  WriteSignalBlock& operator=(const WriteSignalBlock&) = delete;
+  ~WriteSignalBlock();
+
+ private:
+  sigset_t blocked_{};
+  sigset_t before_{};
+};
+
+/// A descriptor to poll, by which one thread wakes another.
+class Wakeup {
+ public:
+  Wakeup();
+
+  [[nodiscard]] int descriptor() const { return event_.get(); }
+  void set() const;
+  void clear() const;
+
+ private:
+  Descriptor event_;
 };
 
 }  // namespace dicemill

@@ -44,6 +44,7 @@ struct Lease {
   std::uint64_t begin_by = 0;
 };
 
+/// To a worker: the batch is over. From a submitter: what is left of it is not wanted.
 struct CloseBatch {
   JobId job = 0;
   BatchId batch = 0;

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "dicemill/job.hpp"
+#include "dicemill/map.hpp"
+#include "dicemill/program.hpp"
+#include "dicemill/progress.hpp"
+#include "dicemill/result.hpp"
+#include "dicemill/tasks.hpp"
+
+namespace dicemill {
+
+struct FarmOptions {
+  /// A submit token or @FILE. Unset: DICEMILL_FARM. If that is empty, this machine does the work.
+  std::optional<std::string> farm = {};
+  /// For this machine: its threads (0: all), "cpu" or "opencl" (empty: the CPU and each GPU), and
+  /// the highest level of instructions to use, such as "x86-64-v3".
+  unsigned threads = 0;
+  std::string device = {};
+  std::string cpu_level = {};
+  /// Gets notes, such as why a job waits, on that job's thread. Unset: they go to standard error.
+  std::function<void(const std::string&)> tell = {};
+  std::filesystem::path program = DICEMILL_INSTALLED_PROGRAM;
+};
+
+class JobRunner;
+
+/// A session with a farm, or with this machine. It keeps the models of its latest jobs compiled and
+/// loaded, so a job that differs from one of those in its parameters, seed or goal starts at once.
+///
+/// Any number of threads may call it at the same time. Errors are std::runtime_errors whose
+/// messages are for the user.
+class Farm {
+ public:
+  explicit Farm(const FarmOptions& options = {});
+  Farm(const Farm&) = delete;
+  Farm& operator=(const Farm&) = delete;
+  ~Farm();
+
+  /// Runs a job to its end.
+  JobResult run(Job job, const RunControl& control = {});
+
+  /// Goes on with a stored run. `changes` may tighten its targets, enlarge its budget, and set a
+  /// time limit for this call.
+  JobResult resume(const std::filesystem::path& run_file, const Goal& changes = {},
+                   const RunControl& control = {});
+
+  /// Runs a command for each line of input, and passes on what each prints, in input order.
+  MapTotals map(const MapJob& job);
+
+  /// Opens a job of tasks here. The options must name no farm or device of their own.
+  TaskFarm tasks(const TaskProgram& program, const TaskOptions& options = {});
+
+ private:
+  std::shared_ptr<FarmAccess> access_;
+  std::unique_ptr<JobRunner> runner_;
+};
+
+}  // namespace dicemill

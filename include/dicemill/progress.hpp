@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "dicemill/sampler.hpp"
+
+// Following and steering a run.
+
+namespace dicemill {
+
+/// Where a run stands. It holds only during the call that it is passed to.
+struct Progress {
+  const std::vector<std::string>& names;
+  /// As of the last whole round; empty before the first.
+  const std::vector<OutputEstimate>& outputs;
+  /// Of this point, with those of the round under way.
+  std::uint64_t samples = 0;
+  /// Since the job was started or resumed.
+  double seconds = 0;
+  /// Where the point may end, if it is not stopped by the clock first.
+  double expected_samples = 0;
+  std::optional<double> time_limit;
+  std::size_t point = 0;
+  std::size_t points = 1;
+  /// The rounds come from the run file.
+  bool is_replaying = false;
+  /// The point has ended, and waits for the last audits.
+  bool is_auditing = false;
+  /// Samples a second, lately, and what is left of this point at that rate, if that is known.
+  double rate = 0;
+  std::optional<double> seconds_left = {};
+};
+
+struct RunControl {
+  /// Where to keep a new run, so that it can be resumed and reported. It must not exist yet.
+  std::filesystem::path run_file = {};
+  /// With no `run_file`: keep it as the first free one of NAME-1.run, NAME-2.run, ...
+  bool picks_run_file = false;
+  /// A sampler of your own, in place of the job's method.
+  Sampler* sampler = nullptr;
+  /// Called often, on the thread that runs the job. Returning false interrupts the run.
+  std::function<bool(const Progress&)> on_progress = {};
+  /// Interrupts the run from any thread. An interrupted run returns its estimates so far.
+  std::stop_token stop = {};
+};
+
+}  // namespace dicemill

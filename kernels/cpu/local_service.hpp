@@ -1,0 +1,23 @@
+#pragma once
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// The process behind a LocalExecutor. The two speak in strings, each after its length. The process
+// gets a number of threads, and the paths of the shape, the code and the data, and answers with an
+// empty string. Then, again and again, it gets a round (empty: the same as before) and the two ends
+// of a range in decimal, and answers with the reply.
+
+namespace dicemill {
+
+/// Serves this socket until it is closed, and then ends the process.
+[[noreturn]] void serve_locally(int socket);
+
+/// If the other end is gone, reading will tell.
+void send_strings(int socket, std::initializer_list<std::string_view> strings);
+/// Nothing at the end of the stream.
+std::optional<std::string> receive_string(int socket);
+
+}  // namespace dicemill

@@ -1,0 +1,175 @@
+#include "sampler/run/job_runner.hpp"
+
+#include <algorithm>
+
+#include "common/base/error.hpp"
+#include "sampler/calls/program_files.hpp"
+#include "sampler/job/goal.hpp"
+#include "sampler/job/sweep.hpp"
+#include "sampler/methods/methods.hpp"
+#include "sampler/results/advice.hpp"
+#include "sampler/run/job_run.hpp"
+#include "sampler/run/loaded_model.hpp"
+#include "sampler/store/points.hpp"
+#include "sampler/store/run_file.hpp"
+
+namespace dicemill {
+namespace {
+
+/// The method of a job whose sampler is a class in the caller's program.
+constexpr const char* callers_method = "custom";
+
+/// Each holds a process or a job on the farm. More stay only while threads use them all.
+constexpr std::size_t most_idle_models = 8;
+
+std::size_t count_open(const std::vector<Result>& points) {
+  return static_cast<std::size_t>(std::count_if(
+      points.begin(), points.end(), [](const Result& point) { return !point.is_final; }));
+}
+
+bool is_built_in(const Job& job, const RunControl& control) {
+  return control.sampler == nullptr && job.command.empty();
+}
+
+void mention_other_methods(const JobResult& all, RunFile& file, const Log& tell) {
+  for (std::size_t i = 0; i < all.points.size(); ++i) {
+    if (all.points[i].is_final) continue;
+    if (file.load_epoch(i).value_or(Epoch{}).methods == methods_version) continue;
+    tell(
+        "note: this run was begun by a release with other methods; it goes on with new samples, "
+        "and its estimate so far is pooled with theirs once they confirm it");
+    return;
+  }
+}
+
+/// Whatever ends the run, the work so far goes to the run file.
+void run_and_keep(JobResult& all, const JobContext& context) {
+  RunFile& file = *context.run_file;
+  context.farm.record_spans({file.load_clock(), [&](const Span& span) { file.save_span(span); }});
+  try {
+    run_open_points(all, context);
+  } catch (const std::exception&) {
+    try {
+      context.farm.finish_spans();
+      if (file.has_new_rounds()) file.flush(context.tell);
+    } catch (const Error&) {  // the first failure is the one to report
+    }
+    throw;
+  }
+  context.farm.finish_spans();
+  file.flush(context.tell);
+}
+
+JobResult with_advice(JobResult all) {
+  for (Result& point : all.points) advise(point, all.job.goal, all.run_file);
+  return all;
+}
+
+}  // namespace
+
+JobRunner::JobRunner(FarmAccess& access) : access_(access) {}
+
+JobRunner::~JobRunner() = default;
+
+std::unique_ptr<LoadedModel> JobRunner::load(const Job& job, const SourceFiles& stored,
+                                             bool has_run_file) {
+  std::unique_lock lock(mutex_);
+  const auto known = std::find_if(idle_.begin(), idle_.end(),
+                                  [&](const auto& model) { return model->fits(job, stored); });
+  if (known != idle_.end()) {
+    auto model = std::move(*known);
+    idle_.erase(known);
+    return model;
+  }
+  lock.unlock();
+  return std::make_unique<LoadedModel>(access_, job, stored, has_run_file);
+}
+
+void JobRunner::keep(std::unique_ptr<LoadedModel> model) {
+  model->farm().cancel_rounds();
+  const std::lock_guard lock(mutex_);
+  idle_.push_front(std::move(model));
+  if (idle_.size() > most_idle_models) idle_.pop_back();
+}
+
+JobResult JobRunner::run(Job job, const RunControl& control) {
+  const TimePoint start = Clock::now();
+  const auto made = control.sampler == nullptr ? make_sampler(job, access_.tell) : nullptr;
+  Sampler& sampler = made ? *made : *control.sampler;
+  if (!made) job.method = callers_method;
+  job.goal = with_defaults(job.goal, sampler.ends_by_itself());
+  JobResult all{.job = std::move(job)};
+  for (std::size_t i = 0; i < count_points(all.job.sweep); ++i) {
+    all.points.push_back(unstarted(all.job, i));
+  }
+
+  const bool has_run_file = !control.run_file.empty() || control.picks_run_file;
+  auto model = load(all.job, {}, has_run_file);
+  JobContext context{sampler,
+                     model->begin_run(has_run_file),
+                     model->farm(),
+                     model->derived(),
+                     nullptr,
+                     control,
+                     start,
+                     access_.tell,
+                     is_built_in(all.job, control)};
+  if (has_run_file) {
+    all.job.program_files = hash_program_files(all.job);
+    RunFile file(control.run_file, all.job, model->sources());
+    context.run_file = &file;
+    all.run_file = file.path();
+    try {
+      run_and_keep(all, context);
+    } catch (const InputError&) {
+      if (!file.has_new_rounds()) fs::remove(file.path());
+      throw;
+    }
+  } else {
+    // If a device is found wrong, a local run does without this, and starts its point again.
+    const auto scratch = access_.token ? std::make_unique<RunFile>() : nullptr;
+    context.run_file = scratch.get();
+    run_open_points(all, context);
+  }
+  if (all.job.model.programs.empty()) keep(std::move(model));
+  return with_advice(std::move(all));
+}
+
+JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,
+                            const RunControl& control) {
+  const TimePoint start = Clock::now();
+  RunFile file(run_file);
+  auto [stored_job, sources] = file.load_job();
+  JobResult all{.job = std::move(stored_job), .run_file = run_file};
+  Job& job = all.job;
+  job.goal = raised(job.goal, changes);
+  file.save_goal(job);
+  if (changes.time_limit_seconds) job.goal.time_limit_seconds = changes.time_limit_seconds;
+  const bool asks_for_more =
+      changes.rel_error || changes.abs_error || changes.samples || changes.time_limit_seconds;
+
+  for (std::size_t i = 0; i < count_points(job.sweep); ++i) {
+    Result& point = all.points.emplace_back(file.load_result(i).value_or(unstarted(job, i)));
+    point.parameters = values_at(job.sweep, i);
+    // One that has used up its time goes on only if it is asked to.
+    point.is_final |= point.status == Status::completed && !asks_for_more;
+    if (!point.is_final) point.status = Status::interrupted;
+  }
+  if (count_open(all.points) == 0) return with_advice(std::move(all));
+
+  check_program_files(job);
+  if (job.method == callers_method && control.sampler == nullptr) {
+    throw InputError("{} was begun by a program with a sampler of its own; resume it with that one",
+                     run_file.string());
+  }
+  const auto made = control.sampler == nullptr ? make_sampler(job, access_.tell) : nullptr;
+  if (is_built_in(job, control)) mention_other_methods(all, file, access_.tell);
+  auto model = load(job, sources, true);
+  run_and_keep(all,
+               {made ? *made : *control.sampler, model->begin_run(true), model->farm(),
+                model->derived(), &file, control, start, access_.tell, is_built_in(job, control)});
+  if (job.model.programs.empty()) keep(std::move(model));
+  return with_advice(std::move(all));
+}
+
+}  // namespace dicemill

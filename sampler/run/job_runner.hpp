@@ -1,0 +1,40 @@
+#pragma once
+
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "common/client/farm_access.hpp"
+#include "dicemill/progress.hpp"
+#include "dicemill/result.hpp"
+#include "kernels/compiler/source_files.hpp"
+
+namespace dicemill {
+
+class LoadedModel;
+
+/// Starts and resumes jobs, from any thread, and keeps the latest models loaded. Both calls throw
+/// an InputError before any work is done, or an Error if the model, the farm or the run file fails.
+class JobRunner {
+ public:
+  /// The access must outlive this.
+  explicit JobRunner(FarmAccess& access);
+  JobRunner(const JobRunner&) = delete;
+  JobRunner& operator=(const JobRunner&) = delete;
+  ~JobRunner();
+
+  /// The job has been checked.
+  JobResult run(Job job, const RunControl& control);
+  JobResult resume(const fs::path& run_file, const Goal& changes, const RunControl& control);
+
+ private:
+  std::unique_ptr<LoadedModel> load(const Job& job, const SourceFiles& stored, bool has_run_file);
+  void keep(std::unique_ptr<LoadedModel> model);
+
+  FarmAccess& access_;
+  std::mutex mutex_;
+  /// The latest first.
+  std::list<std::unique_ptr<LoadedModel>> idle_;
+};
+
+}  // namespace dicemill
