@@ -6,6 +6,7 @@
 
 #include "kernels/wide.hpp"
 #include "sampler/estimates/deviations.hpp"
+#include "sampler/search/scouts.hpp"
 #include "sampler/search/weights.hpp"
 
 namespace dicemill {
@@ -72,21 +73,13 @@ void add_ends(const Lead& ridge, std::vector<Lead>& leads) {
   }
 }
 
-/// Sends scouts around each Gaussian. Off a ridge's crest the model falls fast, so the highest
-/// scout that nothing reaches yet lies where the ridge goes on, however it bends there.
-void add_crests(Prober& prober, const Coverage& coverage, const std::vector<Peak>& gaps,
-                std::span<const Lead> parts, std::vector<Lead>& leads) {
-  const Space& space = *coverage.space;
-  const std::size_t each = prober.fitting(1024, parts.size());
-  if (each < DM_LANES || !prober.can_afford(each * parts.size())) return;
-  std::vector<Probe> scouts;
-  for (const Lead& part : parts) {
-    Probe& scout = scouts.emplace_back(part.probe);
-    for (double& width : scout.widths) width *= 1 + 4 / std::sqrt(space.axes());
-  }
-  Looks looks = prober.look(scouts, each);
+/// For each group of looks, moves its part to the highest sample that nothing reaches yet. Adds
+/// those that promise enough mass.
+void add_highest(Looks looks, const Coverage& coverage, const std::vector<Peak>& gaps,
+                 std::span<const Lead> parts, std::vector<Lead>& leads) {
+  const std::size_t each = looks.each;
   discount(looks, coverage, gaps, 2 * gap_weight);  // its own samples show a shallower gap
-  const std::vector<double> stretches = space.link_stretches(looks.linked);
+  const std::vector<double> stretches = parts.front().probe.space->link_stretches(looks.linked);
   std::vector<double> promises(parts.size());
   std::vector<std::size_t> highest(parts.size());
   for (std::size_t i = 0; i < parts.size(); ++i) {
@@ -107,6 +100,21 @@ void add_crests(Prober& prober, const Coverage& coverage, const std::vector<Peak
   }
 }
 
+/// Sends scouts around each Gaussian. Off a ridge's crest the model falls fast, so the highest
+/// scout that nothing reaches yet lies where the ridge goes on, however it bends there.
+void add_crests(Prober& prober, const Coverage& coverage, const std::vector<Peak>& gaps,
+                std::span<const Lead> parts, std::vector<Lead>& leads) {
+  const Space& space = *coverage.space;
+  const std::size_t each = prober.fitting(1024, parts.size());
+  if (each < DM_LANES || !prober.can_afford(each * parts.size())) return;
+  std::vector<Probe> scouts;
+  for (const Lead& part : parts) {
+    Probe& scout = scouts.emplace_back(part.probe);
+    for (double& width : scout.widths) width *= 1 + 4 / std::sqrt(space.axes());
+  }
+  add_highest(prober.look(scouts, each), coverage, gaps, parts, leads);
+}
+
 /// Where the ridges that these Gaussians lie along may go on. Only the first few have
 /// their ends tried, which is what finds a ridge in many dimensions.
 std::vector<Lead> leads_beyond(Prober& prober, const Coverage& coverage,
@@ -122,6 +130,17 @@ std::vector<Lead> leads_beyond(Prober& prober, const Coverage& coverage,
 }
 
 }  // namespace
+
+std::vector<Lead> leads_along_axes(Prober& prober, const Coverage& coverage, Lead part) {
+  part.probe = part.probe.unsheared();
+  const std::vector<Probe> scouts = line_scouts(part.probe);
+  const std::size_t each = prober.fitting(512, scouts.size());
+  std::vector<Lead> leads;
+  if (!part.probe.is_precise() || each < DM_LANES || !prober.can_afford(each * scouts.size()))
+    return leads;
+  add_highest(prober.look(scouts, each), coverage, {}, std::vector(scouts.size(), part), leads);
+  return leads;
+}
 
 std::vector<Peak> find_gaps(Prober& prober, const Coverage& coverage, std::vector<Lead> leads,
                             ReferencePoints& reference_points) {

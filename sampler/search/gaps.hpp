@@ -19,6 +19,10 @@ struct Coverage {
   std::vector<Lead> ridge = {};
 };
 
+/// Where the proposal misses a twin of this Gaussian, which is in the normal space, straight along
+/// one axis. A model that squares a coordinate has such a twin at the other sign.
+std::vector<Lead> leads_along_axes(Prober& prober, const Coverage& coverage, Lead part);
+
 /// Finds the mass that a proposal hardly reaches: the tip of a thin ridge, or the neck of a funnel.
 /// The proposal's own samples show no more of it than a heavy weight at its edge. So Gaussians
 /// start from the leads and are fitted to just that mass, and each one found is a lead for the

@@ -294,6 +294,13 @@ bool Search::find_gaps(Coverage coverage, std::vector<Lead> leads) {
     leads.push_back(coverage.ridge.empty() ? in_best_space(lead)
                                            : Lead{lead.probe.in(*coverage.space), lead.output});
   }
+  // The first search may have seen only the foot of a ridge, far from where most of it lies.
+  if (!coverage.ridge.empty() && is_worth_fitting(coverage.ridge.back())) {
+    const Lead& heaviest = coverage.ridge.back();
+    for (const Lead& lead :
+         leads_along_axes(prober_, coverage, {heaviest.probe.in(normal_), heaviest.output}))
+      leads.push_back({lead.probe.in(*coverage.space), lead.output});
+  }
   for (std::vector<Lead>* all : {&leads, &coverage.ridge})
     std::erase_if(*all, [&](const Lead& lead) { return !is_worth_fitting(lead); });
   const std::vector<Peak> gaps = dicemill::find_gaps(prober_, coverage, leads, reference_points_);

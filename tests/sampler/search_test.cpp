@@ -95,6 +95,13 @@ TEST_CASE("a ridge is followed through its hairpin bends") {
   CHECK(errors_off(result.outputs[0], ridge.exact) < 4);
 }
 
+TEST_CASE("a twin peak is found, though the first search saw only the foot of the ridge") {
+  const Problem rosenbrock = hard_problem("rosenbrock_half_10d");
+  const Result result = Study(rosenbrock).run("auto", default_goal, 10);
+  CHECK(result.status == Status::converged);
+  CHECK(errors_off(result.outputs[0], rosenbrock.exact) < 4);
+}
+
 TEST_CASE("a pole in an input's tail diverges") {
   const JobOverrides speed = {.set = {"inputs.v = { normal = { mean = 15, sd = 5 } }"}};
   const Problem time = {.job = expression_job("100 / fabs(v)", {}, {}, speed)};
