@@ -1,6 +1,7 @@
-// What audits cost: the samples that devices do twice, and all the CPU time of the submitter, which
-// checks a lone worker. Both are shares of the same run, so a host's changing speed drops out. The
-// optional argument is the run's seconds.
+// What audits cost: the samples that workers compute twice, plus all of the submitter's CPU time,
+// since the submitter does the audits when there is only one worker. Both are measured as shares of
+// one run, so changes in the machine's speed cancel out. The optional argument is the run's
+// seconds.
 #include <sys/resource.h>
 
 #include <list>
@@ -14,7 +15,7 @@
 namespace dicemill {
 namespace {
 
-/// Of the children that have ended, with their own.
+/// The CPU time of our children that have ended, and of their descendants.
 double cpu_seconds_of_children() {
   rusage used{};
   getrusage(RUSAGE_CHILDREN, &used);
@@ -44,7 +45,7 @@ void measure_audits(Report& report, int worker_count, int seconds) {
   for (int i = 0; i < worker_count; ++i) workers.emplace_back(broker, fmt::format("worker-{}", i));
   constexpr int short_seconds = 3;
   cost_of_run(broker, short_seconds);  // fills the cache
-  // Starting the command is no cost of audits.
+  // The command's start has nothing to do with audits, so it is subtracted.
   const double start_up = cost_of_run(broker, short_seconds).submitter_seconds;
   const Cost cost = cost_of_run(broker, short_seconds + seconds);
   const double submitter_share = (cost.submitter_seconds - start_up) / (seconds * worker_count);

@@ -85,12 +85,12 @@ double median_trip(std::vector<Trip> trips) {
 
 struct BulkOutcome {
   double megabits = 0;
-  /// Repeated or with wrong bytes. One that is lost stalls the job, which ends the benchmark.
+  /// Items that came twice or with wrong bytes. A lost item would stall the job, and so fail it.
   std::uint64_t bad_items = 0;
 };
 
 struct Jobs {
-  /// Each round waits for the one before.
+  /// The synchronised job: each round starts when the one before has ended.
   [[nodiscard]] std::vector<Trip> synchronise(ChannelMode mode, TimePoint start) const {
     Client client(parse_token(token));
     const JobId job = open_in_mode(client, "sync", mode);
@@ -104,7 +104,7 @@ struct Jobs {
     return trips;
   }
 
-  /// An item takes three quarters as long to compute as to send.
+  /// The bulk job. An item takes three quarters as long to compute as to send.
   [[nodiscard]] BulkOutcome postprocess(ChannelMode mode, TimePoint start) const {
     constexpr std::uint64_t items = 64;
     const std::string payload =
@@ -153,7 +153,8 @@ struct Jobs {
     return {trip, megabits};
   }
 
-  // It has taken effect once 21 round trips in a row have a median under `quick` milliseconds.
+  // Changes a running job to latency mode. The change counts as in effect once 21 round trips in a
+  // row have a median under `quick` milliseconds.
   void tune_midway(Report& report, double quick) const {
     const TimePoint start = Clock::now() + warm_up;
     auto bulk =

@@ -28,7 +28,7 @@ void wait_until(const auto& condition) {
 
 class ScriptedFarm {
  public:
-  /// Its name is also its tag.
+  /// The worker's name is also its tag, so that a job can ask for it.
   Child& add_worker(const std::string& name) {
     Child& worker = workers_.emplace_back(
         Command{.arguments = {own_program(), "worker", broker.token("worker"), name}});
@@ -63,7 +63,8 @@ class ScriptedFarm {
   Client client{token_};
 };
 
-// Until the item starts on the other worker, be it as a lost range or as a straggler's twin.
+// The seconds from signalling a worker until its item starts on the other one, either because the
+// broker gave the worker up, or because it duplicated a late range.
 double seconds_until_running_elsewhere(int signal) {
   ScriptedFarm farm;
   const Child& ada = farm.add_worker("ada");
@@ -99,7 +100,7 @@ double worst_of_trials(double (*measure)(int), int signal) {
   return worst;
 }
 
-// From the submission to the last result, so the first small ranges and the tail count too.
+// Timed from the submission to the last result, so that the slow start and the end count too.
 double share_of_summed_rate() {
   struct Kind {
     std::string name;

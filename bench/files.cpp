@@ -85,7 +85,8 @@ class FileBench {
     throw Error("the other job got no answer");
   }
 
-  // Returns the round trips meanwhile. Its input stays open until every worker has the file.
+  // Ships the file with `map`, whose input stays open until every worker has it. Returns the other
+  // job's round trips during that time.
   std::vector<double> ship() {
     Pipe input;
     const Capture out;
@@ -115,7 +116,8 @@ class FileBench {
   }
 
   [[nodiscard]] double copies_written(const Child& process) const {
-    // Of its main thread, which stores the chunks. That of the process counts its children too.
+    // Read the count of the main thread, which stores the chunks. The process's own count would
+    // include what its children wrote.
     const std::string file = fmt::format("task/{}/io", process.id());
     return process_figure(process.id(), file, "wchar:") / static_cast<double>(size_);
   }

@@ -1,6 +1,6 @@
-// Whether the ledger finds planted delays. One real run on three worker processes has a round for
-// each, and this program's own clock says what was planted. The model is this program too, serving
-// points that sleep, so that a small machine can stand in for a pool.
+// Whether the ledger finds delays that we plant. One real run on three worker processes has a round
+// for each kind of delay, and this program times each delay itself. This program is also the model:
+// its points only sleep, so that a small machine can stand in for a pool.
 
 #include "cli/imbalance/ledger.hpp"
 
@@ -22,16 +22,16 @@
 namespace dicemill {
 namespace {
 
-/// Long beside the real start of an executor and a program, which is loading too.
+/// The real start of an executor also counts as loading, so the planted delay must be much longer.
 constexpr double seconds_to_load = 2.5;
-/// Were points shorter than the load, or uneven, the broker would add duplicates of its own.
+/// Points are equal, and longer than the load. Otherwise the broker would duplicate late ones.
 constexpr double usual_seconds = 3;
 
 void sleep_seconds(double seconds) {
   std::this_thread::sleep_for(std::chrono::duration<double>(seconds));
 }
 
-/// A point sleeps for its first coordinate. With a second above 1, its first try hangs.
+/// A point sleeps for x[0] seconds. If x[1] is above 1, the first attempt at it hangs instead.
 void serve_sleeping_points(const char* mark) {
   sleep_seconds(seconds_to_load);
   dicemill_points batch = {};
@@ -105,7 +105,8 @@ class Planter final : public Sampler {
   double device_seconds = 0;
 
  private:
-  /// Returns when `status` shows it.
+  /// Runs an owner's command for the worker bob, and returns the time when `status` shows its
+  /// effect.
   TimePoint steer_bob(const std::string& command, std::string_view state, bool has_state) {
     const Finished done = run_command({{DICEMILL_PROGRAM, command, "--owner-dir", owner_folder_}});
     const auto shows = [&] {

@@ -58,7 +58,7 @@ double cores_used_by(pid_t worker, Duration window) {
 std::size_t cores_held_by(pid_t worker) {
   Cpus cpus;
   for (const pid_t process : family_of(worker)) {
-    // Only what computes counts: not what is stopped, nor what supervises.
+    // Count only executors that can run: not stopped ones, and not the worker itself.
     if (process == worker || !any_runnable({process})) continue;
     const Cpus allowed = allowed_cpus(process);
     cpus.insert(cpus.end(), allowed.begin(), allowed.end());
@@ -66,7 +66,7 @@ std::size_t cores_held_by(pid_t worker) {
   return physical_cores(cpus, "/").size();
 }
 
-/// Until the worker has held at most this many cores for a while.
+/// The seconds until the worker is down to `most` cores and stays there.
 double seconds_to_give_back(pid_t worker, std::size_t most, Duration patience) {
   const TimePoint start = Clock::now();
   TimePoint last_over = start;

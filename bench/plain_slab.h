@@ -12,7 +12,7 @@ struct slab {
   double albedo, anisotropy, thickness;
 };
 
-// Counts of photons, from which their errors follow too.
+// Counts of photons. A count also gives its own error, so no sums of squares are kept.
 struct slab_fates {
   long reflected, transmitted, absorbed;
   long by_depth[slab_bins];

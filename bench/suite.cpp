@@ -25,7 +25,7 @@ struct Settings {
   bool verbose = false;
 };
 
-/// A problem's runs. The pulls are those of the converged ones: true errors over stated ones.
+/// A problem's runs. A pull is a converged run's true error divided by its stated error.
 struct Runs {
   std::vector<double> pulls;
   std::map<std::string_view, int> other_endings;

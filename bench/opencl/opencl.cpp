@@ -85,7 +85,7 @@ Round plain_round(const Model& model, double samples, double strands = 32) {
   return round;
 }
 
-/// As `regions` has it: a box for every few samples. These are slices of the first axis.
+/// A round like those of `regions`, with a box for every few samples. The boxes slice one axis.
 Round round_of_boxes(const Model& model, double samples) {
   const double boxes = std::min(std::ceil(samples / 256), 1e5);
   Round round = plain_round(model, samples, boxes);
@@ -137,7 +137,7 @@ void check_ours(const Problem& problem, const Round& round, const OurRun& run, R
   check_mean(problem, "our", static_cast<double>(sum) / samples, samples);
 }
 
-/// Takes turns, which keeps a machine's changing moods out of the ratios, and returns medians.
+/// Returns medians. The kernels take turns, so that changes in the machine's speed cancel out.
 nlohmann::json measure(const Problem& problem, const Device& device) {
   const CompiledModel compiled(problem.model);
   const auto load = [&](const Device& on) {
@@ -158,7 +158,7 @@ nlohmann::json measure(const Problem& problem, const Device& device) {
   }
   const Round plain = plain_round(model, rate * turn_seconds);
   const Round boxes = round_of_boxes(model, rate * turn_seconds);
-  // A CPU would take long over a GPU's whole turn.
+  // The CPU checks the results, and would be slow on as many samples as a GPU does in a turn.
   const double checked = std::min(rate * turn_seconds, 5e7);
   for (const Round& round : {plain_round(model, checked), round_of_boxes(model, checked)}) {
     check_ours(problem, round, run_ours(*ours, round), *cpu);

@@ -27,7 +27,7 @@ class CrowdMember {
 
   [[nodiscard]] int descriptor() const { return socket_.get(zmq::sockopt::fd); }
 
-  /// Due after each send too: the descriptor signals again only once a receive has found nothing.
+  /// Call this after each send too: libzmq signals new input only after a receive has found none.
   void serve() {
     for (zmq::message_t frame; socket_.recv(frame, zmq::recv_flags::dontwait);) {
       handle(wire::decode(frame.to_string_view()));

@@ -27,7 +27,7 @@ class IdleWorkers {
     }
   }
 
-  /// Returns the seconds until each has been welcomed, after the last call.
+  /// Returns the seconds until the broker has welcomed every link anew.
   double serve_until_all_joined() {
     const TimePoint start = Clock::now();
     for (welcomes_ = 0; welcomes_ < links_.size() || !have_all_joined(); serve_each()) {
@@ -83,7 +83,7 @@ std::string measure_idle(std::size_t connections) {
 
   const TimePoint start = Clock::now();
   const double before = cpu_seconds_of(broker.process().id());
-  workers.serve_for(8s);  // the broker beats once in that time
+  workers.serve_for(8s);  // long enough for one heartbeat from the broker
   const double cores =
       (cpu_seconds_of(broker.process().id()) - before) / in_seconds(Clock::now() - start);
   const double megabytes = peak_megabytes_of(broker.process().id());

@@ -16,10 +16,10 @@ std::string measure_processes(std::size_t workers);
 std::string measure_idle(std::size_t connections);
 std::string simulate_pools(double seconds);
 
-/// Those of a real broker.
+/// Measures a real broker's CPU time for a message and for a byte.
 simulator::Lan::Costs measure_costs();
 
-/// Of all its threads.
+/// The CPU time of all of the process's threads.
 double cpu_seconds_of(pid_t process);
 double peak_megabytes_of(pid_t process);
 

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::size_t scattered_bytes = 18'000;
 
-// As the kernel has counted them; nothing if it is no TCP connection.
+// By the kernel's count. Nothing if the descriptor is not a TCP connection.
 std::optional<std::uint64_t> bytes_sent_on(int descriptor) {
   tcp_info info{};
   socklen_t size = sizeof info;
@@ -44,7 +44,7 @@ class Scatterer {
     client_.add_variant(job_, {{"crowd"}});
     data_.resize(count);
     fill(stamp_bytes);
-    // The first rounds go to those that have loaded the job.
+    // Early rounds reach only the connections that have loaded the job, so repeat until all have.
     if (!eventually([&] { return scatter(); })) throw Error("no round reached every connection");
   }
 
@@ -58,7 +58,7 @@ class Scatterer {
     }
   }
 
-  /// Each gets data of its own. False if any connection did the part of another.
+  /// Sends different data to each connection. False if one of them got more than one item.
   bool scatter() {
     for (std::size_t item = 0; item < data_.size(); ++item) {
       ++last_stamp_;
@@ -136,7 +136,7 @@ std::string measure_scatter(std::size_t connections) {
 
 simulator::Lan::Costs measure_costs() {
   constexpr std::size_t connections = 256;
-  // A lease, its answer, and the result.
+  // Each item takes three messages: the lease, its answer, and the result for the client.
   constexpr double messages_per_worker = 3;
   Scatterer farm(connections);
   const auto seconds_per_worker = [&](std::size_t bytes) {
