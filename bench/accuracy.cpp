@@ -105,7 +105,7 @@ std::string error_and_coverage(const Tally& tally) {
 }
 
 void methods(std::vector<Problem> problems, int seeds, Report& report) {
-  // With nothing to steer, all methods are one.
+  // A model with no coordinates leaves a method nothing to choose, so all methods agree on it.
   std::erase_if(problems, [](const Problem& problem) { return problem.job.model.axes() == 0; });
   const std::vector<std::string> names = method_names();
   const auto rows = table(
@@ -128,7 +128,7 @@ void methods(std::vector<Problem> problems, int seeds, Report& report) {
   report.below(worst.second, worst.first, 2);
 }
 
-/// A problem's compiled model, a point at a time, so that peers integrate the very same function.
+/// Calls a compiled model one point at a time, so that peers integrate the very same function.
 class Pointwise {
  public:
   Pointwise(const VariantFiles& files, std::size_t axes)
@@ -165,7 +165,7 @@ class Pointwise {
 void peers(std::vector<Problem> problems, int seeds) {
   std::erase_if(problems,
                 [](const Problem& problem) { return !error_targets.contains(problem.name); });
-  // On one thread, since Cuba keeps state of its own.
+  // One thread only, since Cuba has global state.
   table(
       problems, "           auto      GSL VEGAS     Cuba Vegas    Cuba, Sobol", 1,
       [&](const Problem& problem) {
@@ -178,9 +178,10 @@ void peers(std::vector<Problem> problems, int seeds) {
         const auto budget = static_cast<int>(problem.budget);
         for (int seed = 1; seed <= seeds; ++seed) {
           add(row[1], gsl_vegas(model.integrand(), problem.budget, seed));
-          add(row[2], cuba_vegas(model.integrand(), 0, budget, seed));
+          add(row[2], cuba_vegas(model.integrand(), {.seed = seed, .samples = budget}));
         }
-        add(row[3], cuba_vegas(model.integrand(), 0, budget, 0));  // the same every time
+        // Its Sobol points have no seed, so one run is all there is.
+        add(row[3], cuba_vegas(model.integrand(), {.seed = 0, .samples = budget}));
         return row;
       },
       error_and_coverage);

@@ -14,21 +14,23 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from task_peers import (
-    CASES,
     FLOOR,
-    HYPERQUEUE,
     INSTALL,
-    MPI,
+    SCRIPT,
+    SPIN,
+    Peer,
     install_python_peers,
     package_version,
+    program_peers,
     task_peers,
     version_from,
 )
 from turns import PROGRAMS, Entrant, Outcome, RunError, output_of, started, take_turns
 
 OURS = "Dicemill"
+# As in peers/workload.hpp.
+NOOP_BATCH_SIZES = [1, 256, 2048, 16384]
 SCATTER_SIZES = [100, 400, 500, 600, 800, 1024]
-TURNS = 3
 MET, MISSED, FAILED = 0, 1, 2
 
 
@@ -45,7 +47,8 @@ def ratio(top: float | None, bottom: float | None) -> float | None:
 class Page:
     """Prints the results, and keeps the exit status."""
 
-    def __init__(self) -> None:
+    def __init__(self, turns: int) -> None:
+        self.turns = turns
         self.status = MET
 
     def text(self, paragraph: str) -> None:
@@ -74,8 +77,8 @@ class Page:
         self.text(f"**FAILED:** {name}: {why}")
         self.status = FAILED
 
-    def measure(self, entrants: Sequence[Entrant], turns: int = TURNS) -> Outcome:
-        outcome = take_turns(entrants, turns)
+    def measure(self, entrants: Sequence[Entrant], turns: int = 0) -> Outcome:
+        outcome = take_turns(entrants, turns or self.turns)
         for name, why in outcome.failures.items():
             self.failure(name, why)
         return outcome
@@ -96,32 +99,16 @@ class Page:
             self.failure(f"`{command}`", f"exit status {status}")
 
 
-def compare_tasks(page: Page) -> None:
-    page.text("## Tasks")
-    peers = task_peers()
-    ours = Entrant(OURS, [[str(PROGRAMS / "bench_tasks"), case] for case in CASES])
-    outcome = page.measure([ours, *(peer.entrant for peer in peers if peer.version)])
-    keys = rate, trip, efficiency = "tasks_per_second", "microseconds", "efficiency"
-    singly = "singly_per_second"
+def over_best_peer(page: Page, ours: str, rates: dict[str, float], peers: list[Peer]) -> list[str]:
+    """The row of the target that our rate is twice the best of the peers' rates."""
+    names = [peer.entrant.name for peer in peers if peer.entrant.name in rates]
+    best = max(names, key=rates.__getitem__, default="none")
+    what = f"{ours}: its rate over the best peer's ({best})"
+    return page.target(what, ratio(rates.get(ours), rates.get(best)), least=2)
 
-    def ours_over(name: str, key: str, our_key: str = "") -> float | None:
-        return ratio(outcome.get(OURS, our_key or key), outcome.get(name, key))
 
-    rows = [[name, *(cell(outcome.get(name, key)) for key in keys)] for name in outcome.medians]
-    if OURS in outcome.medians:
-        rows.insert(1, [f"{OURS}, one `submit` a task", cell(outcome.get(OURS, singly)), "–", "–"])
-    page.table(["", "No-op tasks/s", "Round trip, µs", "Efficiency on 1 ms tasks"], rows)
-    page.targets(
-        page.target(f"No-op rate over {MPI}'s", ours_over(MPI, rate), least=1),
-        page.target("The same, one `submit` a task", ours_over(MPI, rate, singly), least=1),
-        page.target(f"No-op rate over {HYPERQUEUE}'s", ours_over(HYPERQUEUE, rate), least=5),
-        page.target("Round trip over the floor's", ours_over(FLOOR, trip), most=2),
-        page.target("Efficiency over the floor's", ours_over(FLOOR, efficiency), least=0.95),
-    )
-    notes = [
-        f"- {OURS}: `TaskFarm` with its defaults, a broker and two sandboxed workers of one "
-        "thread, with CURVE over TCP; no-op tasks are submitted in batches."
-    ]
+def describe_peers(page: Page, ours: str, peers: list[Peer]) -> None:
+    notes = [f"- {OURS}: {ours}."]
     for peer in peers:
         notes.append(
             f"- {peer.entrant.name} {peer.version}: {peer.settings}."
@@ -131,12 +118,73 @@ def compare_tasks(page: Page) -> None:
     page.text("\n".join(notes))
 
 
+def compare_tasks(page: Page) -> None:
+    page.text("## Tasks")
+    peers = task_peers()
+    ours = Entrant(OURS, [str(PROGRAMS / "bench_tasks")])
+    outcome = page.measure([ours, *(peer.entrant for peer in peers if peer.version)])
+    rates = {
+        name: [figures[f"batches_of_{size}"] for size in NOOP_BATCH_SIZES]
+        for name, figures in outcome.medians.items()
+    }
+    best = {name: max(values) for name, values in rates.items()}
+    page.table(
+        ["No-op tasks/s, in batches of", *map(cell, NOOP_BATCH_SIZES), "Our best over its best"],
+        [
+            [name, *map(cell, values), cell(ratio(best.get(OURS), best[name]))]
+            for name, values in rates.items()
+        ],
+    )
+    keys = trip, efficiency = "microseconds", "efficiency"
+    page.table(
+        ["", "One task's round trip, µs", "Efficiency on 1 ms tasks"],
+        [[name, *(cell(outcome.get(name, key)) for key in keys)] for name in outcome.medians],
+    )
+
+    def over_floor(key: str) -> float | None:
+        return ratio(outcome.get(OURS, key), outcome.get(FLOOR, key))
+
+    page.targets(
+        over_best_peer(page, OURS, best, peers),
+        page.target("Round trip over the floor's", over_floor(trip), most=2),
+        page.target("Efficiency over the floor's", over_floor(efficiency), least=0.95),
+    )
+    describe_peers(
+        page,
+        "`TaskFarm` with its defaults, a broker and two sandboxed workers of one thread, with "
+        "CURVE over TCP; one `submit` for each batch",
+        peers,
+    )
+
+
+def compare_programs(page: Page) -> None:
+    page.text("## A program for each task")
+    peers = program_peers()
+    ours = [
+        Entrant(name, [sys.executable, SCRIPT, kind, SPIN, str(PROGRAMS / "dicemill")])
+        for name, kind in [("`map` on a farm", "map-farm"), ("`map --local`", "map-local")]
+    ]
+    outcome = page.measure([*ours, *(peer.entrant for peer in peers if peer.version)])
+    rates = {name: figures["tasks_per_second"] for name, figures in outcome.medians.items()}
+    page.table(
+        ["", "Runs of `true` a second", "Efficiency on 1 ms programs"],
+        [[name, cell(rate), cell(outcome.get(name, "efficiency"))] for name, rate in rates.items()],
+    )
+    page.targets(*(over_best_peer(page, each.name, rates, peers) for each in ours))
+    describe_peers(
+        page,
+        "`dicemill map` with its defaults, on a broker and two sandboxed workers of one thread "
+        "with CURVE over TCP, and with `--local --threads=2`",
+        peers,
+    )
+
+
 def compare_scatter(page: Page) -> None:
     page.text("18 KB of distinct data to each connection, acknowledged; µs for each connection.")
     programs = {OURS: "bench_scale", FLOOR: "bench_floor"}
     outcome = page.measure(
         [
-            Entrant(f"{name}, {size}", [[str(PROGRAMS / program), "scatter", str(size)]])
+            Entrant(f"{name}, {size}", [str(PROGRAMS / program), "scatter", str(size)])
             for size in SCATTER_SIZES
             for name, program in programs.items()
         ]
@@ -159,7 +207,7 @@ def compare_scatter(page: Page) -> None:
 
     spread = ratio(max(if_whole(ours), default=None), min(if_whole(ours), default=None))
     page.targets(
-        page.target("Our dearest size over our cheapest", spread, most=1.25),
+        page.target("Our slowest size over our quickest", spread, most=1.25),
         page.target("Ours over the floor, at worst", max(if_whole(ratios), default=None), most=2),
         page.target("Copies of shared data", max(if_whole(copies), default=None), most=1.1),
     )
@@ -168,8 +216,8 @@ def compare_scatter(page: Page) -> None:
 def measure_many_workers(page: Page) -> None:
     page.text("A broker with many workers; one run of each.")
     program = str(PROGRAMS / "bench_scale")
-    idle = Entrant("4,096 idle connections", [[program, "idle", "4096"]])
-    job = Entrant("200 worker processes", [[program, "processes", "200"]])
+    idle = Entrant("4,096 idle connections", [program, "idle", "4096"])
+    job = Entrant("200 worker processes", [program, "processes", "200"])
     outcome = page.measure([idle, job], turns=1)
     page.targets(
         *(
@@ -219,13 +267,14 @@ def compare_opencl(page: Page) -> None:
 
 PARTS = {
     "tasks": compare_tasks,
+    "programs": compare_programs,
     "scale": compare_scale,
     "samples": compare_samples,
     "opencl": compare_opencl,
 }
 
 
-def describe_machine() -> str:
+def describe_machine(turns: int) -> str:
     cpu = Path("/proc/cpuinfo").read_text()
     model = re.search(r"^model name\s*: (.*)", cpu, re.MULTILINE)
     vectors = [name for flag, name in [("avx2", "AVX2"), ("avx512f", "AVX-512")] if flag in cpu]
@@ -236,7 +285,7 @@ def describe_machine() -> str:
         f"{', '.join(hardware)}; {platform.freedesktop_os_release()['PRETTY_NAME']}, Linux "
         f"{platform.release()}; load at the start {os.getloadavg()[0]:.1f}. "
         f"{OURS} {version_from(str(PROGRAMS / 'dicemill'), '--version')}. "
-        f"Medians of {TURNS} turns, each in a network namespace with only loopback."
+        f"Medians of {turns} turns, each in a network namespace with only loopback."
     )
 
 
@@ -246,7 +295,16 @@ def main() -> int:
         "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default: all"
     )
     parser.add_argument("--install", action="store_true", help="first install the Python peers")
+    parser.add_argument(
+        "--turns",
+        type=int,
+        default=3,
+        metavar="N",
+        help="for tasks, programs and scale; default: 3",
+    )
     options = parser.parse_args()
+    if options.turns < 1:
+        parser.error("--turns must be at least 1")
     for part in options.parts:
         if part not in PARTS:
             parser.error(f"there is no part {part!r}: choose from {', '.join(PARTS)}")
@@ -260,9 +318,9 @@ def main() -> int:
         except subprocess.CalledProcessError:
             parser.exit(FAILED, "That failed. Without --install, missing peers are skipped.\n")
 
-    page = Page()
+    page = Page(options.turns)
     page.text(f"# {OURS} beside its peers")
-    page.text(describe_machine())
+    page.text(describe_machine(options.turns))
     for part in dict.fromkeys(options.parts or PARTS):
         PARTS[part](page)
     return page.status

@@ -10,7 +10,7 @@ namespace dicemill {
 namespace {
 
 using Callback = int (*)(const int*, const double*, const int*, double*, void*, const int*);
-// Debian has no Cuba, so it is looked for when the benchmark runs, and this stands for its header.
+// Debian has no Cuba, so the library is loaded at run time. This declaration follows cuba.h.
 using Vegas = void (*)(int dimensions, int outputs, Callback, void* data, int points_per_call,
                        double rel_error, double abs_error, int flags, int seed, int fewest,
                        int most, int first_iteration, int increase, int batch, int grid,
@@ -27,12 +27,10 @@ int evaluate(const int* dimensions, const double* x, const int* /*outputs*/, dou
 
 }  // namespace
 
-std::optional<PeerRun> cuba_vegas(const Integrand& integrand, double rel_error, int samples,
-                                  int seed) {
+std::optional<PeerRun> cuba_vegas(const Integrand& integrand, const CubaSettings& settings) {
   static void* const library = dlopen("libcuba.so", RTLD_NOW);
   if (library == nullptr) return std::nullopt;
   setenv("CUBACORES", "0", 1);
-  // The iteration sizes are those of Cuba's own demonstration.
   PeerRun run;
   int spent = 0;
   int failed = 0;
@@ -40,8 +38,9 @@ std::optional<PeerRun> cuba_vegas(const Integrand& integrand, double rel_error, 
   const auto start = Clock::now();
   reinterpret_cast<Vegas>(dlsym(library, "Vegas"))(
       static_cast<int>(integrand.dimensions), 1, evaluate, const_cast<Integrand*>(&integrand), 1000,
-      rel_error, 0, 0, seed, 0, samples, 1000, 500, 1000, 0, nullptr, nullptr, &spent, &failed,
-      &run.mean, &run.error, &probability);
+      settings.rel_error, 0, 0, settings.seed, 0, settings.samples, settings.nstart,
+      settings.nincrease, 1000, 0, nullptr, nullptr, &spent, &failed, &run.mean, &run.error,
+      &probability);
   run.samples = static_cast<double>(spent);
   run.seconds = in_seconds(Clock::now() - start);
   return run;

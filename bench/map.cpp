@@ -1,6 +1,5 @@
-// How fast `dicemill map` runs `true`, beside GNU parallel, and whether its memory grows with its
-// input. Both get every core, and their start counts. The optional argument is the number of lines
-// of the long run.
+// Whether the memory of `dicemill map` grows with its input. The optional argument is the number of
+// lines of the long run. For its speed beside other programs, see `bench/run compare programs`.
 #include <fcntl.h>
 
 #include <thread>
@@ -39,27 +38,10 @@ MapRun run_on_lines(const std::vector<std::string>& command, std::uint64_t lines
   return run;
 }
 
-bool has_gnu_parallel() {
-  try {
-    return run_command({.arguments = {"parallel", "--version"}}).out.starts_with("GNU parallel");
-  } catch (const StartError&) {
-    return false;
-  }
-}
-
 bool measure_map(std::uint64_t lines) {
   const std::vector<std::string> ours = {DICEMILL_PROGRAM, "map", "--local", "--", "true"};
   Report report;
-  const std::uint64_t few = std::min<std::uint64_t>(lines, 5000);
-  if (has_gnu_parallel()) {
-    const double theirs = run_on_lines({"parallel", "true"}, few).lines_per_second;
-    const double rate = run_on_lines(ours, few).lines_per_second;
-    fmt::print("  {} lines: {:.0f} a second, and {:.0f} with GNU parallel\n", few, rate, theirs);
-    report.at_least("rate over GNU parallel's", rate / theirs, 3);
-  } else {
-    fmt::print("skipped GNU parallel, which is not installed\n");
-  }
-  // The short run too must fill the lines that `map` reads ahead.
+  // Even the short run needs enough lines to fill the buffer that `map` reads ahead.
   const std::uint64_t fewer = std::min(lines, std::max<std::uint64_t>(lines / 20, 35'000));
   const MapRun small = run_on_lines(ours, fewer);
   const MapRun large = fewer == lines ? small : run_on_lines(ours, lines);

@@ -13,8 +13,15 @@ class Report {
   void at_least(const std::string& what, double measured, double target) {
     add(what, measured, ">=", target, measured >= target);
   }
+  void at_most(const std::string& what, double measured, double target) {
+    add(what, measured, "<=", target, measured <= target);
+  }
   void below(const std::string& what, double measured, double target) {
     add(what, measured, "<", target, measured < target);
+  }
+  /// Prints a figure that is not judged.
+  static void aside(const std::string& what, double measured, const std::string& remark) {
+    fmt::print("{:<56}{:>9.3g}   ({})\n", what, measured, remark);
   }
   [[nodiscard]] bool all_met() const { return all_met_; }
 

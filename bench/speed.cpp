@@ -11,10 +11,11 @@
 #include <exception>
 #include <functional>
 #include <future>
-#include <nlohmann/json.hpp>
+#include <map>
 #include <set>
 
 #include "bench/cuba_peer.hpp"
+#include "bench/peers/lepage.hpp"
 #include "bench/plain_slab.h"
 #include "bench/report.hpp"
 #include "bench/timed_run.hpp"
@@ -50,12 +51,12 @@ const Problem slab_walk{"slab", 0.0973946};
 struct Entrant {
   std::string name;
   std::function<std::optional<PeerRun>()> run;
-  /// For a peer: how many times its rate ours should be.
+  /// For a peer: the target for our rate divided by its rate.
   double target = 0;
 };
 
 /// Runs each in turn, several times over, and returns the median of each one's samples per second;
-/// 0 if it is not installed. Taking turns keeps a machine's changing moods out of their ratios.
+/// 0 if it is not installed. They take turns so that changes in the machine's speed cancel out.
 std::vector<double> median_rates(const Problem& problem, const std::vector<Entrant>& entrants) {
   std::vector<std::array<double, repeats>> rates(entrants.size());
   for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
@@ -83,18 +84,11 @@ std::vector<double> median_rates(const Problem& problem, const std::vector<Entra
 }
 
 std::optional<PeerRun> lepage_vegas() {
-  const auto python = [](const Words& arguments) {
-    Words words = {"python3"};
-    words.insert(words.end(), arguments.begin(), arguments.end());
-    return run_command({.arguments = words});
-  };
-  static const bool is_installed = python({"-c", "import vegas"}).exit.succeeded();
-  if (!is_installed) return std::nullopt;
-  const Finished finished = python({DICEMILL_SOURCE_DIR "/bench/peers/lepage.py"});
-  if (!finished.exit.succeeded()) throw Error("lepage.py failed: {}", finished.err);
-  const auto result = nlohmann::json::parse(finished.out);
-  return PeerRun{
-      .mean = result.at("mean"), .samples = result.at("samples"), .seconds = result.at("seconds")};
+  const auto result = run_lepage("lepage.py");
+  if (!result) return std::nullopt;
+  return PeerRun{.mean = result->at("mean"),
+                 .samples = result->at("samples"),
+                 .seconds = result->at("seconds")};
 }
 
 PeerRun slab_in_plain_c() {
@@ -129,7 +123,7 @@ PeerRun executors_alone(const Problem& problem, unsigned executors, std::uint64_
                      .seconds = in_seconds(Clock::now() - start)};
     }));
   }
-  // Their rates add up: one that ends early could have gone on.
+  // Add their rates, since an executor that ends early would get more work on a farm.
   PeerRun all{.seconds = 1};
   for (auto& future : parts) {
     const PeerRun part = future.get();
@@ -139,20 +133,57 @@ PeerRun executors_alone(const Problem& problem, unsigned executors, std::uint64_
   return all;
 }
 
-void report_aside(const std::string& what, double figure, const std::string& remark) {
-  fmt::print("{:<56}{:>9.3g}   ({})\n", what, figure, remark);
+/// Whether a mean is within four times the relative error that was asked for.
+bool is_right(double mean, double rel_error) {
+  return std::fabs(mean / gaussian.exact - 1) <= 4 * rel_error;
+}
+
+/// Runs Cuba on the gaussian, and prints a row. Returns its seconds, if it reached the target with
+/// the right answer.
+std::optional<double> cuba_seconds(const CubaSettings& settings) {
+  const auto run = cuba_vegas(gaussian_example(), settings);
+  if (!run) return std::nullopt;
+  const bool counts =
+      run->error <= settings.rel_error * run->mean && is_right(run->mean, settings.rel_error);
+  fmt::print(
+      "  Cuba to {:.0e}, {:<9} nstart {:>7}, nincrease {:>6}: {:>5.2f} s, true error {:.1e}{}\n",
+      settings.rel_error, settings.seed == 0 ? "Sobol," : "Mersenne,", settings.nstart,
+      settings.nincrease, run->seconds, std::fabs(run->mean / gaussian.exact - 1),
+      counts ? "" : "; not counted");
+  std::fflush(stdout);
+  return counts ? std::optional(run->seconds) : std::nullopt;
+}
+
+/// Cuba's time to the right answer on the gaussian, with the best settings of a grid. A full run
+/// takes long, so the settings are ranked at a looser target, which needs a 16th of the samples.
+double tuned_cuba_seconds(double rel_error) {
+  constexpr std::array<std::array<int, 2>, 4> sizes = {
+      {{1000, 500}, {10'000, 10'000}, {100'000, 100'000}, {1'000'000, 0}}};
+  std::multimap<double, CubaSettings> by_seconds;
+  for (const int seed : {0, 1}) {
+    for (const auto& [nstart, nincrease] : sizes) {
+      const CubaSettings trial{
+          .seed = seed, .rel_error = 4 * rel_error, .nstart = nstart, .nincrease = nincrease};
+      if (const auto seconds = cuba_seconds(trial)) by_seconds.emplace(*seconds, trial);
+    }
+  }
+  for (auto& [trial_seconds, settings] : by_seconds) {
+    settings.rel_error = rel_error;
+    if (const auto seconds = cuba_seconds(settings)) return *seconds;
+  }
+  throw Error("no run of Cuba reached {} with the right answer", rel_error);
 }
 
 class Bench {
  public:
-  /// The first level is the one that the other cases use.
+  /// Peers are compared with each of these CPU levels. The other cases use the first.
   explicit Bench(Words levels) : levels_(std::move(levels)) { use_cache(cache_); }
 
   void compare_gaussian() {
     const Integrand integrand = gaussian_example();
     compare(gaussian, "vegas", 4e8,
             {{"GSL VEGAS", [&] { return gsl_vegas(integrand, 5'000'000); }, 10},
-             {"Cuba Vegas", [&] { return cuba_vegas(integrand, 0, 10'000'000, 1); }, 3},
+             {"Cuba Vegas", [&] { return cuba_vegas(integrand, {.samples = 10'000'000}); }, 3},
              {"Lepage's vegas", lepage_vegas, 10}});
   }
 
@@ -163,7 +194,7 @@ class Bench {
 
   void compare_slab() { compare(slab_walk, "plain", 5e7, {{"plain C", slab_in_plain_c, 1}}); }
 
-  /// Two workers, so that on two cores the broker and the submitter take their time from them.
+  /// With two workers on two cores, any CPU time of the broker or the submitter slows the job.
   void compare_farm() {
     const TestBroker broker;
     const TestWorker first(broker, "first");
@@ -186,8 +217,8 @@ class Bench {
          {"plain, a farm, start-up included", [&] { return whole; }}});
     report_.at_least("a TCP farm over its executors alone, after start-up", rates[1] / rates[0],
                      0.97);
-    report_aside("the same with start-up", rates[2] / rates[0],
-                 fmt::format("a job of {:.0f} s", whole.seconds));
+    Report::aside("the same with start-up", rates[2] / rates[0],
+                  fmt::format("a job of {:.0f} s", whole.seconds));
   }
 
   void compare_threads() {
@@ -198,20 +229,24 @@ class Bench {
   }
 
   void compare_time_to_target() {
-    // With its Sobol points Cuba ends in NaN before it gets there.
-    const auto cuba = cuba_vegas(gaussian_example(), 1e-5, 2'000'000'000, 1);
-    if (!cuba) return fmt::print("  gaussian to 1e-5, Cuba Vegas: skipped: not installed\n");
-    const double seconds =
-        cold_seconds(joined({"run", gaussian.file(), "--rel-error", "1e-5"}, local(levels_[0], 1)));
-    fmt::print("  gaussian to 1e-5: Cuba Vegas {:.1f} s; auto {:.2f} s, nothing cached\n",
-               cuba->seconds, seconds);
-    report_.at_least("gaussian to 1e-5: Cuba's time over ours", cuba->seconds / seconds, 20);
+    constexpr double rel_error = 1e-5;
+    if (!cuba_vegas(gaussian_example(), {.samples = 1000})) {
+      return fmt::print("  gaussian to 1e-5, Cuba Vegas: skipped: not installed\n");
+    }
+    const TimedRun run = cold_run(joined(
+        {"run", gaussian.file(), fmt::format("--rel-error={}", rel_error)}, local(levels_[0], 1)));
+    if (!run.has_converged || !is_right(run.mean, rel_error))
+      throw Error("auto did not converge to the right answer: it gives {}", run.mean);
+    const double cuba = tuned_cuba_seconds(rel_error);
+    fmt::print("  gaussian to 1e-5: Cuba at its best {:.2f} s; auto {:.2f} s, nothing cached\n",
+               cuba, run.seconds);
+    report_.at_least("gaussian to 1e-5: Cuba's time over ours", cuba / run.seconds, 2);
   }
 
   void time_cold_start() {
-    report_.below("seconds for integrate 'x[0]' --dim 1, nothing cached",
-                  cold_seconds({"integrate", "x[0]", "--dim", "1", "--local", "--device", "cpu"}),
-                  1);
+    report_.below(
+        "seconds for integrate 'x[0]' --dim 1, nothing cached",
+        cold_run({"integrate", "x[0]", "--dim", "1", "--local", "--device", "cpu"}).seconds, 1);
   }
 
   /// Whether every target was met.
@@ -266,23 +301,24 @@ class Bench {
         if (levels_[level] == "x86-64-v4") {
           report_.at_least(what, ratio, peers[peer].target);
         } else {
-          report_aside(what, ratio,
-                       fmt::format("{:g} is the target for AVX-512", peers[peer].target));
+          Report::aside(what, ratio,
+                        fmt::format("{:g} is the target for AVX-512", peers[peer].target));
         }
       }
     }
   }
 
-  double cold_seconds(const Words& arguments) {
-    std::array<double, repeats> times{};
-    for (double& seconds : times) {
+  /// The median of a few runs, each with an empty cache.
+  TimedRun cold_run(const Words& arguments) {
+    std::array<TimedRun, repeats> runs{};
+    for (TimedRun& run : runs) {
       const TemporaryDirectory empty;
       use_cache(empty);
-      seconds = timed_run(arguments).seconds;
+      run = timed_run(arguments);
     }
     use_cache(cache_);
-    std::ranges::sort(times);
-    return times[repeats / 2];
+    std::ranges::sort(runs, {}, &TimedRun::seconds);
+    return runs[repeats / 2];
   }
 
   Words levels_;

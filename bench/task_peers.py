@@ -7,13 +7,11 @@ from dataclasses import dataclass
 
 from turns import PROGRAMS, ROOT, VENV, Entrant
 
-CASES = ["noop", "roundtrip", "spin"]
 PYTHON = str(VENV / "bin" / "python")
 INSTALL = "bench/run compare --install"
-
+SCRIPT = str(ROOT / "bench" / "peers" / "peer_tasks.py")
+SPIN = str(PROGRAMS / "spin_task")
 FLOOR = "libzmq floor"
-MPI = "Open MPI"
-HYPERQUEUE = "HyperQueue"
 
 
 @dataclass(frozen=True)
@@ -46,52 +44,57 @@ def package_version(name: str) -> str:
 
 def floor() -> Peer:
     return Peer(
-        Entrant(FLOOR, [[str(PROGRAMS / "bench_floor"), case] for case in CASES]),
+        Entrant(FLOOR, [str(PROGRAMS / "bench_floor"), "tasks"]),
         version_from("pkg-config", "--modversion", "libzmq") or "(version unknown)",
-        "a bare ROUTER/DEALER broker with CURVE over TCP; one frame for each task",
+        "a bare ROUTER/DEALER broker with CURVE over TCP; one frame for each batch",
     )
 
 
-def open_mpi(name: str, transport: str, cases: list[str], in_words: str) -> Peer:
+def open_mpi(name: str, transport: str, in_words: str) -> Peer:
     program = PROGRAMS / "bench_mpi"
-    # Three ranks poll on what may be two cores, so one that finds nothing must give way.
+    # Three ranks poll on what may be two cores, so an idle one must yield its core.
     options = "-np 3 --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca pml ob1"
     options += f" --mca btl self,{transport}"
     on_loopback = "--allow-run-as-root --mca btl_tcp_if_include lo --mca oob_tcp_if_include lo"
     mpirun = ["mpirun", *options.split(), *on_loopback.split(), str(program)]
     return Peer(
-        Entrant(name, [[*mpirun, case] for case in cases]),
+        Entrant(name, mpirun),
         version_from("mpirun", "--version") if program.exists() else "",
-        f"{in_words}, not encrypted, with no broker; one message for each task; `{options}`",
+        f"{in_words}, not encrypted, with no broker; one message for each batch; `{options}`",
         "apt install libopenmpi-dev openmpi-bin",
     )
 
 
 def task_peers() -> list[Peer]:
-    script = str(ROOT / "bench" / "peers" / "peer_tasks.py")
-    spin = str(PROGRAMS / "spin_task")
+    """Those whose tasks are calls in a process that keeps running."""
     return [
         floor(),
-        open_mpi(MPI, "tcp", CASES, "a master and two workers over TCP"),
-        open_mpi(f"{MPI}, shared memory", "vader", CASES[:2], "the same within one host only"),
+        open_mpi("Open MPI", "tcp", "a master and two workers over TCP"),
+        open_mpi("Open MPI, shared memory", "vader", "the same within one host only"),
         Peer(
-            Entrant("Dask distributed", [[PYTHON, script, "dask"]]),
+            Entrant("Dask distributed", [PYTHON, SCRIPT, "dask"]),
             package_version("distributed"),
             "`LocalCluster` of two processes of one thread over TCP, not encrypted, no dashboard, "
-            "`worker-saturation: inf`; Python functions through `map` and `gather`",
+            "`worker-saturation: inf`; one Dask task for each batch, through `map` and `gather`",
             INSTALL,
         ),
+    ]
+
+
+def program_peers() -> list[Peer]:
+    """Those that start a program for each task."""
+    return [
         Peer(
-            Entrant(HYPERQUEUE, [[PYTHON, script, "hyperqueue", spin]]),
+            Entrant("HyperQueue", [PYTHON, SCRIPT, "hyperqueue", SPIN]),
             package_version("hyperqueue"),
-            "its Python package's `LocalCluster` with two workers of one core; one job, "
-            "in which each task is a program with no output files",
+            "its Python package's `LocalCluster` with two workers of one core; one job of tasks "
+            "with no output files, timed from when the server has it",
             INSTALL,
         ),
         Peer(
-            Entrant("GNU parallel", [[sys.executable, script, "parallel", spin]]),
+            Entrant("GNU parallel", [sys.executable, SCRIPT, "parallel", SPIN]),
             version_from("parallel", "--version"),
-            "`--plain --jobs=2 --ungroup --quote` with no network; each task is a program",
+            "`--plain --jobs=2 --ungroup --quote` with no network",
             "apt install parallel",
         ),
     ]

@@ -12,7 +12,7 @@
 namespace dicemill {
 namespace {
 
-/// Among a process and those of its descendants that are ours.
+/// The largest peak resident size among a process and its descendants named `dicemill`.
 double peak_megabytes(pid_t process) {
   double peak = 0;
   std::ifstream status(fmt::format("/proc/{}/status", process));
@@ -48,12 +48,14 @@ TimedRun timed_run(std::vector<std::string> arguments) {
   const Exit exit = child.wait();
   run.seconds = in_seconds(Clock::now() - start);
   watcher = {};
-  const bool fell_short = exit.status == 3;  // of a target that is there to be out of reach
+  // Runs that measure a rate are given a target that they cannot reach, and so exit with status 3.
+  const bool fell_short = exit.status == 3;
   if (!exit.succeeded() && !fell_short)
     throw Error("dicemill ended with {}: {}", exit.describe(), messages.text());
 
   const auto result = nlohmann::ordered_json::parse(out.text());
   run.mean = result.at("outputs").front().at("mean");
+  run.has_converged = result.at("status") == "converged";
   run.samples = result.at("samples");
   return run;
 }

@@ -8,6 +8,7 @@ namespace dicemill {
 struct TimedRun {
   /// Of the first output.
   double mean = 0;
+  bool has_converged = false;
   double samples = 0;
   /// From starting the command to its exit.
   double seconds = 0;

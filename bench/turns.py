@@ -22,10 +22,10 @@ Figures = dict[str, float]
 
 @dataclass(frozen=True)
 class Entrant:
-    """Its commands each print one JSON object of figures as their last line."""
+    """A program to compare. Its command prints one JSON object of figures as its last line."""
 
     name: str
-    commands: Sequence[Sequence[str]]
+    command: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def figures_of(command: Sequence[str]) -> Figures:
 
 
 def take_turns(entrants: Sequence[Entrant], turns: int) -> Outcome:
-    """Taking turns keeps a machine's changing moods out of the ratios of the medians."""
+    """Runs each in turn, so that a change in the machine's speed affects all of them alike."""
     seen: dict[str, dict[str, list[float]]] = {each.name: defaultdict(list) for each in entrants}
     failures = {}
     for turn in range(1, turns + 1):
@@ -101,7 +101,7 @@ def take_turns(entrants: Sequence[Entrant], turns: int) -> Outcome:
             if entrant.name in failures:
                 continue
             try:
-                figures = {k: v for each in entrant.commands for k, v in figures_of(each).items()}
+                figures = figures_of(entrant.command)
             except RunError as error:
                 failures[entrant.name] = str(error)
                 del seen[entrant.name]

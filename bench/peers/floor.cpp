@@ -8,6 +8,8 @@
 #include <cstring>
 #include <deque>
 #include <list>
+#include <memory>
+#include <numeric>
 #include <random>
 #include <zmq.hpp>
 
@@ -17,23 +19,20 @@
 namespace dicemill::peers {
 namespace {
 
-constexpr const char* floor_usage = "usage: bench_floor noop | roundtrip | spin | scatter N";
+constexpr const char* floor_usage = "usage: bench/run floor tasks | scatter N";
 
-/// Tasks that a worker holds at once. Short tasks need many, so that libzmq can fill its writes;
-/// long ones need few, so that the workers finish together.
-constexpr std::uint32_t noop_window = 512;
-constexpr std::uint32_t spin_window = 8;
 constexpr std::uint32_t scatter_window = 64;
 constexpr std::size_t scatter_bytes = 18'000;
 constexpr int most_connections = 10'000;
 
-/// Begins every message. A message is one frame, since CURVE seals each frame by itself.
+/// Begins every message; an array of tasks, data or answers follows. They share one frame, since
+/// CURVE encrypts each frame separately.
 struct Header {
   enum class Kind : std::uint32_t { client_hello, worker_hello, task, addressed_task, answer };
   Kind kind = Kind::task;
-  /// The workers to wait for, a worker's window, or the worker that a task is addressed to.
+  /// By kind: how many workers to wait for, how many batches a worker holds at once, or which
+  /// worker the data are for.
   std::uint32_t count = 0;
-  Task task;
 };
 using Kind = Header::Kind;
 
@@ -44,8 +43,18 @@ Header header_of(const zmq::message_t& message) {
   return header;
 }
 
-void send_header(zmq::socket_t& socket, const Header& header) {
-  socket.send(zmq::const_buffer(&header, sizeof header));
+template <typename Item>
+std::vector<Item> items_of(const zmq::message_t& message) {
+  std::vector<Item> items((message.size() - sizeof(Header)) / sizeof(Item));
+  std::memcpy(items.data(), message.data<char>() + sizeof(Header), items.size() * sizeof(Item));
+  return items;
+}
+
+void send_message(zmq::socket_t& socket, const Header& header, zmq::const_buffer body = {}) {
+  zmq::message_t message(sizeof header + body.size());
+  std::memcpy(message.data(), &header, sizeof header);
+  if (body.size() > 0) std::memcpy(message.data<char>() + sizeof header, body.data(), body.size());
+  socket.send(message, zmq::send_flags::none);
 }
 
 zmq::message_t next_frame(zmq::socket_t& socket) {
@@ -62,7 +71,7 @@ struct KeyPair {
   std::array<char, 41> secret{};
 };
 
-/// The windows bound the queues, so a high-water mark could only drop messages.
+/// The windows already limit the queues. A high-water mark would only risk dropping messages.
 zmq::socket_t unbounded_socket(zmq::context_t& context, zmq::socket_type type) {
   zmq::socket_t socket(context, type);
   socket.set(zmq::sockopt::linger, 0);
@@ -81,7 +90,7 @@ zmq::socket_t dealer(zmq::context_t& context, const std::string& address, const 
   return socket;
 }
 
-/// Hands each task to a worker with room in its window, and each answer to the one client.
+/// Hands each batch to a worker with room in its window, and the answers to the one client.
 class FloorBroker {
  public:
   /// Prints the address and the public key.
@@ -153,10 +162,13 @@ class FloorBroker {
 [[noreturn]] void work(const std::string& address, const std::string& key, std::uint32_t window) {
   zmq::context_t context;
   zmq::socket_t socket = dealer(context, address, key);
-  send_header(socket, {.kind = Kind::worker_hello, .count = window});
+  send_message(socket, {.kind = Kind::worker_hello, .count = window});
+  std::vector<std::uint64_t> answers;
   while (true) {
-    const Task task = header_of(next_frame(socket)).task;
-    send_header(socket, {.kind = Kind::answer, .task = {.number = perform(task)}});
+    const std::vector<Task> tasks = items_of<Task>(next_frame(socket));
+    answers.resize(tasks.size());
+    std::transform(tasks.begin(), tasks.end(), answers.begin(), perform);
+    send_message(socket, {.kind = Kind::answer}, zmq::buffer(answers));
   }
 }
 
@@ -169,16 +181,14 @@ class FloorBroker {
   const auto drain = [](zmq::socket_t& socket) {
     for (zmq::message_t data; socket.recv(data, zmq::recv_flags::dontwait);) {
       if (data.size() != sizeof(Header) + scatter_bytes) throw Error("the data are cut short");
-      Header answer{.kind = Kind::answer};
-      std::memcpy(&answer.task.number, data.data<char>() + data.size() - 8, 8);
-      send_header(socket, answer);
+      send_message(socket, {.kind = Kind::answer}, {data.data<char>() + data.size() - 8, 8});
     }
   };
   for (int i = 0; i < count; ++i) {
     zmq::socket_t& socket = sockets.emplace_back(dealer(context, address, key));
     epoll_event event{.events = EPOLLIN, .data = {.fd = i}};
     epoll_ctl(watched.get(), EPOLL_CTL_ADD, socket.get(zmq::sockopt::fd), &event);
-    send_header(socket, {.kind = Kind::worker_hello});
+    send_message(socket, {.kind = Kind::worker_hello});
     drain(socket);
   }
   std::array<epoll_event, 256> events{};
@@ -208,21 +218,22 @@ class FloorFarm {
     }
     socket_ = dealer(context_, address, key);
     socket_.set(zmq::sockopt::rcvtimeo, 20'000);
-    send_header(socket_, {.kind = Kind::client_hello, .count = connections});
+    send_message(socket_, {.kind = Kind::client_hello, .count = connections});
     next_frame(socket_);
   }
 
-  void submit(const Task& task) { send_header(socket_, {.kind = Kind::task, .task = task}); }
-
-  void submit_to(std::uint32_t worker, const std::uint64_t* data) {
-    const Header header{.kind = Kind::addressed_task, .count = worker};
-    zmq::message_t message(sizeof header + scatter_bytes);
-    std::memcpy(message.data(), &header, sizeof header);
-    std::memcpy(message.data<char>() + sizeof header, data, scatter_bytes);
-    socket_.send(message, zmq::send_flags::none);
+  void submit(const std::vector<Task>& batch) {
+    send_message(socket_, {.kind = Kind::task}, zmq::buffer(batch));
   }
 
-  std::uint64_t next_answer() { return header_of(next_frame(socket_)).task.number; }
+  void submit_to(std::uint32_t worker, const std::uint64_t* data) {
+    send_message(socket_, {.kind = Kind::addressed_task, .count = worker}, {data, scatter_bytes});
+  }
+
+  Answers next_answers() {
+    const auto numbers = items_of<std::uint64_t>(next_frame(socket_));
+    return {numbers.size(), std::reduce(numbers.begin(), numbers.end())};
+  }
 
  private:
   std::list<Child> children_;
@@ -242,18 +253,17 @@ std::string measure_scatter(std::uint32_t count) {
         owed += ++data[(sent + 1) * words - 1];
         farm.submit_to(sent, &data[sent * words]);
       }
-      owed -= farm.next_answer();
+      owed -= farm.next_answers().sum;
     }
     if (owed != 0) throw Error("the acknowledgements do not match the data");
   });
   return fmt::format(R"({{"microseconds_per_worker": {:.2f}}})", seconds / count * 1e6);
 }
 
-std::string measure_tasks(const std::string& name) {
-  const std::uint32_t window = name == "spin" ? spin_window : noop_window;
-  FloorFarm farm("--worker", worker_count, window, worker_count);
-  // Twice what the workers hold, so that the broker has the next task at hand.
-  return TaskTimer(farm).measure(name, std::uint64_t{2} * worker_count * window);
+std::unique_ptr<FloorFarm> farm_for(const Stream& stream) {
+  // The workers hold half of the batches, and the broker has the other half ready for them.
+  const std::uint32_t window = std::max(1U, stream.batches / 2 / worker_count);
+  return std::make_unique<FloorFarm>("--worker", worker_count, window, worker_count);
 }
 
 std::string run_floor(const std::vector<std::string>& words) {
@@ -267,7 +277,7 @@ std::string run_floor(const std::vector<std::string>& words) {
   if (words.size() == 4 && words[0] == "--connections") {
     acknowledge(words[1], words[2], std::stoi(words[3]));
   }
-  if (words.size() == 1 && is_task_case(words[0])) return measure_tasks(words[0]);
+  if (words.size() == 1 && words[0] == "tasks") return measure_tasks(farm_for);
   if (words.size() != 2 || words[0] != "scatter") throw Error("{}", floor_usage);
   const int count = std::atoi(words[1].c_str());
   if (count < 1 || count > most_connections || std::to_string(count) != words[1]) {

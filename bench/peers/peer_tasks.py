@@ -1,8 +1,10 @@
-"""Dask distributed, HyperQueue and GNU parallel on the tasks of bench_floor, with two workers.
+"""Times the task farms that Python can drive. Each has two workers, and prints one JSON object.
 
-usage: peer_tasks.py dask | hyperqueue SPIN-PROGRAM | parallel SPIN-PROGRAM
+usage: peer_tasks.py dask
+       peer_tasks.py hyperqueue|parallel SPIN-PROGRAM
+       peer_tasks.py map-farm|map-local SPIN-PROGRAM DICEMILL
 
-These take seconds to start, so one run measures all cases, and prints them as one JSON object.
+Dask runs the tasks of workload.hpp as Python functions. The others start a program for each task.
 """
 
 import json
@@ -12,41 +14,25 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from array import array
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
 WORKERS = 2
 SPIN_SECONDS = 1e-3
-MEASURED_SECONDS = 1.5
+NOOP_BATCH_SIZES = [1, 256, 2048, 16384]
+SPIN_BATCH_SIZE = 16
 TRUE = shutil.which("true") or "true"
 
-
-def seconds_of(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
+Figures = dict[str, float]
 
 
-def rate(seconds_for: Callable[[int], float]) -> float:
-    """Tasks per second in one large batch, whose size follows from a warm-up."""
-    count = max(200, int(MEASURED_SECONDS * 200 / seconds_for(200)))
+def rate(seconds_for: Callable[[int], float], warm_up: int, seconds: float) -> float:
+    """Items per second. A warm-up of that many items says how many will take about that long."""
+    count = max(warm_up, int(seconds * warm_up / seconds_for(warm_up)))
     return count / seconds_for(count)
-
-
-def rates(seconds_for: Callable[[bool, int], float]) -> dict[str, float]:
-    """`seconds_for` is told whether the tasks spin, and how many there are."""
-    return {
-        "tasks_per_second": rate(lambda count: seconds_for(False, count)),
-        "efficiency": rate(lambda count: seconds_for(True, count)) * SPIN_SECONDS / WORKERS,
-    }
-
-
-def round_trip(seconds_for_one: Callable[[], float]) -> dict[str, float]:
-    end = time.perf_counter() + MEASURED_SECONDS / 2
-    times = []
-    while time.perf_counter() < end:
-        times.append(seconds_for_one())
-    return {"microseconds": statistics.median(times) * 1e6}
 
 
 def noop(number: int) -> int:
@@ -60,7 +46,12 @@ def spin(number: int) -> int:
     return number
 
 
-def measure_dask() -> dict[str, float]:
+def run_batch(task: Callable[[int], int], numbers: range) -> bytes:
+    """The answers are packed, since Dask would take far longer over a list, item by item."""
+    return array("q", map(task, numbers)).tobytes()
+
+
+def measure_dask() -> Figures:
     import dask  # type: ignore[import-not-found]
     from distributed import Client, LocalCluster  # type: ignore[import-not-found]
 
@@ -73,19 +64,35 @@ def measure_dask() -> dict[str, float]:
         Client(cluster) as client,
     ):
 
-        def seconds_for(spins: bool, count: int) -> float:
+        def seconds_for(task: Callable[[int], int], size: int, count: int) -> float:
+            batches = [range(size * i, size * (i + 1)) for i in range(count)]
             start = time.perf_counter()
-            answers = client.gather(client.map(spin if spins else noop, range(count), pure=False))
+            answers = client.gather(client.map(partial(run_batch, task), batches, pure=False))
             seconds = time.perf_counter() - start
-            if answers != list(range(count)):
+            if [sum(array("q", answer)) for answer in answers] != [sum(batch) for batch in batches]:
                 sys.exit("the answers do not match the tasks")
             return seconds
 
-        seconds_for(False, 10)
-        return round_trip(lambda: seconds_for(False, 1)) | rates(seconds_for)
+        seconds_for(noop, 1, 10)
+        figures = {
+            "microseconds": 1e6 * statistics.median(seconds_for(noop, 1, 1) for _ in range(21))
+        }
+        for size in NOOP_BATCH_SIZES:
+            figures[f"batches_of_{size}"] = size * rate(partial(seconds_for, noop, size), 32, 0.3)
+        spins = SPIN_BATCH_SIZE * rate(partial(seconds_for, spin, SPIN_BATCH_SIZE), 8, 0.7)
+        return figures | {"efficiency": spins * SPIN_SECONDS / WORKERS}
 
 
-def measure_hyperqueue(spin_program: str) -> dict[str, float]:
+def program_rates(seconds_for: Callable[[str, int], float], spin_program: str) -> Figures:
+    """`seconds_for` runs the given program the given number of times."""
+    spins = rate(partial(seconds_for, spin_program), 150, 0.8)
+    return {
+        "tasks_per_second": rate(partial(seconds_for, TRUE), 300, 0.8),
+        "efficiency": spins * SPIN_SECONDS / WORKERS,
+    }
+
+
+def measure_hyperqueue(spin_program: str) -> Figures:
     from hyperqueue import Job  # type: ignore[import-not-found]
     from hyperqueue.cluster import LocalCluster, WorkerConfig  # type: ignore[import-not-found]
 
@@ -93,40 +100,92 @@ def measure_hyperqueue(spin_program: str) -> dict[str, float]:
         for _ in range(WORKERS):
             cluster.start_worker(WorkerConfig(cores=1))
         client = cluster.client()
-
         stamp = Path(folder, "stamp")
 
-        def seconds_for(spins: bool, count: int) -> float:
+        def seconds_for(program: str, count: int) -> float:
             job = Job(default_workdir=folder)
-            program = [spin_program if spins else TRUE]
-            tasks = [job.program(program, stdout=None, stderr=None) for _ in range(count)]
-            # wait_for_jobs looks only once a second, so a last task says when the others ended.
+            tasks = [job.program([program], stdout=None, stderr=None) for _ in range(count)]
+            # wait_for_jobs polls only once a second, so a last task records when the others ended.
             job.program(["date", "+%s.%N"], stdout=str(stamp), stderr=None, deps=tasks)
+            submitted = client.submit(job)
+            # A task array is submitted in next to no time, but this package has no arrays. To
+            # make up for that, the clock starts once the server has the job.
             start = time.time()
-            client.wait_for_jobs([client.submit(job)])  # raises if a task fails
+            client.wait_for_jobs([submitted])  # raises if a task fails
             return float(stamp.read_text()) - start
 
-        return rates(seconds_for)
+        return program_rates(seconds_for, spin_program)
 
 
-def measure_parallel(spin_program: str) -> dict[str, float]:
-    def seconds_for(spins: bool, count: int) -> float:
-        # With no output to keep in order, --ungroup spares it two files for each task.
-        command = ["parallel", "--plain", f"--jobs={WORKERS}", "--ungroup", "--quote"]
-        command.append(spin_program if spins else TRUE)
+def measure_command(command: list[str], spin_program: str) -> Figures:
+    """The command runs a program for each line of its input. Its own start is timed too."""
+
+    def seconds_for(program: str, count: int) -> float:
         lines = "".join(f"{number}\n" for number in range(count))
-        return seconds_of(lambda: subprocess.run(command, input=lines, text=True, check=True))
+        start = time.perf_counter()
+        subprocess.run([*command, program], input=lines, text=True, check=True)
+        return time.perf_counter() - start
 
-    return rates(seconds_for)
+    return program_rates(seconds_for, spin_program)
+
+
+@contextmanager
+def running(command: list[str], ready: str) -> Iterator[None]:
+    """Starts a command, and waits for it to print `ready`."""
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    ) as process:
+        try:
+            said = ""
+            for line in process.stdout or []:
+                said += line
+                if ready in line:
+                    break
+            else:
+                sys.exit(f"dicemill {command[1]} did not start: {said}")
+            yield
+        finally:
+            process.kill()
+
+
+def measure_map_on_farm(spin_program: str, dicemill: str) -> Figures:
+    with tempfile.TemporaryDirectory() as state, ExitStack() as farm:
+
+        def token(role: str) -> str:
+            command = [dicemill, "token", role, "--state", state]
+            return subprocess.check_output(command, text=True).strip()
+
+        # compare.py runs this in a network namespace of its own, where every port is free.
+        broker = [dicemill, "broker", "--listen=127.0.0.1:24700", "--state", state]
+        farm.enter_context(running(broker, "listening"))
+        worker = [dicemill, "worker", "--farm", token("worker"), "--dedicated"]
+        for number in range(WORKERS):
+            flags = ["--device=cpu", "--threads=1", f"--name=worker-{number}"]
+            farm.enter_context(running([*worker, *flags], "joined the farm"))
+        # The sandbox hides the build folder from the workers, so the program is shipped to them.
+        name = Path(shutil.copy(spin_program, ".")).name
+        command = [dicemill, "map", "--farm", token("submit"), "--file", name, "--"]
+        return measure_command(command, f"./{name}")
+
+
+def measure(arguments: list[str]) -> Figures:
+    match arguments:
+        case ["dask"]:
+            return measure_dask()
+        case ["hyperqueue", program]:
+            return measure_hyperqueue(program)
+        case ["parallel", program]:
+            # With no output to keep in order, --ungroup spares it two files for each task.
+            flags = ["--plain", f"--jobs={WORKERS}", "--ungroup", "--quote"]
+            return measure_command(["parallel", *flags], program)
+        case ["map-farm", program, dicemill]:
+            return measure_map_on_farm(program, dicemill)
+        case ["map-local", program, dicemill]:
+            flags = ["--local", f"--threads={WORKERS}", "--"]
+            return measure_command([dicemill, "map", *flags], program)
+        case _:
+            sys.exit(__doc__)
 
 
 if __name__ == "__main__":
-    match sys.argv[1:]:
-        case ["dask"]:
-            print(json.dumps(measure_dask()))
-        case ["hyperqueue", program]:
-            print(json.dumps(measure_hyperqueue(program)))
-        case ["parallel", program]:
-            print(json.dumps(measure_parallel(program)))
-        case _:
-            sys.exit(__doc__)
+    print(json.dumps(measure(sys.argv[1:])))
