@@ -9,6 +9,11 @@ target_link_libraries(bench_speed PRIVATE bench_peers test_support dicemill_samp
   nlohmann_json::nlohmann_json)
 add_dependencies(bench_speed dicemill)
 
+add_executable(bench_small small.cpp)
+target_link_libraries(bench_small PRIVATE test_support dicemill::dicemill
+  nlohmann_json::nlohmann_json)
+add_dependencies(bench_small dicemill)
+
 add_executable(bench_accuracy accuracy.cpp)
 target_link_libraries(bench_accuracy PRIVATE bench_peers dicemill_sampler)
 target_compile_definitions(bench_accuracy PRIVATE DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
