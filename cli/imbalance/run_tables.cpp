@@ -7,7 +7,7 @@
 
 #include "cli/imbalance/output.hpp"
 #include "cli/output/text_table.hpp"
-#include "common/input/table_cells.hpp"
+#include "common/input/csv/cells.hpp"
 
 namespace dicemill {
 namespace {

@@ -3,29 +3,26 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cctype>
+#include <charconv>
 #include <cmath>
 #include <optional>
-#include <span>
+#include <utility>
 
-#include "cli/imbalance/timings_header.hpp"
 #include "common/base/error.hpp"
-#include "common/base/limits.hpp"
 #include "common/base/text.hpp"
+#include "common/input/csv/cells.hpp"
+#include "common/input/csv/reader.hpp"
 #include "common/input/plain_text.hpp"
-#include "common/input/table_cells.hpp"
-#include "common/input/table_lines.hpp"
-#include "common/input/table_marks.hpp"
-#include "common/input/table_splitter.hpp"
 
 namespace dicemill {
 namespace {
 namespace timings_file {
 
-using Cells = std::span<const std::string>;
+using Cells = CsvReader::Cells;
 
 // docs/imbalance.md lists these.
 constexpr std::size_t most_rows = 200'000'000;
-constexpr std::size_t most_title_lines = 1000;
 constexpr double largest_number = 1e15;
 
 constexpr std::string_view header_advice =
@@ -35,8 +32,16 @@ bool is_digits(std::string_view cell) {
   return !cell.empty() && std::ranges::all_of(cell, [](char c) { return c >= '0' && c <= '9'; });
 }
 
-bool has_number_at(Cells cells, std::size_t place) {
-  return place < cells.size() && cell_number(cells[place]);
+// Most steps and ranks are a few digits, which are far quicker to read as an integer.
+std::optional<double> number_in(const std::string& cell) {
+  std::uint32_t whole = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), whole);
+  if (error == std::errc() && end == cell.data() + cell.size()) return whole;
+  return cell_number(cell);
+}
+
+bool has_number_at(Cells cells, std::size_t index) {
+  return index < cells.size() && number_in(cells[index]);
 }
 
 // With any separator, since files that were joined need not share one.
@@ -51,41 +56,61 @@ bool looks_like_row(std::string_view line) {
   });
 }
 
-// A file is one or more blocks, as `cat` joins them: titles, a header, and rows.
-class Parser {
- public:
-  Parser(std::string file, StepRange steps) : file_(std::move(file)), timings_(steps) {}
+/// The line that names the columns.
+struct Header {
+  static constexpr std::size_t none = std::string_view::npos;
 
-  void add_line(std::string_view line) {
-    ++line_;
-    if (splitter_ && splitter_->in_quotes()) return go_on_in_quotes(line);
-    row_ = line_;
-    constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";  // of a later block
-    if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-    const std::size_t first = line.find_first_not_of(" \t,;\"");
-    if (first == std::string_view::npos) return;
-    if (line[first] == '#' && trimmed(without_comment(line)).empty()) {
-      return add_comment(trimmed(line));
+  char separator = ',';
+  std::vector<std::string> cells;
+  /// Indices in `cells`, or `none`.
+  std::size_t step = none;
+  std::size_t rank = none;
+  std::size_t seconds = none;
+  /// Of those three names, the ones that it lacks, and one that it has twice.
+  std::vector<std::string_view> missing;
+  std::string_view repeated;
+};
+
+Header header_split_at(std::string_view line, char separator) {
+  Header header{.separator = separator, .cells = split_cells(line, separator)};
+  const auto find = [&](std::string_view name, std::size_t& index) {
+    const auto same = [](unsigned char typed, char ours) { return std::tolower(typed) == ours; };
+    for (std::size_t i = 0; i < header.cells.size(); ++i) {
+      if (!std::ranges::equal(header.cells[i], name, same)) continue;
+      if (std::exchange(index, i) != Header::none) header.repeated = name;
     }
-    if (!splitter_) return add_text(line);
-    splitter_->add_line(line);
-    row_bytes_ = line.size();
-    if (splitter_->in_quotes()) return;
-    const Cells cells = splitter_->cells();
-    if (has_number_at(cells, header_.step) || has_number_at(cells, header_.seconds)) {
-      add_row(cells);
-    } else {
-      add_text(line);
-    }
+    if (index == Header::none) header.missing.push_back(name);
+  };
+  find("step", header.step);
+  find("rank", header.rank);
+  find("seconds", header.seconds);
+  return header;
+}
+
+/// Reads any line as a header, with the separator that finds the most of the three names.
+Header header_in(std::string_view line, std::optional<char> declared) {
+  if (line.starts_with('#')) line.remove_prefix(1);  // as numpy and gnuplot write it
+  Header best = header_split_at(line, declared.value_or(','));
+  for (const char separator : std::string_view(",;\t| ")) {
+    // Names may contain spaces, so these separate only in a line that has no other separator.
+    if (separator == ' ' && line.find_first_of(",;|") != std::string_view::npos) break;
+    Header header = header_split_at(line, separator);
+    if (header.missing.size() < best.missing.size()) best = std::move(header);
   }
+  return best;
+}
 
-  Timings finish() {
-    if (splitter_ && splitter_->in_quotes()) fail_on_quote();
-    if (!splitter_ || !titles_.empty()) fail_on_titles();
-    if (rows_ == 0) throw InputError("{}: there are no rows below the header; add some", file_);
-    marks_.check(file_, header_.separator);
+// A file is one or more blocks, as `cat` joins them. Each has titles, a header, and rows.
+class TimingsReader final : CsvReader {
+ public:
+  TimingsReader(std::string name, StepRange steps)
+      : CsvReader(std::move(name), true), timings_(steps) {}
+
+  Timings read_all(const fs::path& path) {
+    read(path);
+    if (rows_ == 0) throw InputError("{}: there are no rows below the header; add some", file());
     if (timings_.empty()) {
-      throw InputError("{} has no step in that range; choose from {} to {}", file_,
+      throw InputError("{} has no step in that range; choose from {} to {}", file(),
                        timings_.steps_seen().first, timings_.steps_seen().last);
     }
     timings_.finish();
@@ -93,94 +118,76 @@ class Parser {
   }
 
  private:
-  struct Title {
-    std::size_t line = 0;
-    std::string text;
-  };
-
-  void go_on_in_quotes(std::string_view line) {
-    row_bytes_ += line.size() + 1;
-    if (row_bytes_ > limits::table_line_bytes || !splitter_->add_line(line)) fail_on_quote();
-    if (!splitter_->in_quotes()) add_row(splitter_->cells());
+  // Only whole lines are comments, since a rank's name may hold a #. A comment may be the header,
+  // but among rows it must have their shape: a sentence could hold the three names by chance.
+  std::string_view strip_comment(std::string_view line) override {
+    const std::size_t first = line.find_first_not_of(" \t");
+    if (first == std::string_view::npos || line[first] != '#' ||
+        !trimmed(without_comment(line)).empty())
+      return line;
+    Header header = header_in(trimmed(line), declared());
+    const bool fits = !has_started() || (header.separator == header_.separator &&
+                                         header.cells.size() == header_.cells.size());
+    if (fits && header.missing.empty()) start_block(std::move(header));
+    return {};
   }
 
-  [[noreturn]] void fail_on_quote() const {
-    throw InputError("{}:{}: a quote opens here and is not closed; close or remove it", file_,
-                     row_);
+  bool find_start(std::string_view line) override {
+    Header header = header_in(line, declared());
+    if (!header.missing.empty()) return false;
+    start_block(std::move(header));
+    return true;
   }
 
-  // Among rows, a sentence that happens to hold the three names is no new header.
-  void add_comment(std::string_view line) {
-    TimingsHeader header = read_timings_header(line, declared_);
-    const bool fits = !splitter_ || (header.separator == header_.separator &&
-                                     header.cells.size() == header_.cells.size());
-    if (fits && header.missing().empty()) start_block(std::move(header));
+  [[nodiscard]] bool is_data(Cells cells) const override {
+    return has_number_at(cells, header_.step) || has_number_at(cells, header_.seconds);
   }
 
-  // A line that is no row is a title if a header follows it, and else a mistake.
-  void add_text(std::string_view line) {
-    if (const auto separator = declared_separator(line)) {
-      declared_ = separator;
-      return;
-    }
-    TimingsHeader header = read_timings_header(line, declared_);
-    if (header.missing().empty()) return start_block(std::move(header));
-    titles_.push_back({row_, std::string(line)});
-    title_bytes_ += line.size();
-    if (titles_.size() > most_title_lines || title_bytes_ > limits::table_line_bytes) {
-      fail_on_titles();
-    }
-  }
-
-  void start_block(TimingsHeader header) {
-    if (!header.repeated.empty()) {
-      throw InputError("{}:{}: two columns are named '{}'; rename one", file_, row_,
-                       header.repeated);
-    }
-    for (const Title& title : titles_) {
-      const auto cells = split_cells(title.text, header.separator);
-      if ((has_number_at(cells, header.step) && has_number_at(cells, header.seconds)) ||
-          (splitter_ && looks_like_row(title.text))) {
-        throw InputError(
-            "{}:{}: this row stands above the header in line {}; give it a header that fits, or "
-            "put "
-            "# before it if it is a title",
-            file_, title.line, row_);
-      }
-    }
-    titles_.clear();
-    title_bytes_ = 0;
-    header_ = std::move(header);
-    splitter_.emplace(header_.separator);
-  }
-
-  [[noreturn]] void fail_on_titles() const {
-    if (splitter_) {
-      throw InputError(
-          "{}:{}: {} has no number for the step or the seconds; separate them as the header does, "
-          "or put # before a line that is no data",
-          file_, titles_.front().line, in_quotes(titles_.front().text));
-    }
-    if (titles_.empty()) throw InputError("{}: the file is empty; {}", file_, header_advice);
-    const auto missing = [&](const Title& title) {
-      return read_timings_header(title.text, declared_).missing();
-    };
-    const Title& nearest =
-        *std::ranges::min_element(titles_, {}, [&](const Title& t) { return missing(t).size(); });
-    throw InputError("{}:{}: {} has no column named {}; {}", file_, nearest.line,
-                     in_quotes(nearest.text), fmt::join(missing(nearest), " or "), header_advice);
-  }
-
-  void add_row(Cells cells) {
-    if (!titles_.empty()) fail_on_titles();
+  void add_row(Cells cells) override {
     if (++rows_ > most_rows) {
-      throw InputError("{}:{}: the file passes the limit of {} rows; split it by steps", file_,
-                       row_, most_rows);
+      throw InputError("{}:{}: the file passes the limit of {} rows; split it by steps", file(),
+                       row(), most_rows);
     }
     check_width(cells);
     const std::int64_t step = whole_number(cells, header_.step, "step");
     const std::uint32_t rank = rank_of(cells);
     timings_.add(step, rank, seconds_of(cells));
+  }
+
+  [[noreturn]] void refuse_titles() const override {
+    if (has_started()) {
+      throw InputError(
+          "{}:{}: {} has no number for the step or the seconds; separate them as the header does, "
+          "or put # before a line that is no data",
+          file(), titles().front().row, in_quotes(titles().front().text));
+    }
+    if (titles().empty()) throw InputError("{}: the file is empty; {}", file(), header_advice);
+    const auto missing = [&](const Title& title) {
+      return header_in(title.text, declared()).missing;
+    };
+    const Title& nearest =
+        *std::ranges::min_element(titles(), {}, [&](const Title& t) { return missing(t).size(); });
+    throw InputError("{}:{}: {} has no column named {}; {}", file(), nearest.row,
+                     in_quotes(nearest.text), fmt::join(missing(nearest), " or "), header_advice);
+  }
+
+  void start_block(Header header) {
+    if (!header.repeated.empty()) {
+      throw InputError("{}:{}: two columns are named '{}'; rename one", file(), row(),
+                       header.repeated);
+    }
+    for (const Title& title : titles()) {
+      const auto cells = split_cells(title.text, header.separator);
+      if ((has_number_at(cells, header.step) && has_number_at(cells, header.seconds)) ||
+          (has_started() && looks_like_row(title.text))) {
+        throw InputError(
+            "{}:{}: this row stands above the header in line {}; give it a header that fits, or "
+            "put # before it if it is a title",
+            file(), title.row, row());
+      }
+    }
+    header_ = std::move(header);
+    start_rows(header_.separator);
   }
 
   void check_width(Cells cells) const {
@@ -196,32 +203,27 @@ class Parser {
     }
     // With spaces between them, nothing shows which cell a short row lacks.
     const bool is_short = header_.separator == ' ' && cells.size() < width;
-    std::size_t filled = cells.size();
-    while (filled > 0 && cells[filled - 1].empty()) --filled;
+    const std::size_t filled = filled_width(cells);
     if (is_short || filled > width) {
       throw InputError(
-          "{}:{}: the row has {} cells, but the header has {}; give both the same columns", file_,
-          row_, filled, width);
+          "{}:{}: the row has {} cells, but the header has {}; give both the same columns", file(),
+          row(), filled, width);
     }
   }
 
-  [[noreturn]] void fail(std::size_t place, std::string_view complaint) const {
-    fail_at(file_, {row_, place + 1}, complaint);
-  }
-
-  const std::string& filled_cell(Cells cells, std::size_t place, std::string_view column) const {
-    if (place >= cells.size() || cells[place].empty()) {
-      fail(place, fmt::format("'{}' has no value; fill it in, or remove the row", column));
+  const std::string& filled_cell(Cells cells, std::size_t index, std::string_view column) const {
+    if (index >= cells.size() || cells[index].empty()) {
+      fail(index, fmt::format("'{}' has no value; fill it in, or remove the row", column));
     }
-    return cells[place];
+    return cells[index];
   }
 
-  std::int64_t whole_number(Cells cells, std::size_t place, std::string_view column) const {
-    const std::string& cell = filled_cell(cells, place, column);
-    const auto number = cell_number(cell);
+  std::int64_t whole_number(Cells cells, std::size_t index, std::string_view column) const {
+    const std::string& cell = filled_cell(cells, index, column);
+    const auto number = number_in(cell);
     if (!number || *number != std::floor(*number) || std::fabs(*number) >= largest_number ||
         (!is_digits(cell) && may_group_thousands(cell))) {
-      fail(place, fmt::format("{} is no {}; write a whole number such as 1200, of 15 digits at "
+      fail(index, fmt::format("{} is no {}; write a whole number such as 1200, of 15 digits at "
                               "most, with no point or thousands separator",
                               in_quotes(cell), column));
     }
@@ -252,24 +254,12 @@ class Parser {
       fail(header_.seconds,
            fmt::format("{} seconds is negative; log a step's end minus its start", cell));
     }
-    marks_.note(cell, row_, header_.seconds + 1);
+    note_number(cell, header_.seconds);
     return *seconds;
   }
 
-  std::string file_;
-  std::size_t line_ = 0;
-  /// The line in which the row began.
-  std::size_t row_ = 0;
-  std::size_t row_bytes_ = 0;
   std::size_t rows_ = 0;
-  /// Since the last row or header.
-  std::vector<Title> titles_;
-  std::size_t title_bytes_ = 0;
-  std::optional<char> declared_;
-  TimingsHeader header_;
-  /// Nothing above the first header.
-  std::optional<RowSplitter> splitter_;
-  DecimalMarks marks_;
+  Header header_;
   Timings timings_;
 };
 
@@ -278,9 +268,7 @@ class Parser {
 
 Timings read_timings(const fs::path& path, StepRange steps) {
   const std::string file = path == "-" ? "standard input" : printable(path.string());
-  timings_file::Parser parser(file, steps);
-  read_table_lines(path, file, [&](std::string_view line) { parser.add_line(line); });
-  return parser.finish();
+  return timings_file::TimingsReader(file, steps).read_all(path);
 }
 
 }  // namespace dicemill

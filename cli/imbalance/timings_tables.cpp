@@ -5,7 +5,7 @@
 
 #include "cli/imbalance/output.hpp"
 #include "cli/output/text_table.hpp"
-#include "common/input/table_cells.hpp"
+#include "common/input/csv/cells.hpp"
 
 // There may be millions of steps, so each is printed as it is worked out.
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include <ostream>
-#include "common/input/table_cells.hpp"
+#include "common/input/csv/cells.hpp"
 #include "dicemill/result.hpp"
 
 namespace dicemill {

@@ -1,4 +1,4 @@
-#include "common/input/table_splitter.hpp"
+#include "common/input/csv/row_splitter.hpp"
 
 #include <csv.h>
 
@@ -19,7 +19,8 @@ RowSplitter::~RowSplitter() { csv_free(parser_.get()); }
 
 bool RowSplitter::add_line(std::string_view line) {
   if (!in_quotes_) count_ = 0;
-  // Strict across lines, or two stray quotes would make one cell of all the rows between them.
+  // A cell of several lines is parsed strictly. Otherwise two stray quotes would join all the rows
+  // between them into one cell.
   csv_set_opts(parser_.get(), CSV_REPALL_NL | (in_quotes_ ? CSV_STRICT : 0));
   line_.assign(line).push_back('\n');
   if (separator_ == ' ') std::replace(line_.begin(), line_.end(), '\t', ' ');

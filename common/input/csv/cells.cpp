@@ -1,4 +1,4 @@
-#include "common/input/table_cells.hpp"
+#include "common/input/csv/cells.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "common/base/text.hpp"
-#include "common/input/table_splitter.hpp"
+#include "common/input/csv/row_splitter.hpp"
 
 namespace dicemill {
 namespace {

@@ -1,4 +1,4 @@
-#include "common/input/table_lines.hpp"
+#include "common/input/csv/lines.hpp"
 
 #include <iconv.h>
 
@@ -91,8 +91,8 @@ class Utf16Decoder {
 }  // namespace
 
 // In chunks, because a table's text can be several times the size of its numbers.
-void read_table_lines(const fs::path& path, const std::string& file,
-                      const std::function<void(std::string_view)>& take) {
+void read_lines(const fs::path& path, const std::string& file,
+                const std::function<void(std::string_view)>& take) {
   const auto close_file = [](std::FILE* stream) { std::fclose(stream); };
   const std::unique_ptr<std::FILE, decltype(close_file)> owned(
       path == "-" ? nullptr : std::fopen(path.c_str(), "re"));

@@ -1,8 +1,8 @@
-#include "common/input/table_marks.hpp"
+#include "common/input/csv/decimal_marks.hpp"
 
 #include "common/base/error.hpp"
+#include "common/input/csv/cells.hpp"
 #include "common/input/plain_text.hpp"
-#include "common/input/table_cells.hpp"
 
 namespace dicemill {
 
