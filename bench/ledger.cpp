@@ -144,11 +144,11 @@ bool measure_ledger() {
   Report report;
   for (std::size_t round = 0; round < planter.plants.size(); ++round) {
     const auto& [what, kind, planted] = planter.plants[round];
-    const double found = read_ledger(run_file, {round, round}).seconds[kind];
+    const double found = read_ledger(RunReader(run_file), {round, round}).seconds[kind];
     fmt::print("  planted {:.3f} s, found {:.3f} s {}\n", planted, found, text_of(kind).label);
     report.below(fmt::format("% off for {}", what), percent_off(found, planted), 10);
   }
-  const double total = read_ledger(run_file).seconds.sum();
+  const double total = read_ledger(RunReader(run_file)).seconds.sum();
   fmt::print("  the devices had {:.3f} s, the ledger has {:.3f} s\n", planter.device_seconds,
              total);
   report.below("% off for all of the devices' time", percent_off(total, planter.device_seconds), 1);

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "broker/scheduler/farm_state.hpp"
-#include "common/base/time_kinds.hpp"
+#include "dicemill/time_kinds.hpp"
 
 namespace dicemill {
 

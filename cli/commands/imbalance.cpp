@@ -39,11 +39,12 @@ bool holds_a_database(const fs::path& path) {
 }
 
 Ledger read_ledger_rounds(const fs::path& path, StepRange range) {
+  const RunReader reader(path);
   Ledger ledger =
-      read_ledger(path, {static_cast<std::size_t>(std::max<std::int64_t>(range.first, 0)),
-                         static_cast<std::size_t>(range.last)});
+      read_ledger(reader, {static_cast<std::size_t>(std::max<std::int64_t>(range.first, 0)),
+                           static_cast<std::size_t>(range.last)});
   if (!ledger.rounds.empty()) return ledger;
-  const Ledger whole = read_ledger(path);
+  const Ledger whole = read_ledger(reader);
   if (whole.rounds.empty()) {
     throw InputError("{} has no timed round yet; let the run go on, or use `dicemill resume`",
                      printable(path.string()));

@@ -9,7 +9,8 @@ Imbalance imbalance_of(std::span<const double> seconds, std::size_t absent) {
   if (seconds.empty()) return {};
   const auto busiest = std::max_element(seconds.begin(), seconds.end());
   double sum = 0;
-  // The waits are summed apart, since a rounded mean can lie above equal times.
+  // The waits get a sum of their own: with equal times, rounding can put the mean above the
+  // busiest.
   double waits = *busiest * static_cast<double>(absent);
   for (const double time : seconds) {
     sum += time;

@@ -3,11 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
-
-#include "sampler/store/spans.hpp"
-#include "sampler/store/stored_job.hpp"
 
 namespace dicemill {
 namespace {
@@ -15,10 +11,10 @@ namespace {
 constexpr std::size_t most_worst_rounds = 10;
 constexpr std::size_t most_spans_of_a_device = 1000;
 constexpr std::size_t most_spans_in_all = 20'000;
-/// The file's moments are whole microseconds.
+/// A smaller gap between two spans is rounding, since the file stores whole microseconds.
 constexpr double smallest_absence = 1e-5;
 
-/// One that was only loading, waiting for the sampler or kept from the job could not have helped.
+/// False for a device that was only loading, waiting for the sampler, or kept from this job.
 bool could_have_worked(const Times& seconds) {
   using enum TimeKind;
   return seconds[computing] + seconds[round_end] + seconds[lost] + seconds[duplicated] +
@@ -43,9 +39,9 @@ void thin_out(std::vector<LedgerSpan>& spans, std::size_t most) {
   spans = std::move(joined);
 }
 
-Times weighed_shares(const std::vector<LedgerDevice>& devices) {
-  // One that hardly computed shows its overheads, not its speed. It is taken to be like the
-  // others, thread for thread.
+Times weighted_shares(const std::vector<LedgerDevice>& devices) {
+  // The measured speed of a device that hardly computed is mostly overhead. Such a device is given
+  // the others' speed per thread instead.
   double longest = 0;
   for (const LedgerDevice& device : devices) {
     longest = std::max(longest, device.seconds[TimeKind::computing]);
@@ -61,13 +57,13 @@ Times weighed_shares(const std::vector<LedgerDevice>& devices) {
     threads += static_cast<double>(device.threads);
   }
   const double thread_speed = threads > 0 ? speeds / threads : 1;
-  Times weighed;
+  Times weighted;
   for (const LedgerDevice& device : devices) {
     const double guess = thread_speed * static_cast<double>(device.threads);
-    weighed.add(device.seconds, is_measured(device) ? device.speed : guess);
+    weighted.add(device.seconds, is_measured(device) ? device.speed : guess);
   }
   Times shares;
-  if (weighed.sum() > 0) shares.add(weighed, 1 / weighed.sum());
+  if (weighted.sum() > 0) shares.add(weighted, 1 / weighted.sum());
   return shares;
 }
 
@@ -84,11 +80,12 @@ std::vector<std::size_t> worst_of(const std::vector<LedgerRound>& rounds) {
 }
 
 /// Adds up spans, which come in the order in which they began.
-class LedgerMaker {
+class LedgerBuilder {
  public:
   void add(const Span& span) {
     const auto [place, is_new] = round_places_.emplace(span.round, ledger_.rounds.size());
     if (is_new) ledger_.rounds.push_back({span.round.point, span.round.round, span.begin});
+    is_sweep_ |= span.round.point > 0;
     LedgerRound& round = ledger_.rounds[place->second];
     round.end = std::max(round.end, span.end);
     round.seconds.add(span.seconds);
@@ -106,24 +103,30 @@ class LedgerMaker {
     if (span.held_up) account.held_up.push_back(place->second);
   }
 
-  void add_samples(const DeviceName& device, RoundKey round, double samples) {
-    const auto account = accounts_.find(device);
-    const auto place = round_places_.find(round);
-    if (account == accounts_.end() || place == round_places_.end()) return;
-    if (account->second.busy.contains(place->second)) account->second.samples += samples;
+  /// Call it after the last span.
+  void add(const DeviceShare& share) {
+    const auto account = accounts_.find(share.device);
+    if (account == accounts_.end()) return;
+    // A live or killed run may lack the spans of its last rounds, whose samples must then not count
+    // towards a speed. But in a sweep, a round that ends before an older one has no spans either:
+    // its time is in those of the older one.
+    const auto place = round_places_.find(share.round);
+    const bool has_spans =
+        place != round_places_.end() && account->second.busy.contains(place->second);
+    if (has_spans || is_sweep_) account->second.samples += static_cast<double>(share.samples);
   }
 
   Ledger finish() && {
-    for (auto& [name, account] : accounts_) enter(name, account);
+    for (auto& [name, account] : accounts_) add_device(name, account);
     if (!ledger_.rounds.empty()) ledger_.begin = ledger_.rounds.front().begin;
     for (const LedgerRound& round : ledger_.rounds) ledger_.end = std::max(ledger_.end, round.end);
     ledger_.worst_rounds = worst_of(ledger_.rounds);
-    ledger_.shares = weighed_shares(ledger_.devices);
+    ledger_.shares = weighted_shares(ledger_.devices);
     return std::move(ledger_);
   }
 
  private:
-  /// Of one device. It knows rounds by their places in the ledger.
+  /// One device's totals. Its rounds are indices into `Ledger::rounds`.
   struct Account {
     std::uint64_t threads = 1;
     Times seconds;
@@ -133,7 +136,7 @@ class LedgerMaker {
     std::vector<std::size_t> held_up;
   };
 
-  void enter(const DeviceName& name, Account& account) {
+  void add_device(const DeviceName& name, Account& account) {
     const std::size_t device = ledger_.devices.size();
     const double computing = account.seconds[TimeKind::computing];
     ledger_.devices.push_back({name.first, name.second, account.threads, account.seconds,
@@ -156,33 +159,22 @@ class LedgerMaker {
   }
 
   Ledger ledger_;
+  bool is_sweep_ = false;
   std::map<RoundKey, std::size_t> round_places_;
   std::map<DeviceName, Account> accounts_;
 };
 
-Ledger ledger_in(Database& database, const fs::path& path, RoundRange rounds) {
-  LedgerMaker maker;
-  read_spans(database, path, rounds.first, rounds.last, [&](const Span& span) { maker.add(span); });
-  database.for_each(
-      "SELECT worker, device, point, round, samples FROM shares", {}, [&](Database::Row row) {
-        const auto count = [&](std::size_t column) {
-          return std::strtoull(row[column].c_str(), nullptr, 10);
-        };
-        maker.add_samples({row[0], row[1]}, {count(2), count(3)}, static_cast<double>(count(4)));
-      });
-  return std::move(maker).finish();
-}
-
 }  // namespace
 
-Ledger read_ledger(const fs::path& run_file, RoundRange rounds) {
-  Database database = open_to_read(run_file);
-  return ledger_in(database, run_file, rounds);
+Ledger read_ledger(const RunReader& reader, RoundRange rounds) {
+  LedgerBuilder builder;
+  reader.each_span([&](const Span& span) { builder.add(span); }, rounds);
+  reader.each_share([&](const DeviceShare& share) { builder.add(share); }, rounds);
+  return std::move(builder).finish();
 }
 
 std::string efficiency_line(const fs::path& run_file) {
-  Database database(run_file, Database::Access::read);
-  const Times shares = ledger_in(database, run_file, {}).shares;
+  const Times shares = read_ledger(RunReader(run_file, RunReader::Check::header_only)).shares;
   if (shares.sum() == 0) return {};
   const TimeKindText& worst = *std::max_element(
       time_kinds.begin() + 1, time_kinds.end(),

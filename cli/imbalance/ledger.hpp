@@ -2,13 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "common/base/os/files.hpp"
-#include "common/base/time_kinds.hpp"
+#include "dicemill/run_file.hpp"
 
 // Where a run's device time went; see docs/ledger.md. A device-second is one second of one device,
 // whatever its size: with half of its threads busy, half of that second is spent computing.
@@ -29,12 +28,14 @@ struct LedgerDevice {
 };
 
 struct BusyDevice {
-  /// Its place in `Ledger::devices`.
+  /// Its index in `Ledger::devices`.
   std::size_t device = 0;
-  /// Of computing that counted. 0 if it was there to be used and did nothing.
+  /// The time spent on results that counted; 0 if the device was available but did nothing.
   double seconds = 0;
 };
 
+/// The time during which a round was the oldest one under way. Where a sweep runs several points at
+/// once, that includes work for the others, and a round that was never the oldest is not listed.
 struct LedgerRound {
   /// Both count from 0, as in the run file.
   std::size_t point = 0;
@@ -44,9 +45,9 @@ struct LedgerRound {
   double end = 0;
   /// Of all devices together.
   Times seconds;
-  /// Every device that was there to be used in this round.
+  /// Every device that was available in this round.
   std::vector<BusyDevice> busy;
-  /// The place in `Ledger::devices` of the one that the others waited for, if any waited.
+  /// The index in `Ledger::devices` of the one that the others waited for, if any waited.
   std::optional<std::size_t> held_up_by;
 };
 
@@ -63,7 +64,7 @@ struct Ledger {
   std::vector<LedgerDevice> devices;
   /// In the order in which they began. One that was stopped and resumed appears once.
   std::vector<LedgerRound> rounds;
-  /// Places in `rounds` of the ten, at most, with the most `round_end` seconds; the worst first.
+  /// Indices in `rounds` of the ten, at most, with the most `round_end` seconds; the worst first.
   std::vector<std::size_t> worst_rounds;
   /// By device, then by time. They never overlap, and leave gaps where a device was away. A long
   /// run's are merged: a device has about 1,000 at most, and all have about 20,000.
@@ -73,23 +74,16 @@ struct Ledger {
   double end = 0;
   /// Of all devices together.
   Times seconds;
-  /// The same as fractions of 1, with each device weighed by its speed: an idle second of a fast
+  /// The same as fractions of 1, with each device weighted by its speed: an idle second of a fast
   /// device costs more. `shares[TimeKind::computing]` is the run's efficiency.
   Times shares;
 };
 
-/// Both ends are included. It applies to each point of a sweep.
-struct RoundRange {
-  std::size_t first = 0;
-  std::size_t last = std::numeric_limits<std::size_t>::max();
-};
-
-/// Changes nothing, and works while the run goes on. The ledger is empty if the file has no such
-/// rounds. Throws an InputError if the file is missing, no run file, too new, or damaged.
-Ledger read_ledger(const fs::path& run_file, RoundRange rounds = {});
+/// The ledger is empty if the file has no such rounds.
+Ledger read_ledger(const RunReader& reader, RoundRange rounds = {});
 
 /// The line that ends a run, such as "efficiency 93.0%; largest loss: 4.1% loading"; empty if no
-/// device took part. It takes the file for checked.
+/// device took part. To be quick, it does not check the whole file for damage.
 std::string efficiency_line(const fs::path& run_file);
 
 }  // namespace dicemill

@@ -92,7 +92,7 @@ std::vector<std::string> Timings::warnings() const {
   if (std::string warning = warning_of_absent(); !warning.empty()) {
     warnings.push_back(std::move(warning));
   }
-  // Numbers that start higher are process ids or the like, among which gaps mean nothing.
+  // Ranks that start at a higher number are probably process ids, in which gaps are normal.
   const auto lowest = std::find(numbered_.begin(), numbered_.end(), true);
   const auto gap = std::find(lowest, numbered_.end(), false);
   if (lowest - numbered_.begin() <= 1 && gap != numbered_.end()) {

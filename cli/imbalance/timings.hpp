@@ -63,7 +63,7 @@ class Timings {
   };
 #pragma pack(pop)
 
-  /// A number below this is its own key, which costs a bit where a name costs a hundred bytes.
+  /// A rank below this uses its number as its key. That takes one bit; a name takes 100 bytes.
   static constexpr std::uint32_t first_name = 1U << 26U;
 
   [[nodiscard]] std::string warning_of_absent() const;
@@ -72,7 +72,7 @@ class Timings {
   StepRange wanted_;
   StepRange seen_{std::numeric_limits<std::int64_t>::max(),
                   std::numeric_limits<std::int64_t>::min()};
-  /// A deque grows without a second copy of itself.
+  /// A vector would need twice the memory while it grows.
   std::deque<Row> rows_;
   std::vector<bool> numbered_;
   std::size_t numbered_count_ = 0;

@@ -12,14 +12,14 @@ namespace {
 
 using Series = std::vector<std::vector<Mark>>;
 
-/// For each plotted point, the marks that `mark_of` makes of its stages.
+/// For each plotted point, the marks that `mark_of` makes of its history.
 template <typename MarkOf>
 Series series_of(const RunData& run, std::size_t name, const MarkOf& mark_of) {
   Series series;
   for (const std::size_t point : run.plotted) {
     auto& marks = series.emplace_back();
-    for (const Stage& stage : run.points[point].history[name]) {
-      const Mark mark = mark_of(stage);
+    for (const RoundEstimate& step : run.points[point].history[name]) {
+      const Mark mark = mark_of(step);
       if (mark.x > 0 && std::isfinite(mark.y + mark.error)) marks.push_back(mark);
     }
   }
@@ -47,8 +47,9 @@ void draw_all(const Series& series, Plot& plot) {
 
 /// In a sweep the points' values lie far apart, so each is shown against its own last one.
 std::string estimate_plot(const RunData& run, std::size_t name) {
-  Series series = series_of(run, name, [](const Stage& stage) {
-    return Mark{stage.samples, stage.estimate.mean, stage.estimate.error.value_or(0)};
+  Series series = series_of(run, name, [](const RoundEstimate& step) {
+    return Mark{static_cast<double>(step.samples), step.estimate.mean,
+                step.estimate.error.value_or(0)};
   });
   const bool is_sweep = !run.job.sweep.empty();
   for (auto& marks : series) {
@@ -83,9 +84,10 @@ double target_error(const RunData& run, std::size_t name) {
 }
 
 std::string error_plot(const RunData& run, std::size_t name, bool is_against_time) {
-  const Series series = series_of(run, name, [&](const Stage& stage) {
-    const double error = stage.estimate.error.value_or(0);
-    return Mark{is_against_time ? stage.seconds : stage.samples, error > 0 ? error : NAN};
+  const Series series = series_of(run, name, [&](const RoundEstimate& step) {
+    const double error = step.estimate.error.value_or(0);
+    return Mark{is_against_time ? step.seconds : static_cast<double>(step.samples),
+                error > 0 ? error : NAN};
   });
   Scale x{is_against_time ? "time (s)" : "samples", true};
   Scale y{"standard error", true};

@@ -183,7 +183,7 @@ std::string timeline(const Ledger& ledger) {
                 caption);
 }
 
-std::string accounts(const Ledger& ledger, bool is_sweep) {
+std::string time_tables(const Ledger& ledger, bool is_sweep) {
   if (!(ledger.seconds.sum() > 0)) return "";
   std::string lead = fmt::format("Efficiency {}.", percent(ledger.shares[TimeKind::computing]));
   if (const TimeKind loss = largest_loss(ledger.shares); loss != TimeKind::computing) {

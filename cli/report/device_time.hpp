@@ -9,6 +9,6 @@
 namespace dicemill::report {
 
 std::string timeline(const Ledger& ledger);
-std::string accounts(const Ledger& ledger, bool is_sweep);
+std::string time_tables(const Ledger& ledger, bool is_sweep);
 
 }  // namespace dicemill::report

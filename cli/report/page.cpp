@@ -102,7 +102,7 @@ std::string page_of(const RunData& run, const Ledger& ledger) {
       {"histograms", "Histograms", histograms(run)},
       {"sampling", "Where the samples went", sampling(run)},
       {"timeline", "Timeline", timeline(ledger)},
-      {"ledger", "Where the time went", accounts(ledger, !run.job.sweep.empty())},
+      {"ledger", "Where the time went", time_tables(ledger, !run.job.sweep.empty())},
       {"reproduce", "How to reproduce it", reproduction(run)}};
   std::string links;
   std::string body;
@@ -119,8 +119,8 @@ std::string page_of(const RunData& run, const Ledger& ledger) {
 }
 
 void write_report(const fs::path& run_file, const fs::path& out) {
-  const RunData run = read_run(run_file);
-  const std::string page = page_of(run, read_ledger(run_file));
+  const RunReader reader(run_file);
+  const std::string page = page_of(read_run(reader), read_ledger(reader));
   check_replaceable(out);
   write_durable_file(out, page);
 }

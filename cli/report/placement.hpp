@@ -3,16 +3,15 @@
 #include <cstddef>
 #include <vector>
 
-#include "dicemill/job.hpp"
+#include "dicemill/run_file.hpp"
 #include "kernels/layout.hpp"
-#include "sampler/store/database.hpp"
 
 namespace dicemill::report {
 
 /// Where a point's samples lay, in the model's own coordinates.
 struct Placement {
   /// For each axis, the values of points that are drawn again from the stored proposals, each
-  /// proposal for its share of the samples. Empty if none of them steers.
+  /// proposal for its share of the samples. Empty if all proposals were uniform.
   std::vector<std::vector<double>> values;
   /// Of the last round that is drawn from.
   std::size_t map_bins = 0;
@@ -23,7 +22,8 @@ struct Placement {
   bool is_unknown = false;
 };
 
-Placement read_placement(Database& database, const Job& job, std::size_t point);
+/// Of the point's rounds from `first_round` on.
+Placement read_placement(const RunReader& reader, std::size_t point, std::size_t first_round);
 
 /// What the model gets for this coordinate of the unit cube.
 double value_at(const Axis& axis, double unit);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/report/run_data.hpp"
+#include "common/base/os/files.hpp"
 
 namespace dicemill::report {
 
@@ -15,7 +16,8 @@ struct RecipeFile {
   std::optional<std::string> text;
 };
 
-/// How to make a run again: these files in one folder, and these commands there.
+/// How to repeat a run: save these files in one folder, and run these commands there. The first
+/// file is the job as it ran, with all flags applied.
 struct Recipe {
   /// Lines for a shell.
   std::string commands;

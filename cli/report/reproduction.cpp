@@ -12,10 +12,9 @@ namespace {
 constexpr std::size_t most_listed_bytes = 600'000;
 constexpr std::size_t most_listed_hashes = 100;
 
-std::string promise(const RunData& run) {
+std::string instructions(const RunData& run) {
   const Job& job = run.job;
   std::string text = "Save the files below in one folder, and run this there. ";
-  if (job.text.empty() && job.model.tables.empty()) text.clear();
   if (run.has_other_methods && job.command.empty() && job.method != "custom") {
     text +=
         "This run was begun by a release with other methods, so a new one will agree with it only "
@@ -60,7 +59,7 @@ std::string program_hashes(const Job& job) {
 std::string reproduction(const RunData& run) {
   const Recipe recipe = recipe_for(run);
   std::string html =
-      promise(run) + listing("Command", shortened(recipe.commands, most_listed_bytes / 2));
+      instructions(run) + listing("Command", shortened(recipe.commands, most_listed_bytes / 2));
   for (const auto& [name, text] : recipe.files) {
     const std::string shown = text ? listing(name, *text) : "";
     html += text && html.size() + shown.size() < most_listed_bytes

@@ -87,6 +87,8 @@ std::string facts(const RunData& run) {
     if (point.result.samples > 0) methods.insert(shortened(point.result.method, 40));
     for (const auto& [device, count] : point.result.workers) workers.insert(device.first);
   }
+  // The points of a sweep may have run at the same time.
+  if (run.points.size() > 1 && run.seconds > 0) seconds = std::min(seconds, run.seconds);
   std::string html;
   const auto add = [&](std::string_view name, const std::string& value) {
     html += "<div>" + element("dt", name) + element("dd", shortened(value, 100)) + "</div>";

@@ -1,36 +1,17 @@
 #include "cli/report/run_data.hpp"
 
-#include <fcntl.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-
-#include "common/base/error.hpp"
-#include "sampler/job/sweep.hpp"
-#include "sampler/store/file_lock.hpp"
-#include "sampler/store/points.hpp"
+#include <set>
 
 namespace dicemill::report {
 namespace {
 
 constexpr std::size_t most_featured = 4;
 constexpr std::size_t most_plotted = 5;
-constexpr double most_stages = 150;
-
-/// A run holds a lock on its file's first byte.
-bool is_claimed(const fs::path& path) {
-  const Descriptor file = open_existing(path, false);
-  struct flock first_byte = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 1};
-  return fcntl(file.get(), F_OFD_GETLK, &first_byte) == 0 && first_byte.l_type != F_UNLCK;
-}
-
-double number_in(const std::string& cell) {
-  return cell.empty() ? NAN : std::strtod(cell.c_str(), nullptr);
-}
-
-Estimate estimate_in(const std::string& mean, const std::string& error) {
-  return {number_in(mean), error.empty() ? std::nullopt : std::optional(number_in(error))};
-}
+constexpr double most_steps = 150;
 
 std::vector<std::string> featured_among(std::vector<std::string> names, const Job& job) {
   std::stable_partition(names.begin(), names.end(), [&](const std::string& name) {
@@ -46,58 +27,55 @@ Estimate estimate_of(const Result& result, const std::string& name) {
   return at < result.outputs.size() ? Estimate(result.outputs[at]) : Estimate{NAN};
 }
 
-/// Evenly on a logarithmic scale, with the first and the last.
-std::vector<Stage> thinned(const std::vector<Stage>& stages) {
-  if (static_cast<double>(stages.size()) <= most_stages) return stages;
-  const double factor = std::pow(stages.back().samples / stages.front().samples, 1 / most_stages);
-  std::vector<Stage> kept = {stages.front()};
-  for (const Stage& stage : stages) {
-    if (stage.samples > kept.back().samples * factor || &stage == &stages.back()) {
-      kept.push_back(stage);
-    }
+/// Keeps the first and the last estimate, and others evenly spaced in the logarithm of the samples.
+std::vector<RoundEstimate> read_history(const RunReader& reader, std::size_t point,
+                                        const std::string& name) {
+  std::vector<RoundEstimate> all;
+  reader.each_estimate(point, name, [&](const RoundEstimate& step) { all.push_back(step); });
+  if (static_cast<double>(all.size()) <= most_steps) return all;
+  const auto samples = [](const RoundEstimate& step) { return static_cast<double>(step.samples); };
+  const double factor = std::pow(samples(all.back()) / samples(all.front()), 1 / most_steps);
+  std::vector<RoundEstimate> kept = {all.front()};
+  for (const RoundEstimate& step : all) {
+    if (samples(step) > samples(kept.back()) * factor || &step == &all.back()) kept.push_back(step);
   }
   return kept;
 }
 
-std::vector<Stage> read_history(Database& database, const Job& job, std::size_t point,
-                                const std::string& name) {
-  std::vector<Stage> stages;
-  double samples = 0;
-  for (const auto& row : database.run(
-           "SELECT samples_done, seconds, mean, error FROM rounds AS r LEFT JOIN estimates AS e "
-           "ON e.point = r.point AND e.round = r.round AND name = ? "
-           "WHERE r.point = ? ORDER BY r.round",
-           {name, static_cast<std::int64_t>(point)})) {
-    samples += number_in(row[0]) * static_cast<double>(samples_per_item(job.model));
-    if (!row[2].empty())
-      stages.push_back({samples, number_in(row[1]), estimate_in(row[2], row[3])});
-  }
-  return thinned(stages);
-}
-
 /// Spread evenly over the points that have begun.
-std::vector<std::size_t> choose_plotted(Database& database) {
-  const auto begun = database.run("SELECT DISTINCT point FROM rounds ORDER BY point");
-  if (begun.size() <= 1) return {begun.empty() ? 0 : std::stoul(begun[0][0])};
+std::vector<std::size_t> choose_plotted(const std::vector<std::size_t>& begun) {
+  if (begun.size() <= 1) return {begun.empty() ? 0 : begun[0]};
   const std::size_t count = std::min(begun.size(), most_plotted);
   std::vector<std::size_t> plotted(count);
-  for (std::size_t i = 0; i < count; ++i) {
-    plotted[i] = std::stoul(begun[i * (begun.size() - 1) / (count - 1)][0]);
-  }
+  for (std::size_t i = 0; i < count; ++i) plotted[i] = begun[i * (begun.size() - 1) / (count - 1)];
   return plotted;
 }
 
-void read_points(Database& database, RunData& run) {
-  for (std::size_t i = 0; i < count_points(run.job.sweep); ++i) {
-    auto [result, has_ended] = read_latest_result(database, run.job, i);
-    PointData& point = run.points.emplace_back(PointData{std::move(result), has_ended});
-    const Epoch epoch = read_epoch(database, i).value_or(Epoch{});
-    run.has_other_methods |= epoch.first_round > 0 || epoch.methods != methods_version;
+void read_rounds(const RunReader& reader, RunData& run) {
+  std::vector<std::size_t> begun;
+  std::set<std::uint64_t> budgets;
+  for (std::size_t i = 0; i < reader.points(); ++i) {
+    reader.each_round(i, [&](const RoundSummary& round) {
+      if (begun.empty() || begun.back() != i) begun.push_back(i);
+      budgets.insert(round.budget);
+    });
+  }
+  run.plotted = choose_plotted(begun);
+  run.budgets.assign(budgets.begin(), budgets.end());
+}
+
+void read_points(const RunReader& reader, RunData& run) {
+  for (std::size_t i = 0; i < reader.points(); ++i) {
+    StoredPoint stored = reader.point(i);
+    run.has_other_methods |= stored.has_other_methods;
+    if (i == run.plotted.front()) run.placement = read_placement(reader, i, stored.takeover_round);
+    PointData& point =
+        run.points.emplace_back(PointData{std::move(stored.result), stored.has_ended});
     if (run.featured.empty()) run.featured = featured_among(point.result.names, run.job);
     const bool is_plotted = std::ranges::find(run.plotted, i) != run.plotted.end();
     for (const std::string& name : run.featured) {
       point.featured.push_back(estimate_of(point.result, name));
-      if (is_plotted) point.history.push_back(read_history(database, run.job, i, name));
+      if (is_plotted) point.history.push_back(read_history(reader, i, name));
     }
     if (is_plotted) continue;
     point.result.names = std::vector<std::string>();
@@ -112,27 +90,15 @@ void read_points(Database& database, RunData& run) {
 
 }  // namespace
 
-RunData read_run(const fs::path& path) {
-  const bool is_live = is_claimed(path);
-  Database database = open_to_read(path);
-  auto [job, sources] = read_stored_job(database, path);
-  RunData run{.job = std::move(job),
-              .sources = std::move(sources),
-              .created = database.run("SELECT strftime('%Y-%m-%d %H:%M', created) FROM job")[0][0],
-              .is_live = is_live};
-  try {
-    run.plotted = choose_plotted(database);
-    read_points(database, run);
-    run.placement = read_placement(database, run.job, run.plotted.front());
-    for (const auto& row : database.run("SELECT DISTINCT budget FROM rounds ORDER BY budget")) {
-      run.budgets.push_back(std::stoull(row[0]));
-    }
-    if (run.plotted.back() >= run.points.size()) throw Error("a round belongs to no point");
-  } catch (const InputError&) {
-    throw;
-  } catch (const std::exception& error) {
-    refuse_damaged(path, error.what());
-  }
+RunData read_run(const RunReader& reader) {
+  RunData run{.job = reader.job(),
+              .sources = reader.sources(),
+              .created = reader.created().substr(0, std::string_view("2025-03-01T14:05").size()),
+              .seconds = reader.seconds(),
+              .is_live = reader.is_running()};
+  std::ranges::replace(run.created, 'T', ' ');
+  read_rounds(reader, run);
+  read_points(reader, run);
   return run;
 }
 

@@ -2,23 +2,16 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "cli/report/placement.hpp"
-#include "dicemill/result.hpp"
-#include "sampler/store/stored_job.hpp"
+#include "dicemill/run_file.hpp"
 
 // As much of a run file as a report shows.
 
 namespace dicemill::report {
-
-/// An estimate on the way.
-struct Stage {
-  double samples = 0;
-  double seconds = 0;
-  Estimate estimate;
-};
 
 struct PointData {
   /// Only a plotted point keeps all its outputs, and its bins.
@@ -28,13 +21,15 @@ struct PointData {
   /// For each featured name.
   std::vector<Estimate> featured;
   /// For each featured name, if the point is plotted.
-  std::vector<std::vector<Stage>> history;
+  std::vector<std::vector<RoundEstimate>> history;
 };
 
 struct RunData {
   Job job;
-  SourceFiles sources;
+  std::map<std::string, std::string> sources;
   std::string created;
+  /// On the run's clock; 0 if no device's time is stored.
+  double seconds = 0;
   bool is_live = false;
   /// Some rounds were chosen by the methods of another release.
   bool has_other_methods = false;
@@ -43,14 +38,13 @@ struct RunData {
   std::vector<PointData> points;
   /// The few points that get plots.
   std::vector<std::size_t> plotted;
-  /// Of the first of those.
+  /// Of the first plotted point.
   Placement placement;
   /// Every budget that a round was chosen under, rising.
   std::vector<std::uint64_t> budgets;
 };
 
-/// Throws an InputError if it is missing, no run file, or damaged. The run may still be going.
-RunData read_run(const fs::path& path);
+RunData read_run(const RunReader& reader);
 
 /// "albedo = 0.5, depth = 2".
 std::string label_of(const std::vector<Parameter>& parameters);

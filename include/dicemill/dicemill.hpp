@@ -13,5 +13,7 @@
 #include "dicemill/result.hpp"
 #include "dicemill/round.hpp"
 #include "dicemill/run.hpp"
+#include "dicemill/run_file.hpp"
 #include "dicemill/sampler.hpp"
 #include "dicemill/tasks.hpp"
+#include "dicemill/time_kinds.hpp"

@@ -1,12 +1,10 @@
 #pragma once
 
 #include <string>
-#include <utility>
+
+#include "dicemill/run_file.hpp"
 
 namespace dicemill {
-
-/// A worker's name, and the id of one of its devices.
-using DeviceName = std::pair<std::string, std::string>;
 
 /// Unwinds a run in which a device has given a wrong result. It is no std::exception, so that a
 /// sampler's own handlers let it pass.

@@ -2,6 +2,8 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <charconv>
 #include <system_error>
 
 #include "common/base/error.hpp"
@@ -30,6 +32,11 @@ std::vector<std::string> row_of(sqlite3_stmt* statement) {
   std::vector<std::string> row(static_cast<std::size_t>(sqlite3_column_count(statement)));
   int column = 0;
   for (std::string& cell : row) {
+    // SQLite's own text for a real number has only 15 digits.
+    if (sqlite3_column_type(statement, column) == SQLITE_FLOAT) {
+      cell = fmt::to_string(sqlite3_column_double(statement, column++));
+      continue;
+    }
     const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement, column));
     const auto size = static_cast<std::size_t>(sqlite3_column_bytes(statement, column++));
     if (bytes != nullptr) cell.assign(bytes, size);
@@ -42,6 +49,26 @@ std::vector<std::string> row_of(sqlite3_stmt* statement) {
 void refuse_damaged(const fs::path& run_file, std::string_view detail) {
   throw InputError("{} is damaged ({}); restore it from a copy, or start a new run",
                    run_file.string(), detail);
+}
+
+Cell count_cell(std::uint64_t count) {
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(count, INT64_MAX));
+}
+
+std::uint64_t count_in(const std::string& cell, const fs::path& run_file) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), count);
+  if (error != std::errc() || end != cell.data() + cell.size()) {
+    refuse_damaged(run_file, "a count is not a whole number");
+  }
+  return count;
+}
+
+std::optional<double> real_in(const std::string& cell) {
+  double number = 0;
+  const bool is_read =
+      std::from_chars(cell.data(), cell.data() + cell.size(), number).ec == std::errc();
+  return is_read ? std::optional(number) : std::nullopt;
 }
 
 Database::Database(fs::path path, Access access)

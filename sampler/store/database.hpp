@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -28,6 +29,13 @@ using Cell = std::variant<std::int64_t, double, std::string, Blob>;
 
 /// Throws an InputError that says so.
 [[noreturn]] void refuse_damaged(const fs::path& run_file, std::string_view detail);
+
+/// SQLite's integers are signed, so a larger count becomes the largest of them.
+Cell count_cell(std::uint64_t count);
+/// Throws an InputError if the cell is no whole number.
+std::uint64_t count_in(const std::string& cell, const fs::path& run_file);
+/// Nothing if the cell is NULL.
+std::optional<double> real_in(const std::string& cell);
 
 /// A run file's database. What fails throws an Error that names the file and the next step.
 class Database {

@@ -67,6 +67,12 @@ Descriptor open_existing(const fs::path& path, bool may_write) {
   return file;
 }
 
+bool is_claimed(const fs::path& path) {
+  const Descriptor file = open_existing(path, false);
+  struct flock first_byte = {.l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = 0, .l_len = 1};
+  return fcntl(file.get(), F_OFD_GETLK, &first_byte) == 0 && first_byte.l_type != F_UNLCK;
+}
+
 Claim claim_existing(const fs::path& path) {
   // A finished run can be printed from a file that cannot be written.
   const bool may_write = access(path.c_str(), W_OK) == 0;

@@ -21,6 +21,9 @@ Claim claim_new(const fs::path& path, const std::string& job_name, std::string_v
 /// Throws an InputError if the file is missing, or in use.
 Claim claim_existing(const fs::path& path);
 
+/// Whether a run that is still going has claimed the file.
+bool is_claimed(const fs::path& path);
+
 /// With no claim. Throws an InputError if it is missing, or no regular file.
 Descriptor open_existing(const fs::path& path, bool may_write);
 

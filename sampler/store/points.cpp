@@ -12,11 +12,6 @@
 namespace dicemill {
 namespace {
 
-std::optional<double> number_in(const std::string& cell) {
-  if (cell == "NULL") return std::nullopt;
-  return std::strtod(cell.c_str(), nullptr);
-}
-
 std::uint64_t end_of_addresses(const std::string& strands) {
   std::uint64_t end = 0;
   for (std::size_t at = 0; at + sizeof(Strand) <= strands.size(); at += sizeof(Strand)) {
@@ -54,14 +49,13 @@ LatestResult read_latest_result(Database& database, const Job& job, std::size_t 
   }
   Result result = unstarted(job, point);
   result.samples = samples;
-  result.seconds = number_in(totals[1]).value_or(0);
+  result.seconds = real_in(totals[1]).value_or(0);
   std::map<std::string, Estimate> latest;
-  // Quoted numbers have all their digits.
   for (const auto& row :
-       database.run("SELECT name, quote(mean), quote(error) FROM estimates WHERE point = ?1 AND "
+       database.run("SELECT name, mean, error FROM estimates WHERE point = ?1 AND "
                     "round = (SELECT max(round) FROM estimates WHERE point = ?1)",
                     key)) {
-    latest[row[0]] = {number_in(row[1]).value_or(NAN), number_in(row[2])};
+    latest[row[0]] = {real_in(row[1]).value_or(NAN), real_in(row[2])};
   }
   std::erase_if(result.names, [&](const std::string& name) { return !latest.contains(name); });
   for (const std::string& name : result.names)
@@ -73,11 +67,13 @@ LatestResult read_latest_result(Database& database, const Job& job, std::size_t 
   return {std::move(result), false};
 }
 
-std::optional<Epoch> read_epoch(Database& database, std::size_t point) {
+std::optional<Epoch> read_epoch(Database& database, std::size_t point, std::size_t round) {
   const std::vector<Cell> key = {static_cast<std::int64_t>(point)};
   if (format_of(database) >= 2) {
     const auto rows = database.run(
-        "SELECT data FROM epochs WHERE point = ? ORDER BY first_round DESC LIMIT 1", key);
+        "SELECT data FROM epochs WHERE point = ? AND first_round <= ? "
+        "ORDER BY first_round DESC LIMIT 1",
+        {key[0], count_cell(round)});
     if (!rows.empty()) return unpack_epoch(rows[0][0]);
   }
   if (database.run("SELECT 1 FROM rounds WHERE point = ? LIMIT 1", key).empty())

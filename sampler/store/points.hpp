@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 
 #include "sampler/store/database.hpp"
@@ -21,8 +22,9 @@ struct LatestResult {
 
 LatestResult read_latest_result(Database& database, const Job& job, std::size_t point);
 
-/// The point's last epoch; nothing if the point has not begun.
-std::optional<Epoch> read_epoch(Database& database, std::size_t point);
+/// The epoch of that round, or else the point's last; nothing if the point has not begun.
+std::optional<Epoch> read_epoch(Database& database, std::size_t point,
+                                std::size_t round = SIZE_MAX);
 
 /// An epoch that comes after all the point's rounds, and has their latest result.
 Epoch read_next_epoch(Database& database, const Job& job, std::size_t point);

@@ -1,9 +1,7 @@
 #include "sampler/store/spans.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
-#include <limits>
 
 namespace dicemill {
 namespace {
@@ -16,32 +14,18 @@ double seconds_of_ticks(std::uint64_t ticks) {
   return static_cast<double>(ticks) / ticks_per_second;
 }
 
-Cell span_count_cell(std::uint64_t count) {
-  constexpr std::uint64_t most = std::numeric_limits<std::int64_t>::max();
-  return static_cast<std::int64_t>(std::min(count, most));
-}
-
-std::uint64_t span_count_in(const std::string& cell, const fs::path& path) {
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(cell.data(), cell.data() + cell.size(), count);
-  if (error != std::errc() || end != cell.data() + cell.size()) {
-    refuse_damaged(path, "its ledger holds something other than a whole number");
-  }
-  return count;
-}
-
 }  // namespace
 
 void write_span(Database& database, const Span& span) {
   const auto& [worker, device] = span.device;
   database.run("INSERT OR IGNORE INTO devices VALUES (NULL, ?, ?, ?)",
-               {worker, device, span_count_cell(span.threads)});
+               {worker, device, count_cell(span.threads)});
   std::vector<Cell> cells{ticks_of(span.begin),
                           worker,
                           device,
-                          span_count_cell(span.round.point),
-                          span_count_cell(span.round.round),
-                          span_count_cell(span.held_up ? 1 : 0)};
+                          count_cell(span.round.point),
+                          count_cell(span.round.round),
+                          count_cell(span.held_up ? 1 : 0)};
   // Rounded as moments, so that they add up to the span's length.
   double moment = span.begin;
   for (const double seconds : span.seconds.of) {
@@ -55,11 +39,11 @@ void write_span(Database& database, const Span& span) {
       cells);
 }
 
-void read_spans(Database& database, const fs::path& path, std::size_t first, std::size_t last,
+void read_spans(Database& database, const fs::path& path, RoundRange rounds,
                 const std::function<void(const Span&)>& take) {
   const auto read_row = [&](Database::Row row) {
     std::size_t column = 2;
-    const auto next = [&] { return span_count_in(row[column++], path); };
+    const auto next = [&] { return count_in(row[column++], path); };
     Span span{.device = {std::move(row[0]), std::move(row[1])},
               .threads = next(),
               .round = {next(), next()},
@@ -78,14 +62,14 @@ void read_spans(Database& database, const fs::path& path, std::size_t first, std
       "SELECT worker, device, threads, point, round, held_up, start, computing, round_end, "
       "sampler, loading, yielded, lost, duplicated, other_jobs, messages, unused "
       "FROM spans LEFT JOIN devices USING (id) WHERE round BETWEEN ? AND ? ORDER BY start",
-      {span_count_cell(first), span_count_cell(last)}, read_row);
+      {count_cell(rounds.first), count_cell(rounds.last)}, read_row);
 }
 
 double read_clock(Database& database, const fs::path& path) {
   const auto rows = database.run(
       "SELECT ifnull(max(start + computing + round_end + sampler + loading + yielded + lost + "
       "duplicated + other_jobs + messages + unused), 0) FROM spans");
-  return seconds_of_ticks(span_count_in(rows.at(0).at(0), path));
+  return seconds_of_ticks(count_in(rows.at(0).at(0), path));
 }
 
 }  // namespace dicemill

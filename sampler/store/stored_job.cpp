@@ -6,7 +6,6 @@
 #include "common/base/error.hpp"
 #include "common/base/hash.hpp"
 #include "sampler/job/sweep.hpp"
-#include "sampler/store/file_lock.hpp"
 #include "sampler/store/job_json.hpp"
 #include "sampler/store/packing.hpp"
 
@@ -119,7 +118,7 @@ std::string new_run_file(const Job& job, const SourceFiles& sources) {
   return database.image();
 }
 
-void check_run_file(Database& database, const fs::path& path) {
+void check_format(Database& database, const fs::path& path) {
   if (database.run("PRAGMA application_id").at(0).at(0) != std::to_string(application_id)) {
     throw InputError("{} is not a run file; name the file that `dicemill run` wrote",
                      path.string());
@@ -130,17 +129,13 @@ void check_run_file(Database& database, const fs::path& path) {
     throw InputError("{} has format {}, and this dicemill reads up to {}; use a newer dicemill",
                      path.string(), version, format_version);
   }
+}
+
+void check_run_file(Database& database, const fs::path& path) {
+  check_format(database, path);
   if (database.run("PRAGMA integrity_check(1)").at(0).at(0) != "ok") {
     refuse_damaged(path, "its pages do not fit together");
   }
-}
-
-Database open_to_read(const fs::path& path) {
-  open_existing(path, false);
-  Database database(path, Database::Access::read);
-  database.script("BEGIN");
-  check_run_file(database, path);
-  return database;
 }
 
 StoredJob read_stored_job(Database& database, const fs::path& path) {

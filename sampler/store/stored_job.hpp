@@ -19,9 +19,9 @@ struct StoredJob {
 std::string new_run_file(const Job& job, const SourceFiles& sources);
 
 // These throw an InputError if the file is no run file, is of a newer format, or is damaged.
+void check_format(Database& database, const fs::path& path);
+/// Checks the format and then every page.
 void check_run_file(Database& database, const fs::path& path);
-/// Checked, and as it is now: the commits of a run that is still going wait until it is closed.
-Database open_to_read(const fs::path& path);
 StoredJob read_stored_job(Database& database, const fs::path& path);
 
 /// Those of a run file, with no rows.

@@ -2,8 +2,12 @@
 #include "cli/imbalance/ledger.hpp"
 
 #include <doctest/doctest.h>
+#include <fmt/ranges.h>
+
+#include <numeric>
 
 #include "common/base/error.hpp"
+#include "common/base/readable.hpp"
 #include "sampler/rounds/span_recorder.hpp"
 #include "sampler/store/run_file.hpp"
 #include "tests/cli/workspace.hpp"
@@ -36,7 +40,7 @@ struct BookedRun {
   }
   Ledger read(RoundRange rounds = {}) {
     REQUIRE(file.commit());
-    return read_ledger(file.path(), rounds);
+    return read_ledger(RunReader(file.path()), rounds);
   }
 
   TemporaryDirectory folder;
@@ -117,6 +121,23 @@ TEST_CASE_FIXTURE(BookedRun, "work that is taken back is lost, and work done aga
   CHECK(seconds[duplicated] == 4);
 }
 
+TEST_CASE_FIXTURE(BookedRun,
+                  "a sweep's round that ended before an older one counts towards speed") {
+  using enum TimeKind;
+  book.begin_round({1, 0});
+  book.add_batch(4);
+  book.begin_round({2, 0});
+  book.add_batch(5);
+  // While ada computes the round of point 1, bob begins and ends that of point 2.
+  add({told("ada", 4, 0, {{computing, 2}}), told("bob", 4, 0, {{computing, 1}, {round_end, 1}})});
+  REQUIRE(file.commit());
+  Database(file.path())
+      .script("INSERT INTO shares VALUES (1, 0, 'ada', 'cpu', 20, 2), (2, 0, 'bob', 'cpu', 90, 1)");
+  const Ledger ledger = read();
+  CHECK(ledger.devices.at(1).speed == 90);
+  CHECK(ledger.shares[computing] == Approx(110.0 / 200));
+}
+
 TEST_CASE("a long run keeps few spans, and all of its time") {
   std::size_t rounds = 1;
   SUBCASE("in one round") {}
@@ -145,7 +166,7 @@ TEST_CASE_FIXTURE(BookedRun, "a file that has no ledger to give is refused with 
   SUBCASE("newer") { Database(path).script("PRAGMA user_version = 9"), cause = "newer dicemill"; }
   SUBCASE("edited") { Database(path).script("UPDATE spans SET lost = -1"), cause = "is damaged"; }
   SUBCASE("cut short") { fs::resize_file(path, fs::file_size(path) / 2), cause = "is damaged"; }
-  CHECK_THROWS_WITH_AS(read_ledger(path), doctest::Contains(cause.c_str()), InputError);
+  CHECK_THROWS_WITH_AS(read_ledger(RunReader(path)), doctest::Contains(cause.c_str()), InputError);
 }
 
 TEST_CASE("a real sweep and its resumption end with their efficiency, and make one ledger") {
@@ -155,10 +176,10 @@ TEST_CASE("a real sweep and its resumption end with their efficiency, and make o
   const Finished run =
       here.run({"run", "m.toml", "--method=plain", "--samples=1e5", "--device=cpu"});
   CHECK_MESSAGE(contains(run.err, "; largest loss: "), run.err);
-  const Ledger first = read_ledger(here.path() / "m-1.run");
+  const Ledger first = read_ledger(RunReader(here.path() / "m-1.run"));
   CHECK(contains(here.run({"resume", "m-1.run", "--samples=1e6", "--device=cpu"}).err,
                  "efficiency "));
-  const Ledger both = read_ledger(here.path() / "m-1.run");
+  const Ledger both = read_ledger(RunReader(here.path() / "m-1.run"));
 
   REQUIRE(both.devices.size() == 1);
   CHECK(both.devices[0].speed > 0);
@@ -168,6 +189,41 @@ TEST_CASE("a real sweep and its resumption end with their efficiency, and make o
         Database(here.path() / "m-1.run").run("SELECT count(*) FROM rounds").at(0).at(0));
   double until = 0;
   for (const LedgerSpan& span : both.timeline) CHECK(span.begin >= std::exchange(until, span.end));
+}
+
+TEST_CASE("the time of points that ran side by side is counted once") {
+  const Workspace here;
+  std::vector<int> values(30);
+  std::iota(values.begin(), values.end(), 1);
+  here.write("s.toml", fmt::format("[model]\nexpression = 'exp(-a * x[0] * x[1])'\ndimensions = 2\n"
+                                   "[sweep]\na = [{}]\n",
+                                   fmt::join(values, ", ")));
+  const Json result = here.result({"run", "s.toml", "--device=cpu", "--run-file=s.run"});
+  const RunReader run(here.path() / "s.run");
+  const Ledger ledger = read_ledger(run);
+  REQUIRE_FALSE(std::ranges::is_sorted(ledger.rounds, {}, &LedgerRound::point));
+
+  REQUIRE(ledger.devices.size() == 1);
+  const LedgerDevice& device = ledger.devices[0];
+  CHECK(device.seconds.sum() == Approx(ledger.end - ledger.begin).epsilon(1e-3));
+  CHECK(device.speed * device.seconds[TimeKind::computing] ==
+        Approx(result.at("samples").get<double>()));
+  double until = 0;
+  for (const LedgerRound& round : ledger.rounds) {
+    CHECK(round.begin >= std::exchange(until, round.end) - 1e-5);
+  }
+
+  const Json imbalance = here.result({"imbalance", "s.run"});
+  CHECK(imbalance.at("imbalance_seconds") == 0);
+  CHECK(imbalance.at("busiest_seconds").get<double>() ==
+        Approx(device.seconds[TimeKind::computing]));
+
+  double of_points = 0;
+  for (const Result& point : run.result().points) of_points += point.seconds;
+  REQUIRE(here.run({"report", "s.run"}).exit.succeeded());
+  const std::string page = read_file(here.path() / "s.html");
+  CHECK(contains(page, "30 points: converged"));
+  CHECK(contains(page, "<dt>Time</dt><dd>" + readable_seconds(std::min(of_points, ledger.end))));
 }
 
 }  // namespace

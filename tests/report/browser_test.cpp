@@ -46,7 +46,6 @@ Visit visit_page(const fs::path& page) {
 }
 
 constexpr const char* hostile_job = R"toml(name = "<img src=x onerror=alert(1)>&amp;"
-# </pre><script>console.error("from the job file")</script>
 [model]
 source = "model.c"
 bounds = [[-1, 1], [0, inf]]
@@ -62,6 +61,7 @@ samples = 1e5
 )toml";
 
 constexpr const char* hostile_model = R"(// <link rel="stylesheet" href="model.css">
+// </pre><script>console.error("from the model")</script>
 void model(Sample *s) {
   s->out.value = exp(-9 * s->x[0] * s->x[0] - s->x[1]) * s->in.load;
   tally(s, line, s->x[1], s->out.value);
@@ -82,10 +82,11 @@ TEST_CASE("a browser opens a report with no error and no request, and names stay
 
   // A farm's workers, and a sampler's outputs, may be called anything.
   const std::string name = "\"><img src=x></svg><script>alert(1)</script>";
-  report::RunData run = report::read_run(folder.path() / "a.run");
+  const RunReader reader(folder.path() / "a.run");
+  report::RunData run = report::read_run(reader);
   run.featured[0] = run.points[0].result.names[0] = name;
   run.points[0].result.warnings = {name};
-  Ledger ledger = read_ledger(folder.path() / "a.run");
+  Ledger ledger = read_ledger(reader);
   REQUIRE(!ledger.devices.empty());
   ledger.devices[0].worker = ledger.devices[0].device = name;
   folder.write("named.html", report::page_of(run, ledger));

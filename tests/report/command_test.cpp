@@ -26,7 +26,8 @@ nlohmann::json figures_of(const Finished& done) {
 /// Follows the recipe of the run that `line` makes, in an empty folder.
 void check_recipe(const ReportFolder& folder, const std::string& line) {
   const auto first = figures_of(folder.shell(line));
-  const report::Recipe recipe = report::recipe_for(report::read_run(folder.path() / "a.run"));
+  const report::Recipe recipe =
+      report::recipe_for(report::read_run(RunReader(folder.path() / "a.run")));
   INFO(recipe.commands);
   const ReportFolder elsewhere;
   for (const auto& [name, text] : recipe.files) elsewhere.write(name, text.value_or(""));
@@ -72,6 +73,17 @@ TEST_CASE("the page's command and files give the same bits elsewhere, and tell o
     check_recipe(folder, "dicemill run job/job.toml --run-file a.run --samples 1000");
     CHECK(!has(folder.page_after(":"), "../lib"));
   }
+  SUBCASE("a header above the model's folder") {
+    folder.write("own.h", "static double twice(double x) { return 2 * x; }\n");
+    folder.write("code/model.c",
+                 "#include \"../own.h\"\n"
+                 "void model(Sample *s) { s->out.value = twice(uniform(s)); }");
+    folder.write("code/job.toml", "[model]\nsource = 'model.c'\n");
+    check_recipe(folder, "dicemill run code/job.toml --run-file a.run --samples 1000");
+  }
+  SUBCASE("an expression with the default goal") {
+    check_recipe(folder, "dicemill integrate 'x[0] < 0.3' --dim 1 --run-file a.run");
+  }
   SUBCASE("an expression whose budget was raised") {
     check_recipe(folder,
                  "dicemill integrate '-exp(-x[0] * x[1])' --bounds=1:2,0:inf --samples 2e4 "
@@ -79,7 +91,7 @@ TEST_CASE("the page's command and files give the same bits elsewhere, and tell o
   }
 }
 
-TEST_CASE("a run of a program names its files, and needs no flag for what the job file says") {
+TEST_CASE("a run of a program names its files, and its job file has the flags applied") {
   const ReportFolder folder;
   folder.write("sim.sh", "echo 0.$1\n");
   folder.write("job.toml",
@@ -87,8 +99,9 @@ TEST_CASE("a run of a program names its files, and needs no flag for what the jo
                "command = ['sh', 'sim.sh', '{seed}']\r\nfiles = ['" +
                    folder.path().string() + "/sim.sh']\r\n");
   const std::string page = folder.page_after("dicemill run job.toml --samples 40 --run-file a.run");
-  CHECK(has(page, "\ndicemill run job.toml --seed 1 --samples 40\n"));
-  CHECK(has(page, "<pre>\n[model]\nsamples_per_call = 1\n"));
+  CHECK(has(page, "\ndicemill run job.toml\n"));
+  CHECK(has(page, "\n[model]\nsamples_per_call = 1\n"));
+  CHECK(has(page, "\n[sampler]\nsamples = 40\nseed = 1\n"));
   CHECK(has(page, "<td>sim.sh</td>"));
   CHECK(!has(page, folder.path().string()));
 }

@@ -60,7 +60,8 @@ TEST_CASE("the samples are shown where they lay, in the user's coordinates") {
                     "--samples 3e5 --method {0} --run-file {0}.run",
                     method));
     REQUIRE_MESSAGE(done.exit.succeeded(), done.err);
-    const auto values = report::read_run(folder.path() / (method + ".run")).placement.values;
+    const auto values =
+        report::read_run(RunReader(folder.path() / (method + ".run"))).placement.values;
     REQUIRE(values.size() == 2);
     // A tenth would be there by chance.
     const auto near =

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/base/time_kinds.hpp"
+#include "dicemill/time_kinds.hpp"
 #include "tests/simulator/lan.hpp"
 
 namespace dicemill::simulator {
