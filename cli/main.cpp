@@ -124,7 +124,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if
     fill_closed_streams();
     const int status = dispatch({argv + 1, argv + argc}, flags);
     if (std::fflush(stdout) != 0) throw_errno("write to standard output");
-    // A reader that has gone is the command's own business, but this was never open.
+    // Each command deals with a closed pipe itself. This catches an output that was never open.
     if (std::ferror(stdout) != 0 && (fcntl(STDOUT_FILENO, F_GETFL) & O_ACCMODE) == O_RDONLY) {
       throw Error("cannot write to standard output, which is closed");
     }

@@ -15,7 +15,7 @@
 namespace dicemill {
 namespace {
 
-// Readable while either is.
+// A descriptor that is readable while either of the two is.
 Descriptor either_of(int first, int second) {
   Descriptor both(epoll_create1(EPOLL_CLOEXEC));
   for (const int source : {first, second}) {
@@ -44,7 +44,7 @@ CommandAction declare_broker(Flags& flags) {
     umask(S_IRWXG | S_IRWXO);
     StateFolder folder(path);
     const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
-    // A connection is checked only when it is made, so a rotation ends them all, as a restart does.
+    // Tokens are checked only when a peer connects, so a rotation must close all connections.
     for (bool first = true; !is_readable(signals.descriptor()); first = false) {
       Broker broker({address,
                      folder.master(),
@@ -69,7 +69,7 @@ CommandAction declare_broker(Flags& flags) {
 CommandAction declare_private_broker(Flags& /*flags*/) {
   return [] {
     const StopSignals signals;
-    // The folder is ours, so that it goes even if our parent is killed.
+    // This process owns the folder, so that it is removed even if the parent is killed.
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     const TemporaryDirectory folder;
     const Address address{folder.path().string()};

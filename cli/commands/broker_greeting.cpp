@@ -19,7 +19,7 @@ bool is_loopback_host(const std::string& host) {
   return host == "localhost" || host == "::1" || host.starts_with("127.");
 }
 
-// The first process's terminal is a container's, or the system's console, and is logged.
+// Process 1 writes to a container's terminal or the system's console, both of which are logged.
 bool stderr_is_unlogged_terminal() {
   struct stat ours = {};
   struct stat first = {};
@@ -31,7 +31,7 @@ bool stderr_is_unlogged_terminal() {
 std::string next_steps(const std::optional<std::string>& state, const Token& worker) {
   const std::string where =
       state ? " --state " + printable(shell_word(fs::absolute(*state).string())) : "";
-  // In a variable, since other users can read a command line.
+  // The token goes in a variable, since other users can read a command line.
   const std::string lend = stderr_is_unlogged_terminal()
                                ? fmt::format(
                                      "To lend a desktop, paste this there. It holds a secret.\n"
@@ -57,7 +57,7 @@ std::string next_steps(const std::optional<std::string>& state, const Token& wor
 
 }  // namespace
 
-// Never this machine's name: nothing here tells whether others can resolve it.
+// This machine's name is not used, because other machines may be unable to resolve it.
 Advertised choose_advertised(const Address& listen, const std::optional<std::string>& typed,
                              const std::optional<Address>& earlier) {
   if (typed) {

@@ -11,7 +11,7 @@ namespace dicemill {
 /// The address that a broker's tokens name.
 struct Advertised {
   Address address;
-  /// Why others may not reach it, and what to do then; empty if nothing speaks against it.
+  /// Why others may not reach it, and what to do then; empty if no problem is known.
   std::string doubt;
 };
 
@@ -23,7 +23,7 @@ Advertised choose_advertised(const Address& listen, const std::optional<std::str
 std::optional<Address> advertised_earlier(const fs::path& folder);
 
 /// Says where the broker listens and, unless the tokens made so far still hold, what to do next.
-/// `state` is the value of `--state`. The token shows only where no log keeps it.
+/// `state` is the value of `--state`. The token is printed only if the output is not logged.
 void print_greeting(const Address& listen, const Advertised& advertised,
                     const std::optional<Address>& earlier, const std::optional<std::string>& state,
                     const Token& worker);

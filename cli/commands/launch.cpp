@@ -1,4 +1,4 @@
-#include "cli/ssh/launch.hpp"
+#include "cli/ssh/remote_workers.hpp"
 
 #include <cmath>
 #include <cstdio>
@@ -60,40 +60,40 @@ class LaunchCommand {
         worker_flags_(flags) {}
 
   int operator()() const {
-    SshTargets tour = planned_tour();
+    SshTargets targets = chosen_targets();
     std::size_t failed = 0;
     // Uses stdio, which unlike fmt does not throw if nobody reads.
-    tour.report = [&](const HostOutcome& outcome) {
+    targets.report = [&](const HostOutcome& outcome) {
       if (!outcome.succeeded) ++failed;
       std::printf("%s: %s%s\n", outcome.host.c_str(),
                   outcome.succeeded ? "" : "failed: ", printable(outcome.text).c_str());
       std::fflush(stdout);
     };
     if (stop_) {
-      stop_launched_workers(tour);
+      stop_remote_workers(targets);
     } else {
-      launch_workers(tour, farm_.require(Role::worker), worker_flags_.words());
+      start_remote_workers(targets, farm_.require(Role::worker), worker_flags_.words());
     }
-    const std::size_t count = tour.hosts.size();
+    const std::size_t count = targets.hosts.size();
     fmt::print("\n{} host{}: {} {}, {} failed\n", count, count == 1 ? "" : "s", count - failed,
                stop_ ? "stopped" : "in the farm", failed);
     return failed == 0 ? 0 : 1;
   }
 
  private:
-  [[nodiscard]] SshTargets planned_tour() const {
-    SshTargets tour{.hosts = read_host_list(hosts_, hostfile_), .ssh = {.config = ssh_config_}};
+  [[nodiscard]] SshTargets chosen_targets() const {
+    SshTargets targets{.hosts = read_host_list(hosts_, hostfile_), .ssh = {.config = ssh_config_}};
     if (timeout_) {
       const double seconds = std::ceil(parse_duration(*timeout_, "--timeout"));
       if (seconds < 1 || seconds > 86400) throw InputError("--timeout must be from 1s to 1d");
-      tour.ssh.patience = std::chrono::seconds(static_cast<long>(seconds));
+      targets.ssh.timeout = std::chrono::seconds(static_cast<long>(seconds));
     }
     if (parallel_) {
-      tour.at_once = parse_count(*parallel_, "--parallel");
-      if (tour.at_once < 1 || tour.at_once > 100)
+      targets.parallel = parse_count(*parallel_, "--parallel");
+      if (targets.parallel < 1 || targets.parallel > 100)
         throw InputError("--parallel must be from 1 to 100");
     }
-    return tour;
+    return targets;
   }
 
   const std::vector<std::string>& hosts_;

@@ -38,7 +38,7 @@ CommandAction declare_token(Flags& flags) {
       fmt::print(stderr, "All earlier {} tokens of this farm are revoked.\n", name);
     }
     token.address = address;
-    // The shell has made the file of `> submit.token` for all to read.
+    // With `> submit.token`, the shell has created a file that all users can read.
     if (struct stat out = {};
         fstat(STDOUT_FILENO, &out) == 0 && S_ISREG(out.st_mode) && (out.st_mode & S_IROTH) != 0) {
       fchmod(STDOUT_FILENO, out.st_mode & S_IRWXU);

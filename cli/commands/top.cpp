@@ -12,23 +12,23 @@
 namespace dicemill {
 namespace {
 
-// Signals and a new size are noticed this soon, and no flood of news is drawn more often.
-constexpr auto top_turn = std::chrono::milliseconds(100);
+// Signals and a resized window are noticed within this time. It also limits the rate of redraws.
+constexpr auto top_poll_interval = std::chrono::milliseconds(100);
 
-// Returns at the end of a turn, or at a key. Says whether there was any news.
-bool gather_news(Watcher& watcher, top::Picture& picture) {
-  const TimePoint end = Clock::now() + top_turn;
+// Waits for one such interval, or until a key is pressed. Returns whether the broker sent anything.
+bool receive_updates(Watcher& watcher, top::FarmStatus& farm_status) {
+  const TimePoint end = Clock::now() + top_poll_interval;
   bool any = false;
   while (Clock::now() < end) {
     auto news = watcher.next(end, STDIN_FILENO);
     if (!news) break;
     any = true;
     if (auto* snapshot = std::get_if<wire::Snapshot>(&*news)) {
-      picture.take(std::move(*snapshot), Clock::now());
+      farm_status.take(std::move(*snapshot), Clock::now());
     } else if (auto* happening = std::get_if<wire::Event>(&*news)) {
-      picture.take(std::move(*happening));
+      farm_status.take(std::move(*happening));
     } else {
-      picture.trouble = std::get<BrokerLink::Trouble>(*news).text;
+      farm_status.trouble = std::get<BrokerLink::Trouble>(*news).text;
     }
   }
   return any;
@@ -45,11 +45,14 @@ CommandAction declare_top(Flags& flags) {
     StopSignals signals;
     Watcher watcher(token);
     top::Terminal terminal;
-    top::Picture picture{.address = token.address.text(), .heard = Clock::now()};
+    top::FarmStatus farm_status{.address = token.address.text(), .heard = Clock::now()};
     top::View view;
-    const auto lay_out = [&] { return top::lay_out(picture, view, terminal.size(), Clock::now()); };
+    const auto lay_out = [&] {
+      return top::lay_out(farm_status, view, terminal.size(), Clock::now());
+    };
     while (signals.take() == 0) {
-      bool has_changed = gather_news(watcher, picture) || picture.is_stale(Clock::now());
+      bool has_changed =
+          receive_updates(watcher, farm_status) || farm_status.is_stale(Clock::now());
       while (const auto key = terminal.next_key()) {
         view.press(*key);
         if (view.wants_to_quit) return 0;

@@ -35,7 +35,7 @@ struct TuneTarget {
       if (fits_pattern(pattern, std::string(name))) channels.emplace_back(name);
     }
     Channels any;
-    if (channels.empty()) channel_named(any, pattern);  // says what there is
+    if (channels.empty()) channel_named(any, pattern);  // throws an error that lists the channels
   }
 
   [[nodiscard]] bool has(const std::string& channel) const {
@@ -56,7 +56,7 @@ wire::Tune rules_typed(const TuneTarget& target, const std::vector<std::string>&
     }
     for (const std::string& channel : target.channels) {
       const wire::Hint hint{channel, setting.substr(0, equals), setting.substr(equals + 1)};
-      read_hints({hint});  // so that a mistake needs no farm to show
+      read_hints({hint});  // reports a mistake before connecting to the farm
       order.rules.push_back({target.jobs, hint});
     }
   }

@@ -14,7 +14,7 @@
 namespace dicemill {
 namespace {
 
-// Returns false if the reader has had enough, as `head` does.
+// Returns false if the reader has closed the pipe, as `head` does.
 bool print_line(const std::string& line) {
   if (std::puts(line.c_str()) >= 0 && std::fflush(stdout) == 0) return true;
   if (errno != EPIPE) throw_errno("write to standard output");

@@ -74,7 +74,7 @@ class WorkerCommand {
       // `launch --stop` reads this.
       log_to_stderr(
           fmt::format("leaving: it got SIGTERM, and is gone within {:.0f} s", drain_seconds));
-      // One that goes to a whole job comes again through the script that started us.
+      // A signal to a whole batch job arrives twice, since our parent script forwards it too.
       const TimePoint echoes_end = Clock::now() + std::chrono::seconds(1);
       worker.drain();
       while (Clock::now() < echoes_end && signals.take() == SIGTERM) worker.drain();

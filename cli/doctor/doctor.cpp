@@ -133,7 +133,7 @@ class Doctor {
     return path;
   }
 
-  // Local runs need none, so its lack is no problem of this machine's.
+  // Local runs do not need one, so this does not count as a problem.
   void examine_sandbox() {
     if (!confinement_.sandbox) {
       return print("note", "sandbox", "switched off, so devices are tested without it");

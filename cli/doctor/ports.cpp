@@ -58,7 +58,7 @@ std::string_view port_trouble(PortFinding finding, bool broker_runs) {
 std::vector<std::string> examine_ports(const Token& token) {
   const Address& address = token.address;
   if (address.is_private()) return {};
-  // Longer than the 3 s in which Linux gives up on a neighbour that is off.
+  // Longer than the 3 s that Linux takes to report that a host on the local network is off.
   constexpr Duration longest_wait = std::chrono::seconds(4);
   std::map<int, std::future<PortFinding>> probes;
   for (const Port port : {Port::control, Port::telemetry, Port::files}) {

@@ -7,7 +7,7 @@ namespace dicemill {
 
 struct SensorFinding {
   std::string subject;
-  /// A worker does without one that does not.
+  /// A worker still runs if a sensor does not work.
   bool works = false;
   /// What it reads now, or what would make it work.
   std::string text;

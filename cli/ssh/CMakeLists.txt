@@ -4,13 +4,13 @@ dicemill_part(ssh USES protocol)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS bundle.sh on_host.sh)
 file(READ bundle.sh bundle)
 file(READ on_host.sh on_host)
-file(CONFIGURE OUTPUT launch_scripts.cpp @ONLY CONTENT [[
+file(CONFIGURE OUTPUT embedded_scripts.cpp @ONLY CONTENT [[
 #include "cli/ssh/scripts.hpp"
 
 const char* const dicemill::bundle_script = R"embedded(@bundle@)embedded";
 const char* const dicemill::on_host_script = R"embedded(@on_host@)embedded";
 ]])
-target_sources(dicemill_ssh PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/launch_scripts.cpp)
+target_sources(dicemill_ssh PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded_scripts.cpp)
 
 # Any copy of the program looks for a bundle's libraries beside itself. Unlike LD_LIBRARY_PATH, that
 # does not reach users' programs, and unlike a RUNPATH, an RPATH also finds the libraries' own. It is

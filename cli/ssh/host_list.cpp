@@ -11,7 +11,7 @@
 namespace dicemill {
 namespace {
 
-// A ProxyCommand hands the name to a shell, so nothing may pass that means something there.
+// A ProxyCommand hands the name to a shell, so it must hold none of a shell's special characters.
 void check_host_name(const std::string& name, const std::string& origin) {
   const auto is_allowed = [](char letter) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||

@@ -32,7 +32,7 @@ identity() {
 runs() { [ -n "$born" ] && [ "$(identity "$pid")" = "$born" ]; }
 has_ended() { ! runs; }
 
-# Hosts may share a home, so each has its own record. Launches for one host take turns.
+# Hosts may share a home, so each has its own record. A lock lets one `launch` at a time use it.
 open_record() {
   [ "$(uname -s)" = Linux ] || fail "it runs $(uname -s), and Dicemill needs Linux"
   for tool in flock setsid; do

@@ -22,10 +22,10 @@ std::vector<std::string> ssh_arguments(const std::string& host, const SshOptions
   for (const char* setting : {"BatchMode=yes", "ClearAllForwardings=yes", "RemoteCommand=none"}) {
     arguments.insert(arguments.end(), {"-o", setting});
   }
-  // The login shell sees one word, which means the same to csh and fish.
+  // The remote command is just "sh", which any login shell understands, csh and fish included.
   arguments.insert(
       arguments.end(),
-      {"-o", fmt::format("ConnectTimeout={}", options.patience.count()), "--", host, "sh"});
+      {"-o", fmt::format("ConnectTimeout={}", options.timeout.count()), "--", host, "sh"});
   return arguments;
 }
 
@@ -42,7 +42,7 @@ std::vector<std::string> ssh_environment() {
   return environment;
 }
 
-// Banners come first, and the cause last.
+// ssh prints a host's banner first, and the cause of a failure last.
 std::string last_lines_of(std::string text) {
   std::erase(text, '\r');
   text.erase(text.find_last_not_of('\n') + 1);
@@ -54,32 +54,33 @@ std::string last_lines_of(std::string text) {
 
 class SshSession {
  public:
-  SshSession(const std::string& host, const SshOptions& options, const HostTask& errand)
+  SshSession(const std::string& host, const SshOptions& options, const HostTask& task)
       : host_(host),
-        errand_(errand),
-        longest_silence_(2 * options.patience),
+        task_(task),
+        longest_silence_(2 * options.timeout),
         ssh_({.arguments = ssh_arguments(host, options),
               .environment = ssh_environment(),
-              .descriptors = {line_.theirs.get(), line_.theirs.get(), complaints_.descriptor()}}) {
-    line_.theirs = Descriptor();
+              .descriptors = {sockets_.theirs.get(), sockets_.theirs.get(),
+                              ssh_stderr_.descriptor()}}) {
+    sockets_.theirs = Descriptor();
   }
 
   std::string run() {
     std::string script = on_host_script;
-    for (const std::string& word : errand_.call) script += shell_word(word) + ' ';
+    for (const std::string& word : task_.call) script += shell_word(word) + ' ';
     script += "; exit\n";
     unsent_ = script;
     for (note_progress(); Clock::now() < deadline_;) {
       send_some();
       if (!receive_some()) throw_lost();
-      if (auto outcome = follow_answers()) {
-        let_ssh_end();
+      if (auto outcome = read_answers()) {
+        wait_for_ssh();
         if (outcome->starts_with("failed ")) throw Error("{}", outcome->substr(7));
         return outcome->substr(5);
       }
       Waiting waiting;
-      waiting.on_readable(line_.ours.get());
-      if (!unsent_.empty()) waiting.on_writable(line_.ours.get());
+      waiting.on_readable(sockets_.ours.get());
+      if (!unsent_.empty()) waiting.on_writable(sockets_.ours.get());
       waiting.until(deadline_);
       waiting.wait();
     }
@@ -93,40 +94,40 @@ class SshSession {
   void send_some() {
     if (unsent_.empty()) return;
     const ssize_t count =
-        send(line_.ours.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+        send(sockets_.ours.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (count < 0) {
-      if (errno != EAGAIN) unsent_ = {};  // what it still says tells why
+      if (errno != EAGAIN) unsent_ = {};  // ssh has gone, and its last output will say why
       return;
     }
     note_progress();
     unsent_.remove_prefix(static_cast<std::size_t>(count));
-    if (unsent_.empty() && sends_archive_) shutdown(line_.ours.get(), SHUT_WR);
+    if (unsent_.empty() && sends_archive_) shutdown(sockets_.ours.get(), SHUT_WR);
   }
 
-  // False at the end.
+  // Returns false once the connection has ended.
   bool receive_some() {
     std::array<char, 4096> buffer{};
-    const ssize_t count = recv(line_.ours.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (count > 0) heard_.append(buffer.data(), static_cast<std::size_t>(count));
+    const ssize_t count = recv(sockets_.ours.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (count > 0) received_.append(buffer.data(), static_cast<std::size_t>(count));
     constexpr std::size_t longest_line = 1U << 20U;
-    if (heard_.size() > longest_line) heard_.clear();
+    if (received_.size() > longest_line) received_.clear();
     return count > 0 || (count < 0 && errno == EAGAIN);
   }
 
-  // Returns the last answer, once it is here.
-  std::optional<std::string> follow_answers() {
-    for (auto end = heard_.find('\n'); end != std::string::npos; end = heard_.find('\n')) {
-      const std::string line = heard_.substr(0, end);
-      heard_.erase(0, end + 1);
+  // Acts on the lines received so far. Returns the final "done" or "failed" line, once it has come.
+  std::optional<std::string> read_answers() {
+    for (auto end = received_.find('\n'); end != std::string::npos; end = received_.find('\n')) {
+      const std::string line = received_.substr(0, end);
+      received_.erase(0, end + 1);
       const std::size_t mark = line.find(answer_mark);
       if (mark == std::string::npos) {
-        chatter_ = line;
+        last_other_line_ = line;
         continue;
       }
       std::string answer = line.substr(mark + answer_mark.size());
       if (answer.starts_with("done ") || answer.starts_with("failed ")) return answer;
       if (answer == "send") {
-        unsent_ = errand_.archive();
+        unsent_ = task_.archive();
         sends_archive_ = true;
       }
       note_progress();
@@ -134,9 +135,9 @@ class SshSession {
     return std::nullopt;
   }
 
-  // Nothing if it lingers, which a process that the login left behind can make it do.
-  std::optional<Exit> let_ssh_end() {
-    shutdown(line_.ours.get(), SHUT_WR);
+  // Returns nothing if ssh stays, which it does while a process that the login started is alive.
+  std::optional<Exit> wait_for_ssh() {
+    shutdown(sockets_.ours.get(), SHUT_WR);
     const TimePoint end = Clock::now() + std::chrono::seconds(2);
     while (!ssh_.poll() && Clock::now() < end) {
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
@@ -145,9 +146,9 @@ class SshSession {
   }
 
   [[noreturn]] void throw_lost() {
-    const std::optional<Exit> exit = let_ssh_end();
-    std::string cause = last_lines_of(complaints_.text());
-    if (cause.empty()) cause = chatter_;
+    const std::optional<Exit> exit = wait_for_ssh();
+    std::string cause = last_lines_of(ssh_stderr_.text());
+    if (cause.empty()) cause = last_other_line_;
     if (cause.empty() && exit) cause = "ssh ended with " + exit->describe();
     if (cause.find("Host key verification failed") != std::string::npos) {
       throw Error("its host key is unknown or has changed; check it with `ssh {}`", host_);
@@ -159,24 +160,23 @@ class SshSession {
   }
 
   const std::string& host_;
-  const HostTask& errand_;
+  const HostTask& task_;
   std::chrono::seconds longest_silence_;
-  SocketPair line_;
-  Capture complaints_;
+  SocketPair sockets_;
+  Capture ssh_stderr_;
   Child ssh_;
   TimePoint deadline_;
   std::string_view unsent_;
   bool sends_archive_ = false;
-  std::string heard_;
-  std::string chatter_;
+  std::string received_;
+  std::string last_other_line_;
 };
 
 }  // namespace
 
-std::string visit_over_ssh(const std::string& host, const SshOptions& options,
-                           const HostTask& errand) {
+std::string run_over_ssh(const std::string& host, const SshOptions& options, const HostTask& task) {
   try {
-    return SshSession(host, options, errand).run();
+    return SshSession(host, options, task).run();
   } catch (const StartError& error) {
     throw Error("{}; launch needs OpenSSH's client and tar on this machine", error.what());
   }

@@ -14,7 +14,7 @@ namespace {
 
 // Workers send two heartbeats a second.
 constexpr double silent_after_seconds = 1;
-// A worker yields to this much, so it must show however many CPUs share the bar.
+// This much foreign load makes a worker yield, so it must show on the bar of any host.
 constexpr double visible_load = 0.3;
 
 int cells_for(double load, double cpus, int columns) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cli/top/cells.hpp"
-#include "cli/top/margins.hpp"
+#include "cli/top/header_footer.hpp"
 #include "cli/top/tables.hpp"
 
 namespace dicemill::top {
@@ -20,7 +20,7 @@ constexpr int roomy_screen = 96;
 
 int frame_of(const Table& table) { return table.has_heading ? 2 : 1; }
 
-// Jobs and events are sure of a share; what is left goes to each pane in turn.
+// Jobs and events get a minimum of rows. The remaining rows go to each pane in turn.
 Heights share_rows(const Tables& tables, const View& view, int rows) {
   Heights heights{};
   int spare = rows;
@@ -109,10 +109,10 @@ Lines pane_lines(const Table& table, View& view, Pane which, Size size) {
   return lines;
 }
 
-Lines all_pane_lines(const Picture& picture, View& view, Size size) {
-  const Tables tables = {host_table(picture, view, size.columns),
-                         job_table(picture, view, size.columns),
-                         event_table(picture, view, size.columns)};
+Lines all_pane_lines(const FarmStatus& farm_status, View& view, Size size) {
+  const Tables tables = {host_table(farm_status, view, size.columns),
+                         job_table(farm_status, view, size.columns),
+                         event_table(farm_status, view, size.columns)};
   const Heights heights = share_rows(tables, view, size.rows);
   Lines lines;
   for (std::size_t i = 0; i < tables.size(); ++i) {
@@ -125,15 +125,15 @@ Lines all_pane_lines(const Picture& picture, View& view, Size size) {
 
 }  // namespace
 
-Lines lay_out(const Picture& picture, View& view, Size size, TimePoint now) {
-  const bool is_stale = picture.is_stale(now);
-  Lines lines =
-      is_stale ? silence_lines(picture, now, size.columns) : summary_lines(picture, size.columns);
+Lines lay_out(const FarmStatus& farm_status, View& view, Size size, TimePoint now) {
+  const bool is_stale = farm_status.is_stale(now);
+  Lines lines = is_stale ? silence_lines(farm_status, now, size.columns)
+                         : summary_lines(farm_status, size.columns);
   const Size body = {size.columns, std::max(0, size.rows - static_cast<int>(lines.size()) - 1)};
   if (view.shows_help) {
     std::ranges::move(help_lines(), std::back_inserter(lines));
   } else {
-    for (Line& line : all_pane_lines(picture, view, body)) {
+    for (Line& line : all_pane_lines(farm_status, view, body)) {
       lines.push_back(is_stale ? line.restyle(Style::faint) : line);
     }
   }

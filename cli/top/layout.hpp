@@ -2,14 +2,14 @@
 
 #include <vector>
 
+#include "cli/top/farm_status.hpp"
 #include "cli/top/line.hpp"
-#include "cli/top/picture.hpp"
 #include "cli/top/view.hpp"
 
 namespace dicemill::top {
 
 /// The whole screen: exactly that many lines of exactly that width. Brings the view's scrolling
 /// within what there is to see.
-std::vector<Line> lay_out(const Picture& picture, View& view, Size size, TimePoint now);
+std::vector<Line> lay_out(const FarmStatus& farm_status, View& view, Size size, TimePoint now);
 
 }  // namespace dicemill::top

@@ -9,7 +9,7 @@
 namespace dicemill::top {
 namespace {
 
-// Of the characters without a width, all but accents turn text around or change their neighbours'.
+// Accents are the only safe zero-width characters. Others reverse text, or change its width.
 bool keeps_columns(wchar_t code) {
   const int width = wcwidth(code);
   if (width != 0) return width > 0;

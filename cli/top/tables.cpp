@@ -62,14 +62,14 @@ double memory_used(const wire::HostLoad& host) {
                         static_cast<double>(host.memory_total));
 }
 
-// What needs a look comes first.
+// Rows that need attention come first.
 double urgency(const std::string& state) {
   if (style_of(state) == Style::bad) return 3;
   if (style_of(state) == Style::warning) return 2;
   return state == "idle" ? 0 : 1;
 }
 
-// Rounded as shown, so that rows do not swap over what cannot be seen.
+// Rounded as on the screen, so that rows do not change places over an invisible difference.
 double host_key(const WorkerStatus& worker, HostOrder order) {
   switch (order) {
     case HostOrder::name:
@@ -178,11 +178,11 @@ std::vector<Line> job_cells(const JobStatus& job, int bar) {
 
 }  // namespace
 
-Table host_table(const Picture& picture, const View& view, int columns) {
+Table host_table(const FarmStatus& farm_status, const View& view, int columns) {
   const HostOrder order = view.host_order;
   const bool reversed = view.of(Pane::hosts).reversed;
   std::vector<const WorkerStatus*> workers;
-  for (const WorkerStatus& worker : picture.snapshot.workers) {
+  for (const WorkerStatus& worker : farm_status.snapshot.workers) {
     if (host_matches(worker, view.filter)) workers.push_back(&worker);
   }
   sort_rows(
@@ -217,12 +217,12 @@ Table host_table(const Picture& picture, const View& view, int columns) {
           }};
 }
 
-Table job_table(const Picture& picture, const View& view, int columns) {
+Table job_table(const FarmStatus& farm_status, const View& view, int columns) {
   const JobOrder order = view.job_order;
   const bool reversed = view.of(Pane::jobs).reversed;
   std::vector<const JobStatus*> jobs;
   int id = 2;
-  for (const JobStatus& job : picture.snapshot.jobs) {
+  for (const JobStatus& job : farm_status.snapshot.jobs) {
     if (mentions(view.filter, job.name, job.state, job.reason)) jobs.push_back(&job);
     id = std::max(id, static_cast<int>(std::to_string(job.id).size()));
   }
@@ -248,10 +248,10 @@ Table job_table(const Picture& picture, const View& view, int columns) {
           }};
 }
 
-Table event_table(const Picture& picture, const View& view, int columns) {
+Table event_table(const FarmStatus& farm_status, const View& view, int columns) {
   const bool reversed = view.of(Pane::events).reversed;
   std::vector<const wire::Event*> events;
-  for (const auto& [when, event] : picture.events) {
+  for (const auto& [when, event] : farm_status.events) {
     if (mentions(view.filter, event.name, event.event, event.detail)) events.push_back(&event);
   }
   if (reversed) std::ranges::reverse(events);
@@ -261,7 +261,7 @@ Table event_table(const Picture& picture, const View& view, int columns) {
           .has_heading = false,
           .columns = {{"", 8, false, 40}, {"", 9}, {"", name_width(events, 4, columns / 5)}, {}},
           .rows = static_cast<int>(events.size()),
-          .cells = [events, now = picture.snapshot.time](int row) -> std::vector<Line> {
+          .cells = [events, now = farm_status.snapshot.time](int row) -> std::vector<Line> {
             const wire::Event& event = *events.at(static_cast<std::size_t>(row));
             return {Line(time_text(event.time, now), Style::faint),
                     Line(event.event, style_of(event.event)), Line(event.name), Line(event.detail)};

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/top/farm_status.hpp"
 #include "cli/top/line.hpp"
-#include "cli/top/picture.hpp"
 #include "cli/top/view.hpp"
 
 // What the panes hold, filtered and sorted.
@@ -22,7 +22,7 @@ struct Column {
   bool sorts = false;
 };
 
-/// Refers to the picture that it was made from.
+/// Refers to the FarmStatus that it was made from.
 struct Table {
   std::string title;
   /// Such as "by name".
@@ -35,8 +35,8 @@ struct Table {
   std::function<std::vector<Line>(int row)> cells;
 };
 
-Table host_table(const Picture& picture, const View& view, int columns);
-Table job_table(const Picture& picture, const View& view, int columns);
-Table event_table(const Picture& picture, const View& view, int columns);
+Table host_table(const FarmStatus& farm_status, const View& view, int columns);
+Table job_table(const FarmStatus& farm_status, const View& view, int columns);
+Table event_table(const FarmStatus& farm_status, const View& view, int columns);
 
 }  // namespace dicemill::top

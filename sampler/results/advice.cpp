@@ -3,21 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "common/base/limits.hpp"
+#include "common/base/text.hpp"
 
 namespace dicemill {
 
 std::string resume_command(const fs::path& run_file) {
   const std::string name = (run_file.string().starts_with('-') ? "./" : "") + run_file.string();
-  const bool is_plain = std::all_of(name.begin(), name.end(), [](unsigned char byte) {
-    return std::isalnum(byte) != 0 || byte == '/' || byte == '.' || byte == '-' || byte == '_';
-  });
-  if (is_plain) return "dicemill resume " + name;
-  std::string quoted;
-  for (const char byte : name) quoted += byte == '\'' ? R"('\'')" : std::string(1, byte);
-  return fmt::format("dicemill resume '{}'", quoted);
+  return "dicemill resume " + shell_word(name);
 }
 
 void advise(Result& result, const Goal& goal, const fs::path& run_file) {

@@ -30,7 +30,7 @@ class Screen {
 
   void add_hosts(int count) {
     for (int i = count; i > 0; --i) {
-      picture.snapshot.workers.push_back(worker_named(fmt::format("node{}", i)));
+      farm_status.snapshot.workers.push_back(worker_named(fmt::format("node{}", i)));
     }
   }
 
@@ -44,7 +44,7 @@ class Screen {
 
   /// Also checks, by the C library's measure, that it is all text and fills the screen.
   std::string text() {
-    const std::vector<Line> lines = lay_out(picture, view, size, now);
+    const std::vector<Line> lines = lay_out(farm_status, view, size, now);
     REQUIRE(std::ssize(lines) == size.rows);
     std::wstring screen;
     for (const Line& line : lines) {
@@ -67,7 +67,7 @@ class Screen {
   }
   std::string first_host() { return row(4).substr(0, row(4).find(' ')); }
 
-  Picture picture;
+  FarmStatus farm_status;
   View view;
   Size size = {80, 24};
   TimePoint now;
@@ -75,8 +75,8 @@ class Screen {
 
 TEST_CASE("a bar shows the farm's load and the foreign load apart, also without colour") {
   Screen screen("C");
-  screen.picture.snapshot.workers = {worker_named("ada", 4, 2), worker_named("bob", 9, 0.3),
-                                     worker_named("cyd", std::nan(""), -1)};
+  screen.farm_status.snapshot.workers = {worker_named("ada", 4, 2), worker_named("bob", 9, 0.3),
+                                         worker_named("cyd", std::nan(""), -1)};
   CHECK(screen.shows("ada  ######ooo...  4.0   2.0    8"));
   CHECK(screen.shows("bob  ###########o  9.0   0.3    8"));
   CHECK(screen.shows("cyd  ............  0.0   0.0    8"));
@@ -85,18 +85,18 @@ TEST_CASE("a bar shows the farm's load and the foreign load apart, also without 
 
 TEST_CASE("workers on one machine count once in the totals") {
   Screen screen;
-  screen.picture.snapshot.workers = {worker_named("ada", 4), worker_named("ada-2", 4)};
-  for (auto& worker : screen.picture.snapshot.workers) worker.machine = "one";
+  screen.farm_status.snapshot.workers = {worker_named("ada", 4), worker_named("ada-2", 4)};
+  for (auto& worker : screen.farm_status.snapshot.workers) worker.machine = "one";
   CHECK(screen.shows("8 CPUs: ▇ farm 4.0"));
 }
 
 TEST_CASE("a thousand hosts scroll, sort and filter, and leave room for jobs and events") {
   Screen screen;
   screen.add_hosts(1000);
-  screen.picture.snapshot.workers[300].host.foreign_load = 5;
-  screen.picture.snapshot.workers[500].heartbeat_age = 3;
-  screen.picture.snapshot.jobs = {{.id = 1, .name = "slab", .state = "running"}};
-  screen.picture.take({1, "yield", "node700"});
+  screen.farm_status.snapshot.workers[300].host.foreign_load = 5;
+  screen.farm_status.snapshot.workers[500].heartbeat_age = 3;
+  screen.farm_status.snapshot.jobs = {{.id = 1, .name = "slab", .state = "running"}};
+  screen.farm_status.take({1, "yield", "node700"});
   for (const char* part : {"1000 hosts: 1 silent, 999 idle", "1-14 of 1000", "slab", "yield",
                            "q quit", "s sort", "/ filter"}) {
     CHECK_MESSAGE(screen.shows(part), screen.text());
@@ -134,13 +134,13 @@ TEST_CASE("a thousand hosts scroll, sort and filter, and leave room for jobs and
 TEST_CASE("a job shows its progress and estimate, or why it waits") {
   Screen screen("C");
   const std::string why = "no device fits it: it needs opencl + fp64 + a-rather-long-tag";
-  screen.picture.snapshot.jobs = {{.id = 1,
-                                   .name = "slab",
-                                   .state = "running",
-                                   .devices = 2,
-                                   .rate = 12.3e6,
-                                   .outlook = {true, 0.5, 200, "price 8.35 ± 0.02"}},
-                                  {.id = 2, .name = "rare", .state = "waiting", .reason = why}};
+  screen.farm_status.snapshot.jobs = {{.id = 1,
+                                       .name = "slab",
+                                       .state = "running",
+                                       .devices = 2,
+                                       .rate = 12.3e6,
+                                       .outlook = {true, 0.5, 200, "price 8.35 ± 0.02"}},
+                                      {.id = 2, .name = "rare", .state = "waiting", .reason = why}};
   CHECK(screen.shows("slab ====....  50%  3m20s 12.3M/s  price 8.35 +- 0.02"));
   CHECK(screen.shows("waiting: no device fits it"));
   CHECK(!screen.shows("long-tag"));
@@ -151,14 +151,14 @@ TEST_CASE("a job shows its progress and estimate, or why it waits") {
 }
 
 TEST_CASE("an event that also comes in a snapshot shows once, and old ones are let go") {
-  Picture picture;
-  picture.take({1, "join", "ada", "", 10});
-  picture.take({.events = {{1, "join", "ada", "", 10}, {2, "join", "bob", "", 11}}}, {});
-  picture.take({1, "join", "ada", "", 20});  // from a restarted broker
-  CHECK(picture.events.size() == 3);
-  for (std::uint64_t i = 2; i < 5000; ++i) picture.take({i, "join", "cyd", "", 20});
-  CHECK(picture.events.size() == Picture::most_events);
-  CHECK(picture.events.begin()->second.sequence == 4999);
+  FarmStatus farm_status;
+  farm_status.take({1, "join", "ada", "", 10});
+  farm_status.take({.events = {{1, "join", "ada", "", 10}, {2, "join", "bob", "", 11}}}, {});
+  farm_status.take({1, "join", "ada", "", 20});  // from a restarted broker
+  CHECK(farm_status.events.size() == 3);
+  for (std::uint64_t i = 2; i < 5000; ++i) farm_status.take({i, "join", "cyd", "", 20});
+  CHECK(farm_status.events.size() == FarmStatus::most_events);
+  CHECK(farm_status.events.begin()->second.sequence == 4999);
 }
 
 TEST_CASE("silence is told until the next snapshot, above the last news") {
@@ -169,9 +169,9 @@ TEST_CASE("silence is told until the next snapshot, above the last news") {
   screen.now += 3500ms;
   CHECK(screen.shows("The broker has been silent for 5s"));
   CHECK(screen.shows("node1"));
-  screen.picture.trouble = "cannot reach the broker";
+  screen.farm_status.trouble = "cannot reach the broker";
   CHECK(screen.shows("cannot reach the broker"));
-  screen.picture.take({}, screen.now);
+  screen.farm_status.take({}, screen.now);
   CHECK(!screen.shows("broker"));
 }
 
@@ -187,7 +187,7 @@ TEST_CASE("any name stays text and keeps the columns") {
       {"compute-node-rack12-0034", "compute…k12-0034"},
       {"計算機計算機計算機計算機", "計算機… 機計算機"}};
   for (const auto& [name, shown] : names) {
-    screen.picture.snapshot.workers.push_back(worker_named(name));
+    screen.farm_status.snapshot.workers.push_back(worker_named(name));
   }
   for (const auto& [name, shown] : names) {
     CHECK_MESSAGE(screen.shows("\n" + shown + " ····"), screen.text());
@@ -199,10 +199,10 @@ TEST_CASE("every size is filled exactly, in either locale") {
     Screen screen(locale);
     const std::string odd = "計算\x1b]0;x\a\xff e\u0301 計算機計算機計算機計算機計算機";
     screen.add_hosts(3);
-    screen.picture.snapshot.workers.push_back(worker_named(odd, 1e300, INFINITY));
-    screen.picture.snapshot.jobs = {
+    screen.farm_status.snapshot.workers.push_back(worker_named(odd, 1e300, INFINITY));
+    screen.farm_status.snapshot.jobs = {
         {.id = UINT64_MAX, .name = odd, .reason = odd, .outlook = {true, 7, 1e300, odd}}};
-    screen.picture.take({1, odd, odd, odd, 1e300});
+    screen.farm_status.take({1, odd, odd, odd, 1e300});
     for (const char* keys : {"", "d", "z", "?", "x/abc"}) {
       screen.type(keys);
       for (const int columns : {0, 1, 7, 21, 40, 61, 80, 131, 300}) {

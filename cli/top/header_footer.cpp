@@ -1,4 +1,4 @@
-#include "cli/top/margins.hpp"
+#include "cli/top/header_footer.hpp"
 
 #include <fmt/format.h>
 
@@ -64,18 +64,20 @@ void add_keys(Line& line, std::initializer_list<KeyHelp> keys, int columns) {
 
 }  // namespace
 
-std::vector<Line> summary_lines(const Picture& picture, int columns) {
-  const wire::Snapshot& snapshot = picture.snapshot;
-  return {spread(host_counts(snapshot.workers),
-                 {time_text(snapshot.time, snapshot.time), Style::faint}, columns),
-          spread(load_line(farm_load(snapshot.workers)), {picture.address, Style::faint}, columns)};
+std::vector<Line> summary_lines(const FarmStatus& farm_status, int columns) {
+  const wire::Snapshot& snapshot = farm_status.snapshot;
+  return {
+      spread(host_counts(snapshot.workers), {time_text(snapshot.time, snapshot.time), Style::faint},
+             columns),
+      spread(load_line(farm_load(snapshot.workers)), {farm_status.address, Style::faint}, columns)};
 }
 
-std::vector<Line> silence_lines(const Picture& picture, TimePoint now, int columns) {
+std::vector<Line> silence_lines(const FarmStatus& farm_status, TimePoint now, int columns) {
   const Line alarm(fmt::format(" The broker has been silent for {}. Below is its last news.",
-                               span_text(in_seconds(now - picture.heard))));
-  const std::string cause =
-      picture.trouble.empty() ? "no news from the broker at " + picture.address : picture.trouble;
+                               span_text(in_seconds(now - farm_status.heard))));
+  const std::string cause = farm_status.trouble.empty()
+                                ? "no news from the broker at " + farm_status.address
+                                : farm_status.trouble;
   return {alarm.fitted(columns).restyle(Style::alarm),
           Line(" Trying again: " + cause, Style::warning)};
 }

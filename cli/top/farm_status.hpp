@@ -9,11 +9,11 @@
 
 namespace dicemill::top {
 
-/// What is known of a farm. It outlasts the broker, so that the last news stays on the screen.
-struct Picture {
+/// What is known of a farm. It is kept if the broker goes away, so that it stays on the screen.
+struct FarmStatus {
   static constexpr std::size_t most_events = 1000;
 
-  /// The broker's.
+  /// The broker's address.
   std::string address;
   wire::Snapshot snapshot;
   /// By time and sequence number, the newest first.
