@@ -111,16 +111,16 @@ class Inspector {
       const bool is_constant = node.type.starts_with("const ");
       result_.has_large_arrays |= !is_constant && is_large_array(node.type);
     }
-    result_.truncates |= node.says("<FloatingToIntegral>");
+    result_.truncates |= node.cast == Cast::floating_to_integral;
     result_.uses_float |= node.type == "float" && !node.kind.ends_with("Type");
-    const bool is_endless = node.kind == "ForStmt" && node.children.at(2).kind == "<<<NULL>>>";
+    const bool is_endless = node.kind == "ForStmt" && node.children.at(2).is_absent();
     result_.has_open_loops |=
         is_endless || node.kind == "WhileStmt" || node.kind == "GotoStmt" ||
         (node.kind == "DoStmt" && node.children.back().kind != "IntegerLiteral");
   }
 
   void look_at_variable(const Node& node) {
-    const bool outlives_sample = function_.empty() || node.says(" static") || node.says(" extern");
+    const bool outlives_sample = function_.empty() || node.is_static || node.is_extern;
     const bool has_constant_elements =
         constant_types_.contains(node.type.substr(0, node.type.find('[')));
     if (outlives_sample && node.is_used && !is_constant_type(node.type) && !has_constant_elements) {
@@ -132,13 +132,13 @@ class Inspector {
       }
     }
     if (function_.empty()) {
-      if (!node.is_used && !node.says(" cinit") && !node.says(" extern"))
+      if (!node.is_used && !node.has_initialiser && !node.is_extern)
         result_.edits.unused.insert(node.position);
       result_.edits.constants.insert(node.position);
-    } else if (node.says(" static")) {
+    } else if (node.is_static) {
       result_.edits.local_statics.insert(node.position);
     }
-    if (node.says(" extern") && !node.says(" cinit")) {
+    if (node.is_extern && !node.has_initialiser) {
       declared_only_.insert(node.name);
     } else if (function_.empty()) {
       defined_.insert(node.name);
@@ -150,11 +150,10 @@ class Inspector {
         &node != plain_read_) {
       mistake(node, keeps_state(node.name));
     }
-    const bool is_function = node.says(" Function ");
-    if (is_function || declared_only_.contains(node.name)) {
+    if (node.refers_to_function || declared_only_.contains(node.name)) {
       first_uses_.try_emplace(node.name, node.position.line);
     }
-    if (!is_function) return;
+    if (!node.refers_to_function) return;
     result_.called.insert(node.name);
     calls_[function_].try_emplace(node.name, node.position.line);
     result_.library_calls += result_.edits.library_names.count(node.name);

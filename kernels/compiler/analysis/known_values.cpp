@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 
 #include "kernels/compiler/analysis/operations.hpp"
 #include "kernels/compiler/analysis/traps.hpp"
@@ -67,22 +66,21 @@ Interval converted(Interval value, const std::string& type) {
 /// Every element is taken for a double, which leaves `sizeof a / sizeof a[0]` right.
 Interval size_of(const Node& node) {
   const double elements =
-      elements_of(node.children.empty() ? node.details : node.children.front().type);
+      elements_of(node.children.empty() ? node.operand_type : node.children.front().type);
   return elements == 0 ? Interval{} : exactly(elements * sizeof(double));
 }
 
 /// Empty unless this is `s->param.NAME`.
 std::string_view parameter_named_by(const Node& node) {
   if (node.kind != "MemberExpr" || !node.children.front().type.ends_with("__dm_param")) return {};
-  const std::string_view name = std::string_view(node.details).substr(node.details.find('.') + 1);
-  return name.substr(0, name.find(' '));
+  return node.name;
 }
 
 /// Visits all but the variables and members that are only read.
 void walk_past_reads(const Node& root, const std::function<void(const Node&)>& visit) {
   walk(root, [&](const Node& node) {
     visit(node);
-    if (!node.says("<LValueToRValue>")) return true;
+    if (node.cast != Cast::lvalue_to_rvalue) return true;
     const Node& read = unwrapped(node);
     return read.kind != "DeclRefExpr" && parameter_named_by(read).empty();
   });
@@ -93,9 +91,8 @@ void walk_past_reads(const Node& root, const std::function<void(const Node&)>& v
 std::map<std::uint64_t, int> count_writes(const Node& root) {
   std::map<std::uint64_t, int> writes;
   walk_past_reads(root, [&](const Node& node) {
-    const bool is_initialised = node.kind == "VarDecl" && node.says(" cinit");
     const bool may_write = node.kind == "DeclRefExpr" && !is_constant_type(node.type);
-    if (is_initialised || may_write || node.kind == "ParmVarDecl") ++writes[node.id];
+    if (node.has_initialiser || may_write || node.kind == "ParmVarDecl") ++writes[node.id];
   });
   return writes;
 }
@@ -119,9 +116,9 @@ KnownValues::KnownValues(const std::vector<Node>& declarations, const Model& mod
 
 void KnownValues::follow(const Node& node) {
   if (node.kind == "VarDecl") {
-    const bool has_value = node.says(" cinit") && !node.children.empty();
+    const bool has_value = node.has_initialiser && !node.children.empty();
     set_once(node.id, has_value ? of(node.children.front()) : Interval{});
-  } else if (node.symbol() == "=" && node.children.front().kind == "DeclRefExpr") {
+  } else if (node.symbol == "=" && node.children.front().kind == "DeclRefExpr") {
     set_once(node.children.front().id, of(node.children.back()));
   } else if (node.kind == "EnumDecl") {
     Interval next = exactly(0);
@@ -151,7 +148,7 @@ Interval KnownValues::evaluate(const Node& node, int depth) const {
   };
   const std::string& kind = node.kind;
   if (kind == "IntegerLiteral" || kind == "FloatingLiteral") {
-    return exactly(std::strtod(node.details.c_str(), nullptr));
+    return exactly(node.value);
   }
   if (kind == "DeclRefExpr") return look_up(variables_, node.id);
   if (kind == "MemberExpr") return look_up(parameters_, parameter_named_by(node));
@@ -159,14 +156,14 @@ Interval KnownValues::evaluate(const Node& node, int depth) const {
   if (kind.ends_with("CastExpr")) return converted(child(0), node.type);
   if (kind == "UnaryExprOrTypeTraitExpr") return size_of(node);
   if (kind == "BinaryOperator")
-    return converted(combine(node.symbol(), child(0), child(1)), node.type);
+    return converted(combine(node.symbol, child(0), child(1)), node.type);
   if (kind == "ConditionalOperator") {
     const Interval condition = child(0);
     if (condition.is_true()) return child(1);
     return condition.is_false() ? child(2) : hull(child(1), child(2));
   }
-  if (node.symbol() == "-") return combine("-", exactly(0), child(0));
-  if (node.symbol() == "!") return equality(child(0), exactly(0));
+  if (node.symbol == "-") return combine("-", exactly(0), child(0));
+  if (node.symbol == "!") return equality(child(0), exactly(0));
   if (kind != "CallExpr") return {};
   if (node.children.size() == 1) return look_up(row_counts_, callee_of(node));
   return combine(callee_of(node), child(1), node.children.size() > 2 ? child(2) : Interval{});

@@ -1,8 +1,14 @@
+// Only this file knows the format of clang's text dump, which has a line for each node:
+//     VarDecl 0x5d0 <line:3:1, col:31> col:16 used weights 'const double[2]' static cinit
+//
+// Clang's JSON dump would be simpler to read, but it is 9 times as large for a table of constants
+// and 44 times for a long sum: 285 MB for 1,000 terms, growing with the square of their number.
 #include "kernels/compiler/analysis/syntax_tree.hpp"
 
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <map>
 #include <optional>
 
 namespace dicemill {
@@ -48,6 +54,53 @@ std::uint64_t first_address(std::string_view text) {
   return address;
 }
 
+/// A type reads 'Real':'double' if it is a typedef. This takes the latter.
+std::string_view take_type(std::string_view& text) {
+  const std::string_view type = take_quoted(text);
+  return text.starts_with(':') ? take_quoted(text) : type;
+}
+
+std::string_view take_word(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  const std::string_view word = text.substr(0, text.find(' '));
+  text.remove_prefix(word.size());
+  return word;
+}
+
+/// Reads the words that follow a node's type.
+void parse_details(std::string_view text, Node& node) {
+  static const std::map<std::string_view, Cast> casts = {
+      {"<LValueToRValue>", Cast::lvalue_to_rvalue},
+      {"<ArrayToPointerDecay>", Cast::array_to_pointer},
+      {"<IntegralCast>", Cast::integral},
+      {"<IntegralToFloating>", Cast::integral_to_floating},
+      {"<FloatingToIntegral>", Cast::floating_to_integral}};
+  const std::string_view kind = node.kind;
+  if (kind.ends_with("Operator")) {
+    node.symbol = take_quoted(text);
+  } else if (kind == "IntegerLiteral" || kind == "FloatingLiteral") {
+    std::string_view number = take_word(text);
+    if (number.starts_with('+')) number.remove_prefix(1);  // as in +Inf
+    std::from_chars(number.data(), number.data() + number.size(), node.value);
+  } else if (kind == "DeclRefExpr") {
+    node.refers_to_function = text.find(" Function 0x") != npos;
+    node.id = first_address(text);
+    node.name = take_quoted(text);
+  } else if (kind == "MemberExpr") {
+    text.remove_prefix(text.find_first_of(".>") + 1);
+    node.name = text.substr(0, text.find(' '));
+  } else if (kind == "UnaryExprOrTypeTraitExpr") {
+    node.operand_type = take_type(text);
+  } else if (kind == "VarDecl" || kind.ends_with("CastExpr")) {
+    for (std::string_view word; !(word = take_word(text)).empty();) {
+      node.is_static |= word == "static";
+      node.is_extern |= word == "extern";
+      node.has_initialiser |= word == "cinit";
+      if (const auto found = casts.find(word); found != casts.end()) node.cast = found->second;
+    }
+  }
+}
+
 Node parse_node(std::string_view text, int& line) {
   Node node{.kind = std::string(text.substr(0, text.find(' '))), .position = {line, 0}};
   const std::string_view head = text.substr(0, text.find_first_of("'\""));
@@ -57,14 +110,12 @@ Node parse_node(std::string_view text, int& line) {
   }
 
   const std::string_view words = head.substr(0, head.find_last_not_of(' ') + 1);
-  node.name = words.substr(words.rfind(' ') + 1);
+  if (node.kind.ends_with("Decl")) node.name = words.substr(words.rfind(' ') + 1);
   node.is_used = words.find(" used ") != npos;
+  node.id = first_address(head);
   text.remove_prefix(head.size());
-  node.type = take_quoted(text);
-  if (text.starts_with(':')) node.type = take_quoted(text);
-  node.details = text;
-  node.id = first_address(node.kind == "DeclRefExpr" ? text : head);
-  if (node.kind == "DeclRefExpr") node.name = take_quoted(text);
+  node.type = take_type(text);
+  parse_details(text, node);
   return node;
 }
 
@@ -76,11 +127,6 @@ bool is_plain_constant(const Node& node) {
 }
 
 }  // namespace
-
-std::string_view Node::symbol() const {
-  std::string_view text = details;
-  return kind.ends_with("Operator") ? take_quoted(text) : std::string_view();
-}
 
 const Node& unwrapped(const Node& node) {
   const bool wraps = node.kind == "ParenExpr" || node.kind == "ImplicitCastExpr";

@@ -12,28 +12,48 @@
 
 namespace dicemill {
 
-/// One line of clang's -ast-dump, such as
-///     VarDecl 0x5d0 <line:3:1, col:31> col:16 used weights 'const double[2]' static cinit
+/// The conversions that the analysis tells apart, under clang's names.
+enum class Cast : std::uint8_t {
+  other,
+  /// Reads the value of a variable, a member or an element.
+  lvalue_to_rvalue,
+  array_to_pointer,
+  integral,
+  integral_to_floating,
+  floating_to_integral
+};
+
+/// A declaration, statement or expression in clang's syntax tree. A field that does not apply to
+/// its kind keeps its default.
 struct Node {
+  /// Clang's name for it, such as "VarDecl".
   std::string kind;
   Position position;
-  /// The word before the type; for a reference, what it refers to.
+  /// What it declares, or the variable, function or member that it refers to.
   std::string name;
   /// Tells apart declarations of one name; for a reference, that of what it refers to.
   std::uint64_t id = 0;
   /// With any typedef at its top resolved.
   std::string type;
-  /// All that follows the type.
-  std::string details;
+
+  /// An operator, such as `+=`.
+  std::string symbol;
+  /// The type in `sizeof(TYPE)`.
+  std::string operand_type;
+  /// A literal number. Clang prints only the first digits of one that is not whole.
+  double value = 0;
+  Cast cast = Cast::other;
+  bool refers_to_function = false;
+
   /// For a declaration: some code that is evaluated refers to it.
   bool is_used = false;
+  /// For the declaration of a variable.
+  bool is_static = false, is_extern = false, has_initialiser = false;
+
   std::vector<Node> children;
 
-  [[nodiscard]] bool says(std::string_view word) const {
-    return details.find(word) != std::string::npos;
-  }
-  /// For an operator, such as `+=`; empty for any other node.
-  [[nodiscard]] std::string_view symbol() const;
+  /// It holds the place of a part that was left out, such as the condition in `for (;;)`.
+  [[nodiscard]] bool is_absent() const { return kind == "<<<NULL>>>"; }
   [[nodiscard]] bool is_loop() const {
     return kind == "ForStmt" || kind == "WhileStmt" || kind == "DoStmt";
   }
@@ -53,8 +73,8 @@ double elements_of(const std::string& type);
 /// long sum is as deep as it is long, so this does not recurse.
 void walk(const Node& root, const std::function<bool(const Node&)>& visit);
 
-/// Hands over each top-level declaration of a dump in turn. The literals of long initialisers are
-/// left out, since a table of constants can be most of a model.
+/// Hands over each top-level declaration of clang's -ast-dump in turn. The literals of long
+/// initialisers are left out, since a table of constants can be most of a model.
 void read_declarations(std::istream& dump, const std::function<void(Node)>& visit);
 
 }  // namespace dicemill

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <set>
@@ -13,20 +14,17 @@ namespace {
 
 bool is_operator(const Node& node, std::initializer_list<std::string_view> symbols) {
   if (node.kind != "BinaryOperator" && node.kind != "UnaryOperator") return false;
-  for (const std::string_view symbol : symbols) {
-    if (node.says(fmt::format("'{}'", symbol))) return true;
-  }
-  return false;
+  return std::ranges::find(symbols, node.symbol) != symbols.end();
 }
 
 bool is_transparent(const Node& node) {
   return node.kind == "ParenExpr" ||
-         (node.kind == "ImplicitCastExpr" && node.says("<IntegralCast>"));
+         (node.kind == "ImplicitCastExpr" && node.cast == Cast::integral);
 }
 
 /// The value of whole-number arithmetic on literals.
 std::optional<double> constant(const Node& node) {
-  if (node.kind == "IntegerLiteral") return std::stod(node.details);
+  if (node.kind == "IntegerLiteral") return node.value;
   if (is_transparent(node)) return constant(node.children.front());
   if (!is_operator(node, {"+", "-", "*", "/"})) return std::nullopt;
   const auto right = constant(node.children.back());
@@ -91,7 +89,7 @@ bool is_guarded_by_constant(const Node& node) {
 }
 
 bool is_coordinates(const Node& node) {
-  return node.kind == "MemberExpr" && node.says("->x ") &&
+  return node.kind == "MemberExpr" && node.name == "x" &&
          node.children.front().type.find("Sample *") != std::string::npos;
 }
 
@@ -107,10 +105,10 @@ bool is_constant_type(std::string_view type) {
 }
 
 const Node* variable_read_by(const Node& node) {
-  if (node.kind != "ImplicitCastExpr" || !node.says("<LValueToRValue>")) return nullptr;
+  if (node.kind != "ImplicitCastExpr" || node.cast != Cast::lvalue_to_rvalue) return nullptr;
   const Node* inner = &node.children.front();
   while (inner->kind == "ArraySubscriptExpr" || inner->kind == "ParenExpr" ||
-         inner->says("<ArrayToPointerDecay>")) {
+         inner->cast == Cast::array_to_pointer) {
     inner = &inner->children.front();
   }
   return inner->kind == "DeclRefExpr" ? inner : nullptr;
@@ -133,7 +131,7 @@ const Node* find_index_past_x(const Node& function, std::size_t dimensions) {
     }
     if (node.kind == "DeclRefExpr" && reads.erase(&node) == 0) changed.insert(node.name);
     if (const Node* variable = variable_read_by(node)) reads.insert(variable);
-    if (node.says("<LValueToRValue>") && node.children.front().kind == "ArraySubscriptExpr" &&
+    if (node.cast == Cast::lvalue_to_rvalue && node.children.front().kind == "ArraySubscriptExpr" &&
         !is_guarded) {
       subscripts.push_back(&node.children.front());
     }
@@ -152,7 +150,7 @@ const Node* find_index_past_x(const Node& function, std::size_t dimensions) {
 }
 
 std::optional<std::string> find_trap(const Node& node) {
-  if (node.kind.ends_with("CastExpr") && node.says("<IntegralToFloating>")) {
+  if (node.cast == Cast::integral_to_floating) {
     return find_lost_fraction(node.children.front());
   }
   if (is_ordering(node) && is_ordering(without_casts(node.children.front()))) {

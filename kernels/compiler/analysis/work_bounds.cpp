@@ -94,7 +94,7 @@ class WorkBounder {
       work.returns = true;
       return work;
     }
-    if (node.symbol() == "&&" || node.symbol() == "||") {
+    if (node.symbol == "&&" || node.symbol == "||") {
       Work work = of(node.children.front());
       work.then(either(of(node.children.back()), {}));
       return work;
@@ -176,7 +176,7 @@ class WorkBounder {
   [[nodiscard]] std::optional<LoopCounter> find_counter(const Node& loop,
                                                         const Node& condition) const {
     const Node& test = unwrapped(condition);
-    const std::string_view symbol = test.symbol();
+    const std::string_view symbol = test.symbol;
     if (symbol == "&&") {
       auto counter = find_counter(loop, test.children.front());
       if (!counter) counter = find_counter(loop, test.children.back());
@@ -215,7 +215,7 @@ class WorkBounder {
       if (node.children.empty()) return false;
       if (node.kind == "VarDecl" && node.id == variable.id)
         start = values_.of(node.children.front());
-      if (node.symbol() == "=" && node.children.front().id == variable.id)
+      if (node.symbol == "=" && node.children.front().id == variable.id)
         start = values_.of(node.children.back());
       return true;
     });
@@ -225,7 +225,7 @@ class WorkBounder {
   [[nodiscard]] Interval step_of(const Node& variable, const Node& head) const {
     Interval step;
     walk(head, [&](const Node& node) {
-      const std::string_view symbol = node.symbol();
+      const std::string_view symbol = node.symbol;
       if (!symbol.empty() && node.children.front().id == variable.id) {
         if (symbol == "++" || symbol == "--") step = {1, 1};
         if (symbol == "+=" || symbol == "-=") step = values_.of(node.children.back());
