@@ -76,8 +76,8 @@ class FileBench {
   // In milliseconds.
   double round_trip() {
     const TimePoint start = Clock::now();
-    client_.submit(job_,
-                   {.payload = pack_order({{"true"}}), .items = 1, .inputs = {pack_line({})}});
+    client_.submit(
+        job_, {.payload = pack_order({}), .items = 1, .inputs = {pack_command({1, {"true"}})}});
     while (const auto event = client_.next(std::chrono::seconds(30))) {
       if (std::holds_alternative<RangeResult>(*event))
         return 1000 * in_seconds(Clock::now() - start);

@@ -2,10 +2,10 @@
 // bytes: MessagePack's own doubles would lose the sign of zero.
 #include <bit>
 #include <cstring>
-#include <msgpack.hpp>
 #include <tuple>
 
 #include "common/base/error.hpp"
+#include "kernels/packing.hpp"
 #include "kernels/round.hpp"
 
 namespace dicemill {
@@ -30,42 +30,22 @@ std::vector<T> values_of(Bytes bytes) {
   return values;
 }
 
-template <typename... Fields>
-std::string pack(const Fields&... fields) {
-  struct {
-    void write(const char* data, std::size_t size) { bytes.append(data, size); }
-    std::string bytes;
-  } stream;
-  msgpack::pack(stream, std::tie(fields...));
-  return std::move(stream.bytes);
-}
-
 /// Any Bytes among the fields point into `bytes`.
 template <typename... Fields>
 std::tuple<Fields...> unpack(std::string_view bytes) {
-  constexpr std::size_t count = sizeof...(Fields);
-  const auto in_place = [](msgpack::type::object_type, std::size_t, void*) { return true; };
-  try {
-    const msgpack::object_handle handle =
-        msgpack::unpack(bytes.data(), bytes.size(), in_place, nullptr,
-                        msgpack::unpack_limit(count, 0, 0, bytes.size(), 0, 1));
-    if (handle->type == msgpack::type::ARRAY && handle->via.array.size == count) {
-      return handle->template as<std::tuple<Fields...>>();
-    }
-  } catch (const std::exception&) {  // reported below
-  }
+  if (auto fields = take_fields<Fields...>(bytes, 1)) return std::move(*fields);
   throw Error("malformed model data; run the same version of dicemill on every host");
 }
 
 }  // namespace
 
 std::string encode(const Round& round) {
-  return pack(round.seed, bytes_of(round.parameters), round.sequence == Sequence::sobol,
-              round.map.bins, bytes_of(round.map.lines), round.mixture.components,
-              round.mixture.band, bytes_of(round.mixture.numbers), bytes_of(round.boxes),
-              round.pinned_axes, bytes_of(round.strands), round.wants_values,
-              round.excuses_failures, bytes_of(round.sieve.thresholds),
-              bytes_of(round.sieve.twin_boxes));
+  return pack_fields(round.seed, bytes_of(round.parameters), round.sequence == Sequence::sobol,
+                     round.map.bins, bytes_of(round.map.lines), round.mixture.components,
+                     round.mixture.band, bytes_of(round.mixture.numbers), bytes_of(round.boxes),
+                     round.pinned_axes, bytes_of(round.strands), round.wants_values,
+                     round.excuses_failures, bytes_of(round.sieve.thresholds),
+                     bytes_of(round.sieve.twin_boxes));
 }
 
 Round decode_round(std::string_view bytes, const Shape& shape) {
@@ -91,7 +71,8 @@ Round decode_round(std::string_view bytes, const Shape& shape) {
 
 std::string encode(const Reply& reply) {
   const auto faults = reply.fault ? std::vector{*reply.fault} : std::vector<Fault>{};
-  return pack(bytes_of(faults), bytes_of(reply.sums), bytes_of(reply.values), bytes_of(reply.kept));
+  return pack_fields(bytes_of(faults), bytes_of(reply.sums), bytes_of(reply.values),
+                     bytes_of(reply.kept));
 }
 
 Reply decode_reply(std::string_view bytes) {
@@ -104,7 +85,8 @@ Reply decode_reply(std::string_view bytes) {
 }
 
 std::string encode(const Shape& shape) {
-  return pack(shape.axes, shape.parameters, shape.outputs, shape.slots, shape.timeout_seconds);
+  return pack_fields(shape.axes, shape.parameters, shape.outputs, shape.slots,
+                     shape.timeout_seconds);
 }
 
 Shape decode_shape(std::string_view bytes) {

@@ -14,7 +14,7 @@ std::unique_ptr<Runner> load_program(const std::string& manifest, const ProgramC
   const std::string kind = nlohmann::json::parse(manifest).at("kind");
   if (kind == "points") return load_points_runner(manifest, place);
   if (kind == "tasks") return load_tasks_runner(manifest, place);
-  if (kind == "map" || kind == "map with arguments") return load_map_runner(place);
+  if (kind == "map v2") return load_map_runner(place);
   if (kind == "calls") return load_call_runner(manifest, place);
   throw Error("it cannot run programs of the kind '{}'; use the same version on every machine",
               kind);

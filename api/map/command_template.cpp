@@ -65,11 +65,11 @@ class CommandTemplate::Separator {
   std::regex pattern_;
 };
 
-CommandTemplate::CommandTemplate(Words command, Words globs,
+CommandTemplate::CommandTemplate(const Words& command, Words globs,
                                  const std::optional<std::string>& separator)
-    : raw_command_(std::move(command)), raw_globs_(std::move(globs)), is_basic_(!separator) {
+    : raw_globs_(std::move(globs)) {
   if (separator) separator_ = std::make_shared<Separator>(*separator);
-  for (const std::string& word : raw_command_) command_.push_back(parse(word));
+  for (const std::string& word : command) command_.push_back(parse(word));
   for (const std::string& word : raw_globs_) globs_.push_back(parse(word));
 
   const bool has_columns = separator || means_first_column();
@@ -80,7 +80,6 @@ CommandTemplate::CommandTemplate(Words command, Words globs,
         if (piece.column != 0 && !has_columns) piece.part = Part::text;
         if (piece.part == Part::text || piece.part == Part::number) continue;
         takes_line |= words == &command_;
-        is_basic_ &= piece.text == "{}";
       }
     }
   }
@@ -192,18 +191,8 @@ bool CommandTemplate::program_varies() const {
                      [](const Piece& piece) { return piece.part != Part::text; });
 }
 
-std::string_view CommandTemplate::manifest() const {
-  return is_basic_ ? map_manifest : map_arguments_manifest;
-}
-
-MapOrder CommandTemplate::order() const {
-  if (is_basic_) return {raw_command_, raw_globs_};
-  // A worker that lacks the program refuses the job, unless that differs from line to line.
-  return {{program_varies() ? "{}" : raw_command_.front()}, raw_globs_};
-}
-
 std::string CommandTemplate::input(const MapLine& line) const {
-  return pack_line(is_basic_ ? line : MapLine{line.number, "", arguments(line), globs(line)});
+  return pack_command({line.number, arguments(line), globs(line)});
 }
 
 }  // namespace dicemill

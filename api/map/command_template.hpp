@@ -13,7 +13,7 @@ class CommandTemplate {
   using Words = std::vector<std::string>;
 
   /// Throws an InputError if `separator` is no pattern that can split a line into columns.
-  CommandTemplate(Words command, Words globs, const std::optional<std::string>& separator);
+  CommandTemplate(const Words& command, Words globs, const std::optional<std::string>& separator);
 
   [[nodiscard]] Words arguments(const MapLine& line) const;
   /// In these, the line's text stands for itself alone.
@@ -23,9 +23,7 @@ class CommandTemplate {
   [[nodiscard]] const Words& raw_globs() const { return raw_globs_; }
   [[nodiscard]] bool program_varies() const;
 
-  /// What a worker gets: once for the job, once for each batch, and for each line.
-  [[nodiscard]] std::string_view manifest() const;
-  [[nodiscard]] MapOrder order() const;
+  /// What a worker gets for this line.
   [[nodiscard]] std::string input(const MapLine& line) const;
 
  private:
@@ -46,13 +44,10 @@ class CommandTemplate {
   [[nodiscard]] bool means_first_column() const;
   void fill(const Pieces& word, const MapLine& line, bool is_glob, Words& filled) const;
 
-  Words raw_command_;
   Words raw_globs_;
   std::vector<Pieces> command_;
   std::vector<Pieces> globs_;
   std::shared_ptr<const Separator> separator_;
-  /// Whether it has only `{}` and `{#}`, which workers of every version fill in themselves.
-  bool is_basic_ = true;
 };
 
 }  // namespace dicemill

@@ -144,7 +144,7 @@ class Mapper {
 
   void start() {
     farm_.start([this](const std::string& input, std::uint64_t tries) {
-      const std::uint64_t number = unpack_line(input).number;
+      const std::uint64_t number = unpack_command(input).line_number;
       if (!window_.unsent().contains(number)) return false;
       LineWindow::Entry& entry = window_.at(number);
       // The try that the log has is over, though its batch may not be.

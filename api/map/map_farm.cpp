@@ -27,7 +27,7 @@ LocalVariant map_variant(const FarmAccess& access, const MapOptions& options,
                          const fs::path& manifest) {
   LocalVariant variant{options.job.needs, files_to_ship(".", options.job.files), true};
   if (!options.is_on_farm) variant.files.clear();
-  write_file(manifest, options.command.manifest());
+  write_file(manifest, map_manifest);
   variant.files[manifest_name] = manifest;
   // A worker's own tags are on its GPUs too.
   const std::string kind = wants_opencl(access, options) ? "opencl" : "cpu";
@@ -48,11 +48,11 @@ JobNeeds needs_of_map(const FarmAccess& access, const MapOptions& options,
 }
 
 MapOrder order_for(const MapOptions& options) {
-  MapOrder order = options.command.order();
+  MapOrder order{.program_varies = options.command.program_varies(),
+                 .collects = options.is_on_farm && !options.command.raw_globs().empty()};
   order.timeout_ms = static_cast<std::uint64_t>(
       std::min(std::ceil(1000 * options.job.timeout_seconds.value_or(0)), 1e18));
   if (options.is_on_farm) return order;
-  order.collect.clear();
   order.folder = fs::current_path();
   for (char** entry = environ; *entry != nullptr; ++entry) order.environment.emplace_back(*entry);
   return order;
@@ -69,7 +69,7 @@ MapFarm::MapFarm(FarmAccess& access, const MapOptions& options, Spool& spool)
       records_(spool, options.is_on_farm && spool.lasts()) {
   for (const MapBatch& batch : records_.load()) {
     for (const std::string& input : batch.inputs) {
-      last_earlier_line_ = std::max(last_earlier_line_, unpack_line(input).number);
+      last_earlier_line_ = std::max(last_earlier_line_, unpack_command(input).line_number);
     }
   }
   // A line that is queued would start before we hear of the failure that frees its slot.
@@ -137,7 +137,8 @@ void MapFarm::record(MapBatch& batch) {
 
 void MapFarm::submit(MapBatch batch, const RangeSet& done) {
   Batch open{.number = batch.number, .left = batch.inputs.size() - done.size()};
-  for (const std::string& input : batch.inputs) open.lines.push_back(unpack_line(input).number);
+  for (const std::string& input : batch.inputs)
+    open.lines.push_back(unpack_command(input).line_number);
   submitted_ += open.left;
   // One at a time, lines start in their order, and a failure is known at once.
   const std::uint64_t largest_range = options_.job.halt_after > 0 ? 1 : most_lines_in_range;

@@ -11,6 +11,7 @@
 #include "api/map/map.hpp"
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
+#include "programs/map_fields.hpp"
 
 namespace dicemill {
 namespace {
@@ -100,20 +101,17 @@ void OutputWriter::write(const FinishedLine& line) {
 }
 
 std::optional<OutputWriter::Mark> OutputWriter::mark_of(std::uint64_t line) {
-  using namespace map_fields;
   if (!spool_.has({Spool::Kind::output_mark, line})) return std::nullopt;
-  const std::string packed = spool_.get({Spool::Kind::output_mark, line});
-  std::string_view bytes = packed;
-  return Mark{take_number(bytes), take_number(bytes), take_number(bytes)};
+  Mark mark;
+  read_map_fields(spool_.get({Spool::Kind::output_mark, line}), mark.stream, mark.is_file,
+                  mark.position);
+  return mark;
 }
 
 void OutputWriter::set_mark(std::uint64_t line, const Mark& mark) {
   if (!spool_.lasts()) return;
-  std::string bytes;
-  for (const auto field : {mark.stream, mark.is_file, mark.position}) {
-    map_fields::put_field(bytes, field);
-  }
-  spool_.put({Spool::Kind::output_mark, line}, std::move(bytes));
+  spool_.put({Spool::Kind::output_mark, line},
+             pack_fields(mark.stream, mark.is_file, mark.position));
 }
 
 std::optional<std::size_t> OutputWriter::written(const Mark& mark, std::string_view text) const {

@@ -58,7 +58,7 @@ class MapRunner : public Runner {
   void set_batch(std::string_view payload) override {
     order_ = unpack_order(payload);
     if (!order_.folder.empty()) place_.folder = order_.folder;
-    if (!order_.collect.empty() && !collector_) collector_.emplace(place_.folder);
+    if (order_.collects && !collector_) collector_.emplace(place_.folder);
   }
 
   void set_inputs(std::vector<std::string>&& inputs) override { inputs_ = std::move(inputs); }
@@ -69,7 +69,7 @@ class MapRunner : public Runner {
     Outcome outcome{.items_left = range.size()};
     for (const std::string& input : inputs_) {
       try {
-        pack_output(run_line(unpack_line(input)), outcome.result);
+        pack_output(run_line(unpack_command(input)), outcome.result);
       } catch (const RangeCancelled&) {
         if (outcome.items_left == range.size()) throw;
         break;
@@ -81,7 +81,7 @@ class MapRunner : public Runner {
   }
 
  private:
-  MapOutput run_line(const MapLine& line) {
+  MapOutput run_line(const MapCommand& command) {
     MapOutput output;
     std::size_t room = largest_map_output;
     const TimePoint start = Clock::now();
@@ -90,10 +90,10 @@ class MapRunner : public Runner {
     // Its files are safe from the worker's cleaning for as long as this lives.
     std::optional<Program> program;
     try {
-      output.failure = execute(line, program, output, room);
-      host_is_unfit = failed_to_load(order_.command.front(), place_.folder, output);
+      output.failure = execute(command, program, output, room);
+      host_is_unfit = failed_to_load(command.arguments.front(), place_.folder, output);
       if (host_is_unfit) {
-        cause = fmt::format("`{}` cannot start: {}", order_.command.front(),
+        cause = fmt::format("`{}` cannot start: {}", command.arguments.front(),
                             output.err.substr(0, output.err.find('\n')));
       }
     } catch (const CannotStart& error) {
@@ -103,18 +103,18 @@ class MapRunner : public Runner {
       output.failure = error.what();
     }
     if (program) program->finish();
-    if (host_is_unfit && !has_placeholder(order_.command.front()) && !any_command_ran) {
+    if (host_is_unfit && !order_.program_varies && !any_command_ran) {
       throw Error("{}", cause);
     }
     any_command_ran = true;
     output.microseconds = static_cast<std::uint64_t>(1e6 * in_seconds(Clock::now() - start));
-    collect(line, output, room);
+    collect(command, output, room);
     if (const auto why = program ? program->why_killed() : std::nullopt) output.failure = *why;
     return output;
   }
 
   // Returns the failure.
-  std::string execute(const MapLine& line, std::optional<Program>& program, MapOutput& output,
+  std::string execute(const MapCommand& command, std::optional<Program>& program, MapOutput& output,
                       std::size_t& room) const {
     const auto into = [&room](std::string& kept) {
       return [&room, &kept](std::string_view text) {
@@ -126,7 +126,7 @@ class MapRunner : public Runner {
         kept += text;
       };
     };
-    program.emplace(place_, Program::Setup{.arguments = command_for(order_.command, line),
+    program.emplace(place_, Program::Setup{.arguments = command.arguments,
                                            .environment = order_.environment,
                                            .on_out = into(output.out),
                                            .on_err = into(output.err),
@@ -146,9 +146,9 @@ class MapRunner : public Runner {
     return exit.succeeded() ? "" : exit.describe();
   }
 
-  void collect(const MapLine& line, MapOutput& output, std::size_t& room) {
+  void collect(const MapCommand& command, MapOutput& output, std::size_t& room) {
     if (!collector_) return;
-    for (const std::string& glob : globs_for(order_.collect, line)) {
+    for (const std::string& glob : command.globs) {
       try {
         collector_->take(glob, room, output.files);
       } catch (const std::runtime_error& error) {

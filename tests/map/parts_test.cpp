@@ -55,14 +55,10 @@ TEST_CASE_FIXTURE(InFolder, "lines read the same however they were saved") {
                        InputError);
 }
 
-// Also checks that a worker comes to the same.
+// The arguments as a worker gets them.
 Texts filled(const Texts& command, const std::string& text,
              const std::optional<std::string>& separator = std::nullopt) {
-  const CommandTemplate pattern(command, {}, separator);
-  Texts arguments = pattern.arguments({7, text});
-  CHECK(command_for(unpack_order(pack_order(pattern.order())).command,
-                    unpack_line(pattern.input({7, text}))) == arguments);
-  return arguments;
+  return unpack_command(CommandTemplate(command, {}, separator).input({7, text})).arguments;
 }
 
 TEST_CASE("a line fills its places once, and goes last if it has none") {
@@ -94,7 +90,6 @@ TEST_CASE("the parts of a path, and columns, are those of GNU parallel") {
 TEST_CASE("braces that belong to a pattern, a format or a shell stay") {
   for (const char* word : {"a{2}", "[0-9]{1}", "{0} {2} {1}", "echo ${1}", "{1,2}", "{print $1}"}) {
     CHECK(filled({"p", word}, "x") == Texts{"p", word, "x"});
-    CHECK(CommandTemplate({"p", word}, {}, {}).manifest() == map_manifest);
   }
   CHECK(filled({"awk", "{1}", "{}"}, "x") == Texts{"awk", "{1}", "x"});
   CHECK(filled({"${1}", "{2}"}, "a|b", "|") == Texts{"${1}", "b"});
@@ -103,11 +98,31 @@ TEST_CASE("braces that belong to a pattern, a format or a shell stay") {
   }
 }
 
-TEST_CASE("a worker that knows only {} and {#} is not offered other placeholders") {
-  CHECK(CommandTemplate({"p", "{}"}, {"{#}"}, {}).manifest() == map_manifest);
-  CHECK(CommandTemplate({"p", "{.}"}, {}, {}).manifest() != map_manifest);
-  CHECK(CommandTemplate({"p"}, {"{/}"}, {}).manifest() != map_manifest);
-  CHECK(CommandTemplate({"p"}, {}, ",").manifest() != map_manifest);
+TEST_CASE("outputs of any bytes are read back in turn, and one that is cut short is refused") {
+  const std::string binary("\0\377\n", 3);
+  std::string packed;
+  pack_output({"exit status 3", 12, binary, "", {{"a/b", true, binary}}}, packed);
+  const std::size_t first_size = packed.size();
+  pack_output({.err = "second"}, packed);
+
+  std::string_view rest = packed;
+  const MapOutput first = unpack_output(rest);
+  CHECK(first.failure == "exit status 3");
+  CHECK(first.microseconds == 12);
+  CHECK(first.out == binary);
+  REQUIRE(first.files.size() == 1);
+  CHECK(first.files[0].name == "a/b");
+  CHECK(first.files[0].executable);
+  CHECK(first.files[0].bytes == binary);
+  CHECK(unpack_output(rest).err == "second");
+  CHECK(rest.empty());
+
+  for (std::size_t size = 0; size < first_size; ++size) {
+    rest = std::string_view(packed).substr(0, size);
+    CHECK_THROWS_AS(unpack_output(rest), Error);
+  }
+  CHECK_THROWS_AS(unpack_command(packed), Error);
+  CHECK_THROWS_AS(unpack_command(pack_command({})), Error);
 }
 
 Spool::Key result_key(std::uint64_t number) { return {Spool::Kind::result, number}; }
