@@ -1,6 +1,6 @@
 #include "kernels/compiled_model.hpp"
 
-#include <fmt/ranges.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -8,12 +8,10 @@
 #include <regex>
 
 #include "common/base/error.hpp"
-#include "common/base/hash.hpp"
 #include "kernels/compiler/analysis/counters.hpp"
 #include "kernels/compiler/analysis/work_bounds.hpp"
 #include "kernels/compiler/clang.hpp"
 #include "kernels/compiler/diagnostics.hpp"
-#include "kernels/compiler/front_end.hpp"
 #include "kernels/compiler/generated_code.hpp"
 #include "kernels/compiler/model_cache.hpp"
 #include "kernels/compiler/stages.hpp"
@@ -76,35 +74,48 @@ Words model_flags(const Inspection& inspection) {
 }
 
 bool tells_of_vectorised_samples(const std::string& remarks) {
-  return std::regex_search(remarks, std::regex(R"(/lanes\.h:\d+:\d+: remark: vectorized loop)"));
+  static const std::regex vectorised(R"(/lanes\.h:\d+:\d+: remark: vectorized loop)");
+  return std::regex_search(remarks, vectorised);
 }
 
-std::string cache_name(const Words& flags, std::string_view source, std::string_view suffix) {
-  return content_hash(fmt::format("{}\n{}\n{}", portable_folder().filename().string(),
-                                  fmt::join(flags, " "), source))
-      .append(suffix);
-}
-
-/// Clang never writes in the cache: lld, for one, removes a file before it writes it anew, while
-/// another run may be reading it.
-std::string printed_by(Clang&& clang) {
-  clang.finish_or_throw();
+/// Clang prints what it makes, and never writes in the cache: lld, for one, removes a file before
+/// it writes it anew, while another run may be reading it.
+std::string printed_by(const Words& arguments, std::string_view input = {}) {
+  Clang clang(arguments);
+  clang.feed(input).finish_or_throw();
   return clang.output().text();
 }
 
-/// Links an object after any `others`.
-std::string link_object(const std::string& level, const Words& others, std::string_view object) {
-  return printed_by(Clang(
-      Words{target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs"} +
-          others + Words{Clang::side_file, "-o", "-"},
-      {}, object));
+/// For a source on standard input that includes the portable files.
+Words input_flags() { return {"-I", portable_folder(), "-"}; }
+
+struct SharedLibrary {
+  std::string bytes;
+  /// What the compiler said.
+  std::string remarks;
+};
+
+/// Compiles C, and links it after the level's stages if `with_stages`. The linker reads the object
+/// from a pipe, so that it can load while the compiler works.
+SharedLibrary compile_and_link(const std::string& level, const Words& flags, std::string_view text,
+                               bool with_stages) {
+  Pipe object;
+  Clang compiler(flags + Words{"-o", "-", "-x", "c"} + input_flags(), -1, object.write_end.get());
+  object.write_end = Descriptor();
+  compiler.feed(text);
+
+  Words link = {target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs"};
+  if (with_stages) link.push_back(build_stages(level));
+  Clang linker(link + Words{Clang::side_file, "-o", "-"}, object.read_end.get());
+  object.read_end = Descriptor();
+
+  // A compiler that was killed explains everything. Otherwise the linker is asked first, because a
+  // missing linker breaks the compiler's pipe, while a compiler that fails only leaves it empty.
+  compiler.finish();
+  linker.finish_or_throw();
+  compiler.finish_or_throw();
+  return {linker.output().text(), compiler.messages().text()};
 }
-
-/// For an object on standard output. Through its own name for that, clang can seek in it.
-Words printing_flags() { return {"-fno-temp-file", "-o", "/proc/self/fd/1"}; }
-
-/// For a source on standard input, and an object on standard output.
-Words piping_flags() { return Words{"-I", portable_folder(), "-x", "c", "-"} + printing_flags(); }
 
 double nearest_power_of_two(double value) {
   return std::ldexp(1, std::ilogb(std::max(value, 1.0) * std::numbers::sqrt2));
@@ -113,44 +124,47 @@ double nearest_power_of_two(double value) {
 }  // namespace
 
 fs::path build_stages(const std::string& level) {
-  const Words flags = compile_flags(level);
-  return cached_file(cache_name(flags, "", ".o"), [&] {
-    // Their loops need only be vectorised: the rest of -O2 would double the time to compile them.
-    return printed_by(Clang(
-        flags + printing_flags() +
-        Words{"-O1", "-fvectorize", "-fno-unroll-loops", portable_folder() / "cpu/stages.c"}));
-  });
+  // Their loops need only be vectorised: the rest of -O2 would double the time to compile them.
+  // Clang can seek in its standard output only if it opens that by name.
+  const Words flags =
+      compile_flags(level) +
+      Words{"-O1", "-fvectorize", "-fno-unroll-loops", "-fno-temp-file", "-o", "/proc/self/fd/1"};
+  return cached_file(cache_key(flags, {}),
+                     [&] { return printed_by(flags + Words{portable_folder() / "cpu/stages.c"}); });
 }
 
 CompiledModel::CompiledModel(const Model& model, const SourceFiles& stored)
     : model_(model),
-      source_(preprocess(model, stored)),
-      sources_(stored.empty() ? read_sources(source_) : stored),
-      inspection_(check(model, source_)),
+      checked_(check_model(model, stored)),
       common_files_{{"shape", cached_bytes(encode(Layout(model).shape))},
-                    {"data", cached_bytes(data_of(model))}} {
-  check_for_opencl();
+                    {"data", cached_bytes(data_of(model))}} {}
+
+const std::optional<std::string>& CompiledModel::cpu_only() const {
+  const std::lock_guard lock(opencl_mutex_);
+  if (!is_checked_for_opencl_) cpu_only_ = find_opencl_obstacle();
+  is_checked_for_opencl_ = true;
+  return cpu_only_;
 }
 
-void CompiledModel::check_for_opencl() {
-  std::optional<Remark> obstacle = inspection_.cpu_only;
+std::optional<std::string> CompiledModel::find_opencl_obstacle() const {
+  std::optional<Remark> obstacle = checked_.inspection.cpu_only;
   if (!obstacle) {
     const Words flags = {"--target=spir64", "-cl-std=CL1.2", opencl_macro, "-fsyntax-only", "-x",
                          "cl",
                          // A local table loses its `static` there, and so must not be returned.
                          "-Wno-everything", "-Werror=return-stack-address"};
     const std::string text = opencl_source();
-    const fs::path verdict = cached_file(cache_name(flags, text, ".txt"), [&] {
-      return Clang(flags + Words{"-I", portable_folder(), "-"}, text).finish().value_or("");
+    const fs::path verdict = cached_file(cache_key(flags, {text}), [&] {
+      return Clang(flags + input_flags()).feed(text).finish().value_or("");
     });
     if (const auto error = first_error(read_file(verdict))) {
       obstacle = {error->where.file == model_file ? error->where.line : 0,
                   in_users_terms(model_, without_prefixes(error->text))};
     }
   }
-  if (!obstacle) return;
-  const Origin origin = obstacle->line == 0 ? Origin{} : source_.origin(obstacle->line);
-  cpu_only_ = fmt::format("{}: {}", place_of(model_, origin), obstacle->text);
+  if (!obstacle) return std::nullopt;
+  const Origin origin = obstacle->line == 0 ? Origin{} : checked_.source.origin(obstacle->line);
+  return fmt::format("{}: {}", place_of(model_, origin), obstacle->text);
 }
 
 std::optional<Words> CompiledModel::needs_for(const Words& device_tags) const {
@@ -162,8 +176,8 @@ std::optional<Words> CompiledModel::needs_for(const Words& device_tags) const {
       if (has(top_level_tag(level))) return Words{"cpu", top_level_tag(level), level};
       if (has(level)) return Words{"cpu", level};
     }
-  } else if (has("opencl") && !cpu_only_) {
-    if (!inspection_.uses_float) return Words{"opencl"};
+  } else if (has("opencl") && !cpu_only()) {
+    if (!checked_.inspection.uses_float) return Words{"opencl"};
     if (has(exact_float_tag)) return Words{"opencl", exact_float_tag};
   }
   return std::nullopt;
@@ -182,29 +196,24 @@ VariantFiles CompiledModel::build_for_this_cpu(const std::string& level) const {
 }
 
 fs::path CompiledModel::build_for_cpu(const std::string& level) const {
-  const Words own = compile_flags(level) + model_flags(inspection_);
+  const Inspection& inspection = checked_.inspection;
+  const Words flags = compile_flags(level) + model_flags(inspection);
   const std::string text = surround(
-      model_, "cpu", source_.rewritten({.library_names = inspection_.edits.library_names}));
-  return cached_file(cache_name(own, text, ".so"), [&] {
-    const Words flags = own + piping_flags();
+      model_, "cpu", checked_.source.rewritten({.library_names = inspection.edits.library_names}));
+  return cached_file(cache_key(flags, {text}), [&] {
     const bool draws =
-        inspection_.called.contains("__dm_uniform") || inspection_.called.contains("__dm_normal");
-    const bool may_draw_in_place = draws && !inspection_.has_open_loops;
-    const Words one_at_a_time = flags + Words{"-DDM_ONE_SAMPLE_AT_A_TIME"};
-    std::optional<Clang> model;
-    model.emplace(may_draw_in_place ? flags + Words{"-Rpass=loop-vectorize"} : one_at_a_time, text);
-    const fs::path stages = build_stages(level);
-    model->finish_or_throw();
-    // Only clang knows whether it vectorised the model. If not, its draws are better made ahead.
-    if (may_draw_in_place && !tells_of_vectorised_samples(model->messages().text())) {
-      model.emplace(one_at_a_time, text).finish_or_throw();
+        inspection.called.contains("__dm_uniform") || inspection.called.contains("__dm_normal");
+    if (draws && !inspection.has_open_loops) {
+      // Drawing in place is faster only if the model is vectorised, and only clang knows that.
+      auto library = compile_and_link(level, flags + Words{"-Rpass=loop-vectorize"}, text, true);
+      if (tells_of_vectorised_samples(library.remarks)) return std::move(library.bytes);
     }
-    return link_object(level, {stages}, model->output().text());
+    return compile_and_link(level, flags + Words{"-DDM_ONE_SAMPLE_AT_A_TIME"}, text, true).bytes;
   });
 }
 
 SampleCost CompiledModel::sample_cost(const std::vector<double>& parameters) const {
-  const auto [least, most] = bound_work(inspection_.declarations, model_, parameters);
+  const auto [least, most] = bound_work(checked_.inspection.declarations, model_, parameters);
   double operations = (least + most) / 2;
   if (std::isinf(most) || most > std::max(few_operations, close_bounds * least)) {
     const auto code = build_for_counting();
@@ -217,7 +226,7 @@ SampleCost CompiledModel::sample_cost(const std::vector<double>& parameters) con
   }
   return {.operations = nearest_power_of_two(operations),
           .varies = most > std::max(few_operations, uneven_work * operations),
-          .truncates = inspection_.truncates};
+          .truncates = checked_.inspection.truncates};
 }
 
 bool CompiledModel::underflows(const std::vector<double>& parameters) const {
@@ -232,15 +241,14 @@ std::optional<fs::path> CompiledModel::build_for_counting() const {
   const Device cpu = find_cpu();
   const std::string level = cpu.left_out.empty() ? cpu.tags.back() : "x86-64";
   Words flags = compile_flags(level) + Words{"-O1", "-DDM_INLINE=static inline"};
-  if (!inspection_.has_large_arrays) flags.emplace_back("-ftrivial-auto-var-init=pattern");
-  const std::string text =
-      surround(model_, "count",
-               source_.rewritten({.library_names = inspection_.edits.library_names,
-                                  .insertions = counters_for(inspection_.declarations)}));
+  if (!checked_.inspection.has_large_arrays) flags.emplace_back("-ftrivial-auto-var-init=pattern");
+  const std::string text = surround(
+      model_, "count",
+      checked_.source.rewritten({.library_names = checked_.inspection.edits.library_names,
+                                 .insertions = counters_for(checked_.inspection.declarations)}));
   try {
-    return cached_file(cache_name(flags, text, ".so"), [&] {
-      return link_object(level, {}, printed_by(Clang(flags + piping_flags(), text)));
-    });
+    return cached_file(cache_key(flags, {text}),
+                       [&] { return compile_and_link(level, flags, text, false).bytes; });
   } catch (const CompileError&) {
     // If the model or clang is at fault, the real build says so. Any other failure, such as a full
     // disk, must end the run: the cost decides the rounds, and so the bits.
@@ -251,19 +259,19 @@ std::optional<fs::path> CompiledModel::build_for_counting() const {
 }
 
 std::string CompiledModel::opencl_source() const {
-  return surround(model_, "opencl", source_.rewritten(inspection_.edits));
+  return surround(model_, "opencl", checked_.source.rewritten(checked_.inspection.edits));
 }
 
 fs::path CompiledModel::build_for_opencl() const {
   // The driver gets one file, and its own headers are the only ones that it needs.
   Words flags = {"-E", "-P", "-w", "-undef", "-nostdinc", opencl_macro, "-x", "c"};
-  if (inspection_.library_calls > most_inlined_calls) flags.emplace_back("-DDM_INLINE=static");
+  if (checked_.inspection.library_calls > most_inlined_calls)
+    flags.emplace_back("-DDM_INLINE=static");
   const std::string text = opencl_source();
-  return cached_file(cache_name(flags, text, ".cl"), [&] {
+  return cached_file(cache_key(flags, {text}), [&] {
     // An executor of an earlier release does not choose among proposals.
     return fmt::format("#ifndef DM_PROPOSALS\n#define DM_PROPOSALS {}\n#endif\n{}",
-                       DM_EVERY_PROPOSAL,
-                       printed_by(Clang(flags + Words{"-I", portable_folder(), "-"}, text)));
+                       DM_EVERY_PROPOSAL, printed_by(flags + input_flags(), text));
   });
 }
 

@@ -1,13 +1,12 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "dicemill/model.hpp"
-#include "kernels/compiler/analysis/inspection.hpp"
-#include "kernels/compiler/flat_source.hpp"
-#include "kernels/compiler/source_files.hpp"
+#include "kernels/compiler/front_end.hpp"
 #include "kernels/runner.hpp"
 
 namespace dicemill {
@@ -19,6 +18,7 @@ struct ModelVariant {
 };
 
 /// A model that has passed every check, and that is built for each kind of device when asked.
+/// Several threads may use it at once.
 class CompiledModel {
  public:
   /// Throws an InputError that names the file and line of a mistake. The model must outlive this.
@@ -26,10 +26,10 @@ class CompiledModel {
   explicit CompiledModel(const Model& model, const SourceFiles& stored = {});
 
   /// The user's files that it was compiled from.
-  [[nodiscard]] const SourceFiles& sources() const { return sources_; }
+  [[nodiscard]] const SourceFiles& sources() const { return checked_.files; }
 
-  /// Why OpenCL cannot run it, with the line; nothing if it can.
-  [[nodiscard]] const std::optional<std::string>& cpu_only() const { return cpu_only_; }
+  /// Why OpenCL cannot run it, with the line; nothing if it can. The first call may run clang.
+  [[nodiscard]] const std::optional<std::string>& cpu_only() const;
 
   /// What the best variant for a device with these tags needs; nothing if none fits.
   [[nodiscard]] std::optional<std::vector<std::string>> needs_for(
@@ -42,7 +42,8 @@ class CompiledModel {
   [[nodiscard]] VariantFiles build_for_this_cpu(const std::string& level = {}) const;
 
   /// The work in one sample, given a value for each parameter. Where the syntax tree cannot tell,
-  /// it counts on this CPU, in a child process. A model that hangs or crashes there comes out dear.
+  /// it counts on this CPU, in a child process. A model that hangs or crashes there
+  /// counts as expensive.
   [[nodiscard]] SampleCost sample_cost(const std::vector<double>& parameters) const;
 
   /// Whether most samples meet a number that is too small for a double. It runs the model likewise.
@@ -54,14 +55,16 @@ class CompiledModel {
   [[nodiscard]] fs::path build_for_opencl() const;
   /// Nothing if clang refuses the counters.
   [[nodiscard]] std::optional<fs::path> build_for_counting() const;
-  void check_for_opencl();
+  [[nodiscard]] std::optional<std::string> find_opencl_obstacle() const;
 
   const Model& model_;
-  FlatSource source_;
-  SourceFiles sources_;
-  Inspection inspection_;
-  std::optional<std::string> cpu_only_;
+  CheckedSource checked_;
   VariantFiles common_files_;
+
+  /// Guards the two below, which are set once.
+  mutable std::mutex opencl_mutex_;
+  mutable bool is_checked_for_opencl_ = false;
+  mutable std::optional<std::string> cpu_only_;
 };
 
 }  // namespace dicemill

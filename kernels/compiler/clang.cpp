@@ -1,37 +1,83 @@
 #include "kernels/compiler/clang.hpp"
 
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <cstdlib>
 #include <regex>
+#include <sstream>
 
 #include "common/base/error.hpp"
 
 namespace dicemill {
+namespace {
 
-Clang::Clang(std::vector<std::string> arguments, std::string_view input,
-             std::string_view side_input) {
-  const char* chosen = std::getenv("DICEMILL_CLANG");
+std::string variable_or(const char* name, const char* fallback) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? fallback : value;
+}
+
+std::string clang_program() { return variable_or("DICEMILL_CLANG", "clang"); }
+
+/// Changes when the file is written or replaced. Empty if there is no such file.
+std::string file_stamp(const fs::path& path) {
+  struct stat file = {};
+  if (stat(path.c_str(), &file) != 0) return "";
+  return fmt::format("{} {} {}.{}\n", file.st_ino, file.st_size, file.st_ctim.tv_sec,
+                     file.st_ctim.tv_nsec);
+}
+
+}  // namespace
+
+std::string clang_identity() {
+  const std::string program = clang_program();
+  // Clang reads more flags from this variable.
+  std::string identity = fmt::format("{}\n{}\n", program, variable_or("CCC_OVERRIDE_OPTIONS", ""));
+  const bool is_path = program.find('/') != std::string::npos;
+  if (is_path) identity += file_stamp(program);
+  // The program may be a wrapper, such as ccache, that runs the next clang on the PATH.
+  std::istringstream folders(variable_or("PATH", "/bin:/usr/bin") + ":");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    identity += file_stamp(fs::path(folder) / (is_path ? "clang" : program));
+  }
+  return identity;
+}
+
+Clang::Clang(std::vector<std::string> arguments, int side, int output) {
   arguments.insert(arguments.begin(),
-                   {chosen == nullptr ? "clang" : chosen, "-fno-color-diagnostics",
-                    "-fno-caret-diagnostics", "-fno-crash-diagnostics", "-ferror-limit=1"});
-  const Capture standard_input;
-  const Capture side;
-  write_all(standard_input.descriptor(), input);
-  write_all(side.descriptor(), side_input);
-  lseek(standard_input.descriptor(), 0, SEEK_SET);
+                   {clang_program(), "-fno-color-diagnostics", "-fno-caret-diagnostics",
+                    "-fno-crash-diagnostics", "-ferror-limit=1"});
+  SocketPair input;
+  input_ = std::move(input.ours);
   try {
-    child_.emplace(Command{.arguments = std::move(arguments),
-                           .descriptors = {standard_input.descriptor(), output_.descriptor(),
-                                           messages_.descriptor(), side.descriptor()}});
+    child_.emplace(
+        Command{.arguments = std::move(arguments),
+                .descriptors = {input.theirs.get(), output < 0 ? output_.descriptor() : output,
+                                messages_.descriptor(), side}});
   } catch (const Error& error) {
     throw Error("{}; models are compiled with clang and lld: sudo apt install clang lld",
                 error.what());
   }
 }
 
+Clang& Clang::feed(std::string_view input) {
+  while (!input.empty()) {
+    const ssize_t count =
+        TEMP_FAILURE_RETRY(send(input_.get(), input.data(), input.size(), MSG_NOSIGNAL));
+    if (count < 0 && (errno == EPIPE || errno == ECONNRESET)) break;  // `finish` will tell why
+    if (count < 0) throw_errno("write to clang");
+    input.remove_prefix(static_cast<std::size_t>(count));
+  }
+  // Closing would not end the input while a forked process still has a copy of the descriptor.
+  shutdown(input_.get(), SHUT_WR);
+  return *this;
+}
+
 std::optional<std::string> Clang::finish() {
+  feed({});
   const Exit exit = child_->wait();
   if (exit.succeeded()) return std::nullopt;
   const std::string messages = messages_.text();

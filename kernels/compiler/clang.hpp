@@ -15,13 +15,20 @@ class CompileError : public Error {
   using Error::Error;
 };
 
-/// A run of clang (or of $DICEMILL_CLANG) that goes on beside us until `finish`.
+/// A text that changes whenever another clang would be run. It is found without starting one.
+std::string clang_identity();
+
+/// A clang process (or $DICEMILL_CLANG) that runs beside us until `finish`. Clang takes longer to
+/// load than to read a small model, so it pays to start one before its input is ready.
 class Clang {
  public:
-  /// `input` is its standard input, and `side_input` the file `side_file`.
-  explicit Clang(std::vector<std::string> arguments, std::string_view input = {},
-                 std::string_view side_input = {});
+  /// It can read the descriptor `side` as the file `side_file`. Given an `output` descriptor, it
+  /// prints there and not to `output()`.
+  explicit Clang(std::vector<std::string> arguments, int side = -1, int output = -1);
   static constexpr const char* side_file = "/proc/self/fd/3";
+
+  /// Gives it the whole of its standard input.
+  Clang& feed(std::string_view input);
 
   /// The messages of a run that failed. Throws an Error if it was killed.
   std::optional<std::string> finish();
@@ -31,6 +38,7 @@ class Clang {
   [[nodiscard]] const Capture& messages() const { return messages_; }
 
  private:
+  Descriptor input_;
   Capture output_, messages_;
   std::optional<Child> child_;
 };

@@ -1,6 +1,7 @@
 #include "kernels/compiler/front_end.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 
 #include "common/base/error.hpp"
@@ -13,6 +14,8 @@ namespace dicemill {
 namespace {
 
 constexpr std::size_t largest_source_bytes = 4 << 20;
+/// The syntax dump of a large model can take hundreds of megabytes, and is not worth keeping.
+constexpr std::size_t largest_cached_dump_bytes = 8 << 20;
 
 // One target for everyone, so that no macro tells a model where it was submitted.
 const std::vector<std::string> language = {"--target=x86_64-linux-gnu", "-std=gnu17",
@@ -57,14 +60,23 @@ Diagnostic error_in(const std::string& messages) {
   return *error;
 }
 
-FlatSource output_of(const Model& model, const Clang& clang) {
-  if (fs::file_size(clang.output().path()) > largest_source_bytes) {
-    refuse(model, {},
-           fmt::format("with its includes and macros the model is larger than the limit of {} MiB; "
-                       "move its data to [tables]",
-                       largest_source_bytes >> 20U));
+/// Whether the preprocessor's output depends on this text alone: it cannot read another file, or
+/// the time. The last three of these could spell the others in pieces.
+bool is_self_contained(std::string_view text) {
+  return std::ranges::none_of(
+      std::array{"include", "import", "embed", "__", "\\", "##", "%:"},
+      [&](std::string_view sign) { return text.find(sign) != std::string_view::npos; });
+}
+
+std::vector<std::string> checking_flags() {
+  std::vector<std::string> flags = language;
+  flags.insert(flags.end(), {"-fsyntax-only", "-Xclang", "-ast-dump", "-undef", "-Wno-everything",
+                             "-x", "c", "-"});
+  for (const std::string_view name : fatal_warnings) {
+    flags.push_back(fmt::format("-Werror={}", name));
   }
-  return FlatSource(clang.output().text());
+  flags.emplace_back("-Wno-incompatible-pointer-types-discards-qualifiers");
+  return flags;
 }
 
 void check_interpolated_tables(const Model& model, const Inspection& inspection) {
@@ -82,60 +94,125 @@ void check_interpolated_tables(const Model& model, const Inspection& inspection)
   }
 }
 
-}  // namespace
+/// Runs clang's preprocessor and then its syntax check, unless their output is in the cache.
+class FrontEnd {
+ public:
+  FrontEnd(const Model& model, const SourceFiles& stored) : model_(model), stored_(stored) {}
 
-FlatSource preprocess(const Model& model, const SourceFiles& stored) {
-  std::vector<std::string> arguments = overlay_flags(stored);
-  arguments.insert(arguments.end(), language.begin(), language.end());
-  arguments.insert(arguments.end(),
-                   {"-E", "-w", "-nostdlibinc", "-isystem", portable_folder() / "include",
-                    "-include", Clang::side_file, "-x", "c"});
-  std::string expression;
-  OwnNames own_names;
-  if (model.source.empty()) {
-    expression = source_for_expression(model);
-    arguments.emplace_back("-");
-  } else {
-    if (stored.empty()) {
-      read_file(model.source, largest_source_bytes);      // for its clear errors
-      arguments.push_back(fs::path(".") / model.source);  // a name may start with a dash
+  FlatSource preprocess() {
+    OwnNames own_names;
+    if (!model_.source.empty()) {
+      // Without our macros first, which would garble a function that the model names `normal`.
+      const auto bare = run_preprocessor(constants_for(model_));
+      if (!bare.failure) own_names = find_own_names(FlatSource(bare.text).text());
+    }
+    const auto whole = run_preprocessor(prelude_for(model_, own_names));
+    if (whole.failure) {
+      const Diagnostic error = error_in(*whole.failure);
+      refuse(model_, error.where, in_users_terms(model_, error.text));
+    }
+    return FlatSource(whole.text);
+  }
+
+  Inspection check(const FlatSource& source) {
+    std::ifstream dump(syntax_dump(source));
+    Inspection inspection = inspect(source, model_.bounds.size(), dump);
+    if (const auto& mistake = inspection.mistake) {
+      refuse(model_, mistake->line == 0 ? Origin{} : source.origin(mistake->line), mistake->text);
+    }
+    check_interpolated_tables(model_, inspection);
+    return inspection;
+  }
+
+ private:
+  struct Preprocessed {
+    std::string text;
+    /// Clang's messages, if it failed.
+    std::optional<std::string> failure;
+  };
+
+  /// The expression, or the content of the main file.
+  [[nodiscard]] std::string users_text() const {
+    if (model_.source.empty()) return model_.expression;
+    const auto found = stored_.find(source_key(model_.source));
+    return found == stored_.end() ? read_file(model_.source, largest_source_bytes) : found->second;
+  }
+
+  [[nodiscard]] std::vector<std::string> preprocessing_flags() const {
+    std::vector<std::string> flags = overlay_flags(stored_);
+    flags.insert(flags.end(), language.begin(), language.end());
+    flags.insert(flags.end(),
+                 {"-E", "-w", "-nostdlibinc", "-isystem", portable_folder() / "include", "-include",
+                  Clang::side_file, "-x", "c"});
+    if (model_.source.empty()) {
+      flags.emplace_back("-");
+    } else if (stored_.empty()) {
+      flags.push_back(fs::path(".") / model_.source);  // a name may start with a dash
     } else {
       // Clang looks for its main file on the disk, and only for includes in the overlay.
-      arguments.insert(arguments.end(), {"-include", model.source, "-"});
+      flags.insert(flags.end(), {"-include", model_.source, "-"});
     }
-    // Without our macros first, which would garble a function that the model names `normal`.
-    Clang bare(arguments, {}, constants_for(model));
-    if (!bare.finish()) own_names = find_own_names(output_of(model, bare).text());
-  }
-  Clang clang(arguments, expression, prelude_for(model, own_names));
-  if (const auto messages = clang.finish()) {
-    const Diagnostic error = error_in(*messages);
-    refuse(model, error.where, in_users_terms(model, error.text));
-  }
-  return output_of(model, clang);
-}
-
-Inspection check(const Model& model, const FlatSource& source) {
-  std::vector<std::string> arguments = language;
-  arguments.insert(arguments.end(), {"-fsyntax-only", "-Xclang", "-ast-dump", "-undef",
-                                     "-Wno-everything", "-x", "c", "-"});
-  for (const std::string_view name : fatal_warnings) {
-    arguments.push_back(fmt::format("-Werror={}", name));
-  }
-  arguments.emplace_back("-Wno-incompatible-pointer-types-discards-qualifiers");
-  Clang clang(arguments, source.text());
-  if (const auto messages = clang.finish()) {
-    const Diagnostic error = error_in(*messages);
-    refuse(model, source.origin(error.where.line), in_users_terms(model, error.text));
+    return flags;
   }
 
-  std::ifstream dump(clang.output().path());
-  Inspection inspection = inspect(source, model.bounds.size(), dump);
-  if (const auto& mistake = inspection.mistake) {
-    refuse(model, mistake->line == 0 ? Origin{} : source.origin(mistake->line), mistake->text);
+  Preprocessed run_preprocessor(const std::string& prelude) {
+    const std::vector<std::string> flags = preprocessing_flags();
+    const std::string text = users_text();
+    const std::string input = model_.source.empty() ? source_for_expression(model_) : "";
+    const std::string key = cache_key(flags, {prelude, input, text});
+    const bool is_cacheable = is_self_contained(text);
+    if (const auto cached = is_cacheable ? find_cached(key) : std::nullopt) {
+      return {read_file(*cached)};
+    }
+
+    const Capture prelude_file;
+    write_all(prelude_file.descriptor(), prelude);
+    Clang clang(flags, prelude_file.descriptor());
+    // A text that is new will need checking too, so that clang loads while this one runs.
+    if (is_cacheable) start_checker();
+    if (auto messages = clang.feed(input).finish()) return {.failure = std::move(messages)};
+    if (fs::file_size(clang.output().path()) > largest_source_bytes) {
+      refuse(model_, {},
+             fmt::format("with its includes and macros the model is larger than the limit of {} "
+                         "MiB; move its data to [tables]",
+                         largest_source_bytes >> 20U));
+    }
+    std::string output = clang.output().text();
+    // The user may have saved the file anew between our reading it and clang's.
+    if (is_cacheable && users_text() == text) add_to_cache(key, output);
+    return {std::move(output)};
   }
-  check_interpolated_tables(model, inspection);
-  return inspection;
+
+  Clang& start_checker() { return checker_ ? *checker_ : checker_.emplace(checking_flags()); }
+
+  /// The file lasts at least as long as this object.
+  fs::path syntax_dump(const FlatSource& source) {
+    const std::string text = source.text();
+    const std::string key = cache_key(checking_flags(), {text});
+    if (auto cached = find_cached(key)) return std::move(*cached);
+    Clang& clang = start_checker();
+    if (const auto messages = clang.feed(text).finish()) {
+      const Diagnostic error = error_in(*messages);
+      refuse(model_, source.origin(error.where.line), in_users_terms(model_, error.text));
+    }
+    const Capture& dump = clang.output();
+    if (fs::file_size(dump.path()) <= largest_cached_dump_bytes) add_to_cache(key, dump.text());
+    return dump.path();
+  }
+
+  const Model& model_;
+  const SourceFiles& stored_;
+  std::optional<Clang> checker_;
+};
+
+}  // namespace
+
+CheckedSource check_model(const Model& model, const SourceFiles& stored) {
+  FrontEnd front_end(model, stored);
+  FlatSource source = front_end.preprocess();
+  SourceFiles files = stored.empty() ? read_sources(source) : stored;
+  Inspection inspection = front_end.check(source);
+  return {std::move(source), std::move(files), std::move(inspection)};
 }
 
 }  // namespace dicemill

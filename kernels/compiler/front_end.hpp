@@ -7,12 +7,17 @@
 
 namespace dicemill {
 
-// Both throw an InputError that names the file and line of a mistake.
+/// A model that has passed every check.
+struct CheckedSource {
+  /// With its includes and macros expanded; the same for every device.
+  FlatSource source;
+  /// The user's files that went into it.
+  SourceFiles files;
+  Inspection inspection;
+};
 
-/// The model's source with its includes and macros expanded, the same for every device.
-/// Any `stored` files stand in for those on the disk.
-FlatSource preprocess(const Model& model, const SourceFiles& stored = {});
-
-Inspection check(const Model& model, const FlatSource& source);
+/// Preprocesses and checks a model. Any `stored` files stand in for those on the disk. Throws an
+/// InputError that names the file and line of a mistake.
+CheckedSource check_model(const Model& model, const SourceFiles& stored);
 
 }  // namespace dicemill

@@ -210,8 +210,8 @@ std::string prelude_for(const Model& model, const OwnNames& own) {
   if (!model.histograms.empty()) define(tally_macro);
 
   text += "double __dm_uniform(struct __dm_state*), __dm_normal(struct __dm_state*);\n";
-  const std::regex our_name(R"(\bdm_)");
   for (const Function& function : accessors(model)) {
+    static const std::regex our_name(R"(\bdm_)");
     text += std::regex_replace(function.signature, our_name, "__dm_") + ";\n";
   }
   return text;

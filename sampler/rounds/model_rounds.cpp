@@ -60,6 +60,10 @@ void ModelRounds::hear(const FarmEvent& event) {
   const auto* pool = std::get_if<PoolChanged>(&event);
   if (pool == nullptr) return;
   for (const Tags& device : pool->device_tags) {
+    if (std::ranges::count(device, "opencl") > 0 && !std::exchange(has_seen_opencl_, true)) {
+      if (const auto& obstacle = compiled_.cpu_only())
+        access_.tell(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
+    }
     const auto needs = compiled_.needs_for(device);
     if (needs && built_.insert(*needs).second)
       client().add_variant(job_, {*needs, compiled_.build(*needs).files});

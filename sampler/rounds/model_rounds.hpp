@@ -42,6 +42,7 @@ class ModelRounds final : public FarmRounds, public Audits {
   Auditor auditor_;
   std::set<DeviceName> set_aside_;
   std::set<Tags> built_;
+  bool has_seen_opencl_ = false;
 };
 
 }  // namespace dicemill

@@ -21,7 +21,7 @@ LoadedModel::LoadedModel(FarmAccess& access, const Job& job, const SourceFiles& 
       compiled_(job.model.programs.empty() ? std::make_unique<CompiledModel>(job_.model, stored)
                                            : nullptr),
       derived_(job_, access.program) {
-  if (compiled_) mention_cpu_only();
+  if (compiled_ && access.devices.device == "opencl") check_fits_opencl();
 }
 
 // A run file accounts for the devices' time, which only a broker measures.
@@ -41,14 +41,11 @@ std::future<void> LoadedModel::build_stages_ahead() const {
   });
 }
 
-void LoadedModel::mention_cpu_only() const {
-  const auto& obstacle = compiled_->cpu_only();
-  if (!obstacle) return;
-  if (access_.devices.device == "opencl") {
+void LoadedModel::check_fits_opencl() const {
+  if (const auto& obstacle = compiled_->cpu_only()) {
     throw InputError("{}; OpenCL cannot run this model, so change that or drop --device opencl",
                      *obstacle);
   }
-  access_.tell(fmt::format("note: {}; so this model runs on CPUs only", *obstacle));
 }
 
 bool LoadedModel::fits(const Job& job, const SourceFiles& stored) {

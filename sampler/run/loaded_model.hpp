@@ -31,7 +31,7 @@ class LoadedModel {
  private:
   [[nodiscard]] bool starts_locally(bool has_run_file) const;
   [[nodiscard]] std::future<void> build_stages_ahead() const;
-  void mention_cpu_only() const;
+  void check_fits_opencl() const;
 
   FarmAccess& access_;
   Job job_;

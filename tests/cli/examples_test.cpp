@@ -111,6 +111,14 @@ TEST_CASE("a new CPU that joins an old one gets code of its own") {
   CHECK(files_of("a") != files_of("b"));
 }
 
+TEST_CASE("a user whose farm has an OpenCL device is told why the model cannot run on it") {
+  const TestBroker broker;
+  const TestWorker worker(broker, "gpu", {"--device", "opencl", "--threads", "1"});
+  Background run({"integrate", "sizeof(struct { int bit : 1; })", "--dim", "1", "--farm",
+                  broker.token("submit")});
+  CHECK_NOTHROW(run.await("not supported in OpenCL; so this model runs on CPUs only"));
+}
+
 TEST_CASE("doctor compares every device, and says how to mend a missing compiler") {
   const Finished healthy = Workspace().run({"doctor"});
   CHECK_MESSAGE(healthy.exit.succeeded(), healthy.out);

@@ -31,7 +31,7 @@ WorkBounds tree_bounds(std::string_view body, double n = 0, std::string_view hel
   Model model = cost_job();
   model.source = folder.path() / "model.c";
   write_file(model.source, cost_source(body, helpers));
-  return bound_work(check(model, preprocess(model)).declarations, model, {n});
+  return bound_work(check_model(model, {}).inspection.declarations, model, {n});
 }
 
 /// A million steps, each of a few operations or of one draw.
