@@ -17,23 +17,23 @@ using namespace std::chrono_literals;
 
 // So that a flood of messages cannot keep heartbeats and newcomers waiting.
 constexpr auto longest_turn = 5ms;
-// Credit and leases bound what else a peer can make us send.
+// Limits the answers to queries. All else that a peer can make us send is bounded by credit.
 constexpr std::size_t most_unread_answers = std::size_t{16} << 20U;
 
-// A round's buffers are as large as the last one's. Fresh pages for each would cost a large pool a
-// third more per worker than a small one.
+// Each round needs about as much memory as the last. If malloc gave it back to the system in
+// between, the page faults would make each worker of a large pool cost a third more.
 void keep_freed_memory() {
   mallopt(M_MMAP_THRESHOLD, 32 << 20);
   mallopt(M_TRIM_THRESHOLD, 128 << 20);
 }
 
-SavedState inheritance_of(const BrokerOptions& options) {
-  SavedState past{.rules = load_rules(options.rules)};
+SavedState load_saved_state(const BrokerOptions& options) {
+  SavedState saved{.rules = load_rules(options.rules)};
   std::ifstream list(options.holders);
-  for (Instance instance = 0; list >> instance;) past.holders.push_back(instance);
-  randombytes_buf(&past.last_lease, sizeof past.last_lease);
-  past.last_lease /= 2;  // leases run in the order of their numbers, which must not wrap around
-  return past;
+  for (Instance instance = 0; list >> instance;) saved.holders.push_back(instance);
+  randombytes_buf(&saved.last_lease, sizeof saved.last_lease);
+  saved.last_lease /= 2;  // leases run in the order of their numbers, which must not wrap around
+  return saved;
 }
 
 }  // namespace
@@ -42,7 +42,7 @@ Broker::Broker(BrokerOptions options)
     : options_(std::move(options)),
       listener_(options_.address, options_.master),
       file_server_(options_.files, listener_),
-      scheduler_(options_.patience, options_.address.is_private(), inheritance_of(options_)) {
+      scheduler_(options_.timeouts, options_.address.is_private(), load_saved_state(options_)) {
   keep_freed_memory();
 }
 
@@ -54,12 +54,12 @@ void Broker::run(int stop) {
       receive(*frame);
     }
     for (auto& failure : file_server_.serve(Clock::now())) {
-      step(Scheduler::Offence{failure.submitter, std::move(failure.reason)});
+      step(Scheduler::ProtocolError{failure.submitter, std::move(failure.reason)});
     }
     sessions_.flush(Clock::now());
     drop_unreachable();
     listener_.admit();
-    keep_time(Clock::now());
+    run_timers(Clock::now());
     publisher_.serve(Clock::now());
     deadline = std::min({next_tick_, connections_.deadline(), publisher_.deadline(),
                          sessions_.deadline(), file_server_.deadline()});
@@ -87,16 +87,17 @@ void Broker::receive(const Listener::Frame& frame) {
                       std::holds_alternative<wire::Tune>(message) ||
                       std::holds_alternative<wire::Hello>(message);
     if (asks && listener_.queued_for(frame.peer) > most_unread_answers) {
-      return step(Scheduler::Offence{frame.peer, "it asks faster than it reads the answers"});
+      return step(Scheduler::ProtocolError{frame.peer, "it asks faster than it reads the answers"});
     }
     const auto* hello = std::get_if<wire::Hello>(&message);
-    if (hello != nullptr && !has_session(frame) && !let_in(frame, *hello)) return;
+    if (hello != nullptr && !has_session(frame) && !admit(frame, *hello)) return;
     step(Scheduler::Received{frame.peer, frame.role, std::move(message), frame.address});
   } catch (const wire::OtherVersion& error) {
     options_.log(fmt::format("refused a {} peer: {}", role_name(frame.role), error.what()));
-    step(Scheduler::Offence{frame.peer, error.what()});
+    step(Scheduler::ProtocolError{frame.peer, error.what()});
   } catch (const wire::Malformed& error) {
-    step(Scheduler::Offence{frame.peer, fmt::format("a malformed message: {}", error.what())});
+    step(
+        Scheduler::ProtocolError{frame.peer, fmt::format("a malformed message: {}", error.what())});
   }
 }
 
@@ -105,7 +106,7 @@ bool Broker::has_session(const Listener::Frame& frame) const {
   return peer != scheduler_.state().peers.end() && peer->second.token_role == frame.role;
 }
 
-bool Broker::let_in(const Listener::Frame& frame, const wire::Hello& hello) {
+bool Broker::admit(const Listener::Frame& frame, const wire::Hello& hello) {
   const TimePoint now = Clock::now();
   if (hello.role == Role::worker && !connections_.has_room(scheduler_.count_workers(), now)) {
     sessions_.send(frame.peer, wire::Notice{0, "is out of file descriptors for more workers"}, now);
@@ -133,7 +134,7 @@ void Broker::perform(action::Any& action) {
       sessions_.open(send->peer, scheduler_.state().peers.at(send->peer).hello);
     }
     if (const auto* news = std::get_if<wire::HintsInForce>(&send->message)) {
-      hint_depot(send->peer, news->job);
+      pass_hints_to_file_server(send->peer, news->job);
     }
     if (auto* snapshot = std::get_if<wire::Snapshot>(&send->message))
       publisher_.complete(*snapshot);
@@ -157,11 +158,11 @@ void Broker::perform(action::Any& action) {
   }
 }
 
-// The depot learns a job's hints whenever its submitter does.
-void Broker::hint_depot(const PeerId& submitter, wire::JobId submitted_as) {
+// The file server learns a job's hints whenever its submitter does.
+void Broker::pass_hints_to_file_server(const PeerId& submitter, wire::JobId submitted_as) {
   const FarmState& farm = scheduler_.state();
   for (const auto& [id, job] : farm.jobs) {
-    if (job.submitted_as == submitted_as && job.submitter == submitter) {
+    if (job.submitter.job == submitted_as && job.submitter.peer == submitter) {
       file_server_.follow(farm.hints_for(job, id), Clock::now());
     }
   }
@@ -184,7 +185,7 @@ void Broker::keep_holders(const std::vector<Instance>& instances) const {
   }
 }
 
-void Broker::keep_time(TimePoint now) {
+void Broker::run_timers(TimePoint now) {
   connections_.note(listener_.watch_connections(), now);
   for (const PeerId& peer : connections_.take_due_probes(now)) {
     if (scheduler_.state().peers.contains(peer)) sessions_.send(peer, wire::Heartbeat{}, now);
@@ -192,7 +193,7 @@ void Broker::keep_time(TimePoint now) {
   drop_unreachable();
   if (now < next_tick_) return;
   step(Scheduler::Tick{});
-  next_tick_ = now + options_.patience.heartbeat;
+  next_tick_ = now + options_.timeouts.heartbeat;
 }
 
 }  // namespace dicemill

@@ -14,11 +14,11 @@ struct BrokerOptions {
   Key master{};
   /// For the files of open jobs; the broker empties it.
   fs::path files;
-  Timeouts patience;
+  Timeouts timeouts;
   Log log = log_nothing;
   /// The file that keeps the rules of `tune`; without one, they end with the broker.
   fs::path rules;
-  /// The same for the list of workers that may hold items which run once.
+  /// The same for the list of workers that may hold items of recoverable jobs.
   fs::path holders;
 };
 
@@ -35,14 +35,14 @@ class Broker {
   void receive(const Listener::Frame& frame);
   [[nodiscard]] bool has_session(const Listener::Frame& frame) const;
   /// False if it is a worker for which there is no room.
-  bool let_in(const Listener::Frame& frame, const wire::Hello& hello);
+  bool admit(const Listener::Frame& frame, const wire::Hello& hello);
   void step(Scheduler::Event event);
   void perform(action::Any& action);
   void drop_unreachable();
-  void hint_depot(const PeerId& submitter, wire::JobId submitted_as);
+  void pass_hints_to_file_server(const PeerId& submitter, wire::JobId submitted_as);
   void keep_rules(const std::vector<wire::TuneRule>& rules) const;
   void keep_holders(const std::vector<Instance>& instances) const;
-  void keep_time(TimePoint now);
+  void run_timers(TimePoint now);
 
   BrokerOptions options_;
   ConnectionMonitor connections_{options_.log};

@@ -1,10 +1,10 @@
 #pragma once
 
+#include <utility>
 #include <variant>
 #include <vector>
 
-#include "common/protocol/messages.hpp"
-#include "common/protocol/transport/listener.hpp"
+#include "broker/scheduler/state/job_state.hpp"
 
 // What the scheduler wants done.
 
@@ -42,13 +42,40 @@ struct KeepRules {
   std::vector<wire::TuneRule> rules;
 };
 
-/// These are now the instances of all workers that may hold items which run once. A broker that
-/// starts anew must wait for them, so this is stored before any later action is taken.
+/// These are now all the workers that may hold items of recoverable jobs. After a restart the
+/// broker must wait for them, so it stores this list before it takes any later action.
 struct KeepHolders {
-  std::vector<std::uint64_t> instances;
+  std::vector<Instance> instances;
 };
 
 using Any = std::variant<Send, Forget, Publish, KeepFiles, ReleaseFiles, KeepRules, KeepHolders>;
 using List = std::vector<Any>;
 
 }  // namespace dicemill::action
+
+namespace dicemill {
+
+/// Collects the actions of one step of the Scheduler.
+class ActionQueue {
+ public:
+  void add(action::Any action) { actions_.push_back(std::move(action)); }
+  /// Does nothing if `peer` is empty, as it is for a job whose submitter is away.
+  void send(const PeerId& peer, wire::Message message) {
+    if (!peer.empty()) actions_.emplace_back(action::Send{peer, std::move(message)});
+  }
+  /// Sends a line of text for the job's user.
+  void notify(const SubmitterState& submitter, std::string text) {
+    send(submitter.peer, wire::Notice{submitter.job, std::move(text)});
+  }
+  void publish(std::string event, std::string name, std::string detail = {}) {
+    add(action::Publish{{0, std::move(event), std::move(name), std::move(detail)}});
+  }
+
+  [[nodiscard]] const action::List& list() const { return actions_; }
+  action::List take() { return std::exchange(actions_, {}); }
+
+ private:
+  action::List actions_;
+};
+
+}  // namespace dicemill

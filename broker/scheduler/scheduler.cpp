@@ -12,11 +12,11 @@
 
 namespace dicemill {
 
-Scheduler::Scheduler(const Timeouts& patience, bool is_private, SavedState past)
-    : patience_(patience),
-      farm_{.is_private = is_private, .rules = std::move(past.rules)},
-      dispatcher_(farm_, actions_, past.last_lease) {
-  for (const Instance holder : past.holders) farm_.holders[holder] = patience.silent_worker;
+Scheduler::Scheduler(const Timeouts& timeouts, bool is_private, SavedState saved)
+    : timeouts_(timeouts),
+      farm_{.is_private = is_private, .rules = std::move(saved.rules)},
+      allocator_(farm_, actions_, saved.last_lease) {
+  for (const Instance holder : saved.holders) farm_.holders[holder] = timeouts.silent_worker;
 }
 
 action::List Scheduler::step(Event event, TimePoint now) {
@@ -24,16 +24,16 @@ action::List Scheduler::step(Event event, TimePoint now) {
   if (auto* received = std::get_if<Received>(&event)) {
     receive(std::move(*received));
   } else if (const auto* unreachable = std::get_if<Unreachable>(&event)) {
-    lose(unreachable->peer);
-  } else if (const auto* offence = std::get_if<Offence>(&event)) {
-    refuse(offence->peer, offence->reason);
+    mark_unreachable(unreachable->peer);
+  } else if (const auto* error = std::get_if<ProtocolError>(&event)) {
+    refuse(error->peer, error->reason);
   } else {
     tick();
   }
-  dispatcher_.tell_of_halts();
-  set_pace(std::holds_alternative<Tick>(event));
-  accountant_.end_step(std::holds_alternative<Tick>(event));
-  return std::exchange(actions_, {});
+  jobs_.confirm_halts();
+  adjust_heartbeats(std::holds_alternative<Tick>(event));
+  time_tracker_.end_step(std::holds_alternative<Tick>(event));
+  return actions_.take();
 }
 
 void Scheduler::receive(Received received) {
@@ -42,12 +42,12 @@ void Scheduler::receive(Received received) {
   const auto known = farm_.peers.find(peer);
   if (known == farm_.peers.end()) {
     if (auto* hello = std::get_if<wire::Hello>(&message)) {
-      return greet(peer, received.role, std::move(*hello), std::move(received.address));
+      return open_session(peer, received.role, std::move(*hello), std::move(received.address));
     }
-    return send(peer, wire::Rejoin{});
+    return actions_.send(peer, wire::Rejoin{});
   }
-  // A peer may choose its routing id, and so come back under one that another role has left.
-  if (known->second.token_role != received.role) return send(peer, wire::Rejoin{});
+  // A peer chooses its own routing id, so it may use one that a peer of another role had before.
+  if (known->second.token_role != received.role) return actions_.send(peer, wire::Rejoin{});
 
   if (!known->second.unreachable) known->second.heard = farm_.now;
   const Role role = known->second.hello.role;
@@ -59,7 +59,8 @@ void Scheduler::receive(Received received) {
                            role_name(role)));
 }
 
-void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, std::string address) {
+void Scheduler::open_session(const PeerId& peer, Role token_role, wire::Hello hello,
+                             std::string address) {
   if (hello.role != token_role && hello.role != Role::watch) {
     return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
                                     role_name(token_role)));
@@ -73,27 +74,26 @@ void Scheduler::greet(const PeerId& peer, Role token_role, wire::Hello hello, st
     hello.name = unused_name(hello.name);
     worker_names_.insert(hello.name);
     if (!hello.dedicated && !hello.host.empty()) neighbours_.emplace(hello.host, peer);
-    actions_.emplace_back(action::Publish{{.event = "join", .name = hello.name}});
+    actions_.publish("join", hello.name);
   }
   welcome(peer, hello);
-  if (hello.role == Role::submit) send(peer, pool_);
+  if (hello.role == Role::submit) actions_.send(peer, pool_);
   farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
   farm_.peers[peer].address = std::move(address);
-  if (farm_.peers[peer].hello.role == Role::worker) dispatcher_.custodian().join(peer);
+  if (farm_.peers[peer].hello.role == Role::worker) recovery_.worker_joined(peer);
 }
 
 bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
   if (const auto* heartbeat = std::get_if<wire::Heartbeat>(&message)) {
     farm_.peers.at(peer).heartbeat = *heartbeat;
   } else if (std::holds_alternative<wire::StatusQuery>(message)) {
-    send(peer, describe_farm(farm_, farm_.now));
+    actions_.send(peer, describe_farm(farm_, farm_.now));
   } else if (const auto* order = std::get_if<wire::Tune>(&message)) {
     if (!order->rules.empty() && farm_.peers.at(peer).hello.role != Role::submit) return false;
-    send(peer, dispatcher_.tune(*order));
+    actions_.send(peer, jobs_.tune(*order));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
-    // That is how most jobs end.
-    if (farm_.peers.at(peer).hello.role == Role::submit)
-      dispatcher_.remove_submitter(peer, "", {}, {});
+    // Most jobs end this way, so their "close" event gives no reason.
+    if (farm_.peers.at(peer).hello.role == Role::submit) jobs_.remove_submitter(peer, "", {}, {});
     drop(peer, "it has stopped", Absence::for_good);
   } else {
     // Each piece of a long message is a sign of life. A watcher has nothing long to say.
@@ -105,28 +105,28 @@ bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
 
 bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
   if (const auto* opening = std::get_if<wire::OpenJob>(&message)) {
-    dispatcher_.open_job(peer, *opening);
+    jobs_.open_job(peer, *opening);
   } else if (auto* variant = std::get_if<wire::AddVariant>(&message)) {
-    dispatcher_.add_variant(peer, std::move(*variant));
+    jobs_.add_variant(peer, std::move(*variant));
   } else if (auto* batch = std::get_if<wire::Submit>(&message)) {
     if (!batch->inputs.empty() && batch->inputs.size() != batch->items) return false;
-    dispatcher_.submit(peer, std::move(*batch));
+    jobs_.submit(peer, std::move(*batch));
   } else if (const auto* taken = std::get_if<wire::ResultsTaken>(&message)) {
-    dispatcher_.credit(peer, *taken);
+    jobs_.results_taken(peer, *taken);
   } else if (auto* progress = std::get_if<wire::JobProgress>(&message)) {
-    dispatcher_.note_progress(peer, std::move(*progress));
+    jobs_.note_progress(peer, std::move(*progress));
   } else if (const auto* closing = std::get_if<wire::CloseJob>(&message)) {
-    dispatcher_.close_job(peer, *closing);
+    jobs_.close_job(peer, *closing);
   } else if (const auto* unwanted = std::get_if<wire::CloseBatch>(&message)) {
-    dispatcher_.close_batch(peer, *unwanted);
+    jobs_.close_batch(peer, *unwanted);
   } else if (const auto* halt = std::get_if<wire::HaltJob>(&message)) {
-    dispatcher_.halt_job(peer, *halt);
+    jobs_.halt_job(peer, *halt);
   } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {
-    dispatcher_.distrust(peer, *verdict);
+    jobs_.distrust(peer, *verdict);
   } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
-    send(peer, steer(farm_, dispatcher_, actions_, *order));
+    actions_.send(peer, steer(farm_, jobs_, actions_, *order));
   } else if (const auto* hints = std::get_if<wire::SetHints>(&message)) {
-    return dispatcher_.set_hints(peer, *hints);
+    return jobs_.set_hints(peer, *hints);
   } else {
     return false;
   }
@@ -134,29 +134,29 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
 }
 
 bool Scheduler::from_worker(const PeerId& peer, wire::Message& message) {
-  accountant_.heard_from(peer);
+  time_tracker_.heard_from(peer);
   if (auto* done = std::get_if<wire::LeaseDone>(&message)) {
-    accountant_.finished(peer, *done);
-    dispatcher_.finished(peer, std::move(*done));
+    time_tracker_.lease_done(peer, *done);
+    devices_.lease_done(peer, std::move(*done));
   } else if (auto* device = std::get_if<wire::AddDevice>(&message)) {
-    dispatcher_.add_device(peer, std::move(*device));
+    devices_.add_device(peer, std::move(*device));
     announce_pool();
   } else if (const auto* loaded = std::get_if<wire::JobLoaded>(&message)) {
-    dispatcher_.loaded(peer, *loaded);
+    devices_.job_loaded(peer, *loaded);
   } else if (const auto* refused = std::get_if<wire::JobRefused>(&message)) {
-    dispatcher_.refused(peer, *refused);
+    devices_.job_refused(peer, *refused);
   } else if (const auto* returned = std::get_if<wire::LeaseReturned>(&message)) {
-    dispatcher_.returned(peer, *returned);
+    devices_.lease_returned(peer, *returned);
   } else if (const auto* crashed = std::get_if<wire::LeaseCrashed>(&message)) {
-    dispatcher_.crashed(peer, *crashed);
+    devices_.lease_crashed(peer, *crashed);
   } else if (const auto* shortened = std::get_if<wire::LeaseShortened>(&message)) {
-    dispatcher_.shortened(peer, *shortened);
+    devices_.lease_shortened(peer, *shortened);
   } else if (const auto* claims = std::get_if<wire::Claims>(&message)) {
-    dispatcher_.custodian().hear(peer, *claims);
+    recovery_.adopt_claims(peer, *claims);
   } else if (const auto* kept = std::get_if<wire::KeptJobs>(&message)) {
-    dispatcher_.custodian().hear(peer, *kept);
+    recovery_.tell_of_ended_jobs(peer, *kept);
   } else if (auto* availability = std::get_if<wire::Availability>(&message)) {
-    dispatcher_.lend(peer, std::move(*availability));
+    devices_.set_availability(peer, std::move(*availability));
   } else if (const auto* usage = std::get_if<wire::Usage>(&message)) {
     tell_neighbours(peer, *usage);
   } else if (auto* host = std::get_if<wire::HostLoad>(&message)) {
@@ -171,15 +171,15 @@ void Scheduler::tell_neighbours(const PeerId& peer, const wire::Usage& usage) {
   const std::string& host = farm_.peers.at(peer).hello.host;
   for (auto other = neighbours_.lower_bound({host, ""});
        other != neighbours_.end() && other->first == host; ++other) {
-    if (other->second != peer) send(other->second, usage);
+    if (other->second != peer) actions_.send(other->second, usage);
   }
 }
 
-void Scheduler::lose(const PeerId& peer) {
+void Scheduler::mark_unreachable(const PeerId& peer) {
   const auto known = farm_.peers.find(peer);
   if (known == farm_.peers.end()) return;
   known->second.unreachable = true;
-  if (known->second.hello.role == Role::submit) return dispatcher_.orphan_jobs(peer);
+  if (known->second.hello.role == Role::submit) return jobs_.mark_disconnected(peer);
   drop(peer, "its connection closed", Absence::closed);
 }
 
@@ -187,29 +187,29 @@ void Scheduler::tick() {
   const TimePoint now = farm_.now;
   // If the broker itself was stopped, the silence is not its peers' fault.
   const Duration elapsed = now - std::exchange(last_tick_, now);
-  const bool overslept = elapsed > patience_.timeout / 2;
+  const bool overslept = elapsed > timeouts_.timeout / 2;
   std::vector<PeerId> silent;
   for (auto& [id, peer] : farm_.peers) {
     if (overslept) peer.heard = now;
-    const auto timeout = patience_.timeout * slowdown_of(peer.hello);
-    const auto limit = peer.hello.role == Role::submit ? patience_.grace : timeout;
+    const auto timeout = timeouts_.timeout * slowdown_of(peer.hello);
+    const auto limit = peer.hello.role == Role::submit ? timeouts_.grace : timeout;
     if (now - peer.heard > limit) {
       silent.push_back(id);
     } else if (peer.hello.role != Role::worker || now >= peer.next_heartbeat) {
       // Workers are many, and need no more than this to know that we are alive.
       peer.next_heartbeat = now + timeout / 4;
-      send(id, wire::Heartbeat{});
+      actions_.send(id, wire::Heartbeat{});
     }
   }
   for (const PeerId& peer : silent) {
-    send(peer, wire::Rejoin{});
+    actions_.send(peer, wire::Rejoin{});
     drop(peer, "it fell silent",
          farm_.peers.at(peer).unreachable ? Absence::closed : Absence::silent);
   }
-  dispatcher_.tick(overslept ? Duration() : elapsed);
+  jobs_.tick(overslept ? Duration() : elapsed);
 }
 
-void Scheduler::set_pace(bool is_tick) {
+void Scheduler::adjust_heartbeats(bool is_tick) {
   constexpr std::size_t workers_at_full_pace = 512;
   constexpr std::size_t most_slowdown = 8;
   constexpr auto idle_before_rest = std::chrono::seconds(10);
@@ -221,10 +221,10 @@ void Scheduler::set_pace(bool is_tick) {
   const int slowdown = rests ? static_cast<int>(std::bit_floor(fitting)) : 1;
   const int before = std::exchange(slowdown_, slowdown);
   if (before == slowdown) return;
-  farm_.heartbeat_slack = patience_.heartbeat * (slowdown - 1);
+  farm_.heartbeat_slack = timeouts_.heartbeat * (slowdown - 1);
   for (auto& [id, peer] : farm_.peers) {
     if (peer.hello.role != Role::worker || !peer.hello.streams) continue;
-    // Its silence so far was measured against another pace.
+    // Its silence so far was allowed by the longer timeout.
     if (slowdown < before) peer.heard = farm_.now;
     peer.next_heartbeat = farm_.now;
     welcome(id, peer.hello);
@@ -239,46 +239,46 @@ void Scheduler::welcome(const PeerId& peer, const wire::Hello& hello) {
   const auto paced = [&](std::chrono::milliseconds usual) {
     return static_cast<std::uint64_t>(usual.count() * slowdown_of(hello));
   };
-  send(peer, wire::Welcome{hello.name, paced(patience_.heartbeat), paced(patience_.timeout)});
+  actions_.send(peer,
+                wire::Welcome{hello.name, paced(timeouts_.heartbeat), paced(timeouts_.timeout)});
 }
 
 void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
-  send(peer, wire::Refusal{reason});
+  actions_.send(peer, wire::Refusal{reason});
   if (farm_.peers.contains(peer)) drop(peer, reason, Absence::for_good);
 }
 
 void Scheduler::drop(const PeerId& peer, const std::string& why, Absence absence) {
   const wire::Hello hello = farm_.peers.at(peer).hello;
-  // The next tick counts a whole heartbeat, however soon it comes.
-  const auto patience = [&](Duration if_silent, Duration if_closed) {
+  // One heartbeat is added, since the next tick subtracts a whole one however soon it comes.
+  const auto grace = [&](Duration if_silent, Duration if_closed) {
     if (absence == Absence::for_good) return Duration();
-    return (absence == Absence::silent ? if_silent : if_closed) + patience_.heartbeat;
+    return (absence == Absence::silent ? if_silent : if_closed) + timeouts_.heartbeat;
   };
   if (hello.role == Role::submit) {
-    dispatcher_.remove_submitter(peer, "its submitter left: " + why,
-                                 patience(patience_.silent_submitter, patience_.closed_submitter),
-                                 patience(patience_.silent_submitter, patience_.silent_submitter));
+    jobs_.remove_submitter(peer, "its submitter left: " + why,
+                           grace(timeouts_.silent_submitter, timeouts_.closed_submitter),
+                           grace(timeouts_.silent_submitter, timeouts_.silent_submitter));
   }
   if (hello.role == Role::worker) {
-    actions_.emplace_back(action::Publish{{.event = "leave", .name = hello.name, .detail = why}});
-    dispatcher_.remove_worker(peer, why,
-                              patience(patience_.silent_worker, patience_.closed_worker));
+    actions_.publish("leave", hello.name, why);
+    recovery_.worker_leaving(peer, why, grace(timeouts_.silent_worker, timeouts_.closed_worker));
+    devices_.remove_worker(peer, why);
     worker_names_.erase(hello.name);
     neighbours_.erase({hello.host, peer});
     announce_pool();
   }
   instances_.erase({farm_.peers.at(peer).token_role, hello.instance});
   farm_.peers.erase(peer);
-  actions_.emplace_back(action::Forget{peer});
+  actions_.add(action::Forget{peer});
 }
 
 void Scheduler::announce_pool() {
-  wire::Pool pool;
-  for (const auto& [tags, count] : farm_.device_kinds) pool.device_tags.push_back(tags);
+  wire::Pool pool = devices_.describe_pool();
   if (pool.device_tags == pool_.device_tags) return;
   pool_ = std::move(pool);
   for (const auto& [id, peer] : farm_.peers) {
-    if (peer.hello.role == Role::submit) send(id, pool_);
+    if (peer.hello.role == Role::submit) actions_.send(id, pool_);
   }
 }
 
@@ -288,10 +288,6 @@ std::string Scheduler::unused_name(const std::string& wanted) const {
     name = fmt::format("{}-{}", wanted, copy);
   }
   return name;
-}
-
-void Scheduler::send(const PeerId& peer, wire::Message message) {
-  actions_.emplace_back(action::Send{peer, std::move(message)});
 }
 
 }  // namespace dicemill

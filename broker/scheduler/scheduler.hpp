@@ -2,25 +2,26 @@
 
 #include <variant>
 
-#include "broker/scheduler/dispatcher.hpp"
-#include "broker/telemetry/accountant.hpp"
+#include "broker/scheduler/device_manager.hpp"
 #include "broker/telemetry/farm_report.hpp"
+#include "broker/telemetry/time_tracker.hpp"
 
 namespace dicemill {
 
-/// How soon a broker gives up on a peer. It tells them, so nobody has to match these unaided.
+/// How soon a broker gives up on a peer. Peers learn what they need of this from its Welcome.
 struct Timeouts {
   std::chrono::milliseconds heartbeat{500};
-  /// For a worker, and for the broker as its peers see it.
+  /// The longest silence of a worker, and of the broker as its peers see it.
   std::chrono::milliseconds timeout{4000};
-  /// For a submitter, whose jobs end with it.
+  /// The longest silence of a submitter, whose jobs end with it.
   std::chrono::milliseconds grace{10'000};
 
-  /// After that, items that run once are kept for their worker for so long: less if its connection
-  /// has closed, since it has most likely died then.
+  /// After its session has ended, a worker's items of recoverable jobs are reserved for it this
+  /// long. The time is shorter if its connection closed, since it has most likely died then.
   std::chrono::milliseconds silent_worker{30'000};
   std::chrono::milliseconds closed_worker{10'000};
-  /// The same for their submitter. A job that another process may resume gets the longer time.
+  /// How long a recoverable job waits for its submitter. A job that another process may resume
+  /// always gets the longer time.
   std::chrono::milliseconds silent_submitter{3'600'000};
   std::chrono::milliseconds closed_submitter{60'000};
 };
@@ -28,13 +29,15 @@ struct Timeouts {
 /// What a broker starts with.
 struct SavedState {
   std::vector<wire::TuneRule> rules;
-  /// Of the last KeepHolders.
+  /// From the last KeepHolders action.
   std::vector<Instance> holders;
-  /// Workers keep leases across a restart, so a number must not come again.
+  /// Workers keep leases across a restart, so their numbers must not be used again.
   wire::LeaseId last_lease = 0;
 };
 
-/// Decides all that a broker does, but owns no socket, file, thread or clock.
+/// Decides all that a broker does, but owns no socket, file, thread or clock: events go in, and
+/// actions come out. It keeps the peers' sessions itself, and passes submitters' messages to the
+/// JobManager and workers' messages to the DeviceManager.
 class Scheduler {
  public:
   struct Received {
@@ -50,15 +53,15 @@ class Scheduler {
     PeerId peer;
   };
   /// The peer did something that ends its session.
-  struct Offence {
+  struct ProtocolError {
     PeerId peer;
     std::string reason;
   };
   /// Due once a heartbeat; more do no harm.
   struct Tick {};
-  using Event = std::variant<Received, Unreachable, Offence, Tick>;
+  using Event = std::variant<Received, Unreachable, ProtocolError, Tick>;
 
-  explicit Scheduler(const Timeouts& patience = {}, bool is_private = false, SavedState past = {});
+  explicit Scheduler(const Timeouts& timeouts = {}, bool is_private = false, SavedState saved = {});
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
 
@@ -70,15 +73,16 @@ class Scheduler {
 
  private:
   void receive(Received received);
-  void greet(const PeerId& peer, Role token_role, wire::Hello hello, std::string address);
+  void open_session(const PeerId& peer, Role token_role, wire::Hello hello, std::string address);
+  // These return false if the message is not one that such a peer may send.
   bool from_anyone(const PeerId& peer, const wire::Message& message);
   bool from_submitter(const PeerId& peer, wire::Message& message);
   bool from_worker(const PeerId& peer, wire::Message& message);
   void tell_neighbours(const PeerId& peer, const wire::Usage& usage);
-  void lose(const PeerId& peer);
+  void mark_unreachable(const PeerId& peer);
   void tick();
   /// Lets a large pool with nothing to do send fewer heartbeats.
-  void set_pace(bool is_tick);
+  void adjust_heartbeats(bool is_tick);
   [[nodiscard]] int slowdown_of(const wire::Hello& hello) const;
   void welcome(const PeerId& peer, const wire::Hello& hello);
   void refuse(const PeerId& peer, const std::string& reason);
@@ -86,21 +90,24 @@ class Scheduler {
   void drop(const PeerId& peer, const std::string& why, Absence absence);
   void announce_pool();
   [[nodiscard]] std::string unused_name(const std::string& wanted) const;
-  void send(const PeerId& peer, wire::Message message);
 
-  Timeouts patience_;
+  Timeouts timeouts_;
   FarmState farm_;
-  action::List actions_;
-  Dispatcher dispatcher_;
-  Accountant accountant_{farm_, actions_};
+  ActionQueue actions_;
+  LeaseAllocator allocator_;
+  Recovery recovery_{farm_, actions_, allocator_};
+  JobManager jobs_{farm_, actions_, allocator_, recovery_};
+  DeviceManager devices_{farm_, actions_, allocator_, jobs_};
+  TimeTracker time_tracker_{farm_, actions_};
+  /// What submitters were last told.
   wire::Pool pool_;
   std::set<std::string> worker_names_;
-  /// By their token's role and their instance.
+  /// The current session of each process, by its token's role and its instance.
   std::map<std::pair<Role, std::uint64_t>, PeerId> instances_;
-  /// The workers that yield, by their host.
+  /// The workers that yield to a machine's owner, by their host.
   std::set<std::pair<std::string, PeerId>> neighbours_;
   TimePoint last_tick_;
-  /// Multiplies the heartbeat and the timeout of the workers that can be told so.
+  /// Multiplies the heartbeat and the timeout of the workers that accept a second Welcome.
   int slowdown_ = 1;
   TimePoint last_with_jobs_;
 };

@@ -16,7 +16,7 @@ wire::Steered none_named(std::string_view kind, const std::string& name,
       meant ? fmt::format("did you mean '{}'?", *meant) : "`dicemill status` lists them")};
 }
 
-wire::Steered cancel_named(const FarmState& farm, Dispatcher& dispatcher, const std::string& name) {
+wire::Steered cancel_named(const FarmState& farm, JobManager& jobs, const std::string& name) {
   std::vector<wire::JobId> named;
   std::vector<wire::JobId> numbered;
   std::vector<std::string> names;
@@ -31,21 +31,20 @@ wire::Steered cancel_named(const FarmState& farm, Dispatcher& dispatcher, const 
     return {fmt::format("{} jobs are named '{}'; give the number of one: {}", named.size(), name,
                         fmt::join(named, ", "))};
   }
-  dispatcher.cancel_job(named.front());
+  jobs.cancel_job(named.front());
   return {};
 }
 
-bool is_held(const FarmState& farm, const PeerId& worker) {
-  const auto device = farm.devices.lower_bound({worker, ""});
-  return device != farm.devices.end() && device->first.first == worker &&
-         device->second.availability.state == "held";
+bool is_paused_by_owner(const FarmState& farm, const PeerId& worker) {
+  const auto devices = entries_of(farm.devices, worker);
+  return devices.begin() != devices.end() && devices.begin()->second.availability.state == "held";
 }
 
 }  // namespace
 
-wire::Steered steer(FarmState& farm, Dispatcher& dispatcher, action::List& actions,
+wire::Steered steer(FarmState& farm, JobManager& jobs, ActionQueue& actions,
                     const wire::Steer& order) {
-  if (order.action == "cancel") return cancel_named(farm, dispatcher, order.name);
+  if (order.action == "cancel") return cancel_named(farm, jobs, order.name);
   if (order.action != "pause" && order.action != "unpause" && order.action != "drain") {
     return {fmt::format("a broker cannot '{}'", order.action)};
   }
@@ -54,7 +53,7 @@ wire::Steered steer(FarmState& farm, Dispatcher& dispatcher, action::List& actio
     if (peer.hello.role != Role::worker) continue;
     if (names.emplace_back(peer.hello.name) != order.name) continue;
     if (order.action == "unpause") {
-      if (is_held(farm, id)) {
+      if (is_paused_by_owner(farm, id)) {
         return {
             fmt::format("{} was paused by its owner; only `dicemill unpause` on that machine "
                         "lifts that",
@@ -63,7 +62,7 @@ wire::Steered steer(FarmState& farm, Dispatcher& dispatcher, action::List& actio
       std::erase_if(farm.distrusted_until,
                     [&](const auto& entry) { return entry.first.first == order.name; });
     }
-    actions.emplace_back(action::Send{id, order});
+    actions.send(id, order);
     return {};
   }
   return none_named("worker", order.name, names);

@@ -1,24 +1,23 @@
 #pragma once
 
-#include <optional>
+#include "broker/scheduler/state/farm_state.hpp"
 
-#include "broker/scheduler/farm_state.hpp"
+// Speculative execution: a range that is late on one device is also given to another.
 
 namespace dicemill {
 
 struct StragglerSearch {
-  /// For a device that has other work: a range must also be long overdue.
+  /// Only ranges that are long overdue. This is for a device that has other work.
   bool only_stuck = false;
   wire::BatchId last_batch = UINT64_MAX;
 };
 
-/// A range that the device would finish long before those who hold it: of the oldest batch that has
-/// any, the one that gains most. A large pool's ranges are looked over only now and then.
-std::optional<std::pair<wire::BatchId, Range>> find_straggler(FarmState& farm, wire::JobId id,
-                                                              const DeviceKey& key,
-                                                              const StragglerSearch& search);
+/// The first lease of a range that this device would finish long before its holders; null if there
+/// is none. It prefers the oldest batch, and then the largest gain in time.
+const LeaseState* find_straggler(const FarmState& farm, JobState& job, const Assignment& assignment,
+                                 const StragglerSearch& search);
 
 /// False if `find_straggler` would find none for any device.
-bool has_stragglers(FarmState& farm, wire::JobId id);
+bool has_stragglers(const FarmState& farm, JobState& job);
 
 }  // namespace dicemill

@@ -19,19 +19,18 @@ bool is_same_hint(const wire::Hint& one, const wire::Hint& other) {
 
 }  // namespace
 
-std::vector<wire::HintStatus> explain_hints(const TuneRules& rules, wire::JobId id,
-                                            const JobState& job) {
+std::vector<wire::HintStatus> explain_hints(const TuneRules& rules, const JobState& job) {
   std::vector<wire::HintStatus> values;
   for (const wire::Hint& hint : list_hints(default_hints())) {
-    values.push_back({id, job.name, hint, "default"});
+    values.push_back({job.id, job.name, hint, "default"});
   }
   const auto overrule = [&](const wire::Hint& hint, const char* source, const std::string& rule) {
     for (wire::HintStatus& value : values) {
-      if (is_same_hint(value.hint, hint)) value = {id, job.name, hint, source, rule};
+      if (is_same_hint(value.hint, hint)) value = {job.id, job.name, hint, source, rule};
     }
   };
-  for (const wire::Hint& hint : list_hints(job.hints_of_code)) overrule(hint, "code", "");
-  for (const wire::Hint& hint : list_hints(job.hints_of_file)) overrule(hint, "job file", "");
+  for (const wire::Hint& hint : list_hints(job.hints.from_code)) overrule(hint, "code", "");
+  for (const wire::Hint& hint : list_hints(job.hints.from_file)) overrule(hint, "job file", "");
   for (const auto& [jobs, hint] : rules) {
     if (jobs == job.name || fnmatch(jobs.c_str(), job.name.c_str(), 0) == 0) {
       overrule(hint, "tune", jobs);
@@ -42,7 +41,7 @@ std::vector<wire::HintStatus> explain_hints(const TuneRules& rules, wire::JobId 
 
 Channels resolve_hints(const TuneRules& rules, const JobState& job) {
   const auto usual = list_hints(default_hints());
-  const auto values = explain_hints(rules, 0, job);
+  const auto values = explain_hints(rules, job);
   std::vector<wire::Hint> unusual;
   for (std::size_t i = 0; i < values.size(); ++i) {
     if (values[i].hint != usual[i]) unusual.push_back(values[i].hint);

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "broker/scheduler/farm_state.hpp"
+#include "broker/scheduler/state/farm_state.hpp"
 #include "common/base/os/files.hpp"
 
 // Which hints are in force for a job: the last rule of `tune` that fits its name, else its job
@@ -13,9 +13,8 @@ namespace dicemill {
 using TuneRules = std::vector<wire::TuneRule>;
 
 /// Every hint of every channel, with where its value is from.
-std::vector<wire::HintStatus> explain_hints(const TuneRules& rules, wire::JobId id,
-                                            const JobState& job);
-/// Those whose values are not the defaults.
+std::vector<wire::HintStatus> explain_hints(const TuneRules& rules, const JobState& job);
+/// The hints in force, without those that have their default values.
 Channels resolve_hints(const TuneRules& rules, const JobState& job);
 
 /// Throws an InputError if a change is unusable, or if all that it does is unset what is not set.

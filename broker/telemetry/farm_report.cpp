@@ -13,26 +13,26 @@ namespace {
 constexpr const char* found_wrong = "it returned a wrong result";
 
 // Why the broker keeps this job from a device; empty if it does not.
-std::string why_aside(const FarmState& farm, const JobState& job, const DeviceKey& key) {
-  if (farm.distrusts(job, farm.devices.at(key))) return found_wrong;
-  const auto assignment = job.assignments.find(key);
-  const bool is_aside =
-      assignment != job.assignments.end() && assignment->second.aside_until > farm.now;
-  return is_aside ? assignment->second.aside_because : "";
+std::string why_aside(const FarmState& farm, const JobState& job, const DeviceState& device) {
+  if (farm.distrusts(job, device)) return found_wrong;
+  const Assignment* assignment = job.assignments.find(device);
+  const bool is_aside = assignment != nullptr && assignment->is_set_aside(farm.now);
+  return is_aside ? assignment->failures.why_set_aside : "";
 }
 
-void explain_idleness(const FarmState& farm, const DeviceKey& key, wire::DeviceStatus& status) {
+void explain_idleness(const FarmState& farm, const DeviceState& device,
+                      wire::DeviceStatus& status) {
   status.state = "idle";
   std::string reason = farm.jobs.empty() ? "the farm has no jobs" : "no job fits it";
   for (const auto& [id, job] : farm.jobs) {
-    const auto assignment = job.assignments.find(key);
-    if (std::string why = why_aside(farm, job, key); !why.empty()) {
+    const Assignment* assignment = job.assignments.find(device);
+    if (std::string why = why_aside(farm, job, device); !why.empty()) {
       status.state = "set_aside";
       status.job = job.name;
       reason = std::move(why);
-    } else if (assignment == job.assignments.end()) {
+    } else if (assignment == nullptr) {
       continue;
-    } else if (assignment->second.stage == Assignment::Stage::loading) {
+    } else if (assignment->stage == Assignment::Stage::loading) {
       status.state = "loading";
       status.job = job.name;
       return;
@@ -43,8 +43,7 @@ void explain_idleness(const FarmState& farm, const DeviceKey& key, wire::DeviceS
   status.reason = std::move(reason);
 }
 
-wire::DeviceStatus describe_device(const FarmState& farm, const DeviceKey& key,
-                                   const DeviceState& device) {
+wire::DeviceStatus describe_device(const FarmState& farm, const DeviceState& device) {
   const wire::AddDevice& about = device.description;
   wire::DeviceStatus status{about.device, about.name, about.tags, about.threads};
   status.items_done = device.items_done;
@@ -59,12 +58,12 @@ wire::DeviceStatus describe_device(const FarmState& farm, const DeviceKey& key,
     status.reason = fmt::format("{}; it is tried again in {:.0f}s", found_wrong,
                                 in_seconds(until->second - farm.now));
   } else if (device.leases.empty()) {
-    explain_idleness(farm, key, status);
+    explain_idleness(farm, device, status);
   } else {
     const JobState& job = farm.jobs.at(device.leases.begin()->second.job);
     status.state = "working";
     status.job = job.name;
-    status.rate = job.assignments.at(key).rate();
+    status.rate = job.assignments.all().at(device.key).rate();
   }
   return status;
 }
@@ -85,10 +84,8 @@ wire::WorkerStatus describe_worker(const FarmState& farm, const PeerId& id, Time
   worker.host = peer.host;
   if (!peer.address.empty()) worker.host.address = peer.address;
   if (!is_ip_address(worker.host.address)) worker.host.address.clear();
-  for (auto device = farm.devices.lower_bound({id, ""});
-       device != farm.devices.end() && device->first.first == id; ++device) {
-    const auto& status =
-        worker.devices.emplace_back(describe_device(farm, device->first, device->second));
+  for (const auto& [key, device] : entries_of(farm.devices, id)) {
+    const auto& status = worker.devices.emplace_back(describe_device(farm, device));
     worker.rate += status.rate;
     if (worker.devices.size() > 1 && rank_of(status.state) <= rank_of(worker.state)) continue;
     worker.state = status.state;
@@ -106,21 +103,23 @@ std::string describe_needs(const JobState& job) {
 }
 
 std::string why_waiting(const FarmState& farm, const JobState& job) {
-  if (job.orphaned) return "its submitter is gone";
+  if (job.submitter.is_disconnected) return "its submitter is gone";
   if (job.halt) return "its submitter has halted it";
-  if (!job.custody.missing_batches.empty()) return "its submitter is preparing work";
-  if (!job.custody.awaited.empty()) return "a worker that may still have some of its items is away";
+  if (!job.recovery.missing_batches.empty()) return "its submitter is preparing work";
+  if (!job.recovery.awaited_workers.empty())
+    return "a worker that may still have some of its items is away";
   if (farm.devices.empty()) return "the farm has no workers";
   if (job.batches.empty() || job.variants.empty()) return "its submitter is preparing work";
   if (job.is_backed_up()) return "its submitter has not taken its results yet";
-  if (job.unleased == 0 && !job.custody.reserved.empty())
+  if (job.batches.unleased() == 0 && !job.recovery.reserved.empty())
     return "a worker that has its last items is away";
   if (auto why = why_withheld(farm, job)) return std::move(*why);
-  if (job.assignments.empty()) return "no device fits it: it needs " + describe_needs(job);
-  for (const auto& [key, assignment] : job.assignments) {
-    const DeviceState& device = farm.devices.at(key);
-    if (!farm.may_run(job, device, assignment)) continue;
-    if (job.leasable.empty() && job.once) return "its last items are with a worker that has paused";
+  if (job.assignments.all().empty()) return "no device fits it: it needs " + describe_needs(job);
+  for (const auto& [key, assignment] : job.assignments.all()) {
+    const DeviceState& device = assignment.device();
+    if (!farm.may_run(job, assignment)) continue;
+    if (job.batches.leasable().empty() && job.runs_once())
+      return "its last items are with a worker that has paused";
     return device.leases.empty() ? "its last items wait for a device on which they have not crashed"
                                  : "its devices are busy with other jobs";
   }
@@ -132,22 +131,21 @@ wire::JobStatus describe_job(const FarmState& farm, wire::JobId id, const JobSta
   wire::JobStatus status{.id = id,
                          .name = job.name,
                          .seconds = in_seconds(now - job.opened),
-                         .items_done = job.items_done,
-                         .items_repeated = job.items_repeated,
-                         .outlook = job.outlook};
+                         .items_done = job.progress.items_done,
+                         .items_repeated = job.progress.items_repeated,
+                         .outlook = job.progress.outlook};
   for (const auto& [number, batch] : job.batches) status.items_left += batch.items_left;
-  for (const auto& [key, assignment] : job.assignments) {
-    const DeviceState& device = farm.devices.at(key);
-    const LeaseState* running = device.running();
-    const auto runs = [running, id](const auto& entry) {
-      return entry.second.job == id && (entry.second.per_core || &entry.second == running);
+  for (const auto& [key, assignment] : job.assignments.all()) {
+    const DeviceState& device = assignment.device();
+    const auto runs = [&](const auto& entry) {
+      return entry.second.job == id && device.leases.has_begun(entry.second);
     };
     if (!device.is_lent() || std::none_of(device.leases.begin(), device.leases.end(), runs))
       continue;
     ++status.devices;
     status.rate += assignment.rate();
   }
-  const bool running = status.devices > 0 && !job.orphaned;
+  const bool running = status.devices > 0 && !job.submitter.is_disconnected;
   status.state = running ? "running" : "waiting";
   if (!running) status.reason = why_waiting(farm, job);
   return status;
@@ -168,11 +166,11 @@ std::optional<std::string> why_withheld(const FarmState& farm, const JobState& j
   std::string example;
   std::size_t count = 0;
   for (const auto& [key, device] : farm.devices) {
-    if (job.variant_for(device.description.tags) == nullptr) continue;
-    const std::string why = why_aside(farm, job, key);
+    if (job.variant_for(device) == nullptr) continue;
+    const std::string why = why_aside(farm, job, device);
     if (why.empty() && device.is_lent()) return std::nullopt;
     if (++count > 1) continue;
-    example = fmt::format("{} on {} is {}: {}", key.second, device.name.first,
+    example = fmt::format("{} on {} is {}: {}", key.device, device.worker_name(),
                           why.empty() ? "not lent" : "set aside",
                           why.empty() ? device.availability.reason : why);
   }

@@ -11,31 +11,29 @@ TimeKind why_withdrawn(const DeviceState& device) {
   return is_steered ? TimeKind::unused : TimeKind::yielded;
 }
 
-TimeKind why_idle(const FarmState& farm, const JobState& job, const DeviceKey& key,
-                  const DeviceState& device) {
+TimeKind why_idle(const FarmState& farm, const JobState& job, const DeviceState& device) {
   if (!device.is_lent()) return why_withdrawn(device);
   if (farm.distrusts(job, device)) return TimeKind::unused;
-  const auto found = job.assignments.find(key);
-  if (found == job.assignments.end()) return job.started ? TimeKind::loading : TimeKind::sampler;
-  const Assignment& assignment = found->second;
-  if (assignment.stage == Assignment::Stage::loading) return TimeKind::loading;
-  if (!farm.may_run(job, device, assignment)) return TimeKind::unused;
-  const bool lacks_work = job.batches.empty() || job.is_held();
+  const Assignment* assignment = job.assignments.find(device);
+  if (assignment == nullptr)
+    return job.batches.has_started() ? TimeKind::loading : TimeKind::sampler;
+  if (assignment->stage == Assignment::Stage::loading) return TimeKind::loading;
+  if (!farm.may_run(job, *assignment)) return TimeKind::unused;
+  const bool lacks_work = job.batches.empty() || job.is_blocked();
   return lacks_work ? TimeKind::sampler : TimeKind::round_end;
 }
 
 }  // namespace
 
-Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceKey& key,
+Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceState& device,
                        std::uint64_t threads) {
-  const DeviceState& device = farm.devices.at(key);
   const std::uint64_t all_threads = std::max<std::uint64_t>(device.description.threads, 1);
   const double one_thread = 1 / static_cast<double>(all_threads);
   const double lent = threads >= all_threads ? 1 : static_cast<double>(threads) * one_thread;
 
   // What each lease would take of the device if it had it alone.
   Occupancy now;
-  const LeaseState* running = device.running();
+  const LeaseState* running = device.leases.running();
   std::map<wire::JobId, std::uint64_t> copies;
   double wanted = 0;
   double wanted_by_others = 0;
@@ -44,7 +42,7 @@ Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceKey& 
     if (lease.per_core && copies[lease.job]++ < all_threads) share = one_thread;
     wanted += share;
     if (lease.job == job) {
-      now.leases.push_back({id, share, lease.spare});
+      now.leases.push_back({id, share, lease.redundant});
     } else {
       wanted_by_others += share;
     }
@@ -54,7 +52,7 @@ Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceKey& 
   for (Occupancy::Lease& lease : now.leases) lease.share *= granted;
   now.rest[TimeKind::other_jobs] = wanted_by_others * granted;
   now.rest[why_withdrawn(device)] = 1 - lent;
-  now.rest[why_idle(farm, farm.jobs.at(job), key, device)] += std::max(lent - wanted, 0.0);
+  now.rest[why_idle(farm, farm.jobs.at(job), device)] += std::max(lent - wanted, 0.0);
   return now;
 }
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "broker/scheduler/farm_state.hpp"
+#include "broker/scheduler/state/farm_state.hpp"
 #include "dicemill/time_kinds.hpp"
 
 namespace dicemill {
@@ -13,16 +13,18 @@ struct Occupancy {
     wire::LeaseId id = 0;
     /// 0 while it is queued, or stopped for the owner.
     double share = 0;
-    bool spare = false;
+    bool redundant = false;
   };
 
-  /// All of the job's on the device, by id. What their time was worth shows only at their end.
+  /// The job's leases on the device, by id. Whether their time is useful is known only when they
+  /// end.
   std::vector<Lease> leases;
+  /// The shares of all that is not one of those leases.
   Times rest;
 };
 
 /// `threads` are those on which its leases may run.
-Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceKey& key,
+Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceState& device,
                        std::uint64_t threads);
 
 }  // namespace dicemill

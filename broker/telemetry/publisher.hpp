@@ -2,11 +2,11 @@
 
 #include <deque>
 
-#include "broker/scheduler/farm_state.hpp"
+#include "broker/scheduler/state/farm_state.hpp"
 
 namespace dicemill {
 
-/// Tells subscribers of the farm. Nothing is made for a topic that has none.
+/// Publishes events and snapshots of the farm. It does no work for a topic without subscribers.
 class Publisher {
  public:
   Publisher(Listener& listener, const FarmState& farm) : listener_(listener), farm_(farm) {}

@@ -17,26 +17,27 @@ bool ConnectionMonitor::has_room(std::size_t workers, TimePoint now) {
   constexpr std::size_t usual_rest = 96;
   const std::size_t limit = descriptor_limit();
   if (workers < (limit - std::min(usual_rest, limit * 3 / 4)) / 2) return true;
-  complain(fmt::format("workers beyond {} have to wait", workers), now);
+  warn_of_limit(fmt::format("workers beyond {} have to wait", workers), now);
   return false;
 }
 
 void ConnectionMonitor::note(const Listener::Frame& hello, TimePoint now) {
-  // We may not have heard yet that the one before has closed.
+  // We may not have heard yet that the previous connection on this descriptor has closed.
   const PeerId earlier = std::exchange(peers_by_descriptor_[hello.descriptor], hello.peer);
-  if (!earlier.empty()) suspect(earlier, now);
+  if (!earlier.empty()) schedule_probes(earlier, now);
 }
 
 void ConnectionMonitor::note(const Listener::Doings& doings, TimePoint now) {
   for (const int descriptor : doings.closed) {
     const auto peer = peers_by_descriptor_.find(descriptor);
-    if (peer != peers_by_descriptor_.end()) suspect(peer->second, now);
+    if (peer != peers_by_descriptor_.end()) schedule_probes(peer->second, now);
   }
-  if (doings.turned_away > 0) complain("new connections are closed at once", now);
+  if (doings.turned_away > 0) warn_of_limit("new connections are closed at once", now);
 }
 
-// Its last words are read first, and the first probe may still get through.
-void ConnectionMonitor::suspect(const PeerId& peer, TimePoint now) {
+// The delay lets us read the peer's last messages first. There are several probes, since sending
+// the first may still succeed.
+void ConnectionMonitor::schedule_probes(const PeerId& peer, TimePoint now) {
   for (const int milliseconds : {40, 80, 160}) {
     probes_.emplace(now + std::chrono::milliseconds(milliseconds), peer);
   }
@@ -52,9 +53,9 @@ TimePoint ConnectionMonitor::deadline() const {
   return probes_.empty() ? TimePoint::max() : probes_.begin()->first;
 }
 
-void ConnectionMonitor::complain(const std::string& consequence, TimePoint now) {
-  if (now < next_complaint_) return;
-  next_complaint_ = now + std::chrono::minutes(1);
+void ConnectionMonitor::warn_of_limit(const std::string& consequence, TimePoint now) {
+  if (now < next_warning_) return;
+  next_warning_ = now + std::chrono::minutes(1);
   log_(fmt::format(
       "out of file descriptors (the limit is {}): {}; raise `ulimit -Hn`, or a service's "
       "LimitNOFILE",

@@ -8,16 +8,17 @@
 
 namespace dicemill {
 
-/// Sees to a broker's file descriptors: how many workers they allow, and whose have closed.
+/// Watches a broker's file descriptors: how many workers they allow, and whose connection has
+/// closed.
 class ConnectionMonitor {
  public:
   /// Raises the process's limit as far as it may.
   explicit ConnectionMonitor(Log log);
 
-  /// Whether another worker may join so many. If not, the log says so.
+  /// Whether there is room for one more than this many workers. If not, the log says so.
   bool has_room(std::size_t workers, TimePoint now);
 
-  /// A peer's greeting.
+  /// Records the descriptor on which a peer has said hello.
   void note(const Listener::Frame& hello, TimePoint now);
   void note(const Listener::Doings& doings, TimePoint now);
 
@@ -26,14 +27,14 @@ class ConnectionMonitor {
   [[nodiscard]] TimePoint deadline() const;
 
  private:
-  void suspect(const PeerId& peer, TimePoint now);
-  void complain(const std::string& consequence, TimePoint now);
+  void schedule_probes(const PeerId& peer, TimePoint now);
+  void warn_of_limit(const std::string& consequence, TimePoint now);
 
   Log log_;
-  /// The last that said hello on each.
+  /// The peer that last said hello on each descriptor.
   std::map<int, PeerId> peers_by_descriptor_;
   std::multimap<TimePoint, PeerId> probes_;
-  TimePoint next_complaint_;
+  TimePoint next_warning_;
 };
 
 }  // namespace dicemill

@@ -42,7 +42,7 @@ FileServer::~FileServer() {
 void FileServer::keep(const action::KeepFiles& order) {
   for (const auto& file : order.files) {
     Entry& entry = entries_.emplace(file.hash, Entry{file}).first->second;
-    entry.holders[order.job] = {order.submitter, order.submitted_as};
+    entry.sources[order.job] = {order.submitter, order.submitted_as};
   }
 }
 
@@ -55,8 +55,8 @@ void FileServer::release(wire::JobId job) {
   fetcher_.close_job(job);
   throttles_.erase(job);
   for (auto entry = entries_.begin(); entry != entries_.end();) {
-    entry->second.holders.erase(job);
-    if (!entry->second.holders.empty()) {
+    entry->second.sources.erase(job);
+    if (!entry->second.sources.empty()) {
       ++entry;
       continue;
     }
@@ -87,11 +87,12 @@ std::vector<FileServer::Failure> FileServer::serve(TimePoint now) {
       answer(throttle.waiting.front().first, throttle.waiting.front().second);
     }
   }
-  // Requests are tiny, and only its control connection tells one submitter from another.
+  // Requests go over the control connection, the only one on which we know which submitter is
+  // which.
   for (wire::FileWanted& wanted : fetcher_.requests(now)) {
-    const Holder& holder = entries_.at(wanted.hash).holders.rbegin()->second;
-    wanted.job = holder.submitted_as;
-    listener_.send(Port::control, holder.submitter, wire::encode(wanted));
+    const Source& source = entries_.at(wanted.hash).sources.rbegin()->second;
+    wanted.job = source.submitted_as;
+    listener_.send(Port::control, source.submitter, wire::encode(wanted));
   }
   return std::exchange(failures_, {});
 }
@@ -121,8 +122,8 @@ void FileServer::answer(const PeerId& worker, const wire::FileWanted& wanted) {
   const auto found = entries_.find(wanted.hash);
   if (found == entries_.end() || wanted.offset > found->second.file.size) return;
   Entry& entry = found->second;
-  // Only now, since every worker may have it in its cache.
-  if (!entry.stored) entry.stored = fetcher_.want(entry.holders.rbegin()->first, entry.file);
+  // The file is fetched only when a worker asks, since all workers may have it in their caches.
+  if (!entry.stored) entry.stored = fetcher_.want(entry.sources.rbegin()->first, entry.file);
   if (!entry.stored) {
     if (entry.parked.size() < most_parked) entry.parked[{worker, wanted.offset}] = wanted;
     return;
@@ -150,8 +151,8 @@ void FileServer::store(const wire::FileChunk& chunk, TimePoint now) {
 
 // Starts over, since another job that holds the file may have a good copy.
 void FileServer::fail(Entry& entry, const std::string& reason) {
-  const auto& [job, holder] = *entry.holders.rbegin();
-  failures_.push_back({holder.submitter, reason});
+  const auto& [job, source] = *entry.sources.rbegin();
+  failures_.push_back({source.submitter, reason});
   entry.stored = fetcher_.want(job, entry.file);
 }
 

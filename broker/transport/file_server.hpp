@@ -15,7 +15,7 @@ namespace dicemill {
 /// asks for it.
 class FileServer {
  public:
-  /// A submitter whose file could not be had.
+  /// A submitter whose file could not be fetched or read.
   struct Failure {
     PeerId submitter;
     std::string reason;
@@ -37,13 +37,14 @@ class FileServer {
   [[nodiscard]] TimePoint deadline() const;
 
  private:
-  struct Holder {
+  /// A submitter that has the file.
+  struct Source {
     PeerId submitter;
     wire::JobId submitted_as = 0;
   };
   struct Entry {
     wire::FileRef file;
-    std::map<wire::JobId, Holder> holders;
+    std::map<wire::JobId, Source> sources;
     bool stored = false;
     /// Requests that came before the file did, by worker and offset.
     std::map<std::pair<PeerId, std::uint64_t>, wire::FileWanted> parked;

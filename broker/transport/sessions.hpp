@@ -40,7 +40,8 @@ class Sessions {
   std::map<PeerId, wire::Assembler> assemblers_;
   /// Of the peers that take streams.
   std::map<PeerId, Outflow> outflows_;
-  /// These only free memory, so they wait to share a packet with the peer's next message.
+  /// CloseBatch messages only free memory, so they wait to share a packet with the peer's next
+  /// message.
   std::map<PeerId, std::vector<wire::CloseBatch>> closings_;
   /// Workers know a job by one number, and share its rate limit.
   std::shared_ptr<Outflow::Buckets> workers_buckets_ = std::make_shared<Outflow::Buckets>();

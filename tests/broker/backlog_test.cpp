@@ -1,4 +1,4 @@
-#include "broker/scheduler/backlog.hpp"
+#include "broker/scheduler/state/backlog.hpp"
 
 #include <doctest/doctest.h>
 

@@ -57,8 +57,8 @@ TEST_CASE_FIXTURE(TwoWorkers, "a straggler is duplicated exactly, and the loser 
 
   finish("ada", stuck);
   CHECK(expect<wire::Result>("sam").worker == "ada");  // to be compared
-  CHECK(scheduler.state().jobs.at(1).items_done == 65);
-  CHECK(scheduler.state().jobs.at(1).items_repeated == 1);
+  CHECK(scheduler.state().jobs.at(1).progress.items_done == 65);
+  CHECK(scheduler.state().jobs.at(1).progress.items_repeated == 1);
 }
 
 TEST_CASE_FIXTURE(TwoWorkers, "a stuck range is duplicated although other jobs have work") {

@@ -41,14 +41,16 @@ TEST_CASE_FIXTURE(LargePool, "a large pool's leases are no shorter than the brok
 }
 
 TEST_CASE_FIXTURE(LargePool, "a straggler in a large pool is duplicated once") {
-  const std::uint64_t before = job().items_done;
+  const std::uint64_t before = job().progress.items_done;
   submit(1, 1000);
   work(workers.front());
   REQUIRE_FALSE(job().batches.empty());
   advance(1s);
-  CHECK(job().batches.begin()->second.out.begin()->second.size() == 2);
+  const LeaseState& late =
+      scheduler.state().devices.at({workers.front(), "cpu"}).leases.begin()->second;
+  CHECK(scheduler.state().leases.holders(1, late.batch, late.range.begin).size() == 2);
   work(workers.front());
-  CHECK(job().items_done == before + 1000);
+  CHECK(job().progress.items_done == before + 1000);
 }
 
 TEST_CASE_FIXTURE(LargePool, "the running totals of a job follow its devices and its batches") {
@@ -56,9 +58,9 @@ TEST_CASE_FIXTURE(LargePool, "the running totals of a job follow its devices and
   say(workers[0], wire::Goodbye{});
   say(workers[1], wire::Availability{"cpu", 0, "yielding"});
   say(workers[2], wire::JobRefused{1, "cpu", "no room"});
-  CHECK(job().capacity.slots == size - 3);
-  CHECK(job().capacity.rate == doctest::Approx(1000 * (size - 3)));
-  CHECK(job().unleased == job().batches.begin()->second.backlog.size());
+  CHECK(job().assignments.capacity().slots == size - 3);
+  CHECK(job().assignments.capacity().rate == doctest::Approx(1000 * (size - 3)));
+  CHECK(job().batches.unleased() == job().batches.begin()->second.backlog.size());
 }
 
 TEST_CASE_FIXTURE(Scenario, "a large pool sends fewer heartbeats, but only while it has no job") {

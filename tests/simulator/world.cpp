@@ -63,7 +63,7 @@ World::World(std::uint64_t seed, bool traces) : random_(seed), traces_(traces) {
 
 void World::start_broker() {
   stored_.last_lease = broker_life_ * 1'000'000;
-  broker_.emplace(patience, false, stored_);
+  broker_.emplace(timeouts, false, stored_);
 }
 
 // The standard's distributions differ between libraries, and a seed must replay anywhere.
@@ -247,7 +247,7 @@ void Peer::cut_off(double seconds) {
 
 bool Peer::has_overstayed_since(double time) const {
   const bool is_away =
-      !has_joined_ && world_.now() - joined_until_ > in_seconds(patience.closed_worker);
+      !has_joined_ && world_.now() - joined_until_ > in_seconds(timeouts.closed_worker);
   return is_away || overstayed_until_ >= time;
 }
 
@@ -256,7 +256,7 @@ void Peer::freeze(double seconds) {
   world_.trace(fmt::format("{} freezes for {:.1f} s", hello_.name, seconds));
   frozen_until_ = world_.now() + seconds;
   // A storm may delay its messages besides.
-  if (seconds > in_seconds(patience.silent_worker) / 2) overstayed_until_ = frozen_until_;
+  if (seconds > in_seconds(timeouts.silent_worker) / 2) overstayed_until_ = frozen_until_;
   world_.after(seconds, [this] {
     heard_ = world_.now();
     for (const auto& event : std::exchange(missed_, {})) event();

@@ -17,7 +17,7 @@ namespace dicemill::simulator {
 inline constexpr std::string_view beside_a_sound_host = " (beside a sound host)";
 
 /// The usual one, but with less than an hour to simulate for each submitter that is killed.
-inline constexpr Timeouts patience = {.silent_submitter = std::chrono::seconds(60)};
+inline constexpr Timeouts timeouts = {.silent_submitter = std::chrono::seconds(60)};
 
 /// A rule of the farm was broken.
 using Violation = std::logic_error;

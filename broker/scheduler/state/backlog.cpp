@@ -1,4 +1,4 @@
-#include "broker/scheduler/backlog.hpp"
+#include "broker/scheduler/state/backlog.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,7 @@
 namespace dicemill {
 namespace {
 
-constexpr std::uint64_t parts_of_a_suspect = 16;
+constexpr std::uint64_t parts_of_a_crashed_range = 16;
 
 // The longest range that may start where `free` does. Only the batch's end may clip it.
 Range leading_block(Range free, std::uint64_t wanted, std::uint64_t items) {
@@ -28,13 +28,13 @@ Backlog::Backlog(std::uint64_t items, const std::vector<Range>& done) : items_(i
 Range Backlog::take(std::uint64_t wanted) {
   wanted = std::max<std::uint64_t>(wanted, 1);
   Range range;
-  if (urgent_.empty()) {
+  if (returned_.empty()) {
     range = take_fresh(wanted);
   } else {
-    Range& first = urgent_.front();
+    Range& first = returned_.front();
     range = leading_block(first, wanted, items_);
     first.begin = range.end;
-    if (first.size() == 0) urgent_.pop_front();
+    if (first.size() == 0) returned_.pop_front();
   }
   size_ -= range.size();
   return range;
@@ -58,13 +58,13 @@ Range Backlog::take_fresh(std::uint64_t wanted) {
 
 bool Backlog::claim(Range range) {
   RangeSet all = fresh_;
-  for (const Range waiting : urgent_) all.add(waiting);
+  for (const Range waiting : returned_) all.add(waiting);
   if (!all.contains(range)) return false;
   fresh_.remove(range);
-  for (const Range waiting : std::exchange(urgent_, {})) {
+  for (const Range waiting : std::exchange(returned_, {})) {
     for (const Range part : {Range{waiting.begin, std::min(waiting.end, range.begin)},
                              Range{std::max(waiting.begin, range.end), waiting.end}}) {
-      if (part.begin < part.end) urgent_.push_back(part);
+      if (part.begin < part.end) returned_.push_back(part);
     }
   }
   size_ -= range.size();
@@ -72,19 +72,19 @@ bool Backlog::claim(Range range) {
 }
 
 void Backlog::give_back(Range range) {
-  // Behind the smaller ones, so that a returned neighbour does not interrupt a search.
-  const auto place = std::find_if(urgent_.begin(), urgent_.end(),
+  // It goes behind the smaller ranges, so that it does not delay the search for a crashing item.
+  const auto place = std::find_if(returned_.begin(), returned_.end(),
                                   [&](Range waiting) { return waiting.size() > range.size(); });
-  urgent_.insert(place, range);
+  returned_.insert(place, range);
   size_ += range.size();
 }
 
 void Backlog::give_back_in_parts(Range range) {
   size_ += range.size();
-  const std::uint64_t part = std::bit_ceil((range.size() - 1) / parts_of_a_suspect + 1);
+  const std::uint64_t part = std::bit_ceil((range.size() - 1) / parts_of_a_crashed_range + 1);
   for (std::uint64_t end = range.end; end > range.begin;) {
     const std::uint64_t begin = (end - 1) & -part;
-    urgent_.push_front({begin, end});
+    returned_.push_front({begin, end});
     end = begin;
   }
 }

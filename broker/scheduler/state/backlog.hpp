@@ -25,7 +25,7 @@ class Backlog {
   /// It goes out again before any fresh work.
   void give_back(Range range);
   /// Takes back a range that killed an executor, in parts that go out next: so the search for the
-  /// guilty item runs depth first.
+  /// item at fault runs depth first.
   void give_back_in_parts(Range range);
 
  private:
@@ -33,8 +33,9 @@ class Backlog {
 
   std::uint64_t items_;
   std::uint64_t size_ = 0;
+  /// The items that were never leased, and the ranges that came back.
   RangeSet fresh_;
-  std::deque<Range> urgent_;
+  std::deque<Range> returned_;
 };
 
 }  // namespace dicemill

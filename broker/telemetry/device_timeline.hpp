@@ -9,16 +9,16 @@
 namespace dicemill {
 
 /// One device's time, as one job sees it, cut into spans. A span is settled once every lease that
-/// ran in it has ended. Moments are the job's age in seconds.
-class DeviceAccount {
+/// ran in it has ended. Times are seconds since the job was opened.
+class DeviceTimeline {
  public:
-  DeviceAccount(const DeviceState& device, double now);
+  DeviceTimeline(const DeviceState& device, double now);
 
-  /// Books the time up to now. The calls below take effect at that moment.
+  /// Accounts for the time up to now. The calls below take effect at that moment.
   void advance(double now);
   /// Of the time that a lease was out, only what its worker measured is work.
   void finish(const wire::LeaseDone& report);
-  /// Leases that it no longer has, and that were not finished, came to nothing.
+  /// Sets what the device does from now on. The time of a lease that is gone unfinished is wasted.
   void follow(Occupancy occupancy);
 
   void mark_held_up() { spans_.back().held_up = true; }
@@ -39,7 +39,7 @@ class DeviceAccount {
     bool held_up = false;
     bool left = false;
     Times seconds;
-    /// The rest of its length, by the leases that have yet to end.
+    /// The seconds that went to leases which have not ended, and so have no kind yet.
     std::map<wire::LeaseId, double> held;
   };
   struct HeldLease {

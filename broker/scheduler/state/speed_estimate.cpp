@@ -1,4 +1,4 @@
-#include "broker/scheduler/pace.hpp"
+#include "broker/scheduler/state/speed_estimate.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -8,20 +8,21 @@ namespace {
 
 // Sizes are rounded down to a power of two, so a lease takes from half of this to all of it.
 constexpr double usual_seconds = 0.2;
-// Below this, the messages would cost more than evening out a batch's end gains.
+// Shorter leases would cost more in messages than they gain by balancing the end of a batch.
 constexpr double shortest_seconds = 0.004;
 // Leases grow up to this where each has a large fixed cost: a huge result, a GPU's latency.
 constexpr double longest_seconds = 10;
 constexpr double overheads_per_lease = 20;
-// In a large pool, so that the broker has time to spare.
+// In a large pool, leases are this much longer than the shortest that the broker could keep up
+// with.
 constexpr double usual_over_least = 8;
-// The first few items may happen to be cheap ones.
+// Leases grow by at most this factor, since the first few items may happen to be cheap ones.
 constexpr double fastest_growth = 16;
 constexpr double most_items = 0x1p62;
 
 }  // namespace
 
-void Pace::set_threads(std::uint64_t threads) {
+void SpeedEstimate::set_threads(std::uint64_t threads) {
   has_threads_ = threads > 0;
   if (!has_threads_) return;
   threads = std::min(threads, std::uint64_t{1} << 32U);
@@ -30,13 +31,13 @@ void Pace::set_threads(std::uint64_t threads) {
   smallest_ = std::bit_ceil(threads);
 }
 
-double Pace::seconds_for(std::uint64_t items) const {
+double SpeedEstimate::seconds_for(std::uint64_t items) const {
   if (!is_known()) return 0;
   // Fewer items than threads take no less time.
   return std::max(overhead(), static_cast<double>(std::max(items, threads_)) / rate_);
 }
 
-void Pace::record(std::uint64_t items, double seconds) {
+void SpeedEstimate::record(std::uint64_t items, double seconds) {
   const auto count = static_cast<double>(items);
   seconds = std::clamp(seconds, 1e-9, 1e9);
   largest_items_ = std::max(largest_items_, count);
@@ -54,11 +55,11 @@ void Pace::record(std::uint64_t items, double seconds) {
   if (rate > rate_ || seconds >= target_seconds() / 4) rate_ = rate;
 }
 
-double Pace::target_seconds() const {
+double SpeedEstimate::target_seconds() const {
   return std::clamp(overheads_per_lease * overhead(), usual_seconds, longest_seconds);
 }
 
-std::uint64_t Pace::lease_size(double share, double least_seconds) const {
+std::uint64_t SpeedEstimate::lease_size(double share, double least_seconds) const {
   const double seconds = std::max(target_seconds(), usual_over_least * least_seconds);
   double items = std::min(rate_ * seconds, largest_items_ * fastest_growth);
   // Only a second size tells slow items from a large overhead.

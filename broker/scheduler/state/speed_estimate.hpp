@@ -6,10 +6,10 @@
 namespace dicemill {
 
 /// How fast one device runs one job, and so how large its leases should be.
-class Pace {
+class SpeedEstimate {
  public:
   void record(std::uint64_t items, double seconds);
-  /// The fewest items that keep the device busy now; 0 while it is not lent.
+  /// How many items the device runs at once; 0 while it is not lent.
   void set_threads(std::uint64_t threads);
 
   [[nodiscard]] bool has_threads() const { return has_threads_; }
@@ -22,14 +22,14 @@ class Pace {
   [[nodiscard]] double seconds_for(std::uint64_t items) const;
   /// The fewest items worth a lease.
   [[nodiscard]] std::uint64_t smallest() const { return smallest_; }
-  /// A power of two. `share` is what the device may take so near the end of the work, and
-  /// `least_seconds` the shortest lease that the broker has time for.
+  /// A power of two. `share` is the most that the device should take of the items that are left,
+  /// and `least_seconds` the shortest lease that the broker has time for.
   [[nodiscard]] std::uint64_t lease_size(double share, double least_seconds) const;
 
  private:
   [[nodiscard]] double target_seconds() const;
 
-  /// The last that it had any.
+  /// The last number of threads that was not 0.
   std::uint64_t threads_ = 1;
   bool has_threads_ = true;
   std::uint64_t smallest_ = 1;

@@ -1,0 +1,116 @@
+#include "broker/scheduler/fair_share.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <tuple>
+
+namespace dicemill {
+namespace {
+
+// A longer item is not queued on a busy core, since another core may be free much sooner.
+constexpr double longest_queued_item_seconds = 0.5;
+// A job that had nothing to run may catch up by this much on all others together, and no more.
+constexpr double most_seconds_owed = 1;
+// Where jobs share a device, each round of one waits for the other's leases; so they are short.
+constexpr double shared_lease_seconds = 0.05;
+// For a job in latency mode, and for those that it has to queue behind in an executor.
+constexpr double urgent_lease_seconds = 0.01;
+constexpr auto lately = std::chrono::seconds(2);
+
+// The device's leases that compete with this job for its slots and its queue.
+std::uint64_t competing_leases(const JobState& job, const Assignment& assignment) {
+  const DeviceLeases& leases = assignment.device().leases;
+  const bool urgent = job.is_urgent();
+  return static_cast<std::uint64_t>(
+      std::count_if(leases.begin(), leases.end(), [&](const auto& entry) {
+        return entry.second.per_core == assignment.per_core() && entry.second.urgent == urgent;
+      }));
+}
+
+/// How far a job's per-core leases on a device have run past their expected times.
+struct Overrun {
+  double seconds = 0;
+  /// How many are so late that nothing should be queued behind them.
+  std::uint64_t stuck = 0;
+};
+
+Overrun overrun_of(const FarmState& farm, const DeviceState& device, wire::JobId job) {
+  Overrun overrun;
+  for (const auto& [id, lease] : device.leases) {
+    if (lease.job != job || !lease.per_core) continue;
+    const double late = in_seconds(farm.now - lease.began) - lease.expected_seconds;
+    overrun.seconds += std::max(late, 0.0);
+    overrun.stuck += late > longest_queued_item_seconds ? 1 : 0;
+  }
+  return overrun;
+}
+
+// Each slot may have one lease waiting, which hides the network's latency. Urgent work is never
+// queued, so that it goes to whichever device is idle first.
+bool has_room_in_queue(const JobState& job, const Assignment& assignment, const Overrun& overrun) {
+  const SpeedEstimate& speed = assignment.speed();
+  const bool queues = !assignment.per_core() ||
+                      (speed.is_known() && speed.seconds_for(1) < longest_queued_item_seconds &&
+                       overrun.stuck < assignment.slots());
+  return queues && !job.is_urgent() && competing_leases(job, assignment) < 2 * assignment.slots();
+}
+
+bool competes_for_cores(const JobState& job, const Assignment& assignment) {
+  return !job.is_urgent() && assignment.per_core();
+}
+
+}  // namespace
+
+bool has_free_slot(const JobState& job, const Assignment& assignment) {
+  return competing_leases(job, assignment) < assignment.slots();
+}
+
+std::optional<double> FairShare::longest_lease(const JobState& job,
+                                               const Assignment& assignment) const {
+  if (job.is_urgent() || (shares_with_urgent && !assignment.per_core()))
+    return urgent_lease_seconds;
+  if (active_jobs > 1) return shared_lease_seconds;
+  return std::nullopt;
+}
+
+FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue) {
+  const double owed =
+      most_seconds_owed / static_cast<double>(std::max<std::size_t>(farm.jobs.size(), 2) - 1);
+  FairShare share;
+  double first_waiting_for_a_core = std::numeric_limits<double>::infinity();
+  for (auto& [id, job] : farm.jobs) {
+    Assignment* assignment = job.assignments.find(device);
+    if (assignment == nullptr) continue;
+    if (job.is_blocked()) {
+      job.best_vacancy = Vacancy::free_slot;  // so that it is offered again once it is unblocked
+      continue;
+    }
+    if (!farm.may_run(job, *assignment)) continue;
+    if (farm.now - assignment->last_leased < lately) {
+      ++share.active_jobs;
+      share.shares_with_urgent |= job.is_urgent() && !assignment->per_core();
+    }
+    const Overrun overrun = overrun_of(farm, device, id);
+    const double clock = device.virtual_time[assignment->per_core() ? 1 : 0];
+    const double used = std::max(assignment->seconds_used + overrun.seconds, clock - owed);
+    assignment->seconds_used = used - overrun.seconds;
+    if (has_free_slot(job, *assignment) ||
+        (may_queue && has_room_in_queue(job, *assignment, overrun))) {
+      share.order.push_back({used, &job, assignment});
+    } else if (job.batches.unleased() > 0 && competes_for_cores(job, *assignment)) {
+      first_waiting_for_a_core = std::min(first_waiting_for_a_core, used);
+    }
+  }
+  // A job that is new, or has long items, needs a free core. It would never get one if jobs that
+  // are behind it in line kept the queue full.
+  std::erase_if(share.order, [&](const FairShare::Candidate& next) {
+    return next.seconds_used > first_waiting_for_a_core &&
+           competes_for_cores(*next.job, *next.assignment);
+  });
+  std::sort(share.order.begin(), share.order.end(), [](const auto& left, const auto& right) {
+    return std::tie(left.seconds_used, left.job->id) < std::tie(right.seconds_used, right.job->id);
+  });
+  return share;
+}
+
+}  // namespace dicemill

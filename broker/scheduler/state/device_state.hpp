@@ -1,0 +1,44 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <utility>
+
+#include "broker/scheduler/state/lease_table.hpp"
+#include "common/protocol/transport/listener.hpp"
+
+namespace dicemill {
+
+/// Identifies a device within its worker's session.
+struct DeviceKey {
+  bool operator==(const DeviceKey&) const = default;
+  bool operator<(const DeviceKey& other) const {
+    const int order = worker.compare(other.worker);
+    return order != 0 ? order < 0 : device < other.device;
+  }
+
+  PeerId worker;
+  std::string device;
+};
+
+/// The name of a worker and the id of its device. Unlike a DeviceKey, it outlasts the session.
+using DeviceName = std::pair<std::string, std::string>;
+
+/// A worker's CPU, or one of its GPUs.
+struct DeviceState {
+  /// False while its worker is paused or yields to the machine's owner.
+  [[nodiscard]] bool is_lent() const { return availability.threads > 0; }
+  [[nodiscard]] const std::string& worker_name() const { return name.first; }
+
+  DeviceKey key;
+  DeviceName name;
+  wire::AddDevice description;
+  wire::Availability availability;
+  DeviceLeases leases;
+  /// The fair-share clock: the `seconds_used` of the job that was served last. Whole-device jobs
+  /// have one [0] and per-core jobs another [1], since the two kinds run side by side.
+  std::array<double, 2> virtual_time{};
+  std::uint64_t items_done = 0;
+};
+
+}  // namespace dicemill
