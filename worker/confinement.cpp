@@ -33,7 +33,7 @@ fs::path Confinement::cache_folder() const {
 
 Confinement own_jobs_confinement() { return {.sandbox = false, .memory = 0, .scratch = 0}; }
 
-// Only trying tells, and both confine just the thread that asks.
+// The only way to know is to try. Landlock and seccomp confine just the thread that does so.
 std::optional<std::string> sandbox_problem() {
   const auto trial = []() -> std::optional<std::string> {
     try {

@@ -27,7 +27,7 @@ struct Confinement {
   /// For the jobs' files.
   std::uint64_t cache = default_disk_bound();
 
-  /// Where the jobs' files are kept. A sandbox never sees those of the owner's local runs.
+  /// Where the jobs' files are kept. The owner's local runs use a folder that no sandbox sees.
   [[nodiscard]] fs::path cache_folder() const;
 };
 

@@ -13,7 +13,7 @@ class HostMeter {
   /// `root` holds proc/ and sys/.
   explicit HostMeter(fs::path root);
 
-  /// Takes the load since the last call, or nothing if the kernel does not tell. Returns whether
+  /// `load` is that since the last call, or empty if the kernel does not report it. Returns whether
   /// the `figures` have changed enough to be sent, which they do once a second at most.
   bool take(const std::optional<Load>& load, TimePoint now);
   [[nodiscard]] const wire::HostLoad& figures() const { return figures_; }

@@ -17,7 +17,7 @@ TimePoint Lifetime::idle_end() const {
   return limits_.idle && idle_since_ ? *idle_since_ + *limits_.idle : TimePoint::max();
 }
 
-// A short life is not to be spent draining.
+// A worker with a short lifetime must not spend most of it draining.
 TimePoint Lifetime::drain_start() const {
   if (!limits_.lifetime) return TimePoint::max();
   return last_moment() - std::min(limits_.drain, *limits_.lifetime / 4);

@@ -21,14 +21,14 @@ class Lifetime {
   Lifetime(const LifetimeLimits& limits, TimePoint start);
 
   void observe(bool has_job, TimePoint now);
-  /// A suspension, which the clock leaves out, uses up the lifetime. It is no idle time: the worker
-  /// could not have been given a job.
+  /// The clock leaves out time in which the machine was suspended. That counts toward the lifetime,
+  /// but not as idle time, since the worker could not have been given a job.
   void count_suspension(Duration slept) { slept_ += slept; }
 
-  /// Each is `TimePoint::max()` while it is not in sight.
+  /// Each is `TimePoint::max()` if that limit does not apply now.
   [[nodiscard]] TimePoint idle_end() const;
   [[nodiscard]] TimePoint drain_start() const;
-  /// Of a drain that starts at `start`.
+  /// When a drain that starts at `start` must be over.
   [[nodiscard]] TimePoint drain_end(TimePoint start) const;
 
  private:

@@ -5,15 +5,17 @@
 namespace dicemill {
 namespace {
 
-// A lease hands back its unbegun items once it has waited or run this long, or has this much.
+// A lease hands back its unbegun items once it has waited or run this long, or once its result is
+// this large.
 constexpr auto longest_wait = std::chrono::seconds(1);
 constexpr auto longest_run = std::chrono::milliseconds(400);
 constexpr std::size_t largest_result = 1U << 20U;
-// A thread would idle while it waits for each quick item, so it gets enough for this long.
+// Quick items go to a thread in bundles that take about this long, so that it does not idle between
+// them.
 constexpr double bundle_seconds = 0.01;
 constexpr double largest_bundle = 64;
 constexpr auto time_to_begin_bundle = std::chrono::milliseconds(50);
-// For a job that no broker asks about.
+// How long a job is kept if no broker asks about it.
 constexpr auto longest_keep = std::chrono::hours(1);
 
 void set_job(wire::Message& message, wire::JobId job) {
@@ -106,7 +108,7 @@ void RunOnceJobs::order_all(const Job& job, const wire::Message& message) {
 }
 
 void RunOnceJobs::take(Job& job, wire::Lease lease, TimePoint now) {
-  // A device that has refused the job has given back its leases by that.
+  // If the device has refused the job, the broker has already taken its leases back.
   const auto copy = job.copies.find(lease.device);
   if (copy == job.copies.end()) return;
   if (lease.inputs.size() != lease.range.size()) lease.inputs.clear();

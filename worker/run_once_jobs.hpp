@@ -15,20 +15,20 @@ namespace dicemill {
 /// A worker's jobs whose items have side effects. It stands between the broker and the executors,
 /// and owns no socket or clock.
 ///
-/// An executor gets one item at a time for each thread, or a few quick ones that it may only begin
-/// for a moment. So it is known which items have begun, even if the executor is stopped: the others
-/// can go back, and an executor's death costs only those that ran.
-/// Leases outlast sessions, and their results are kept until the broker releases them.
+/// An executor gets one item at a time for each thread, or a bundle of quick ones with a close
+/// deadline for beginning them. So it is known which items have begun, even if the executor is
+/// stopped: the others can go back, and an executor's death costs only those that ran. Leases
+/// outlast sessions, and their results are kept until the broker releases them.
 class RunOnceJobs {
  public:
   /// Whether the broker knows one of these jobs by this number now.
   [[nodiscard]] bool has(wire::JobId number) const;
-  /// Whether it is one of the numbers by which executors know them.
+  /// Whether this is a local id: one by which executors know these jobs, in every session.
   [[nodiscard]] static bool is_local(wire::JobId id) { return id >= first_local_id; }
   [[nodiscard]] bool empty() const { return jobs_.empty(); }
   [[nodiscard]] wire::KeptJobs keys() const;
   [[nodiscard]] bool holds_leases() const;
-  /// Whether it holds some that no broker has asked for in this session.
+  /// Whether it holds leases that no broker has asked for in this session.
   [[nodiscard]] bool awaits_claims() const;
 
   /// The job has a key, and its files are in the cache.
@@ -41,12 +41,12 @@ class RunOnceJobs {
   /// No more items begin, until the broker asks for claims.
   void end_session(TimePoint now);
 
-  /// Starts items, and hands back those that have waited too long. Due after any other call. All
-  /// that executors had answered by `now` must have been heard.
+  /// Starts items, and hands back those that have waited too long. Call it after any other call,
+  /// and only once all answers that executors gave by `now` have been passed in.
   void advance(TimePoint now);
   [[nodiscard]] TimePoint deadline() const;
   std::vector<wire::Message> take_reports() { return std::exchange(reports_, {}); }
-  /// For the devices, as a broker would give them.
+  /// Messages for the devices, in the form that a broker would send.
   std::vector<wire::Message> take_orders() { return std::exchange(orders_, {}); }
 
  private:
@@ -57,12 +57,13 @@ class RunOnceJobs {
     wire::JobId local = 0;
     std::vector<std::string> contents;
     bool is_loaded = false;
-    /// The broker waits to hear that it is.
+    /// The broker is waiting for a JobLoaded.
     bool is_awaited = false;
   };
   /// A lease that has not ended. Its items run in order.
   struct Work {
-    /// Once `begin_by` has passed, or the executor has ended.
+    /// How many items have begun. It is right only once `begin_by` has passed or the executor has
+    /// ended.
     [[nodiscard]] std::uint64_t begun() const { return done + (running ? 1 : 0); }
 
     wire::Lease lease;
@@ -73,7 +74,7 @@ class RunOnceJobs {
     /// The executor's number for the items that it has, and until when it may begin them.
     std::optional<wire::LeaseId> running;
     TimePoint begin_by;
-    /// With those that are done.
+    /// How many items the executor was given, including those that are done.
     std::uint64_t given = 0;
     bool is_released = false;
     wire::LeaseDone total;
@@ -85,12 +86,12 @@ class RunOnceJobs {
   struct Job {
     [[nodiscard]] bool holds_leases() const { return !works.empty() || !ended.empty(); }
 
-    /// The broker's, if it has named one in this session.
+    /// The broker's number for the job, if it has given one in this session.
     std::optional<wire::JobId> number;
     TimePoint kept_until;
     bool is_halted = false;
     std::map<std::string, Copy> copies;
-    /// Also of copies that newer files have replaced.
+    /// Its local ids, including those from before its files changed.
     std::vector<wire::JobId> locals;
     /// The broker sends each once, and a device may load the job later.
     std::map<wire::BatchId, wire::OpenBatch> batches;
@@ -110,7 +111,8 @@ class RunOnceJobs {
   void start_items(Work& work, TimePoint now);
   /// Gives back the items that have not begun.
   void shorten(Job& job, Work& work);
-  /// Answers a lease of which nothing runs or waits. `crash` is how its last item died.
+  /// Reports the end of a lease that has no running or waiting items. `crash` is how its last item
+  /// died.
   void finish(Job& job, std::list<Work>::iterator work, std::optional<std::string> crash = {});
   void order_all(const Job& job, const wire::Message& message);
   void report(const Job& job, wire::Message message);

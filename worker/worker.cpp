@@ -45,7 +45,7 @@ void Worker::find_devices() {
   std::vector<Device> found;
   if (choice != "opencl") found.push_back(cpu);
   if (choice.empty() && cpu.left_out.empty()) {
-    // The CPU starts without waiting for it.
+    // The CPU device starts work without waiting for this search.
     search_.emplace(options_.program, choice, options_.confinement);
   } else if (choice != "cpu") {
     const auto more = search_.emplace(options_.program, choice, options_.confinement).finish(stop_);
@@ -109,9 +109,9 @@ void Worker::add_device(const Device& device) {
 
 Worker::Ending Worker::run() {
   while (!is_readable(stop_)) {
-    take_turn();
+    step();
     const TimePoint now = Clock::now();
-    // A job counts also between its rounds, and while the owner keeps us from it.
+    // We are not idle between a job's rounds, nor while we yield to the owner.
     lifetime_.observe(!open_jobs_.empty() || has_work(), now);
     if (now >= lifetime_.drain_start()) return Ending::old;
     if (now >= lifetime_.idle_end()) return Ending::idle;
@@ -127,17 +127,17 @@ void Worker::drain() {
   // Commands, unlike other work, are worth finishing for a broker that may come back.
   while ((link_.joined() || once_jobs_.holds_leases()) && !is_readable(stop_) &&
          Clock::now() < lifetime_.drain_end(start)) {
-    take_turn();
+    step();
     if (link_.joined() && !has_work() && !link_.is_sending() && !once_jobs_.awaits_claims()) {
-      return take_leave(lifetime_.drain_end(start));
+      return say_goodbye(lifetime_.drain_end(start));
     }
     wait(lifetime_.drain_end(start));
   }
 }
 
 // The broker drops what it has yet to read of a peer that is gone, so we stay until it has read
-// our goodbye. It then answers a heartbeat as a stranger's, which ends the session.
-void Worker::take_leave(TimePoint latest) {
+// our goodbye. After that it answers our next heartbeat with Rejoin, which ends the session.
+void Worker::say_goodbye(TimePoint latest) {
   link_.send(wire::Goodbye{});
   link_.send(wire::Heartbeat{});
   const TimePoint end = std::min(Clock::now() + std::chrono::seconds(1), latest);
@@ -150,7 +150,7 @@ void Worker::take_leave(TimePoint latest) {
   }
 }
 
-void Worker::take_turn() {
+void Worker::step() {
   notice_suspension();
   while (auto event = link_.next()) {
     if (auto* message = std::get_if<wire::Message>(&*event)) {
@@ -164,8 +164,8 @@ void Worker::take_turn() {
   finish_search();
 }
 
-// Our own clock has stood still, but the broker has long given our work to others, and a GPU may
-// have lost its memory.
+// While the machine was suspended our clock stood still, but the broker has long given our work to
+// others, and a GPU may have lost its memory.
 void Worker::notice_suspension() {
   const Duration suspended = options_.time_suspended();
   const Duration slept = suspended - std::exchange(suspended_, suspended);
@@ -306,7 +306,7 @@ bool Worker::has_work() const {
                      [](const auto& entry) { return entry.second.has_work(); });
 }
 
-// Jobs and leases belong to a session, but for those whose items run once.
+// Jobs and leases belong to a session, except those whose items run once.
 void Worker::forget_jobs() {
   once_jobs_.end_session(Clock::now());
   batches_.clear();
@@ -317,7 +317,7 @@ void Worker::forget_jobs() {
 
 void Worker::pass_on_work() {
   const TimePoint now = Clock::now();
-  // The network and the disk are the owner's too.
+  // Fetching files also waits while we yield, since it uses the owner's network and disk.
   const bool is_lent = std::any_of(agents_.begin(), agents_.end(), [](const auto& entry) {
     return entry.second.allowance().threads > 0;
   });

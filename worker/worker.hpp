@@ -22,7 +22,7 @@ namespace dicemill {
 
 struct WorkerOptions {
   std::string name;
-  /// Added to each device's own.
+  /// Added to each device's own tags.
   std::vector<std::string> tags;
   DeviceOptions devices;
   /// Runs executors at normal priority.
@@ -47,7 +47,7 @@ class Worker {
   /// Throws an InputError if this host has no device that meets the options. The worker ends once
   /// the descriptor `stop` is readable.
   Worker(const Token& token, WorkerOptions options, int stop);
-  /// All executors get their grace period at once.
+  /// Tells all executors to end first, so that their grace periods overlap.
   ~Worker() {
     for (auto& [id, agent] : agents_) agent.end();
   }
@@ -62,12 +62,12 @@ class Worker {
   void add_devices(const std::vector<Device>& found);
   void finish_search();
   void add_device(const Device& device);
-  void take_leave(TimePoint latest);
-  void take_turn();
+  void say_goodbye(TimePoint latest);
+  void step();
   void notice_suspension();
   void handle(wire::Message message);
   void start_session(const wire::Welcome& welcome);
-  /// Of the broker or of `once_jobs_`.
+  /// Passes a message from the broker or from `once_jobs_` to the devices.
   void give_order(wire::Message message);
   void release_files(wire::JobId job);
   void watch_owner(TimePoint now);

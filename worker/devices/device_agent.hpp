@@ -21,7 +21,7 @@ class DeviceAgent {
   [[nodiscard]] bool has_work() const;
   [[nodiscard]] bool computes() const;
 
-  /// Moves, stops or resumes its executors. Worth repeating, for the threads that they start.
+  /// Moves, stops or resumes its executors. Repeat it, so that it reaches threads started since.
   void allow(Allowance allowance, TimePoint now);
 
   /// The job's files must be in the cache.
@@ -47,7 +47,7 @@ class DeviceAgent {
   bool is_gpu_;
   ExecutorAgent::Setup setup_;
   Allowance allowance_;
-  /// By the job that has one to itself; the shared one has no job.
+  /// By job, for jobs with an executor of their own. The shared executor has the empty key.
   std::map<std::optional<wire::JobId>, ExecutorAgent> agents_;
 };
 

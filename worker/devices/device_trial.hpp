@@ -18,7 +18,7 @@ struct TrialOptions {
 struct TrialResult {
   /// Why the device cannot be used; empty if it can.
   std::string failure;
-  /// Of the self-test.
+  /// A hash of the self-test's results.
   std::string fingerprint;
   double samples_per_second = 0;
 };

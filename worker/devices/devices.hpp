@@ -11,8 +11,8 @@
 namespace dicemill {
 
 /// Looks for OpenCL devices in a child process, since a driver may be slow, large, or crash.
-/// It has no sandbox: only so can NVIDIA's driver make its device files, and the devices that a
-/// sandbox hides be named.
+/// The child has no sandbox, so that NVIDIA's driver can make its device files, and so that we can
+/// name the devices that a sandbox hides.
 class OpenclSearch {
  public:
   /// `program` is `dicemill`.

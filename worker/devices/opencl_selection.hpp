@@ -37,7 +37,7 @@ class OpenclSelection {
   Confinement confinement_;
   std::optional<OpenclSearch> search_;
   std::vector<Device> found_;
-  /// These go by a device's place in `found_`.
+  /// These are keyed by a device's index in `found_`.
   std::map<std::size_t, DeviceTrial> trials_;
   std::set<std::size_t> passed_;
   std::set<std::size_t> failed_;

@@ -30,7 +30,7 @@ class Executor {
  public:
   Executor(const ExecutorSetup& setup, RunnerLoader load) : setup_(setup), load_(std::move(load)) {}
 
-  // False once the worker has hung up, and true if this process is spoiled.
+  // Returns false once the worker has hung up, or true if a model may have corrupted this process.
   bool serve() {
     while (auto message = orders_.receive()) {
       if (auto* lease = std::get_if<wire::Lease>(&*message)) {
@@ -84,7 +84,7 @@ class Executor {
     }
   }
 
-  // False if this process is spoiled.
+  // Returns false if the model may have corrupted this process.
   bool run(wire::Lease lease) {
     const wire::JobId id = lease.job;
     Job& job = jobs_[id];
@@ -97,7 +97,7 @@ class Executor {
     } else {
       const wire::Message reply = job.runner->run(std::move(lease), payload);
       answer(reply);
-      if (job.runner->is_spoiled()) return false;
+      if (job.runner->is_corrupted()) return false;
       if (std::holds_alternative<wire::JobRefused>(reply)) jobs_.erase(id);
     }
     return true;
@@ -122,10 +122,11 @@ void run_executor(const ExecutorSetup& setup, const RunnerLoader& load) {
   // A driver's own children must not keep the socket open after we have died.
   fcntl(executor_socket, F_SETFD, FD_CLOEXEC);
   run_under_supervisor(setup, [&] {
-    // No destructor runs: a spoiled process could hang in one.
+    // No destructor runs: a corrupted process could hang in one.
     Executor executor(setup, load);
     try {
-      // Our end would kill the commands. The supervisor lets them clean up, and then ends us.
+      // If we exited, the commands would be killed. So we wait for the supervisor process, which
+      // lets them clean up and then ends us.
       if (!executor.serve()) std::this_thread::sleep_for(2 * grace_period);
     } catch (const std::exception& error) {
       std::fprintf(stderr, "%s\n", error.what());

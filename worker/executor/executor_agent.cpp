@@ -9,9 +9,10 @@
 namespace dicemill {
 namespace {
 
-// Killing costs the other jobs a reload, so a range that nobody wants gets time to end by itself.
+// Killing the executor makes the other jobs load again, so a range that nobody wants gets time to
+// end by itself.
 constexpr auto time_for_closed_work = std::chrono::seconds(1);
-// One death may be the host's fault.
+// A single crash while loading may be the host's fault.
 constexpr int crashed_loads_to_refuse = 2;
 
 }  // namespace
@@ -62,7 +63,7 @@ void ExecutorAgent::revoke(const wire::Revoke& revoked) {
   const auto job = jobs_.find(revoked.job);
   for (Order& order : orders_) {
     if (order.lease != revoked.lease || job == jobs_.end()) continue;
-    // Killing the executor would cost its other copies their work.
+    // Killing the executor would also end the job's other running leases.
     if (job->second.order.per_core) return executor_->send(revoked);
     order.revoked = true;
   }
@@ -210,7 +211,7 @@ std::optional<TimePoint> ExecutorAgent::hand_back_at() const {
 void ExecutorAgent::watch_executor(TimePoint now) {
   if (!computes()) {
     hang_detector_.reset();
-    // The end of a stopped executor also frees its memory.
+    // Ending a stopped executor also frees its memory for the owner.
     if (now >= hand_back_at().value_or(TimePoint::max())) {
       retire_executor("its worker ended it: " + allowance_.reason);
     }

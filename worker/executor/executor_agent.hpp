@@ -56,7 +56,7 @@ class ExecutorAgent {
   struct Order {
     wire::JobId job = 0;
     std::optional<wire::LeaseId> lease;
-    /// That of the Lease, and how many answers it may still get.
+    /// The Lease's `begin_by`, and how many answers it may still get.
     std::uint64_t begin_by = 0;
     std::uint64_t answers_left = 1;
     bool revoked = false;

@@ -85,7 +85,7 @@ void ExecutorProcess::end() {
 }
 
 std::optional<std::string> ExecutorProcess::death() {
-  if (killed_) read_printed();  // the supervisor may wait for room for its last words
+  if (killed_) read_printed();  // the supervisor may wait for room in the pipe to print its error
   const auto exit = killed_ ? child_.poll() : std::nullopt;
   if (!exit) return std::nullopt;
   read_printed();
@@ -106,7 +106,8 @@ void ExecutorProcess::read_printed() {
 
 void ExecutorProcess::add_to(Waiting& waiting) const {
   if (killed_) {
-    // Nothing to poll tells of a child's end on every kernel. Most go at once; a driver may not.
+    // Not every kernel lets us poll for a child's exit, so we check again and again. Most exit at
+    // once, but one in a driver may take long.
     const TimePoint now = Clock::now();
     waiting.until(now + std::clamp<Duration>(now - *killed_, 1ms, 500ms));
     return;

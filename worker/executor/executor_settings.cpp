@@ -31,7 +31,7 @@ std::vector<fs::path> own_folders() {
 
 Command executor_command(const fs::path& program, const ExecutorSettings& settings) {
   std::vector<std::string> environment = driver_environment();
-  // Of two entries of one name the first counts.
+  // If a variable is listed twice, the first entry wins.
   environment.insert(settings.threads_chosen ? environment.begin() : environment.end(),
                      fmt::format("POCL_MAX_PTHREAD_COUNT={}", settings.threads));
   Command command{.arguments = {program.string(), "executor"},

@@ -23,7 +23,7 @@ struct ExecutorSettings {
 /// `program` is `dicemill`.
 Command executor_command(const fs::path& program, const ExecutorSettings& settings);
 
-/// The same as an executor learns it, from its command line.
+/// The same settings, as an executor reads them from its command line.
 struct ExecutorSetup {
   /// The worker's cache.
   fs::path files;
@@ -33,7 +33,7 @@ struct ExecutorSetup {
   bool idle_priority = false;
   bool sandbox = false;
   bool uses_opencl = false;
-  /// Of its OpenCL device.
+  /// The identity of its OpenCL device.
   std::string identity;
   std::vector<fs::path> allow_read;
   std::vector<fs::path> secrets;

@@ -4,7 +4,7 @@
 
 namespace dicemill {
 
-// Looks are counted, not seconds, so time in which the worker was frozen too does not count.
+// We count checks, not seconds, so that time in which the worker itself was frozen does not count.
 bool HangDetector::is_hung(pid_t supervisor, TimePoint now) {
   constexpr int looks = 10;
   if (!next_look_) next_look_ = now + patience_ / looks;

@@ -5,15 +5,15 @@
 
 namespace dicemill {
 
-/// Tells an executor that hangs from one that is slow or starved: neither it nor a descendant uses
+/// Tells a hung executor from a slow or starved one. It is hung if neither it nor a descendant uses
 /// any CPU time, or waits for any.
 class HangDetector {
  public:
   explicit HangDetector(Duration patience) : patience_(patience) {}
 
-  /// To be asked at every turn while it owes an answer.
+  /// Call it regularly while the executor owes an answer.
   bool is_hung(pid_t supervisor, TimePoint now);
-  /// It has answered, or may not run.
+  /// Call it when the executor has answered, or is not allowed to run.
   void reset();
 
   [[nodiscard]] Duration patience() const { return patience_; }

@@ -49,7 +49,7 @@ wire::LeaseDone LeaseRunner::compute(wire::Lease& lease, const Payload& payload)
   const TimePoint start = Clock::now();
   Outcome outcome = runner_->run(lease.range);
   const double seconds = in_seconds(Clock::now() - start) - outcome.loading_seconds;
-  spoiled_ = outcome.spoiled;
+  corrupted_ = outcome.spoiled;
   if (outcome.result.size() > wire::largest_blob) {
     throw Error("a result is larger than the limit of {} MiB", wire::largest_blob >> 20U);
   }

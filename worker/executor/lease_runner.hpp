@@ -11,7 +11,7 @@
 
 namespace dicemill {
 
-/// Loads a variant that is no user's program.
+/// Loads a variant that is not an external program, such as a compiled model.
 using RunnerLoader =
     std::function<std::unique_ptr<Runner>(const std::string& device, const VariantFiles& files)>;
 
@@ -41,11 +41,11 @@ class LeaseRunner {
  public:
   LeaseRunner(const LoadedJob& job, ProgramContext place) : job_(job), place_(std::move(place)) {}
 
-  /// `run` does it too, if need be. Throws if the device cannot run the job.
+  /// `run` also loads the job if need be. Throws if the device cannot run the job.
   void load();
   wire::Message run(wire::Lease lease, const Payload& payload);
   /// The process may be damaged, and should end.
-  [[nodiscard]] bool is_spoiled() const { return spoiled_; }
+  [[nodiscard]] bool is_corrupted() const { return corrupted_; }
 
  private:
   wire::LeaseDone compute(wire::Lease& lease, const Payload& payload);
@@ -54,7 +54,7 @@ class LeaseRunner {
   ProgramContext place_;
   std::unique_ptr<Runner> runner_;
   std::optional<wire::BatchId> batch_;
-  bool spoiled_ = false;
+  bool corrupted_ = false;
 };
 
 }  // namespace dicemill

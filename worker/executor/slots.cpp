@@ -14,7 +14,7 @@ namespace dicemill {
 namespace {
 
 constexpr auto rest_after_shortage = std::chrono::seconds(2);
-// Its thread, a shell, and a pipeline of two.
+// A slot needs its thread, a shell, and a pipeline of two commands.
 constexpr std::uint64_t processes_per_slot = 4;
 
 std::uint64_t slots_within_limits() {

@@ -5,7 +5,8 @@
 namespace dicemill {
 namespace {
 
-// A container has another host's name each time that it starts.
+// Scratch folders are kept by host name, and a container may get a new one each time that it
+// starts.
 void remove_dead_scratch() {
   const fs::path hosts = cache_directory("scratch");
   if (!is_on_local_disk(hosts)) return remove_unlocked(hosts / host_name());
@@ -13,7 +14,8 @@ void remove_dead_scratch() {
   for (const auto& host : fs::directory_iterator(hosts, gone)) remove_unlocked(host);
 }
 
-// PoCL leaves one each time that it starts. It locks none, and needs each only for one build.
+// PoCL leaves a temporary file behind each time that it starts. It locks none, and needs each only
+// for one build.
 void remove_old_pocl_files() {
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::error_code gone;

@@ -16,7 +16,7 @@ class FetchClaims {
   FetchClaims& operator=(const FetchClaims&) = delete;
   ~FetchClaims();
 
-  /// False if another worker is at it.
+  /// False if another worker is fetching that file.
   bool take(const std::string& hash);
   void drop(const std::string& hash);
   /// A claim that is not renewed for some seconds lapses, as that of a paused worker should.

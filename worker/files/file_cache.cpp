@@ -16,12 +16,12 @@
 namespace dicemill {
 namespace {
 
-// A worker may be stopped in its turn, and the others must still send their heartbeats.
-constexpr auto longest_wait_for_turn = std::chrono::milliseconds(500);
+// A worker may be stopped while it holds the lock, and the others must still send their heartbeats.
+constexpr auto longest_wait_for_lock = std::chrono::milliseconds(500);
 // For the list of held files, and the blocks that files fill only in part.
 constexpr std::uint64_t spare_room = 64U << 10U;
 
-// An empty file uses up something too, and a size that a job only claims must not overflow a sum.
+// An empty file takes some space too, and a huge size that a job claims must not overflow a sum.
 std::uint64_t room_for(std::uint64_t size) {
   return std::clamp<std::uint64_t>(size, 4096, std::uint64_t{1} << 44U);
 }
@@ -33,7 +33,7 @@ std::string hash_in(const std::string& name) { return name.substr(0, name.find('
 FileCache::FileCache(fs::path folder, std::uint64_t bound)
     : folder_(std::move(folder)), lists_(folder_.string() + ".held"), bound_(bound) {}
 
-Descriptor FileCache::take_turn() const {
+Descriptor FileCache::lock_folder() const {
   for (const fs::path& folder : {folder_, lists_}) {
     std::error_code error;
     fs::create_directories(folder, error);  // its owner may clear a cache at any time
@@ -41,7 +41,7 @@ Descriptor FileCache::take_turn() const {
   }
   Descriptor turn(open(lists_.c_str(), O_RDONLY | O_CLOEXEC));
   if (!turn) throw_errno("open " + lists_.string());
-  const TimePoint end = Clock::now() + longest_wait_for_turn;
+  const TimePoint end = Clock::now() + longest_wait_for_lock;
   while (flock(turn.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     if (Clock::now() > end) return Descriptor();
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -71,7 +71,7 @@ bool FileCache::hold(wire::JobId job, const std::vector<wire::FileRef>& files) {
         "SIZE` sets that",
         size_text(total), size_text(bound_));
   }
-  const Descriptor turn = take_turn();
+  const Descriptor turn = lock_folder();
   if (!turn) return false;
   remove_unlocked(lists_);  // those of workers that died
   std::uint64_t missing = 0;
@@ -110,7 +110,8 @@ bool FileCache::make_room(Sizes wanted, std::uint64_t missing) const {
     unheld.emplace(entry.last_write_time(gone), std::pair(entry.path(), size));
     removable += size;
   }
-  // If the disk is too full even without them they stay, and the write that fails says why.
+  // If evicting files would not free enough of the disk, they stay, and the failing write reports
+  // it.
   std::uint64_t lacking = needed - std::min(needed, free_room(folder_));
   if (lacking > removable + spare_room) lacking = 0;
   for (const auto& [used, file] : unheld) {

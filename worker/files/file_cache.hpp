@@ -15,7 +15,7 @@ namespace dicemill {
 /// used of those that no job holds. Several workers may share the folder.
 class FileCache {
  public:
-  /// A bound of 0 is none.
+  /// A bound of 0 means no limit.
   FileCache(fs::path folder, std::uint64_t bound);
   FileCache(const FileCache&) = delete;
   FileCache& operator=(const FileCache&) = delete;
@@ -35,8 +35,8 @@ class FileCache {
     std::unique_ptr<AtomicFile> list;
   };
 
-  /// Holding and evicting take turns across workers. Empty if another keeps its turn for long.
-  [[nodiscard]] Descriptor take_turn() const;
+  /// Workers hold and evict files under this lock. Empty if another worker keeps it for long.
+  [[nodiscard]] Descriptor lock_folder() const;
   [[nodiscard]] std::set<std::string> held_by_any() const;
   /// `missing` is how many bytes of `wanted` are yet to come.
   [[nodiscard]] bool make_room(Sizes wanted, std::uint64_t missing) const;

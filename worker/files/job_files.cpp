@@ -88,7 +88,7 @@ void JobFiles::forget_unwanted(const std::set<std::string>& hashes) {
 std::vector<JobFiles::Ready> JobFiles::poll(TimePoint now, bool may_fetch) {
   while (const auto frame = dialer_ ? dialer_->receive() : std::nullopt) store(*frame, now);
 
-  // Another worker's job may have ended, which nothing tells us.
+  // We check for room now and then, since nothing tells us when another worker's job ends.
   const bool looks = now >= next_look_for_room_;
   if (looks) next_look_for_room_ = now + std::chrono::seconds(1);
   if (looks && may_fetch) claims_.renew();

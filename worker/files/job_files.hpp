@@ -39,7 +39,7 @@ class JobFiles {
     Ready ready;
     std::set<std::string> missing;
     bool has_room = false;
-    /// Neither found in the cache nor being fetched by us, as yet.
+    /// The files that we have neither found in the cache nor begun to fetch.
     std::deque<wire::FileRef> to_find;
   };
 
@@ -57,7 +57,7 @@ class JobFiles {
   TimePoint next_poll_ = TimePoint::max();
   std::optional<Dialer> dialer_;
   std::list<Held> held_;
-  /// Those that have their files.
+  /// The jobs that have all their files.
   std::set<wire::JobId> running_;
 };
 

@@ -14,7 +14,7 @@ bool is_among(const Processes& processes, pid_t process) {
   return std::find(processes.begin(), processes.end(), process) != processes.end();
 }
 
-// NVIDIA's driver names processes as the host does, which a container cannot follow.
+// NVIDIA's driver reports the host's process ids, which mean nothing inside a container.
 bool has_hosts_process_ids(const fs::path& root) {
   std::error_code ignored;
   return fs::read_symlink(root / "proc/self/ns/pid", ignored) == "pid:[4026531836]";

@@ -12,7 +12,7 @@ namespace dicemill {
 struct GpuUse {
   /// The largest share of any GPU's time that is known to have gone to others.
   double foreign = 0;
-  /// Some GPU tells only its total, which our own work hides; a pause would show it.
+  /// Some GPU reports only its total use, so others' use can be seen only if we pause our own work.
   bool hidden = false;
 };
 
@@ -23,13 +23,14 @@ class GpuSensor {
  public:
   explicit GpuSensor(fs::path root, std::string nvml_library = Nvml::usual_library);
 
-  /// Since the last call. `farms` are not others; `computing` says that we have used a GPU lately.
+  /// The use since the last call, apart from that of the `farms` processes. `computing` says that
+  /// we have used a GPU lately.
   GpuUse measure(const Processes& farms, bool computing, TimePoint now);
 
   /// Lets go of the GPUs, so that they can sleep until the next `measure`.
   void rest();
 
-  /// Who has told us anything; empty if nobody has.
+  /// Names the sources that have given readings; empty if none has.
   [[nodiscard]] const std::string& source() const { return source_; }
 
  private:

@@ -54,7 +54,7 @@ std::optional<Hold> find_hold(const std::vector<fs::path>& folders, std::time_t 
     for (const fs::path& folder : folders) {
       const fs::path file = folder / hold_file(kind);
       if (access(file.c_str(), F_OK) != 0) continue;
-      // A file that is empty, or that we cannot read, holds without an end.
+      // A file that is empty, or that we cannot read, means a hold with no end.
       const std::string text = peek_line(file);
       const bool has_end = text.find_first_not_of("0123456789") == std::string::npos;
       Hold hold{kind};
@@ -69,7 +69,7 @@ fs::path place_hold(const std::vector<fs::path>& folders, const Hold& hold) {
   const fs::path& folder = *std::find_if(folders.begin(), folders.end() - 1, [](const auto& one) {
     return access(one.c_str(), W_OK) == 0;
   });
-  std::error_code ignored;  // writing says why
+  std::error_code ignored;  // the write below reports any problem
   fs::create_directories(folder, ignored);
   const fs::path file = folder / hold_file(hold.kind);
   write_file(file, hold.until == 0 ? "" : fmt::format("{}\n", hold.until));

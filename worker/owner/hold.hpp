@@ -25,8 +25,8 @@ struct Hold {
 /// For all users of a machine, if its administrator has made it.
 inline constexpr const char* machine_hold_folder = "/var/lib/dicemill/owner";
 
-/// The one that the user `chose`, or else $DICEMILL_OWNER_DIR, or else both the machine's and the
-/// user's own.
+/// The folder that the user `chose`, or else $DICEMILL_OWNER_DIR, or else both the machine's and
+/// the user's own.
 std::vector<fs::path> hold_folders(const std::optional<std::string>& chosen);
 
 /// The hold in force at this time; a pause beats a drain.

@@ -45,7 +45,7 @@ std::string InputSensor::source() const {
   return devices_.empty() ? answered_by_ : folder_.parent_path().string();
 }
 
-// Only that something came matters: the events are thrown away unseen.
+// We only need to know that there was input, so the events are discarded unread.
 void InputSensor::read_devices(TimePoint now) {
   if (now >= next_listing_) {
     next_listing_ = now + std::chrono::seconds(10);
@@ -89,7 +89,7 @@ void InputSensor::take_answer(TimePoint now) {
   last_use_ = asked - std::chrono::milliseconds(milliseconds);
 }
 
-// The next is tried at once; when all have failed, the first again after a while.
+// The next command is tried at once. When all have failed, we start over after a while.
 void InputSensor::give_up_question(TimePoint now) {
   asked_.reset();
   question_ = (question_ + 1) % questions_.size();

@@ -14,7 +14,7 @@ namespace dicemill {
 /// A command that prints, as its last word, the milliseconds since the last input.
 using IdleQuestion = std::vector<std::string>;
 
-/// Those that suit the desktop session that we are part of, best first.
+/// The commands that suit the desktop session that we are part of, best first.
 std::vector<IdleQuestion> desktop_questions();
 
 /// Notices the keyboard and the mouse: by their device files, where we may read those, and else
@@ -26,7 +26,7 @@ class InputSensor {
   /// When they were last used, as far as is known. Asks the desktop at most once in `rest`.
   std::optional<TimePoint> last_use(TimePoint now, Duration rest);
 
-  /// Who has told us anything; empty if nobody has.
+  /// Names the sources that have given readings; empty if none has.
   [[nodiscard]] std::string source() const;
   [[nodiscard]] bool is_asking() const { return asking_ != nullptr; }
 

@@ -11,12 +11,12 @@
 
 namespace dicemill {
 
-LoadSensor::LoadSensor(const fs::path& root, Cpus cpus, TimePoint now, bool thrifty)
+LoadSensor::LoadSensor(const fs::path& root, Cpus cpus, TimePoint now, bool report_only)
     : file_(root / "proc/stat"),
       cpus_(std::move(cpus)),
       neighbours_(cpus_),
       measured_(now),
-      thrifty_(thrifty),
+      report_only_(report_only),
       farms_measured_(now) {
   neighbours_.search();
   times_ = read_times();
@@ -58,7 +58,7 @@ std::optional<Load> LoadSensor::measure(TimePoint now) {
   if (load.by_cpu.empty()) return std::nullopt;
   load.own = std::min(farms_, busy);
   load.foreign = busy - load.own;
-  explain(load.foreign, now);
+  search_for_farms(load.foreign, now);
   return load;
 }
 
@@ -66,13 +66,14 @@ void LoadSensor::update_farms_share(TimePoint now) {
   constexpr double share_of_a_core = 0.001;
   const double before = cpu_seconds(getpid()).value_or(0);
   farms_ = neighbours_.cores_used(in_seconds(now - std::exchange(farms_measured_, now)), now);
-  if (!thrifty_) return;
+  if (!report_only_) return;
   const std::chrono::duration<double> cost(cpu_seconds(getpid()).value_or(0) - before);
   farms_due_ = now + std::chrono::round<Duration>(cost / share_of_a_core);
 }
 
-// New load may be a farm's that we do not know yet. Searching takes milliseconds, so it is rare.
-void LoadSensor::explain(double foreign, TimePoint now) {
+// New load may come from a farm's process that we have not found yet. Searching takes milliseconds,
+// so it is rare.
+void LoadSensor::search_for_farms(double foreign, TimePoint now) {
   using namespace std::chrono_literals;
   constexpr double noticeable = 0.2;
   unexplained_ = std::min(unexplained_, foreign);
@@ -81,7 +82,7 @@ void LoadSensor::explain(double foreign, TimePoint now) {
   const TimePoint start = Clock::now();
   neighbours_.search();
   search_rest_ = std::min<Duration>(100 * (Clock::now() - start), 2s);
-  if (thrifty_) search_rest_ = std::min<Duration>(10 * search_rest_, 10s);
+  if (report_only_) search_rest_ = std::min<Duration>(10 * search_rest_, 10s);
   searched_ = now;
   unexplained_ = foreign;
 }

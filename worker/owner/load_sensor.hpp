@@ -20,9 +20,9 @@ struct Load {
 /// inside a container.
 class LoadSensor {
  public:
-  /// A `thrifty` one, to whose readings nobody yields, asks for the farms' share less often where
-  /// they have many processes.
-  LoadSensor(const fs::path& root, Cpus cpus, TimePoint now, bool thrifty = false);
+  /// A `report_only` sensor's readings make no worker yield, so it measures the farms' share less
+  /// often if they have many processes.
+  LoadSensor(const fs::path& root, Cpus cpus, TimePoint now, bool report_only = false);
 
   /// Since the last call; nothing if the kernel does not tell.
   std::optional<Load> measure(TimePoint now);
@@ -37,14 +37,14 @@ class LoadSensor {
   };
   [[nodiscard]] std::map<int, CpuTimes> read_times() const;
   void update_farms_share(TimePoint now);
-  void explain(double foreign, TimePoint now);
+  void search_for_farms(double foreign, TimePoint now);
 
   fs::path file_;
   Cpus cpus_;
   Neighbours neighbours_;
   std::map<int, CpuTimes> times_;
   TimePoint measured_;
-  bool thrifty_;
+  bool report_only_;
   /// In cores.
   double farms_ = 0;
   TimePoint farms_measured_;

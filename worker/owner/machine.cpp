@@ -12,7 +12,7 @@
 namespace dicemill {
 namespace {
 
-// Our groups and all above them, of both versions. A container is shown its own group as the top.
+// Our cgroups, v1 and v2, and all their ancestors. Inside a container, its own cgroup is the root.
 std::vector<fs::path> control_groups(const fs::path& root, const std::string& controller) {
   std::vector<fs::path> folders;
   std::istringstream lines(peek(root / "proc/self/cgroup"));
@@ -122,7 +122,8 @@ std::optional<bool> short_of_memory(const fs::path& root) {
 }
 
 Duration time_suspended() {
-  // A delay between two readings looks like a suspension, but hardly twice in a row.
+  // A delay between reading the two clocks looks like a suspension, but hardly happens twice in a
+  // row.
   const auto difference = [] {
     const Duration awake = read_clock(CLOCK_MONOTONIC);
     return read_clock(CLOCK_BOOTTIME) - awake;

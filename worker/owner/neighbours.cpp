@@ -9,7 +9,7 @@
 namespace dicemill {
 namespace {
 
-// Nothing is known of where a process runs, so its time is spread over where it may.
+// We do not know on which CPUs a process ran, so its time is spread over all that it may use.
 double share_among(const Cpus& ours, const auto& theirs) {
   if (theirs.empty()) return 1;
   const auto shared = std::count_if(theirs.begin(), theirs.end(), [&](auto cpu) {
@@ -53,7 +53,7 @@ void Neighbours::hear(const wire::Usage& usage, TimePoint now) {
   const auto most = static_cast<double>(usage.cpus.size());
   heard.earlier_rate = heard.rate;
   if (is_new || heard.last.wanted == 0) {
-    // It has just begun; until it says more, take it to use all that it wants.
+    // It has just begun. Until its next report, we assume that it uses all the cores that it wants.
     heard.rate = std::min(static_cast<double>(usage.wanted), most);
   } else if (usage.clock > heard.last.clock) {
     const double rate =

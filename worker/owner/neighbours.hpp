@@ -44,8 +44,8 @@ class Neighbours {
   std::map<std::uint64_t, Heard> heard_;
 };
 
-/// What a worker says Hello with. It ends in the process's mark, so that a neighbour that both
-/// sees and hears it counts it once.
+/// The instance number for a worker's Hello. It ends in the `process_mark`, so that a neighbour
+/// that both sees the process and gets its reports counts it once.
 std::uint64_t new_worker_instance();
 
 }  // namespace dicemill

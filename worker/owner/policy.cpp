@@ -13,7 +13,8 @@ namespace {
 // A desktop's background stays below this share of a core or a GPU. A thread of the owner's that
 // has to share a core with us on equal terms still shows more.
 constexpr double background_share = 0.3;
-// What we free by ending our executors ends the shortage at once, so calm proves little.
+// After a shortage of memory we wait this many times longer, since ending our executors relieves it
+// at once even if the owner still needs the memory.
 constexpr int memory_calm_factor = 6;
 constexpr auto longest_hidden_gpu = std::chrono::minutes(1);
 constexpr auto length_of_a_rise = std::chrono::seconds(1);
@@ -25,7 +26,7 @@ Allowance none_because(std::string state, std::string reason, Duration stop_for 
 }  // namespace
 
 OwnerPolicy::OwnerPolicy(OwnerSettings settings, std::vector<Cpus> cores)
-    : settings_(std::move(settings)), cores_(std::move(cores)), favour_(cores_.size()) {
+    : settings_(std::move(settings)), cores_(std::move(cores)), owner_use_(cores_.size()) {
   choose_cpus();
 }
 
@@ -59,7 +60,7 @@ void OwnerPolicy::observe_load(const Load& load) {
   for (std::size_t core = 0; core < cores_.size(); ++core) {
     double used = 0;
     for (const int cpu : cores_[core]) used += load.by_cpu.contains(cpu) ? load.by_cpu.at(cpu) : 0;
-    favour_[core] = (favour_[core] + used) / 2;
+    owner_use_[core] = (owner_use_[core] + used) / 2;
   }
 }
 
@@ -67,12 +68,14 @@ std::size_t OwnerPolicy::given_back() const {
   return demands_.empty() ? 0 : demands_.front().cores;
 }
 
-// The owner gets the cores that they use, and then the first. So all workers of a host come to
-// leave the same ones, and the kernel shares the rest among them.
+// The owner gets the cores that they use most, and then the lowest-numbered ones. So all workers of
+// a host leave the same cores free, and the kernel shares the rest among them.
 void OwnerPolicy::choose_cpus() {
   std::vector<std::size_t> order(cores_.size());
   std::iota(order.begin(), order.end(), 0);
-  const auto rank = [&](std::size_t core) { return std::floor(favour_[core] / background_share); };
+  const auto rank = [&](std::size_t core) {
+    return std::floor(owner_use_[core] / background_share);
+  };
   std::stable_sort(order.begin(), order.end(),
                    [&](std::size_t a, std::size_t b) { return rank(a) > rank(b); });
   free_cpus_.clear();
@@ -107,7 +110,7 @@ Allowance OwnerPolicy::after_steering(unsigned threads, bool is_gpu, bool has_wo
 
   Allowance allowance = after_yielding(threads, is_gpu);
   if (!hold && !draining_ && !leaving_) return allowance;
-  // What it holds may end, if the owner lets it run.
+  // A draining device may finish its work, unless it has to yield to the owner.
   if (allowance.threads == 0) allowance.stop_for = Duration();
   allowance.threads = 0;
   allowance.state = "draining";

@@ -10,7 +10,7 @@
 
 namespace dicemill {
 
-/// What the sensors say. As it starts out, nothing stands in the farm's way.
+/// What the sensors say. With the default values, the farm may use the whole machine.
 struct Readings {
   std::optional<Load> load;
   bool short_of_memory = false;
@@ -57,10 +57,10 @@ class OwnerPolicy {
 
   std::size_t last_wanted_ = 0;
   std::optional<TimePoint> last_rise_;
-  /// Those that still count, in falling order.
+  /// The owner's recent demands, the largest first: a sliding-window maximum.
   std::deque<Demand> demands_;
   /// How much of each core the owner has lately used.
-  std::vector<double> favour_;
+  std::vector<double> owner_use_;
   Cpus free_cpus_;
 
   TimePoint memory_short_until_;

@@ -17,9 +17,9 @@ using Processes = std::vector<pid_t>;
 /// This process and its descendants, parents first. Cheap enough to ask several times a second.
 Processes family_of(pid_t process);
 
-/// Of all its threads; nothing once it is gone.
+/// The CPU time of all its threads; nothing once it is gone.
 std::optional<double> cpu_seconds(pid_t process);
-/// Of these, and of the children that they have waited for.
+/// The CPU time of these processes, and of the children that they have waited for.
 double total_cpu_seconds(const Processes& processes);
 /// Whether a thread of theirs runs, or waits for a CPU.
 bool any_runnable(const Processes& processes);
@@ -31,11 +31,11 @@ std::uint32_t process_mark(pid_t process);
 
 struct FarmProcess {
   pid_t id = 0;
-  /// Or else a broker or a submitter.
+  /// If false, it is a broker or a submitter.
   bool is_worker = false;
 };
 
-/// Those of any farm that we can see, but not of a private one: that is its user's own load.
+/// The processes of every farm that we can see. A private farm is left out, as its user's own load.
 std::vector<FarmProcess> find_farm_processes();
 /// One of those with its descendants, such as a submitter's compiler, unless they are a private
 /// farm.

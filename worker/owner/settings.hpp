@@ -12,7 +12,7 @@ namespace dicemill {
 
 enum class Sensor : std::uint8_t { load, memory, battery, gpu, input };
 
-/// When a worker gives way to its machine's owner. As they start out, it never does.
+/// When a worker gives way to its machine's owner. With the default values, it never does.
 struct OwnerSettings {
   std::set<Sensor> sensors;
   /// The load is measured even if it is none of the `sensors`, for those who watch the farm.

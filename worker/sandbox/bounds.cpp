@@ -22,7 +22,7 @@ std::string amount_text(std::uint64_t used, std::uint64_t bound) {
 
 }  // namespace
 
-std::string scratch_complaint(std::uint64_t used, std::uint64_t bound) {
+std::string scratch_limit_message(std::uint64_t used, std::uint64_t bound) {
   return fmt::format("it wrote {} of scratch files; `dicemill worker --scratch SIZE` sets that",
                      amount_text(used, bound));
 }
@@ -76,7 +76,8 @@ std::optional<std::string> ExecutorBounds::bound_processes(const std::vector<pid
 std::optional<std::string> ExecutorBounds::bound_memory(std::vector<pid_t> processes) {
   std::uint64_t total = 0;
   if (!job_folder_.empty()) {
-    // The executor's own memory is its commands' output, which counts as theirs.
+    // The executor's own memory mostly holds its commands' output, which is charged to those
+    // commands.
     std::erase(processes, executor_);
     for (const auto& row : CommandTable::instance().rows()) {
       if (row.is_taken) total += row.output_bytes;
@@ -110,7 +111,9 @@ std::optional<std::string> ExecutorBounds::bound_scratch(const std::vector<pid_t
   }
   for (const auto& [file, bytes] : files_opened_by(processes)) total += bytes;
   if (total <= setup_.scratch) return std::nullopt;
-  const auto cause = [this](std::uint64_t used) { return scratch_complaint(used, setup_.scratch); };
+  const auto cause = [this](std::uint64_t used) {
+    return scratch_limit_message(used, setup_.scratch);
+  };
   if (job_folder_.empty() || processes.empty()) return cause(total);
 
   ScratchCleaner cleaner(scratch_, job_folder_, processes, executor_);

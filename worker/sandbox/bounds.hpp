@@ -10,8 +10,9 @@
 
 namespace dicemill {
 
-/// Why what passed the bound on scratch files was ended, and how to raise that.
-std::string scratch_complaint(std::uint64_t used, std::uint64_t bound);
+/// The message for a process that was ended for using too much scratch space. It says how to raise
+/// the bound.
+std::string scratch_limit_message(std::uint64_t used, std::uint64_t bound);
 
 /// Keeps an executor, with all that it starts, within its bounds on processes, memory and files.
 class ExecutorBounds {
@@ -28,7 +29,7 @@ class ExecutorBounds {
   std::optional<std::string> bound_memory(std::vector<pid_t> processes);
   std::optional<std::string> bound_scratch(const std::vector<pid_t>& processes);
 
-  /// `use` measures a command, and `cause` takes that measure.
+  /// `use` measures a command, and `cause` turns that number into the reason why it was killed.
   void kill_largest(const std::vector<pid_t>& processes, std::uint64_t bound, const auto& use,
                     const auto& cause);
 
@@ -37,7 +38,8 @@ class ExecutorBounds {
   fs::path scratch_;
   /// As in the CommandTable.
   fs::path job_folder_;
-  /// They take a while to go, and meanwhile no other command must die for what they hold.
+  /// Killed processes take a while to exit. Until then, their use must not get another command
+  /// killed.
   std::set<pid_t> killed_;
 };
 

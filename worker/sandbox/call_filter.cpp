@@ -20,10 +20,10 @@
 namespace dicemill {
 namespace {
 
-// A call that is not named here fails as if the kernel lacked it, so that those of future kernels
-// do too, and libraries fall back from clone3 and openat2, whose flags a filter cannot see.
+// Any call that is not named here fails with ENOSYS. That covers the calls of future kernels, and
+// makes libraries fall back from clone3 and openat2, whose flags a filter cannot see.
 constexpr const char* harmless_calls =
-    // Files, which Landlock judges.
+    // Files. Landlock decides which may be used.
     "access chdir close close_range copy_file_range creat dup dup2 dup3 faccessat faccessat2 "
     "fadvise64 fallocate fchdir fcntl fdatasync fgetxattr flistxattr flock fstat fstatfs fsync "
     "ftruncate getcwd getdents getdents64 ioctl link linkat lseek lstat memfd_create mkdir mkdirat "
@@ -51,15 +51,14 @@ constexpr const char* harmless_calls =
     "timer_delete timer_getoverrun timer_gettime timer_settime timerfd_create timerfd_gettime "
     "timerfd_settime times uname";
 
-constexpr const char* refereed_calls =
+constexpr const char* supervised_calls =
     "kill tkill tgkill rt_sigqueueinfo rt_tgsigqueueinfo chmod fchmod fchmodat utimensat truncate";
 
 // Programs give up when these fail, and lose nothing when they do nothing.
 constexpr const char* ignored_calls = "sched_setaffinity chown fchown fchownat lchown";
 
-// A signal fails a call that waits for the seccomp supervisor, unless the kernel has these. The
-// first (Linux 5.19) covers the time in which the seccomp supervisor answers, and the second
-// (Linux 7.4) the moment before.
+// Without these flags, a signal interrupts a call that waits for the SeccompSupervisor. The first
+// (Linux 5.19) protects the call once it has been received, and the second (Linux 7.4) before that.
 constexpr unsigned wait_killable_once_received = 1U << 5U;
 constexpr unsigned restart_until_received = 1U << 6U;
 
@@ -84,8 +83,8 @@ class Filter {
     }
   }
 
-  // libseccomp's own loading keeps the seccomp supervisor's descriptor in a global.
-  // It takes the first of these sets of flags that the kernel knows.
+  // Loads the filter with the first of these sets of flags that the kernel knows. We do not use
+  // seccomp_load, which keeps the notification descriptor in a global.
   int load(std::initializer_list<unsigned> choices) {
     const Capture compiled;
     errno = -seccomp_export_bpf(rules_.get(), compiled.descriptor());
@@ -133,7 +132,8 @@ void deny_harmful_arguments(bool for_gpu_drivers) {
   for (const int request : {TIOCSTI, TIOCLINUX}) {
     filter.add(deny, "ioctl", {argument_is(1, request)});
   }
-  // The requests of file systems, which change files that are open only to read, and of networks.
+  // The ioctls of networks and of file systems. The latter can change a file that is open
+  // read-only.
   for (const unsigned family : {0x58U, 0x66U, 0x76U, 0x89U, 0x94U, 0xf5U}) {
     filter.add(SCMP_ACT_ERRNO(ENOTTY), "ioctl", {argument_is(1, family << 8U, 0xff00)});
   }
@@ -148,8 +148,8 @@ void deny_harmful_arguments(bool for_gpu_drivers) {
 }
 
 // As it starts, NVIDIA's driver listens on a local socket of the type SOCK_SEQPACKET. With neither
-// `connect` nor `accept`, nothing passes through such a socket, and Landlock judges a name that is
-// a file's.
+// `connect` nor `accept`, nothing passes through such a socket, and Landlock checks any name that
+// is a path.
 void allow_gpu_drivers(Filter& filter) {
   filter.add(SCMP_ACT_ALLOW, "socket bind listen");
   filter.add(SCMP_ACT_NOTIFY, "open openat connect");
@@ -175,7 +175,7 @@ Descriptor filter_system_calls(bool for_gpu_drivers) {
     filter.add(SCMP_ACT_ALLOW, "open openat");
     filter.add(SCMP_ACT_ERRNO(EACCES), "socket");
   }
-  filter.add(SCMP_ACT_NOTIFY, refereed_calls);
+  filter.add(SCMP_ACT_NOTIFY, supervised_calls);
   filter.add(SCMP_ACT_ERRNO(0), ignored_calls);
   filter.add(SCMP_ACT_ERRNO(EACCES), "setpriority");
   filter.add(SCMP_ACT_ERRNO(EPERM), "sched_setscheduler sched_setparam sched_setattr");

@@ -27,7 +27,7 @@ void ListedCommand::kill() const {
 
 std::vector<ListedCommand> list_commands(const std::vector<pid_t>& processes, pid_t executor) {
   std::vector<ListedCommand> commands;
-  // The index of a process's command, or of a group's.
+  // Maps a process, or a process group, to the index of its command.
   std::map<pid_t, std::size_t> index_of;
   for (CommandTable::Row& row : CommandTable::instance().rows()) {
     if (!row.is_taken) continue;

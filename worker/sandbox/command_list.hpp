@@ -8,7 +8,7 @@
 
 namespace dicemill {
 
-/// One of an executor's commands, as its supervisor found it a moment ago.
+/// One of an executor's commands, as the supervisor process found it a moment ago.
 struct ListedCommand {
   /// Tells the executor why the command fails. False if it is over already.
   [[nodiscard]] bool blame(const std::string& cause) const;
@@ -19,7 +19,7 @@ struct ListedCommand {
   pid_t group = 0;
   unsigned copy = 0;
   std::chrono::system_clock::time_point began;
-  /// With those that have left its group, as long as their parents tell whose they are.
+  /// Includes processes that have left its group, as long as their parents link them to it.
   std::vector<pid_t> processes;
 };
 

@@ -13,7 +13,7 @@
 namespace dicemill {
 namespace {
 
-// Debian 12's header ends at version 2.
+// Debian 12's header only has the rights of Landlock version 2.
 constexpr std::uint64_t right_to_truncate = 1U << 14U;
 constexpr std::uint64_t right_to_control_devices = 1U << 15U;
 constexpr std::uint64_t own_sockets_and_signals_only = 3;
@@ -73,7 +73,8 @@ void FileRules::allow_reading(const fs::path& path, const std::vector<fs::path>&
   if (!missing) allow_around(start, real);
 }
 
-// Landlock has no exceptions, so a folder that holds a secret is allowed entry by entry.
+// Landlock cannot exclude part of a folder, so a folder that holds a secret is allowed entry by
+// entry.
 void FileRules::allow_around(const fs::path& path, const std::vector<fs::path>& withheld) {
   bool holds_secret = false;
   for (const fs::path& secret : withheld) {

@@ -15,16 +15,16 @@ class FileRules {
   /// Throws an Error if this kernel has no Landlock.
   FileRules();
 
-  /// To list, read and run, except what is under `withheld`.
+  /// Allows listing, reading and running all but what is under `withheld`.
   void allow_reading(const fs::path& path, const std::vector<fs::path>& withheld = {});
-  /// To read and run the files whose names one knows.
+  /// Allows reading and running its files, but not listing them.
   void allow_opening(const fs::path& folder);
-  /// To see the names in a folder.
+  /// Allows seeing the names in a folder.
   void allow_listing(const fs::path& folder);
   void allow_device(const fs::path& node);
   void allow_writing(const fs::path& folder);
 
-  /// For this thread and all that it starts, for good.
+  /// Applies the rules, irreversibly, to this thread and all that it starts.
   void enforce() const;
 
  private:

@@ -9,8 +9,8 @@
 namespace dicemill {
 
 /// Opens what the thread `caller` means by `path`, if that is an entry of its own process in /proc
-/// that GPUs' drivers use, and `flags` (as for `open`) ask no more than they do. Otherwise the
-/// result is empty.
+/// that GPUs' drivers use, and `flags` (as for `open`) ask for no more access than those drivers
+/// need. Otherwise the result is empty.
 Descriptor open_own_proc_entry(pid_t caller, const std::string& path, int flags);
 
 }  // namespace dicemill

@@ -33,7 +33,8 @@ constexpr const char* driver_files =
     "/proc/modules /sys/devices /sys/bus /sys/class /sys/dev /sys/module";
 constexpr const char* gpu_devices = "/dev/dri/renderD* /dev/kfd /dev/nvidia* /dev/dxg";
 
-// Even under `--allow-read /`: other processes' command lines, and what is typed at terminals.
+// Hidden even under `--allow-read /`, since they show other processes' command lines and what is
+// typed at terminals.
 constexpr const char* never_shared = "/proc /dev";
 
 std::vector<fs::path> paths_matching(const char* patterns) {
@@ -49,7 +50,7 @@ std::vector<fs::path> paths_matching(const char* patterns) {
   return paths;
 }
 
-// /proc makes an entry anew, without our rule, unless someone holds it open.
+// Unless an entry of /proc is held open, the kernel recreates it, and our rule for it is lost.
 void hold_open(const fs::path& path) { open(path.c_str(), O_PATH | O_CLOEXEC); }
 
 void allow_all(FileRules& rules, const std::vector<fs::path>& paths, const ExecutorSetup& setup,
@@ -88,7 +89,8 @@ bool mount_as_shared_memory(const fs::path& folder) {
 }
 
 // LLVM's OpenMP and Python's multiprocessing need a /dev/shm, and the real one holds the owner's
-// data. Some systems allow only half of what our own takes, so a child that we can lose goes first.
+// data. So we mount our own. Some systems allow only the first steps of that, which cannot be
+// undone, so a child process tries it first.
 void try_for_own_shared_memory(const fs::path& scratch) {
   const fs::path folder = scratch / ".shm";
   fs::create_directory(folder);
@@ -99,7 +101,7 @@ void try_for_own_shared_memory(const fs::path& scratch) {
   if (status == 0) mount_as_shared_memory(folder);
 }
 
-// Those of a worker that runs as root, and those that come with a new namespace.
+// We have capabilities if the worker runs as root, or after entering a new namespace.
 void drop_capabilities() {
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3> none{};

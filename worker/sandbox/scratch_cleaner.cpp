@@ -38,7 +38,7 @@ void remove_in_place(const fs::path& path) {
 
 ScratchCleaner::ScratchCleaner(const fs::path& scratch, const fs::path& job_folder,
                                const std::vector<pid_t>& processes, pid_t executor) {
-  // The files first: a command that begins after this has written none of them.
+  // List the files before the commands: a command that begins in between has written none of them.
   std::vector<File> files;
   visit_files(scratch, [&](const char* path, const struct stat& file, std::uint64_t bytes) {
     files.push_back({path, {file.st_dev, file.st_ino}, time_changed(file), bytes});
@@ -95,7 +95,7 @@ bool ScratchCleaner::shrink_to(std::uint64_t bound, const Cause& cause) {
   if (fixed_bytes_ > bound) return false;
   for (const File& file : leftovers_) remove_unless_changed(file);
 
-  // A command may have written as much of what nobody claims as the kernel has counted for it.
+  // A command is also charged for unclaimed files, up to the bytes that the kernel says it wrote.
   const auto share = [this](const Writer& writer) {
     return std::clamp(writer.written, writer.bytes, writer.bytes + unclaimed_bytes_);
   };
@@ -108,9 +108,10 @@ bool ScratchCleaner::shrink_to(std::uint64_t bound, const Cause& cause) {
       continue;
     }
     if (share(*writer) == 0) break;
-    // One that has just ended has left its files for the next look.
+    // If the command has just ended, the next check deals with its files.
     if (!writer->command.blame(cause(share(*writer)))) return true;
-    // Before the kill, since the next command in its folder may use the same names.
+    // Remove its files before killing it, since the next command in its folder may use the same
+    // names.
     for (const File& file : writer->files) remove_in_place(file.path);
     total_ -= writer->bytes;
     writer->command.kill();
@@ -122,7 +123,7 @@ bool ScratchCleaner::shrink_to(std::uint64_t bound, const Cause& cause) {
   return true;
 }
 
-// One that has changed is in use again, and the next look finds whose it is.
+// A file that has changed is in use again. The next check finds out which command uses it.
 void ScratchCleaner::remove_unless_changed(const File& file) {
   struct stat now = {};
   if (lstat(file.path.c_str(), &now) == 0 &&

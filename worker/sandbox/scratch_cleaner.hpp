@@ -9,13 +9,14 @@
 
 namespace dicemill {
 
-/// Makes room in a scratch folder that several commands share, at the cost of as few as it can.
+/// Makes room in a scratch folder that several commands share, killing as few of them as it can.
 class ScratchCleaner {
  public:
-  /// Words for a command that wrote so many bytes.
+  /// Gives the reason for killing a command that wrote so many bytes.
   using Cause = std::function<std::string(std::uint64_t)>;
 
-  /// Finds out whose each file is. `job_folder` is the JobFolder's root; see `list_commands`.
+  /// Finds out which command wrote each file. `job_folder` is the JobFolder's root; see
+  /// `list_commands`.
   ScratchCleaner(const fs::path& scratch, const fs::path& job_folder,
                  const std::vector<pid_t>& processes, pid_t executor);
 
@@ -33,9 +34,9 @@ class ScratchCleaner {
   };
   struct Writer {
     ListedCommand command;
-    /// Those that it has open, and those in its own folder that changed since it began.
+    /// The files that it has open, and those in its own folder that changed since it began.
     std::vector<File> files;
-    /// Of these, and of its files with no name.
+    /// The size of these files, and of its unlinked files.
     std::uint64_t bytes = 0;
     /// As `bytes_written_by` gives it.
     std::uint64_t written = 0;
@@ -47,7 +48,7 @@ class ScratchCleaner {
   std::vector<Writer> writers_;
   /// No running command can have written these.
   std::vector<File> leftovers_;
-  /// Any may have, as in TMPDIR. The largest is the last.
+  /// Any command may have written these, such as files in TMPDIR. The largest comes last.
   std::vector<File> unclaimed_;
   std::uint64_t unclaimed_bytes_ = 0;
   /// Shipped files, and the folders that the executor made.

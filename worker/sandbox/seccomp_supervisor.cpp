@@ -28,8 +28,8 @@ namespace {
 constexpr unsigned long set_notification_flags = SECCOMP_IOW(4, std::uint64_t);
 constexpr std::uint64_t wake_on_callers_core = 1;
 
-// One byte with room for one descriptor.
-struct Envelope {
+// A socket message that passes one descriptor, along with the one byte that it must have.
+struct DescriptorMessage {
   char byte = 0;
   iovec content{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -39,7 +39,8 @@ struct Envelope {
                  .msg_controllen = control.size()};
 };
 
-// A call that waits for its answer. Each `int` that is returned here is an errno, or 0.
+// A system call that is blocked until we answer it. Each `int` that is returned here is an errno,
+// or 0.
 class WaitingCall {
  public:
   WaitingCall(const seccomp_notif& call, const fs::path& scratch)
@@ -65,7 +66,8 @@ class WaitingCall {
   }
 
   // Landlock cannot have a rule for the /proc entries of a process that has yet to start, so we
-  // open those. Any other call goes on to Landlock, and gains nothing by changing its path.
+  // open those. Any other call continues and is checked by Landlock, so it gains nothing by
+  // changing its path after we have read it.
   [[nodiscard]] seccomp_notif_resp open_file(const Descriptor& calls) const {
     const int first = is("openat") ? 1 : 0;
     const int flags = number(first + 1);
@@ -174,11 +176,11 @@ class WaitingCall {
   const fs::path& scratch_;
 };
 
-Descriptor receive_descriptor(const Descriptor& line) {
-  Envelope envelope;
-  if (recvmsg(line.get(), &envelope.message, MSG_CMSG_CLOEXEC) <= 0) return Descriptor();
+Descriptor receive_descriptor(const Descriptor& socket) {
+  DescriptorMessage packet;
+  if (recvmsg(socket.get(), &packet.message, MSG_CMSG_CLOEXEC) <= 0) return Descriptor();
   int number = -1;
-  if (const cmsghdr* header = CMSG_FIRSTHDR(&envelope.message)) {
+  if (const cmsghdr* header = CMSG_FIRSTHDR(&packet.message)) {
     std::memcpy(&number, CMSG_DATA(header), sizeof number);
   }
   return Descriptor(number);
@@ -186,14 +188,14 @@ Descriptor receive_descriptor(const Descriptor& line) {
 
 }  // namespace
 
-SeccompSupervisor::SeccompSupervisor(Descriptor line, fs::path scratch, pid_t executor)
-    : line_(std::move(line)), scratch_(std::move(scratch)), executor_(executor) {}
+SeccompSupervisor::SeccompSupervisor(Descriptor socket, fs::path scratch, pid_t executor)
+    : socket_(std::move(socket)), scratch_(std::move(scratch)), executor_(executor) {}
 
 void SeccompSupervisor::serve() {
   pollfd source{descriptor(), POLLIN, 0};
   if (poll(&source, 1, 0) <= 0) return;
-  if (line_) {
-    calls_ = receive_descriptor(std::exchange(line_, Descriptor()));
+  if (socket_) {
+    calls_ = receive_descriptor(std::exchange(socket_, Descriptor()));
     ioctl(calls_.get(), set_notification_flags, wake_on_callers_core);
     return;
   }
@@ -207,15 +209,15 @@ void SeccompSupervisor::serve() {
   ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
-void send_to_seccomp_supervisor(const Descriptor& line, const Descriptor& calls) {
-  Envelope envelope;
-  auto* header = reinterpret_cast<cmsghdr*>(envelope.control.data());
+void send_to_seccomp_supervisor(const Descriptor& socket, const Descriptor& calls) {
+  DescriptorMessage packet;
+  auto* header = reinterpret_cast<cmsghdr*>(packet.control.data());
   header->cmsg_level = SOL_SOCKET;
   header->cmsg_type = SCM_RIGHTS;
   header->cmsg_len = CMSG_LEN(sizeof(int));
   const int number = calls.get();
   std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  if (sendmsg(line.get(), &envelope.message, MSG_NOSIGNAL) < 0)
+  if (sendmsg(socket.get(), &packet.message, MSG_NOSIGNAL) < 0)
     throw_errno("reach the seccomp supervisor");
 }
 

@@ -5,26 +5,28 @@
 
 namespace dicemill {
 
-/// Decides, from outside a sandbox, the calls that Landlock cannot judge: signals may go only to
-/// our own descendants, and modes, times and lengths change only for files in the scratch folder.
-/// Where GPUs' drivers run, it also lets each process open some of its own entries in /proc.
+/// Answers seccomp's user notifications. It is an object in the supervisor process
+/// (supervisor.hpp), outside the sandbox, and decides the system calls that Landlock cannot check:
+/// signals may go only to our own descendants, and modes, times and lengths change only for files
+/// in the scratch folder. Where GPUs' drivers run, it also lets each process open some of its own
+/// entries in /proc.
 class SeccompSupervisor {
  public:
-  /// `line` is the socket on which the sandbox calls `send_to_seccomp_supervisor`.
-  SeccompSupervisor(Descriptor line, fs::path scratch, pid_t executor);
+  /// `socket` is the other end of the one that the sandbox passes to `send_to_seccomp_supervisor`.
+  SeccompSupervisor(Descriptor socket, fs::path scratch, pid_t executor);
 
   /// Readable when there is something to `serve`; negative once there never will be.
-  [[nodiscard]] int descriptor() const { return line_ ? line_.get() : calls_.get(); }
+  [[nodiscard]] int descriptor() const { return socket_ ? socket_.get() : calls_.get(); }
   void serve();
 
  private:
-  Descriptor line_;
+  Descriptor socket_;
   Descriptor calls_;
   fs::path scratch_;
   pid_t executor_;
 };
 
 /// `calls` comes from `filter_system_calls`.
-void send_to_seccomp_supervisor(const Descriptor& line, const Descriptor& calls);
+void send_to_seccomp_supervisor(const Descriptor& socket, const Descriptor& calls);
 
 }  // namespace dicemill

@@ -32,11 +32,12 @@ namespace dicemill {
 namespace {
 
 constexpr auto time_between_checks = std::chrono::milliseconds(100);
-// Checks that take long, of a large scratch folder for one, are made less often.
-constexpr int rests_per_check = 50;
+// The pause after a check is this many times what the check cost, which matters for a large scratch
+// folder.
+constexpr int pause_per_check_time = 50;
 
-// The kernel shares the processor between sessions first, whatever their processes' priority. It
-// takes one such change in 100 ms from ordinary users, so the supervisor tries until this is true.
+// Lowers the priority of a session's autogroup, since the kernel shares the CPU between sessions
+// before it looks at processes. Ordinary users may do this once in 100 ms; false means try again.
 bool demote_session(pid_t process) {
   const Descriptor group(
       open(fmt::format("/proc/{}/autogroup", process).c_str(), O_WRONLY | O_CLOEXEC));
@@ -48,11 +49,12 @@ void prepare_executor(const ExecutorSetup& setup, const fs::path& scratch) {
   setenv("TMPDIR", scratch.c_str(), 1);
   if (setup.memory != 0) std::ofstream("/proc/self/oom_score_adj") << 1000;
   if (setup.scratch != 0) {
-    // One call can fill a disk between two checks. This leaves room to pass the bound, and be told.
+    // One call can fill a disk between two checks. The limit is twice the bound, so that a check
+    // usually reports the problem first.
     const rlimit largest_file{2 * setup.scratch, 2 * setup.scratch};
     setrlimit(RLIMIT_FSIZE, &largest_file);
     CommandTable::instance().why_file_is_too_large.set(
-        scratch_complaint(largest_file.rlim_cur, setup.scratch));
+        scratch_limit_message(largest_file.rlim_cur, setup.scratch));
   }
   count_oom_kills();
   if (!setup.idle_priority) return;
@@ -65,45 +67,45 @@ void prepare_executor(const ExecutorSetup& setup, const fs::path& scratch) {
 class Supervisor {
  public:
   Supervisor(const ExecutorSetup& setup, pid_t executor, const fs::path& scratch,
-             Descriptor signals, Descriptor line)
+             Descriptor signals, Descriptor seccomp_socket)
       : setup_(setup),
         executor_(executor),
         bounds_(setup, executor, scratch),
         signals_(std::move(signals)),
-        seccomp_(std::move(line), scratch, executor) {}
+        seccomp_(std::move(seccomp_socket), scratch, executor) {}
 
   /// Returns once nothing is left, with the executor's status from `waitpid`.
-  int keep() {
+  int run() {
     try {
-      while (!status_ && !complaint_ && take_turn()) {
+      while (!status_ && !failure_ && step()) {
       }
     } catch (const std::exception& error) {
-      complaint_ = error.what();
+      failure_ = error.what();
     }
-    // Until there is no child, since a process may fork while we list them.
+    // Repeat until there is no child, since a process may fork while we list them.
     while (reap()) {
       for (const pid_t process : ProcessTree(getpid()).descendants()) kill(process, SIGKILL);
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
-    // It may have died of passing the largest size of a file.
-    if (!complaint_) complaint_ = bounds_.enforce({});
+    // The executor may have died because a file hit the size limit.
+    if (!failure_) failure_ = bounds_.enforce({});
     return status_.value_or(0);
   }
 
-  [[nodiscard]] const std::optional<std::string>& complaint() const { return complaint_; }
+  [[nodiscard]] const std::optional<std::string>& failure() const { return failure_; }
 
  private:
-  // False if we are to end.
-  bool take_turn() {
+  // Waits for an event and handles it. Returns false if the executor must now be killed.
+  bool step() {
     const bool checks = setup_.memory != 0 || setup_.scratch != 0 || setup_.idle_priority;
-    const TimePoint wake = std::min(next_look_, checks ? next_check_ : TimePoint::max());
+    const TimePoint wake = std::min(next_exit_check_, checks ? next_check_ : TimePoint::max());
     const auto rest = std::chrono::ceil<std::chrono::milliseconds>(wake - Clock::now());
     std::array<pollfd, 3> sources = {{{ending_since_ ? -1 : supervisor_socket, POLLIN, 0},
                                       {signals_.get(), POLLIN, 0},
                                       {seccomp_.descriptor(), POLLIN, 0}}};
     poll(sources.data(), sources.size(),
          wake != TimePoint::max() ? std::max(0, static_cast<int>(rest.count())) : -1);
-    if (sources[0].revents != 0 && !obey()) return false;
+    if (sources[0].revents != 0 && !handle_order()) return false;
     if (signalfd_siginfo signal{}; read(signals_.get(), &signal, sizeof signal) > 0) {
       if (signal.ssi_signo == SIGTERM) {
         // A service manager sends it to all of a worker's processes, and means the worker to drain.
@@ -115,7 +117,7 @@ class Supervisor {
     seccomp_.serve();
     reap();
     if (checks && Clock::now() >= next_check_) check();
-    return Clock::now() < next_look_ || commands_may_go_on();
+    return Clock::now() < next_exit_check_ || commands_may_go_on();
   }
 
   // Sends SIGTERM to each process group but the executor's, which goes on reading their output.
@@ -131,7 +133,7 @@ class Supervisor {
     for (const pid_t group : groups) kill(-group, SIGTERM);
     for (const pid_t process : tree_.descendants()) kill(process, SIGCONT);
     stopped_ = false;
-    ending_since_ = next_look_ = Clock::now();
+    ending_since_ = next_exit_check_ = Clock::now();
     return true;
   }
 
@@ -145,15 +147,15 @@ class Supervisor {
     return groups;
   }
 
-  // A listing can miss a process whose parent ends meanwhile, so it takes two that show none.
+  // A listing can miss a process whose parent ends meanwhile, so we need two empty ones in a row.
   bool commands_may_go_on() {
     const Duration waited = Clock::now() - ending_since_.value();
-    next_look_ = Clock::now() + std::clamp<Duration>(waited / 4, std::chrono::milliseconds(1),
-                                                     time_between_checks);
+    next_exit_check_ = Clock::now() + std::clamp<Duration>(waited / 4, std::chrono::milliseconds(1),
+                                                           time_between_checks);
     return waited < grace_period && !(commands_groups().empty() && commands_groups().empty());
   }
 
-  bool obey() {
+  bool handle_order() {
     SupervisorOrder order{};
     if (read(supervisor_socket, &order, 1) != 1) return terminate_commands();
     if (order == SupervisorOrder::kill) return false;
@@ -167,7 +169,7 @@ class Supervisor {
     return true;
   }
 
-  // Until a listing shows nothing new, since a process may fork while we list them.
+  // Repeat until a listing shows nothing new, since a process may fork while we list them.
   void stop_all() {
     std::set<pid_t> reached;
     std::size_t before = 0;
@@ -185,10 +187,10 @@ class Supervisor {
     // Listing all of a host's processes ten times a second would take 1% of a core.
     Processes processes = family_of(getpid());
     processes.erase(processes.begin());
-    complaint_ = bounds_.enforce(processes);
+    failure_ = bounds_.enforce(processes);
     if (setup_.idle_priority) demote_sessions(processes);
     const std::chrono::microseconds cost(std::clock() - start);
-    next_check_ = Clock::now() + std::clamp<Duration>(rests_per_check * cost,
+    next_check_ = Clock::now() + std::clamp<Duration>(pause_per_check_time * cost,
                                                       (stopped_ ? 10 : 1) * time_between_checks,
                                                       10 * time_between_checks);
   }
@@ -221,16 +223,16 @@ class Supervisor {
   ProcessTree tree_{getpid()};
   std::set<pid_t> demoted_sessions_;
   bool stopped_ = false;
-  /// Since when the commands may clean up, and when to look whether they have.
+  /// When the commands got SIGTERM, and when to check next whether they have exited.
   std::optional<TimePoint> ending_since_;
-  TimePoint next_look_ = TimePoint::max();
+  TimePoint next_exit_check_ = TimePoint::max();
   TimePoint next_check_ = Clock::now() + time_between_checks;
   std::optional<int> status_;
-  std::optional<std::string> complaint_;
+  std::optional<std::string> failure_;
 };
 
 // The worker may be gone, or have stopped reading.
-void say_last(const std::string& text) {
+void print_failure(const std::string& text) {
   pollfd output{STDERR_FILENO, POLLOUT, 0};
   if (poll(&output, 1, 1000) == 1) std::fprintf(stderr, "\n%s\n", text.c_str());
 }
@@ -249,16 +251,16 @@ void say_last(const std::string& text) {
 }
 
 // Nothing that the supervisor holds, or that the worker inherited, may get into the sandbox.
-void become_executor(const ExecutorSetup& setup, const fs::path& scratch, int line) {
-  dup2(line, supervisor_socket);
-  const Descriptor seccomp(supervisor_socket);
+void become_executor(const ExecutorSetup& setup, const fs::path& scratch, int seccomp_descriptor) {
+  dup2(seccomp_descriptor, supervisor_socket);
+  const Descriptor seccomp_socket(supervisor_socket);
   closefrom(supervisor_socket + 1);
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGTERM);
   sigprocmask(SIG_SETMASK, &blocked, nullptr);
   prepare_executor(setup, scratch);
-  if (setup.sandbox) send_to_seccomp_supervisor(seccomp, enter_sandbox(setup, scratch));
+  if (setup.sandbox) send_to_seccomp_supervisor(seccomp_socket, enter_sandbox(setup, scratch));
 }
 
 }  // namespace
@@ -280,8 +282,8 @@ void run_under_supervisor(const ExecutorSetup& setup, const std::function<void()
     const Scratch scratch(setup.scratches);
     Descriptor signals(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!signals) throw_errno("watch for signals");
-    SocketPair line;
-    CommandTable::instance();  // made before the fork, so that both have the same
+    SocketPair seccomp_sockets;
+    CommandTable::instance();  // made before the fork, so that both processes share it
     const pid_t supervisor_id = getpid();
     const pid_t executor = fork();
     if (executor < 0) throw_errno("start an executor");
@@ -289,7 +291,7 @@ void run_under_supervisor(const ExecutorSetup& setup, const std::function<void()
       try {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != supervisor_id) _exit(1);
-        become_executor(setup, scratch.path(), line.theirs.get());
+        become_executor(setup, scratch.path(), seccomp_sockets.theirs.get());
         serve();
       } catch (const std::exception& error) {
         std::fprintf(stderr, "%s\n", error.what());
@@ -297,11 +299,11 @@ void run_under_supervisor(const ExecutorSetup& setup, const std::function<void()
       _exit(1);
     }
     close(executor_socket);
-    line.theirs = Descriptor();
+    seccomp_sockets.theirs = Descriptor();
     Supervisor supervisor(setup, executor, scratch.path(), std::move(signals),
-                          std::move(line.ours));
-    status = supervisor.keep();
-    if (const auto& complaint = supervisor.complaint()) say_last(*complaint);
+                          std::move(seccomp_sockets.ours));
+    status = supervisor.run();
+    if (const auto& failure = supervisor.failure()) print_failure(*failure);
   }
   end_with(status);
 }

@@ -6,7 +6,7 @@
 
 namespace dicemill {
 
-/// Where a supervisor finds its socket to the worker, whose closing tells it to end.
+/// The descriptor of the supervisor process's socket to the worker. It ends when that closes.
 inline constexpr int supervisor_socket = 4;
 
 /// What a worker sends on that socket.
@@ -18,7 +18,7 @@ enum class SupervisorOrder : char { stop = 's', resume = 'r', kill = 'k' };
 /// The parent stays outside as its supervisor. It inherits every orphan, enforces the bounds, and
 /// once the executor or the worker is gone, kills all that is left, removes the scratch folder, and
 /// ends as the executor did. If the executor still lives, its commands first get SIGTERM and the
-/// grace period.
+/// grace period. This process also runs the sandbox's SeccompSupervisor.
 [[noreturn]] void run_under_supervisor(const ExecutorSetup& setup,
                                        const std::function<void()>& serve);
 

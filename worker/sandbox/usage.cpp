@@ -27,7 +27,7 @@ std::optional<std::uint64_t> sum_of_lines(pid_t process, std::string_view file,
   return sum;
 }
 
-// An empty file uses up something too.
+// An empty file takes some space too.
 std::uint64_t bytes_on_disk(const struct stat& file) {
   return std::max<std::uint64_t>(4096, 512 * static_cast<std::uint64_t>(file.st_blocks));
 }
@@ -44,7 +44,8 @@ std::map<pid_t, std::uint64_t> memory_used_by(const std::vector<pid_t>& processe
         1024 * sum_of_lines(process, "status", {"RssAnon:", "RssShmem:", "VmSwap:"}).value_or(0);
   }
   if (total <= enough) return used;
-  // That counted a shared page once for each process. This does not, and is much slower.
+  // The sum above counts a shared page once for each process. This one does not, but is much
+  // slower.
   for (auto& [process, bytes] : used) {
     const auto own = sum_of_lines(process, "smaps_rollup", {"Pss_Anon:", "Pss_Shmem:", "SwapPss:"});
     if (own) bytes = 1024 * *own;
@@ -85,7 +86,7 @@ std::map<FileId, std::uint64_t> files_opened_by(const std::vector<pid_t>& proces
       if (file.st_nlink == 0) {
         bytes = bytes_on_disk(file);
       } else if (fs::read_symlink(open->path(), closed).string().ends_with(" (deleted)")) {
-        // Under FUSE, as in some containers, its links and blocks are those of long ago.
+        // Under FUSE, as in some containers, the counts of links and blocks may be stale.
         bytes = static_cast<std::uint64_t>(file.st_size);
       }
     }

@@ -13,7 +13,8 @@
 
 namespace dicemill {
 
-/// Each one's memory, swap included. It is only an upper bound if the total is within `enough`.
+/// Each process's memory, swap included. If a quick upper bound already totals no more than
+/// `enough`, that is returned instead.
 std::map<pid_t, std::uint64_t> memory_used_by(const std::vector<pid_t>& processes,
                                               std::uint64_t enough);
 
@@ -27,8 +28,8 @@ using FileVisitor = std::function<bool(const char*, const struct stat&, std::uin
 /// part cannot be looked into.
 bool visit_files(const fs::path& folder, const FileVisitor& visit);
 
-/// The files that these have open. Those with no name, as from tmpfile(), come with their sizes,
-/// and the others with 0.
+/// The files that these processes have open. Unlinked ones, as from tmpfile(), come with their
+/// sizes, and the others with 0.
 std::map<FileId, std::uint64_t> files_opened_by(const std::vector<pid_t>& processes);
 
 /// What these, and the children that they have waited for, wrote to files and pipes.
