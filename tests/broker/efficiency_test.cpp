@@ -139,6 +139,15 @@ TEST_CASE_FIXTURE(Simulation, "a large fixed cost makes leases grow") {
   CHECK(efficiency({4'000'000'000}) > 0.85);
 }
 
+TEST_CASE("a lucky lease is not mistaken for a large fixed cost") {
+  // An item takes 15 ms, give or take a third, and a lease costs nothing else.
+  SpeedEstimate speed;
+  speed.record(4, 0.06);
+  speed.record(16, 0.24);
+  speed.record(8, 0.08);
+  CHECK(speed.lease_size(1e9, 0) <= 32);
+}
+
 TEST_CASE_FIXTURE(Simulation, "audits cost under two percent, and reach every device") {
   audited = true;
   SUBCASE("equal devices") {

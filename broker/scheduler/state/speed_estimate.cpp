@@ -19,6 +19,7 @@ constexpr double usual_over_least = 8;
 // Leases grow by at most this factor, since the first few items may happen to be cheap ones.
 constexpr double fastest_growth = 16;
 constexpr double most_items = 0x1p62;
+constexpr double weight_of_the_past = 0.8;
 
 }  // namespace
 
@@ -46,7 +47,11 @@ void SpeedEstimate::record(std::uint64_t items, double seconds) {
     quickest_items_ = count;
     quickest_seconds_ = seconds;
   } else if (count >= 2 * quickest_items_) {
-    const double per_item = (seconds - quickest_seconds_) / (count - quickest_items_);
+    // One lucky lease would look like a large overhead, and make the next ones many times too long.
+    // So the cost of an item is averaged over recent leases, in which the larger ones weigh more.
+    extra_items_ = weight_of_the_past * extra_items_ + (count - quickest_items_);
+    extra_seconds_ = weight_of_the_past * extra_seconds_ + (seconds - quickest_seconds_);
+    const double per_item = extra_seconds_ / extra_items_;
     overhead_ = std::max(0.0, quickest_seconds_ - per_item * quickest_items_);
   }
 

@@ -37,6 +37,9 @@ class SpeedEstimate {
   double largest_items_ = 0;
   double quickest_items_ = 0;
   double quickest_seconds_ = 0;
+  /// Decaying sums of how much larger, and how much longer, leases were than the quickest.
+  double extra_items_ = 0;
+  double extra_seconds_ = 0;
   /// Known once two sizes have been timed.
   std::optional<double> overhead_;
 };
