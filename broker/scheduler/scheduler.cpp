@@ -250,10 +250,13 @@ void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
 
 void Scheduler::drop(const PeerId& peer, const std::string& why, Absence absence) {
   const wire::Hello hello = farm_.peers.at(peer).hello;
-  // One heartbeat is added, since the next tick subtracts a whole one however soon it comes.
+  // The next tick subtracts all the time since the last one, also the part before the peer left.
+  // That is usually less than a heartbeat, but more if the broker has just stalled.
+  const Duration since_tick = std::min<Duration>(farm_.now - last_tick_, timeouts_.timeout / 2);
+  const Duration margin = std::max<Duration>(since_tick, timeouts_.heartbeat);
   const auto grace = [&](Duration if_silent, Duration if_closed) {
     if (absence == Absence::for_good) return Duration();
-    return (absence == Absence::silent ? if_silent : if_closed) + timeouts_.heartbeat;
+    return (absence == Absence::silent ? if_silent : if_closed) + margin;
   };
   if (hello.role == Role::submit) {
     jobs_.remove_submitter(peer, "its submitter left: " + why,
