@@ -179,7 +179,7 @@ void Broker::keep_rules(const std::vector<wire::TuneRule>& rules) const {
 void Broker::keep_holders(const std::vector<Instance>& instances) const {
   try {
     if (options_.holders.empty()) return;
-    write_file(options_.holders, fmt::format("{}\n", fmt::join(instances, "\n")));
+    write_durable_file(options_.holders, fmt::format("{}\n", fmt::join(instances, "\n")));
   } catch (const std::runtime_error& error) {
     options_.log(fmt::format("commands may run twice if the broker restarts: {}", error.what()));
   }

@@ -43,7 +43,7 @@ struct KeepRules {
 };
 
 /// These are now all the workers that may hold items of recoverable jobs. After a restart the
-/// broker must wait for them, so it stores this list before it takes any later action.
+/// broker must wait for them, so this is the first action of its step.
 struct KeepHolders {
   std::vector<Instance> instances;
 };
@@ -69,6 +69,14 @@ class ActionQueue {
   }
   void publish(std::string event, std::string name, std::string detail = {}) {
     add(action::Publish{{0, std::move(event), std::move(name), std::move(detail)}});
+  }
+
+  /// Storing the list waits for the disk, so only the last one of a step is kept.
+  void keep_holders(std::vector<Instance> instances) {
+    if (actions_.empty() || !std::holds_alternative<action::KeepHolders>(actions_.front())) {
+      actions_.emplace(actions_.begin(), action::KeepHolders{});
+    }
+    std::get<action::KeepHolders>(actions_.front()).instances = std::move(instances);
   }
 
   [[nodiscard]] const action::List& list() const { return actions_; }

@@ -70,7 +70,7 @@ bool LeaseAllocator::load(JobState& job, DeviceState& device) {
   const wire::Hello& hello = farm_.peers.at(worker).hello;
   const bool keeps = job.is_recoverable() && hello.keeps && variant->per_core;
   if (keeps && farm_.holders.try_emplace(hello.instance).second) {
-    actions_.add(action::KeepHolders{farm_.list_holders()});
+    actions_.keep_holders(farm_.list_holders());
   }
   job.assignments.start_loading(device, variant->per_core, farm_.now).keeps_leases = keeps;
   if (farm_.has_latency_channel || job.hints.in_force != Channels{}) {

@@ -151,7 +151,7 @@ void Recovery::worker_leaving(const PeerId& worker, const std::string& why, Dura
 
 void Recovery::give_up_on(Instance instance) {
   farm_.holders.erase(instance);
-  actions_.add(action::KeepHolders{farm_.list_holders()});
+  actions_.keep_holders(farm_.list_holders());
   for (auto& [id, job] : farm_.jobs) {
     job.recovery.awaited_workers.erase(instance);
     const std::uint64_t items = free_reserved(job, instance);

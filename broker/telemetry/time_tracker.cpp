@@ -32,8 +32,7 @@ void TimeTracker::lease_done(const PeerId& worker, const wire::LeaseDone& report
   timeline.finish(report);
   if (lease.redundant) return;
 
-  // The batch was held up by the first holder of its last range, not by a device that duplicated
-  // it.
+  // The first holder of the last range held the batch up, not a device that duplicated it.
   const BatchState& batch = farm_.jobs.at(lease.job).batches.at(lease.batch);
   if (batch.items_left != lease.range.size()) return;
   const LeaseState* first = farm_.leases.holders(lease.job, lease.batch, lease.range.begin).front();

@@ -60,6 +60,15 @@ TEST_CASE_FIXTURE(RunningCommand, "it waits 10 s if the connection has closed") 
   CHECK(take<wire::Lease>("bob"));
 }
 
+TEST_CASE_FIXTURE(RunningCommand, "a stall of the broker just before does not shorten that wait") {
+  now += 1400ms;
+  step(Scheduler::Unreachable{"ada"});
+  advance(9500ms);
+  CHECK_FALSE(take<wire::Lease>("bob"));
+  advance(1s);
+  CHECK(take<wire::Lease>("bob"));
+}
+
 TEST_CASE_FIXTURE(RunningCommand, "it does not wait for a worker that has said goodbye") {
   say("ada", wire::Goodbye{});
   CHECK(take<wire::Lease>("bob"));
@@ -126,6 +135,19 @@ TEST_CASE_FIXTURE(RunningCommand, "a job stays cancelled, though its submitter w
 
   open_once("sue", true);  // as after --resume
   CHECK(scheduler.state().jobs.size() == 1);
+}
+
+TEST_CASE_FIXTURE(Scenario, "the holders are stored once, before any worker loads the job") {
+  for (const char* worker : {"ada", "bob"}) {
+    connect(worker, Role::worker, 0, true);
+    say(worker, wire::AddDevice{"cpu", "", {"cpu"}, 1});
+  }
+  say("sam", wire::OpenJob{.job = 1, .once = true, .key = some_key});
+  say("sam", wire::AddVariant{1, {"cpu"}, {}, true});
+  const action::List actions =
+      scheduler.step(Scheduler::Received{"sam", Role::submit, wire::Submit{1, 1, "", 1, 1}}, now);
+  REQUIRE(actions.size() == 3);  // and a LoadJob for each
+  CHECK(std::get<action::KeepHolders>(actions.front()).instances.size() == 2);
 }
 
 }  // namespace
