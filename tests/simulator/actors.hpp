@@ -97,6 +97,8 @@ class Submitter : public Peer {
   Submitter(World& world, AllWork& work, const std::string& name);
 
   void cancel();
+  /// Gives up one of its open batches, unless its items run once.
+  void cancel_batch();
   /// It is killed. If its job has a key, another process resumes it from what this one has counted.
   void restart(double seconds_down);
   [[nodiscard]] bool has_ended() const {
@@ -106,6 +108,7 @@ class Submitter : public Peer {
   std::uint64_t results = 0;
   std::uint64_t repeats = 0;
   std::uint64_t restarts = 0;
+  std::uint64_t batches_cancelled = 0;
   bool is_complete = false;
   bool found_poison = false;
   Times device_time;
@@ -122,6 +125,7 @@ class Submitter : public Peer {
   void start_session() override;
   void handle(const wire::Message& message) override;
   void submit_next();
+  void end_batch(wire::BatchId number);
   void count(const wire::Result& result);
   void check_account(const wire::TimeSpent& spent);
   void check_blame(const wire::ItemFailed& failure);
@@ -138,6 +142,8 @@ class Submitter : public Peer {
   using Lives = std::pair<std::uint64_t, std::uint64_t>;
   std::optional<Lives> cancelled_in_;
   std::map<wire::BatchId, Batch> open_;
+  /// The bad items of all its batches, since one may be found just as its batch is cancelled.
+  std::set<std::pair<wire::BatchId, std::uint64_t>> poisons_;
   wire::BatchId last_batch_ = 0;
   /// Of the devices that are in the farm, in this session.
   std::map<DeviceName, double> accounted_until_;

@@ -73,7 +73,7 @@ class History {
 
   void make_trouble() {
     const double seconds = world_.spread(0.3, 15);
-    const auto kind = world_.below(50);
+    const auto kind = world_.below(56);
     if (kind < 8 || hosts_.empty()) return add_host();
     if (kind < 13) return add_submitter();
     if (kind < 15) return world_.restart_broker(seconds / 3);
@@ -82,6 +82,7 @@ class History {
       Submitter& submitter = any_of(submitters);
       return world_.chance(0.5) ? submitter.kill() : submitter.cancel();
     }
+    if (kind >= 50) return submitters.back().cancel_batch();
     if (kind >= 48) return world_.freeze_broker(seconds / 2);
     if (kind >= 45) return any_of(submitters).restart(seconds);
     if (kind >= 43) return any_of(submitters).cut_off(seconds);
@@ -117,6 +118,7 @@ TEST_CASE("in random histories each item counts once, and every job ends") {
     }
     for (const Submitter& submitter : history.submitters) {
       totals["submitters resumed"] += submitter.restarts;
+      totals["batches cancelled"] += submitter.batches_cancelled;
       ++totals["jobs"];
       totals["complete jobs"] += submitter.is_complete ? 1 : 0;
       totals["bad items found"] += submitter.found_poison ? 1 : 0;

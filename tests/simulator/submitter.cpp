@@ -41,6 +41,7 @@ void Submitter::submit_next() {
     for (std::uint64_t item = 0; item < items; ++item)
       batch.inputs.push_back(fmt::format("{},", item));
   }
+  if (work.poison) poisons_.emplace(last_batch_, *work.poison);
   open_[last_batch_] = {items, work, {}, batch};
   book_.add(batch);
   send(batch);
@@ -59,6 +60,17 @@ void Submitter::cancel() {
   after(0, [this] {
     if (!cancelled_in_) cancelled_in_ = {restarts, world_.broker_life()};
     send(wire::Steer{"cancel", name_});
+  });
+}
+
+void Submitter::cancel_batch() {
+  after(0, [this] {
+    if (opening_.once || !book_.is_open(job)) return;
+    const wire::BatchId number = world_.chance(0.5) ? open_.begin()->first : open_.rbegin()->first;
+    book_.close_batch(job, number);
+    send(wire::CloseBatch{job, number});
+    ++batches_cancelled;
+    end_batch(number);
   });
 }
 
@@ -125,8 +137,11 @@ void Submitter::count(const wire::Result& result) {
   if (!opening_.once && !is_aligned) {
     throw Violation("a range is not an aligned power of two");
   }
-  if (batch.counted.size() < batch.items) return;
-  open_.erase(found);
+  if (batch.counted.size() == batch.items) end_batch(result.batch);
+}
+
+void Submitter::end_batch(wire::BatchId number) {
+  open_.erase(number);
   submit_next();
   if (!open_.empty()) return;
   is_complete = true;
@@ -152,8 +167,7 @@ void Submitter::check_account(const wire::TimeSpent& spent) {
 }
 
 void Submitter::check_blame(const wire::ItemFailed& failure) {
-  const auto batch = open_.find(failure.batch);
-  found_poison = batch != open_.end() && batch->second.work.poison == failure.item;
+  found_poison = poisons_.contains({failure.batch, failure.item});
   if (found_poison || failure.cause.starts_with("chance")) return;
   // A bad host has the last word only if no sound one can be asked.
   if (failure.cause.ends_with(beside_a_sound_host)) {
