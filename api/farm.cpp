@@ -20,7 +20,7 @@ std::shared_ptr<FarmAccess> access_for(const FarmOptions& options) {
   access->tell = options.tell ? options.tell : say_on_stderr;
   if (access->token && access->devices.any()) {
     throw InputError(
-        R"(`threads` and `device` are for a private farm; drop them, or set `farm` to "")");
+        R"(`threads`, `device` and `cpu_level` are for a private farm; drop them, or set `farm` to "")");
   }
   if (!options.device.empty() && options.device != "cpu" && options.device != "opencl") {
     throw InputError("`device` must be cpu or opencl, not '{}'", printable(options.device));

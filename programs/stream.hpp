@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-// The messages between a runner and a serving program, as docs/serve.md has them.
+// The messages between a runner and a serving program, as docs/guide/serve.md has them.
 
 namespace dicemill {
 

@@ -114,9 +114,11 @@ target_compile_definitions(test_api PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}"
   COMPILER_FLAGS="${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
 add_dependencies(test_api dicemill)
 
-# Here the example gets the project's warnings, and a compile command for clang-tidy.
+# Here the examples get the project's warnings, and a compile command for clang-tidy.
 add_library(example_median OBJECT ${PROJECT_SOURCE_DIR}/examples/median/median.cpp)
 target_link_libraries(example_median PRIVATE dicemill::dicemill)
+add_library(example_fit OBJECT ${PROJECT_SOURCE_DIR}/examples/fit/fit.cpp)
+target_link_libraries(example_fit PRIVATE dicemill::dicemill)
 add_library(example_primes OBJECT ${PROJECT_SOURCE_DIR}/examples/primes/primes.cpp
   ${PROJECT_SOURCE_DIR}/examples/primes/test_prime.cpp)
 target_link_libraries(example_primes PRIVATE dicemill::dicemill)

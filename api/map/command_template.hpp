@@ -7,7 +7,8 @@
 
 namespace dicemill {
 
-/// A command and its --collect globs, with GNU parallel's placeholders; docs/map.md has the rules.
+/// A command and its --collect globs, with GNU parallel's placeholders; docs/guide/map.md has the
+/// rules.
 class CommandTemplate {
  public:
   using Words = std::vector<std::string>;

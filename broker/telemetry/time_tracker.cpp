@@ -30,7 +30,8 @@ void TimeTracker::lease_done(const PeerId& worker, const wire::LeaseDone& report
   DeviceTimeline& timeline = tracked.devices.at(key).timeline;
   timeline.advance(age_of(tracked));
   timeline.finish(report);
-  if (lease.redundant) return;
+  // Time is booked to the oldest open batch.
+  if (lease.redundant || lease.batch != tracked.batch) return;
 
   // The first holder of the last range held the batch up, not a device that duplicated it.
   const BatchState& batch = farm_.jobs.at(lease.job).batches.at(lease.batch);

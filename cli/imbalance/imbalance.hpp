@@ -6,7 +6,7 @@
 #include "cli/imbalance/ledger.hpp"
 
 // The time lost to load imbalance: in each round, the busiest worker's time minus the mean. See
-// docs/imbalance.md.
+// docs/guide/imbalance.md.
 
 namespace dicemill {
 

@@ -9,8 +9,9 @@
 #include "common/base/os/files.hpp"
 #include "dicemill/run_file.hpp"
 
-// Where a run's device time went; see docs/ledger.md. A device-second is one second of one device,
-// whatever its size: with half of its threads busy, half of that second is spent computing.
+// Where a run's device time went; see docs/reference/ledger.md. A device-second is one second of
+// one device, whatever its size: with half of its threads busy, half of that second is spent
+// computing.
 //
 // Moments are seconds on the run's clock, which starts at 0 and stands still between a stop and a
 // `resume`. Names are users' text, as they gave it.

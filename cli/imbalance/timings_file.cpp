@@ -21,7 +21,7 @@ namespace timings_file {
 
 using Cells = CsvReader::Cells;
 
-// docs/imbalance.md lists these.
+// docs/guide/imbalance.md lists these.
 constexpr std::size_t most_rows = 200'000'000;
 constexpr double largest_number = 1e15;
 

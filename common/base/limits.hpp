@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-/// How large a job may be. docs/job-file.md lists the same numbers for users.
+/// How large a job may be. docs/reference/job-file.md lists the same numbers for users.
 namespace dicemill::limits {
 
 /// Dimensions and inputs together.

@@ -12,8 +12,8 @@
 #include "common/protocol/messages/workers.hpp"
 #include "common/protocol/telemetry.hpp"
 
-// Everything that peers say to each other; docs/protocol.md has the dialogue. A submitter numbers
-// its own jobs; the broker gives workers other numbers, which are unique in the farm.
+// Everything that peers say to each other; docs/internals/protocol.md has the dialogue. A submitter
+// numbers its own jobs; the broker gives workers other numbers, which are unique in the farm.
 
 namespace dicemill::wire {
 

@@ -5,8 +5,9 @@
 #include <string_view>
 #include <vector>
 
-// What the broker publishes; docs/telemetry.md is its manual. Rates are in items per second, and
-// times of day in seconds since 1970 by the broker's clock. All text comes from other people.
+// What the broker publishes; docs/reference/telemetry.md is its manual. Rates are in items per
+// second, and times of day in seconds since 1970 by the broker's clock. All text comes from other
+// people.
 
 namespace dicemill::wire {
 

@@ -1,4 +1,4 @@
-! Serves exp(-sharpness r^2). docs/serve.md says how to build it.
+! Serves exp(-sharpness r^2). docs/guide/serve.md says how to build it.
 program peak
   use, intrinsic :: iso_c_binding
   use dicemill_serve

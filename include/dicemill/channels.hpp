@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-// How a job's messages travel. Hints never change a result. docs/channels.md is the manual.
+// How a job's messages travel. Hints never change a result. docs/guide/channels.md is the manual.
 
 namespace dicemill {
 

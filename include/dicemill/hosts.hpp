@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-// The load of a farm's machines, for programs that are no job of the farm (docs/telemetry.md).
+// The load of a farm's machines, for programs that are no job of the farm
+// (docs/reference/telemetry.md).
 
 namespace dicemill {
 

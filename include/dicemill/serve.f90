@@ -1,4 +1,4 @@
-! serve.h for Fortran. docs/serve.md is the manual.
+! serve.h for Fortran. docs/guide/serve.md is the manual.
 !
 !   cc -c -x c -DDICEMILL_SERVE_FORTRAN serve.h -o serve_c.o
 !   gfortran serve.f90 mine.f90 serve_c.o -o mine

@@ -1,4 +1,4 @@
-/* Makes a program a server of points or of tasks. docs/serve.md is the manual.
+/* Makes a program a server of points or of tasks. docs/guide/serve.md is the manual.
  *
  *   dicemill_points batch = {0};              dicemill_task task = {0};
  *   while (dicemill_next_points(&batch)) {    while (dicemill_next_task(&task)) {

@@ -12,7 +12,7 @@
 #include "dicemill/channels.hpp"
 #include "dicemill/program.hpp"
 
-// Any tasks, as bytes, for a program that serves them. docs/tasks.md is the manual.
+// Any tasks, as bytes, for a program that serves them. docs/guide/tasks.md is the manual.
 
 namespace dicemill {
 

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <string_view>
 
-// What a device can spend a second of a run on; see docs/ledger.md. The protocol and the run file
-// hold these numbers.
+// What a device can spend a second of a run on; see docs/reference/ledger.md. The protocol and the
+// run file hold these numbers.
 
 namespace dicemill {
 

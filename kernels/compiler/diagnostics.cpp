@@ -49,7 +49,7 @@ std::string unknown_function(const Model& model, const std::string& name) {
     return "the job has no tables; add one under [tables]";
   }
   std::string advice =
-      "define it above its first use; docs/models.md lists the functions that exist";
+      "define it above its first use; docs/guide/models.md lists the functions that exist";
   if (name.find("rand") != std::string::npos) advice = "draw with uniform(s) or normal(s)";
   if (name.ends_with("alloc")) advice = "use a local array";
   if (name.ends_with("printf")) advice = "report through an output or a histogram";
@@ -132,7 +132,7 @@ std::string in_users_terms(const Model& model, std::string_view clang_text) {
   if (is("uninitialized")) advice = "; give it a value where it is declared";
   if (is("invalid operands.*'double'")) advice = "; for a power write pow(a, b), and fmod for %";
   if (is("indirection requires pointer")) advice = "; for a power write pow(a, b)";
-  if (is("file not found")) advice = "; docs/models.md lists the headers that models have";
+  if (is("file not found")) advice = "; docs/guide/models.md lists the headers that models have";
   if (is("member reference type '.*' is not a pointer$") || is("member reference base type")) {
     advice = "; check the left of -> or . (uniform, normal, tally and table take s first)";
   }

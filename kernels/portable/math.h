@@ -1,4 +1,5 @@
-// Math functions that give the same bits on every CPU and OpenCL device; see docs/math.md.
+// Math functions that give the same bits on every CPU and OpenCL device; see
+// docs/reference/math.md.
 //
 // They use only operations whose result IEEE 754 fixes, and have no loops or calls, so that a loop
 // over samples can be vectorised after they are inlined.

@@ -87,7 +87,7 @@ void Server::start() {
   }
   if (incoming_.starts_with(points_greeting)) fail("serves points, but is wanted for tasks");
   if (incoming_.starts_with(tasks_greeting)) fail("serves tasks, but is wanted for points");
-  fail("did not start its stream with the greeting; see docs/serve.md");
+  fail("did not start its stream with the greeting; see docs/guide/serve.md");
 }
 
 void Server::stop() {
@@ -122,8 +122,9 @@ bool Server::exchange(TimeLimit& limit) {
 }
 
 void Server::fail_for_silence(TimeLimit& limit) {
-  const char* before = time_to_start_ ? "before it had answered"
-                                      : "before it spoke the stream that docs/serve.md describes";
+  const char* before = time_to_start_
+                           ? "before it had answered"
+                           : "before it spoke the stream that docs/guide/serve.md describes";
   if (!limit.next_wait()) {
     fail(fmt::format("reached its time limit of {:g} s {}", limit.seconds(), before),
          ServerError::When::out_of_time);

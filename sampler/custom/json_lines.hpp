@@ -8,7 +8,8 @@
 
 #include "dicemill/boxes.hpp"
 
-// The lines that pass between a run and its sampler program, as docs/samplers.md describes them.
+// The lines that pass between a run and its sampler program, as docs/guide/samplers.md describes
+// them.
 
 namespace dicemill {
 

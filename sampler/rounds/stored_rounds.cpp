@@ -7,7 +7,8 @@
 namespace dicemill {
 
 StoredRounds::StoredRounds(const Model& model, AuditedRounds& below, const Backend& backend,
-                           RunFile* file, std::size_t point, const Epoch& epoch)
+                           RunFile* file, std::size_t point, const Epoch& epoch,
+                           std::size_t side_by_side)
     : shape_(Layout(model).shape),
       below_(below),
       programs_(backend.programs),
@@ -15,7 +16,8 @@ StoredRounds::StoredRounds(const Model& model, AuditedRounds& below, const Backe
       key_{point, epoch.first_round},
       first_round_(epoch.first_round),
       workers_(epoch.earlier.workers),
-      earlier_seconds_(epoch.earlier.seconds) {
+      earlier_seconds_(epoch.earlier.seconds),
+      share_of_time_(1 / static_cast<double>(side_by_side)) {
   load_next();
   if (programs_ == nullptr) return;
   programs_->begin_point(file_ != nullptr ? file_->load_comparisons(point) : "");
@@ -40,7 +42,7 @@ std::optional<std::uint64_t> StoredRounds::stored_budget() const {
 }
 
 double StoredRounds::seconds() const {
-  return earlier_seconds_ + in_seconds(Clock::now() - start_);
+  return earlier_seconds_ + share_of_time_ * in_seconds(Clock::now() - start_);
 }
 
 RoundResult StoredRounds::evaluate(const Round& round, std::uint64_t budget, const Poll& poll) {

@@ -20,7 +20,7 @@ class StoredRounds {
  public:
   /// The model, the layer below and the file, which may be null, must outlive this.
   StoredRounds(const Model& model, AuditedRounds& below, const Backend& backend, RunFile* file,
-               std::size_t point, const Epoch& epoch);
+               std::size_t point, const Epoch& epoch, std::size_t side_by_side);
 
   /// Throws a ReplayMismatch if the file's next round is another.
   void check_request(const Round& round) const;
@@ -66,6 +66,7 @@ class StoredRounds {
   Shares replayers_;
   TimePoint start_ = Clock::now();
   double earlier_seconds_;
+  double share_of_time_;
 };
 
 }  // namespace dicemill

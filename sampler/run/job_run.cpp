@@ -94,10 +94,11 @@ class JobRun {
         {.run =
              [&](std::size_t point, RoundSource& rounds, const std::function<bool()>& is_wanted) {
                Job job = pattern;
+               PointPlan plan = plan_for(point, warnings.at(point));
+               plan.side_by_side = points_at_once(points.size());
                set_parameters(job.model, values_at(job.sweep, point));
                return run_point(job, context_.sampler, {rounds, context_.backend.compiled},
-                                {[&](const Progress&) { return is_wanted(); }, hooks_.start},
-                                plan_for(point, warnings.at(point)));
+                                {[&](const Progress&) { return is_wanted(); }, hooks_.start}, plan);
              },
          .finished =
              [this](std::size_t point, Result result) {

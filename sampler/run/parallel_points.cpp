@@ -25,9 +25,7 @@ class PointThreads {
   ~PointThreads() { stop(); }
 
   void run() {
-    // Enough that some have a round on the farm while all of this machine's cores think.
-    const std::size_t count =
-        std::min<std::size_t>(std::min(6 + 2 * available_cores(), 64U), points_.size());
+    const std::size_t count = points_at_once(points_.size());
     for (const SignalBlock block; threads_.size() < count;) {
       threads_.emplace_back(
           [this, &mailbox = mailboxes_.emplace_back(*this)] { run_points(mailbox); });
@@ -144,6 +142,11 @@ class PointThreads {
 };
 
 }  // namespace
+
+// Enough that some have a round on the farm while all of this machine's cores think.
+std::size_t points_at_once(std::size_t points) {
+  return std::min<std::size_t>(std::min(6 + 2 * available_cores(), 64U), points);
+}
 
 void run_side_by_side(FarmRounds& farm, const std::vector<std::size_t>& points,
                       const ParallelPoints& how) {

@@ -21,6 +21,9 @@ struct ParallelPoints {
   std::function<bool()> goes_on;
 };
 
+/// How many of so many points are under way at a time.
+std::size_t points_at_once(std::size_t points);
+
 /// Keeps several of these points under way, since one small point leaves a farm idle while its
 /// sampler thinks. If one throws, all stop, and the exception is dropped: the caller runs that
 /// point again by itself, where the audits can tell the model's fault from a device's. What the

@@ -43,7 +43,7 @@ class Run final : public Session {
         plan_(plan),
         epoch_(epoch),
         audited_(job.model, backend),
-        rounds_(job.model, audited_, backend, plan.run_file, plan.index, epoch),
+        rounds_(job.model, audited_, backend, plan.run_file, plan.index, epoch, plan.side_by_side),
         next_address_(epoch.first_address),
         method_(job.method),
         result_{.method = job.method, .seed = job.seed, .samples = epoch.earlier.samples} {}

@@ -37,6 +37,8 @@ struct PointPlan {
   bool is_built_in = false;
   /// In seconds from the hooks' start. Its share of the time ends a point that has an estimate.
   std::optional<double> share_ends;
+  /// How many points run at once. Each counts its share of the time, so that theirs add up.
+  std::size_t side_by_side = 1;
   /// For its result, besides the run's own.
   std::vector<std::string> warnings = {};
 };

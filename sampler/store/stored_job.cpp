@@ -16,7 +16,7 @@ namespace {
 constexpr int application_id = 0x44696365;
 constexpr int format_version = 2;
 
-// docs/run-file.md describes these. A new file is made as format 1, and then migrated.
+// docs/reference/run-file.md describes these. A new file is made as format 1, and then migrated.
 constexpr const char* schema = R"(
 CREATE TABLE job (name TEXT, created TEXT, json TEXT, hash TEXT);
 CREATE TABLE sources (role TEXT, path TEXT, text TEXT, hash TEXT);

@@ -59,10 +59,11 @@ TEST_CASE("the examples build against the installed package, and find a prime an
   const std::string prefix = folder.path() / "prefix";
   const std::string build = folder.path() / "build";
   output_of({CMAKE_PROGRAM, "--install", BUILD_DIR, "--prefix", prefix});
-  // One project for both, so that CMake looks at the compiler once.
+  // One project for all, so that CMake looks at the compiler once.
   write_file(folder.path() / "CMakeLists.txt", R"(
     cmake_minimum_required(VERSION 3.25)
     project(examples LANGUAGES CXX)
+    add_subdirectory(${EXAMPLES}/fit fit)
     add_subdirectory(${EXAMPLES}/median median)
     add_subdirectory(${EXAMPLES}/primes primes)
   )");
@@ -71,6 +72,8 @@ TEST_CASE("the examples build against the installed package, and find a prime an
              std::string("-DCMAKE_CXX_COMPILER=") + COMPILER,
              std::string("-DCMAKE_CXX_FLAGS=") + COMPILER_FLAGS});
   output_of({CMAKE_PROGRAM, "--build", build});
+
+  CHECK(output_of({build + "/fit/fit"}) == "rate = 3.058\n");
 
   const std::uint64_t prime = std::stoull(output_of({build + "/primes/primes"}));
   CHECK(prime > 1'000'000'000'000);

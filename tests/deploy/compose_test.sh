@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the images, and uses the farm of docker/ as docs/docker.md says, on a real engine.
+# Builds the images, and uses the farm of docker/ as docs/guide/docker.md says, on a real engine.
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 source tests/deploy/common.sh
@@ -30,7 +30,7 @@ containers() {
 remove_clients() { containers client | xargs docker rm --force; }
 inspects_as() { [[ $(docker inspect --format "$1" "$2") == "$3" ]]; }
 
-# The command of docs/docker.md, for a user who is not root.
+# The command of docs/guide/docker.md, for a user who is not root.
 user=$((EUID == 0 ? 4321 : EUID))
 submit() { (cd "$scratch/work" && SUDO_UID=$user "$root/docker/dicemill" "$@"); }
 

@@ -73,7 +73,7 @@ printed_near escaped 0.1353352832
 step "the tutorial"
 mkdir "$scratch/empty"
 cd "$scratch/empty"
-follow docs/tutorial.md
+follow docs/guide/tutorial.md
 printed_near through 0.1484955068
 [[ $(grep '^through ' "$scratch/printed" | tail -n 2 | uniq | wc -l) == 1 ]] ||
   fail "the farm's digits are not those of the resumed run"

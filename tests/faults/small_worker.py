@@ -1,4 +1,4 @@
-"""A worker that knows only docs/protocol.md: small_worker.py TOKEN.
+"""A worker that knows only docs/internals/protocol.md: small_worker.py TOKEN.
 
 Its device has the tag `python`. For each item it takes the byte at that place in the job's file
 `data`, and a range's result is the batch's payload followed by those bytes.

@@ -57,7 +57,7 @@ TEST_CASE("a syntax error names the user's file and line") {
   check_refused("double a = 1", "expected ';'");
   check_refused("tally(s, dose, 1 +, 0, 1);", "expected expression");
   check_refused("struct { int a; } v; s->out.value = v;", "incompatible type");
-  check_refused("#include <gsl/gsl_sf.h>", "docs/models.md");
+  check_refused("#include <gsl/gsl_sf.h>", "docs/guide/models.md");
   check_message(TestModel("void model(Sample *s) {\n  s->out.value = 1;\n").verdict(),
                 "model.c:2: ", "expected '}'");
   check_message(TestModel("").verdict(), "model.c: ", "no function void model");

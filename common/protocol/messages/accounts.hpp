@@ -6,7 +6,7 @@
 
 #include "common/protocol/messages/basics.hpp"
 
-// What the broker tells the submitter of an `accounted` job; see docs/ledger.md.
+// What the broker tells the submitter of an `accounted` job; see docs/reference/ledger.md.
 
 namespace dicemill::wire {
 
