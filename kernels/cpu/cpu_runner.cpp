@@ -1,5 +1,6 @@
 #include "kernels/cpu/cpu_runner.hpp"
 
+#include <malloc.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
@@ -136,6 +137,10 @@ class CpuRunner final : public Runner {
 
 std::unique_ptr<Runner> load_cpu_runner(const Shape& shape, const fs::path& code,
                                         const fs::path& data, unsigned threads) {
+  // Or each round would map its megabytes anew, which takes a tenth of a small job's time. Only
+  // executors come here, so no user's process is changed.
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   return std::make_unique<CpuRunner>(shape, code, data, threads);
 }
 

@@ -1,6 +1,5 @@
 #include "kernels/cpu/local_service.hpp"
 
-#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -53,9 +52,6 @@ void serve_locally(int socket) {
   };
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
-  // Or each round would map its megabytes anew, which takes a tenth of a small job.
-  mallopt(M_MMAP_THRESHOLD, 4 << 20);
-  mallopt(M_TRIM_THRESHOLD, 16 << 20);
   const auto threads = static_cast<unsigned>(std::stoul(next()));
   VariantFiles files;
   for (const char* name : {"shape", "code", "data"}) files[name] = next();
