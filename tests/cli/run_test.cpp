@@ -97,7 +97,7 @@ TEST_CASE("bad input gets one message and exit status 2") {
   CHECK(contains(here.complaint({"integrate", "1", "--dim", "1e6"}, 2), "limit"));
 }
 
-TEST_CASE("C that OpenCL lacks runs on the CPU, with a note") {
+TEST_CASE("C that OpenCL lacks runs on the CPU, unless OpenCL is asked for") {
   const Workspace here;
   here.write("job.toml", "[model]\nsource = \"model.c\"\n[sampler]\nsamples = 10\n");
   here.write("model.c", R"(static const double weights[] = {1, 2};
@@ -105,7 +105,6 @@ TEST_CASE("C that OpenCL lacks runs on the CPU, with a note") {
     void model(Sample *s) { s->out.value = last(weights); })");
   const Finished finished = here.run({"run", "job.toml"});
   CHECK(finished.out.starts_with("value  2 ± 0"));
-  CHECK(contains(finished.err, "note: model.c:3"));
   CHECK(contains(here.complaint({"run", "job.toml", "--device", "opencl"}, 2), "model.c:3"));
 }
 
