@@ -1,5 +1,7 @@
 #include "dicemill/farm.hpp"
 
+#include <unistd.h>
+
 #include <iostream>
 
 #include "api/farm_options.hpp"
@@ -29,23 +31,42 @@ std::shared_ptr<FarmAccess> access_for(const FarmOptions& options) {
 }
 
 Farm::Farm(const FarmOptions& options)
-    : access_(access_for(options)), runner_(std::make_unique<JobRunner>(*access_)) {}
+    : process_(getpid()),
+      access_(access_for(options)),
+      runner_(std::make_unique<JobRunner>(*access_)) {}
 
-Farm::~Farm() = default;
+Farm::~Farm() {
+  if (getpid() == process_) return;
+  // The helpers are the parent's, and the threads that would be joined do not exist here.
+  static auto& inherited = *new std::vector<std::shared_ptr<void>>();
+  inherited.insert(inherited.end(), {std::move(runner_), std::move(access_)});
+}
+
+// It would take the answers that are meant for its parent.
+void Farm::refuse_forked_process() const {
+  if (getpid() != process_)
+    throw Error("a Farm cannot be used after a fork; make a new one in the child");
+}
 
 JobResult Farm::run(Job job, const RunControl& control) {
+  refuse_forked_process();
   return runner_->run(checked_job(std::move(job)), control);
 }
 
 JobResult Farm::resume(const fs::path& run_file, const Goal& changes, const RunControl& control) {
+  refuse_forked_process();
   if (!control.run_file.empty()) throw InputError("a resumed run keeps its file; drop `run_file`");
   check_goal(changes);
   return runner_->resume(run_file, changes, control);
 }
 
-MapTotals Farm::map(const MapJob& job) { return run_map(*access_, job); }
+MapTotals Farm::map(const MapJob& job) {
+  refuse_forked_process();
+  return run_map(*access_, job);
+}
 
 TaskFarm Farm::tasks(const TaskProgram& program, const TaskOptions& options) {
+  refuse_forked_process();
   if (options.farm || options.threads != 0 || !options.device.empty() || options.tell) {
     throw InputError(
         "tasks take `farm`, `threads`, `device` and `tell` from their Farm; drop them");

@@ -207,11 +207,14 @@ class TaskFarm::Job {
   }
 
   void handle(const ItemFailed& failed) {
-    const TaskName name = parts_.at(failed.batch).names.at(failed.item);
-    ready_.push_back({name.batch, name.index, "",
-                      fmt::format("on {} ({}): {}", failed.worker, failed.device, failed.cause),
-                      failed.worker});
-    mark_done(failed.batch, {failed.item, failed.item + 1});
+    // Its batch may have been cancelled meanwhile.
+    if (const auto part = parts_.find(failed.batch); part != parts_.end()) {
+      const TaskName name = part->second.names.at(failed.item);
+      ready_.push_back({name.batch, name.index, "",
+                        fmt::format("on {} ({}): {}", failed.worker, failed.device, failed.cause),
+                        failed.worker});
+      mark_done(failed.batch, {failed.item, failed.item + 1});
+    }
     // The farm has ended the job, so the other tasks go on in a new one.
     open();
     for (auto& [id, part] : std::exchange(parts_, {})) send(std::move(part));

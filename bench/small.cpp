@@ -25,7 +25,7 @@ struct SmallIntegral {
   double (*exact)(double a) = nullptr;
 
   [[nodiscard]] Job job() const {
-    Job made = integral(expression, std::vector<Bounds>(dimensions), {{"a", 1}});
+    Job made = integral_job(expression, std::vector<Bounds>(dimensions), {{"a", 1}});
     made.goal.rel_error = small_rel_error;
     return made;
   }

@@ -117,6 +117,7 @@ void report(const std::exception& error, bool as_json) {
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only if memory runs out
   using namespace dicemill;
+  std::signal(SIGCHLD, SIG_DFL);  // if it were ignored, children would end with no status
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file sizes is reported like a full disk
   std::optional<Flags> flags;

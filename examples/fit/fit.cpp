@@ -9,7 +9,7 @@ int main() {
   try {
     // One Farm serves every step, so the model is compiled and loaded only once.
     dicemill::Farm farm;
-    dicemill::Job job = dicemill::integral("exp(-rate * x[0] * x[0])", {{0, 1}}, {{"rate", 1}});
+    dicemill::Job job = dicemill::integral_job("exp(-rate * x[0] * x[0])", {{0, 1}}, {{"rate", 1}});
     job.goal.rel_error = 1e-6;
 
     const auto integral_at = [&](double rate) {

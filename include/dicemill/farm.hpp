@@ -33,8 +33,8 @@ class JobRunner;
 /// A session with a farm, or with this machine. It keeps the models of its latest jobs compiled and
 /// loaded, so a job that differs from one of those in its parameters, seed or goal starts at once.
 ///
-/// Any number of threads may call it at the same time. Errors are std::runtime_errors whose
-/// messages are for the user.
+/// Any number of threads may call it at the same time, but no process forked from this one. Errors
+/// are std::runtime_errors whose messages are for the user.
 class Farm {
  public:
   explicit Farm(const FarmOptions& options = {});
@@ -57,6 +57,9 @@ class Farm {
   TaskFarm tasks(const TaskProgram& program, const TaskOptions& options = {});
 
  private:
+  void refuse_forked_process() const;
+
+  int process_;
   std::shared_ptr<FarmAccess> access_;
   std::unique_ptr<JobRunner> runner_;
 };

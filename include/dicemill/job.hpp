@@ -64,6 +64,8 @@ struct Job {
   Channels channels;
   /// In a run that is kept: the hash of each file that its programs ship.
   std::map<std::string, std::string> program_files;
+  /// Where a relative `model.source` starts. Empty: the current folder when the job is run.
+  std::filesystem::path working_folder = {};
 };
 
 /// Changes to a job, as they are typed on the command line. These beat `set`, which beats the file.
@@ -83,8 +85,8 @@ struct JobOverrides {
 Job read_job_file(const std::filesystem::path& path, const JobOverrides& overrides = {});
 
 /// The job of integrating a C expression in x[0], x[1], ... and in these parameters.
-Job integral(std::string expression, std::vector<Bounds> bounds,
-             std::vector<Parameter> parameters = {});
+Job integral_job(std::string expression, std::vector<Bounds> bounds,
+                 std::vector<Parameter> parameters = {});
 
 /// The same from the command line's text. `dimensions` is that of --dim, and `bounds` that of
 /// --bounds, such as "0:1,-inf:inf". With --dim, a single pair of bounds serves every dimension.

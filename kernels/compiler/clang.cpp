@@ -82,6 +82,11 @@ std::optional<std::string> Clang::finish() {
   if (exit.succeeded()) return std::nullopt;
   const std::string messages = messages_.text();
   // That says nothing about the model, so no cache may remember it.
+  if (exit.status == Exit::unknown) {
+    throw Error(
+        "clang ended with {}; leave SIGCHLD at its default, and wait only for your own children",
+        exit.describe());
+  }
   if (exit.signal == SIGKILL || exit.signal == SIGTERM) {
     throw Error("clang ended with {}, perhaps for lack of memory; try again", exit.describe());
   }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <mutex>
 #include <thread>
 
 #include "common/base/clock.hpp"
@@ -97,6 +98,10 @@ fs::path unpack_portable_files() {
 
 const fs::path& portable_folder() {
   static const fs::path folder = unpack_portable_files();
+  // A user may delete the cache between two jobs of one process.
+  static std::mutex unpacking;
+  const std::lock_guard lock(unpacking);
+  if (!fs::exists(folder)) unpack_portable_files();
   return folder;
 }
 

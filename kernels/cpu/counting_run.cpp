@@ -44,7 +44,8 @@ bool finishes_in_child(const Work& work) {
   block.reset();
   if (child < 0) throw_errno("start a process to count the model's operations");
   int status = 0;
-  TEMP_FAILURE_RETRY(waitpid(child, &status, 0));
+  if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+    throw_errno("wait for a child (is SIGCHLD ignored?)");
   return status == 0;
 }
 

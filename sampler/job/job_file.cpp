@@ -114,6 +114,7 @@ Job read_job_file(const fs::path& path, const JobOverrides& overrides) {
   apply_overrides(settings, overrides, NewNames::refused);
   Job job = read_job(settings, path.stem().string(), path.parent_path());
   job.text = std::move(text);
+  job.working_folder = fs::current_path();
   return job;
 }
 
@@ -127,8 +128,8 @@ Job expression_job(std::string_view expression, const std::optional<std::string>
   return read_job(settings, "integral", {});
 }
 
-Job integral(std::string expression, std::vector<Bounds> bounds,
-             std::vector<Parameter> parameters) {
+Job integral_job(std::string expression, std::vector<Bounds> bounds,
+                 std::vector<Parameter> parameters) {
   return {.name = "integral",
           .model = {.expression = std::move(expression),
                     .bounds = std::move(bounds),
@@ -163,13 +164,19 @@ void set_parameter(Job& job, std::string_view name, double value) {
 Job checked_job(Job job) {
   if (job.name.empty()) job.name = "job";
   if (job.folder.empty()) job.folder = fs::current_path();
+  if (job.name.find('/') != std::string::npos)
+    throw InputError("the job's name {} must fit in a file's name; drop the /",
+                     in_quotes(job.name));
   Model& model = job.model;
+  if (!model.source.empty() && job.working_folder != fs::current_path())
+    model.source = job.working_folder / model.source;
   if (model.expression_origin.empty() && !model.expression.empty())
     model.expression_origin = "the expression";
   for (Derived& derived : job.derived) {
     if (derived.origin.empty()) derived.origin = "derived." + printable(derived.name);
   }
-  const Job read = read_job(parse_toml(text_without_tables(job), ""), job.name, job.folder);
+  const fs::path source = model.source.empty() ? fs::path() : fs::absolute(model.source);
+  const Job read = read_job(parse_toml(text_to_check(job, source), ""), job.name, job.folder);
   job.method = read.method;
   model.parameters = read.model.parameters;
   model.programs = read.model.programs;

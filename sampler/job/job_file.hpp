@@ -11,8 +11,8 @@ namespace dicemill {
 Job checked_job(Job job);
 void check_goal(const Goal& goal);
 
-/// The parts of `job_file_text`: the keys of a goal, and all but the tables.
+/// The parts of `job_file_text`: the keys of a goal, and all but the name and the tables.
 std::string goal_text(const Goal& goal);
-std::string text_without_tables(const Job& job);
+std::string text_to_check(const Job& job, const std::filesystem::path& source);
 
 }  // namespace dicemill

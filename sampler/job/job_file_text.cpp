@@ -101,12 +101,10 @@ std::string named_lines(const std::vector<Item>& items, const Value& value_of) {
   return lines;
 }
 
-std::string model_text(const Model& model, const fs::path& folder) {
+std::string model_text(const Model& model, const fs::path& source) {
   const Model usual;
   std::string lines = line_unless("expression", model.expression);
-  if (!model.source.empty()) {
-    lines += toml_line("source", fs::absolute(model.source).lexically_proximate(folder).string());
-  }
+  lines += line_unless("source", source.string());
   const bool is_unit_cube = model.bounds == std::vector<Bounds>(model.bounds.size());
   lines += is_unit_cube ? line_unless<std::uint64_t>("dimensions", model.bounds.size())
                         : toml_line("bounds", model.bounds);
@@ -143,10 +141,10 @@ std::string goal_text(const Goal& goal) {
          toml_line("time_limit", goal.time_limit_seconds);
 }
 
-std::string text_without_tables(const Job& job) {
+std::string text_to_check(const Job& job, const fs::path& source) {
   // These two are what a run calls a sampler of the user's own.
   const bool names_method = job.method != "command" && job.method != "custom";
-  return toml_line("name", job.name) + model_text(job.model, job.folder) +
+  return model_text(job.model, source) +
          toml_table("derived", named_lines(job.derived, &Derived::expression)) +
          toml_table("sweep", named_lines(job.sweep, &SweptParameter::values)) +
          toml_table("sampler",
@@ -160,7 +158,11 @@ std::string text_without_tables(const Job& job) {
 
 std::string job_file_text(const Job& job) {
   const auto file_of = [](const Table& table) { return table.name + ".csv"; };
-  return text_without_tables(job) + toml_table("tables", named_lines(job.model.tables, file_of));
+  fs::path source = job.model.source;
+  if (!source.empty())
+    source = fs::absolute(job.working_folder / source).lexically_proximate(job.folder);
+  return toml_line("name", job.name) + text_to_check(job, source) +
+         toml_table("tables", named_lines(job.model.tables, file_of));
 }
 
 }  // namespace dicemill

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 #include <fcntl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
+#include <sys/wait.h>
 
 #include <cmath>
 #include <csignal>
@@ -14,7 +14,7 @@
 namespace dicemill {
 namespace {
 
-Job decay() { return integral("exp(-rate * x[0])", {{0, 1}}, {{"rate", 1}}); }
+Job decay() { return integral_job("exp(-rate * x[0])", {{0, 1}}, {{"rate", 1}}); }
 
 double mean_of(const JobResult& result, std::size_t point = 0) {
   return result.points.at(point).outputs.at(0).mean;
@@ -183,7 +183,7 @@ TEST_CASE("a sweep's points give the same bits side by side, also across an inte
 }
 
 TEST_CASE("a point that fails beside others ends the sweep with its own cause") {
-  Job job = integral("k == 12 ? NAN : x[0]", {{0, 1}}, {{"k", 0}});
+  Job job = integral_job("k == 12 ? NAN : x[0]", {{0, 1}}, {{"k", 0}});
   job.sweep = {{"k", {}}};
   for (int k = 0; k < 20; ++k) job.sweep[0].values.push_back(k);
   CHECK_THROWS_WITH(Farm(on_this_machine()).run(job), doctest::Contains("NaN"));
@@ -211,6 +211,59 @@ TEST_CASE("a session leaves its process as it found it") {
     CHECK(map_to(unread.get()).end == MapTotals::End::output_closed);
   }
   CHECK(process_state() == before);
+}
+
+TEST_CASE("a job file keeps its own model after a change of folder, and behind a link") {
+  const TemporaryDirectory folder;
+  const fs::path before = fs::current_path();
+  fs::current_path(folder.path());
+  for (const std::string name : {"1", "2"}) {
+    fs::create_directory(name);
+    write_file(name + "/m.c", "void model(Sample *s) { s->out.value = " + name + "; }");
+  }
+  const auto job_with = [](const fs::path& source) {
+    return fmt::format("[model]\nsource = '{}'\n[sampler]\nsamples = 10", source.string());
+  };
+  write_file("1/job.toml", job_with("m.c"));
+  write_file("1/far.toml", job_with(folder.path() / "2/m.c"));
+  fs::create_directories("deep/er");
+  fs::create_directory_symlink(folder.path() / "1", "deep/er/link");
+  Farm farm(on_this_machine());
+  CHECK(mean_of(farm.run(read_job_file("deep/er/link/far.toml"))) == 2);
+  fs::current_path("1");
+  const Job job = read_job_file("job.toml");
+  fs::current_path("../2");
+  CHECK(mean_of(farm.run(job)) == 1);
+  fs::current_path(before);
+}
+
+TEST_CASE("a compile whose status is lost is an error, and is not remembered") {
+  const Job job = integral_job(fmt::format("(2^3) * x[0] + {}", getpid()), {{0, 1}});
+  Farm farm(on_this_machine());
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  CHECK_THROWS_WITH(farm.run(job), doctest::Contains("SIGCHLD"));
+  std::signal(SIGCHLD, before);
+  CHECK_THROWS_WITH(farm.run(job), doctest::Contains("2^3"));
+}
+
+TEST_CASE("a forked process is refused its parent's session, and leaves it whole") {
+  std::optional<Farm> farm(std::in_place, on_this_machine());
+  Farm& session = farm.value();
+  const double before = mean_of(session.run(decay()));
+  const pid_t child = fork();
+  if (child == 0) {
+    try {
+      session.run(decay());
+    } catch (const std::runtime_error&) {
+      farm.reset();
+      _exit(0);
+    }
+    _exit(1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  CHECK(status == 0);
+  CHECK(mean_of(session.run(decay())) == before);
 }
 
 }  // namespace

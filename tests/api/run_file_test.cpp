@@ -60,7 +60,7 @@ TEST_CASE("a run file gives back the job and the result, and the rounds that led
 TEST_CASE("a reader that stays open follows a run, and does not hold it up") {
   const TemporaryDirectory folder;
   const fs::path file = folder.path() / "a.run";
-  Job job = integral("x[0]", {{0, 1}});
+  Job job = integral_job("x[0]", {{0, 1}});
   job.method = "plain";
   job.goal.time_limit_seconds = 600;
   std::optional<RunReader> run;

@@ -103,6 +103,20 @@ TEST_CASE("batches that travel together keep their names, and fail or are cancel
   CHECK(results.at({3, 2}).bytes == "five");
 }
 
+TEST_CASE("a task that is cancelled after it has failed harms no other") {
+  const TestBroker broker;
+  const TestWorker worker(broker, "ada");
+  TaskFarm farm(obedient,
+                {.retries = 0, .farm = broker.token("submit"), .tell = [](const std::string&) {}});
+  farm.submit({"good"});
+  CHECK(farm.next().value().bytes == "good");
+  const auto unwanted = farm.submit({"fail"});
+  REQUIRE(eventually([&] { return broker.status().find(R"("jobs":[])") != std::string::npos; }));
+  farm.cancel(unwanted);
+  farm.submit({"later"});
+  CHECK(farm.next().value().bytes == "later");
+}
+
 TEST_CASE("a task has a time limit, and needs that a private farm lacks are an error") {
   const TaskOptions options{
       .retries = 0, .timeout_seconds = 0.05, .farm = "", .threads = 1, .device = "cpu"};

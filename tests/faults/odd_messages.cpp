@@ -94,7 +94,7 @@ wire::Message OddMessages::from(Role role) {
   if (role == Role::submit) {
     return one_of<wire::OpenJob, wire::AddVariant, wire::Submit, wire::AddVariant, wire::Submit,
                   wire::ResultsTaken, wire::CloseJob, wire::Distrust, wire::Steer,
-                  wire::JobProgress, wire::HaltJob>();
+                  wire::JobProgress, wire::HaltJob, wire::CloseBatch>();
   }
   return one_of<wire::AddDevice, wire::JobLoaded, wire::LeaseDone, wire::JobLoaded, wire::LeaseDone,
                 wire::LeaseReturned, wire::LeaseCrashed, wire::JobRefused, wire::Availability,

@@ -127,11 +127,15 @@ void write_file(const fs::path& path, std::string_view bytes) {
 }
 
 void write_durable_file(const fs::path& path, std::string_view bytes) {
-  remove_leftovers(fs::absolute(path).parent_path());
+  const fs::path folder = fs::absolute(path).parent_path();
+  remove_leftovers(folder);
   AtomicFile draft(path);
   draft.write(bytes);
   draft.sync();
   draft.move_into_place();
+  // The new name is part of the folder. Some file systems cannot sync one.
+  const Descriptor names(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  if (names) fsync(names.get());
 }
 
 fs::path cache_directory(std::string_view name) {

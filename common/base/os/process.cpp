@@ -63,6 +63,8 @@ bool place_descriptors(std::vector<int>& descriptors) {
 }  // namespace
 
 std::string Exit::describe() const {
+  if (status == unknown)
+    return "an unknown status, as this process ignores SIGCHLD or waits for any child";
   if (signal != 0) return fmt::format("signal {} ({})", signal, strsignal(signal));
   return fmt::format("exit status {}", status);
 }
@@ -156,7 +158,9 @@ void Child::signal(int number) const {
 
 void Child::reap(int options) {
   int status = 0;
-  if (exit_ || TEMP_FAILURE_RETRY(waitpid(id_, &status, options)) == 0) return;
+  const auto ended = exit_ ? 0 : TEMP_FAILURE_RETRY(waitpid(id_, &status, options));
+  if (ended < 0) exit_ = Exit{.status = Exit::unknown};
+  if (ended <= 0) return;
   exit_ =
       WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.status = WEXITSTATUS(status)};
 }

@@ -33,6 +33,9 @@ struct Exit {
   int status = 0;
   int signal = 0;
 
+  /// The status of one that the kernel, or a handler of this process, has waited for in our place.
+  static constexpr int unknown = -1;
+
   [[nodiscard]] bool succeeded() const { return status == 0 && signal == 0; }
   /// "exit status 3", or "signal 11 (Segmentation fault)".
   [[nodiscard]] std::string describe() const;
