@@ -1,4 +1,4 @@
-"""Serves exp(-sharpness r^2), with no help from serve.h. docs/guide/serve.md describes the stream."""
+"""Serves exp(-sharpness r^2) without serve.h. docs/guide/serve.md describes the stream."""
 
 import math
 import struct
