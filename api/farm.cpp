@@ -38,6 +38,7 @@ Farm::Farm(const FarmOptions& options)
 Farm::~Farm() {
   if (getpid() == process_) return;
   // The helpers are the parent's, and the threads that would be joined do not exist here.
+  // NOLINTNEXTLINE(bugprone-unhandled-exception-at-new): a destructor can do nothing about it.
   static auto& inherited = *new std::vector<std::shared_ptr<void>>();
   inherited.insert(inherited.end(), {std::move(runner_), std::move(access_)});
 }

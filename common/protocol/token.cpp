@@ -14,7 +14,7 @@ namespace {
 
 // A token reads dicemill1:ROLE:ADDRESS:KEYS:CHECKSUM.
 constexpr std::string_view family = "dicemill";
-constexpr std::string_view prefix = "dicemill1:";
+constexpr std::string_view token_prefix = "dicemill1:";
 constexpr std::size_t checksum_length = 8;
 constexpr int base64 = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
 using KeyPair = std::array<unsigned char, 2 * sizeof(Key)>;
@@ -148,7 +148,7 @@ std::string format_token(const Token& token) {
             std::copy(token.broker_key.begin(), token.broker_key.end(), keys.begin()));
   std::array<char, sodium_base64_ENCODED_LEN(sizeof keys, base64)> encoded{};
   sodium_bin2base64(encoded.data(), encoded.size(), keys.data(), keys.size(), base64);
-  const std::string body = fmt::format("{}{}:{}:{}:{}", prefix, role_name(token.role),
+  const std::string body = fmt::format("{}{}:{}:{}:{}", token_prefix, role_name(token.role),
                                        token.address.host, token.address.port, encoded.data());
   return body + ':' + checksum(body);
 }
@@ -160,15 +160,15 @@ Token parse_token(std::string_view text) {
     throw InputError(
         "that is not a farm's token: one starts with '{}'. Get one with `dicemill token` on the "
         "broker's machine; for a file that holds one, write @FILE",
-        prefix);
+        token_prefix);
   }
   const std::string_view sum = take_last_field(text);
   if (sum != checksum(text)) throw_damaged();
-  if (!text.starts_with(prefix)) {
+  if (!text.starts_with(token_prefix)) {
     throw InputError("the farm's token is from another version of dicemill than this one, {}",
                      DICEMILL_VERSION);
   }
-  text.remove_prefix(prefix.size());
+  text.remove_prefix(token_prefix.size());
 
   const std::string_view encoded = take_last_field(text);
   const auto port = read_port(take_last_field(text));

@@ -24,8 +24,9 @@ struct Progress {
   std::uint64_t samples = 0;
   /// Since the job was started or resumed.
   double seconds = 0;
-  /// Where the point may end, if it is not stopped by the clock first.
-  double expected_samples = 0;
+  /// Where the point may end, if it is not stopped by the clock first. Nothing while a target has
+  /// no error to judge by.
+  std::optional<double> expected_samples;
   std::optional<double> time_limit;
   std::size_t point = 0;
   std::size_t points = 1;

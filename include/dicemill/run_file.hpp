@@ -28,7 +28,7 @@ struct RoundKey {
   std::size_t point = 0;
   std::size_t round = 0;
 
-  auto operator<=>(const RoundKey&) const = default;
+  auto operator<=>(const RoundKey&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// The rounds from `first` to `last`, both included, of every point.

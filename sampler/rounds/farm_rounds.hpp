@@ -59,7 +59,7 @@ class FarmRounds : public RoundSource {
   virtual void add_variants() {}
   virtual std::string encode_round(const Round& round, RoundUse use) = 0;
   /// Called when a round has its batch.
-  virtual void note_round(BatchId /*batch*/, OpenRound& /*open*/, std::string /*payload*/) {}
+  virtual void note_round(BatchId /*batch*/, OpenRound& /*open*/, std::string&& /*payload*/) {}
   virtual Delivery deliver(const Round& round, RangeResult result) = 0;
   /// The message of the Error that ends the run.
   [[nodiscard]] virtual std::string describe(const ItemFailed& failure,

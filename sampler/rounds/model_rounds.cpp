@@ -34,7 +34,7 @@ std::string ModelRounds::encode_round(const Round& round, RoundUse /*use*/) {
   return encode(round);
 }
 
-void ModelRounds::note_round(BatchId batch, OpenRound& open, std::string payload) {
+void ModelRounds::note_round(BatchId batch, OpenRound& open, std::string&& payload) {
   if (rules_.audited) open.payload = auditor_.queue().begin_round(batch, std::move(payload));
 }
 

@@ -33,7 +33,7 @@ class ModelRounds final : public FarmRounds, public Audits {
   }
 
   std::string encode_round(const Round& round, RoundUse use) override;
-  void note_round(BatchId batch, OpenRound& open, std::string payload) override;
+  void note_round(BatchId batch, OpenRound& open, std::string&& payload) override;
   Delivery deliver(const Round& round, RangeResult result) override;
   [[nodiscard]] std::string describe(const ItemFailed& failure, const Round& round) const override;
   void hear(const FarmEvent& event) override;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/base/readable.hpp"
 
@@ -27,9 +28,9 @@ void Forecast::complete(Progress& progress) {
   const auto [then, samples_then] = history_.front();
   progress.rate = (samples - samples_then) / std::max(progress.seconds - then, 1e-3);
   if (progress.is_replaying || progress.rate <= 0) return;
-  double left = (progress.expected_samples - samples) / progress.rate;
+  double left = (progress.expected_samples.value_or(HUGE_VAL) - samples) / progress.rate;
   if (progress.time_limit) left = std::min(left, *progress.time_limit - progress.seconds);
-  progress.seconds_left = std::max(left, 0.0);
+  if (std::isfinite(left)) progress.seconds_left = std::max(left, 0.0);
 }
 
 wire::JobOutlook outlook_of(const Progress& progress) {

@@ -68,7 +68,7 @@ Backend LoadedModel::begin_run(bool has_run_file) {
   if (!farm_ && compiled_)
     farm_ = std::make_unique<ModelRounds>(access_, job_, *compiled_, has_run_file);
   if (!farm_) farm_ = std::make_unique<ProgramRounds>(access_, job_, has_run_file);
-  const Backend backend = farm_->backend();
+  Backend backend = farm_->backend();
   if (!starts_locally(has_run_file)) {
     farm_->connect();
     return backend;

@@ -234,9 +234,15 @@ class Run final : public Session {
     throw RunOver{};
   }
 
-  [[nodiscard]] Progress progress(std::uint64_t delivered) const {
+  [[nodiscard]] std::optional<double> expected_samples() const {
     const auto budget = static_cast<double>(rule_.budget());
-    const auto wanted = estimates_.samples_wanted().value_or(budget);
+    if (!rule_.has_target()) return budget;
+    const auto wanted = estimates_.samples_wanted();
+    if (!wanted || !std::isfinite(*wanted)) return std::nullopt;
+    return std::min(budget, static_cast<double>(result_.samples) + *wanted);
+  }
+
+  [[nodiscard]] Progress progress(std::uint64_t delivered) const {
     return {.names = estimates_.names(),
             .outputs = earlier_use_ == EarlierUse::unconfirmed &&
                                is_more_precise(epoch_.earlier, estimates_.estimates())
@@ -244,7 +250,7 @@ class Run final : public Session {
                            : estimates_.estimates(),
             .samples = result_.samples + delivered * per_item_,
             .seconds = in_seconds(Clock::now() - hooks_.start),
-            .expected_samples = std::min(budget, static_cast<double>(result_.samples) + wanted),
+            .expected_samples = expected_samples(),
             .time_limit = plan_.share_ends && estimates_.has_estimate() ? plan_.share_ends
                                                                         : rule_.time_limit(),
             .point = plan_.index,

@@ -11,7 +11,7 @@ constexpr int most_steps = 160;
 /// At its widest. A longer slope is left to the fit of a peak.
 constexpr std::size_t most_strides = 6;
 /// A climb ends unless its probe's top stands out twice as far as it did this many narrowings ago.
-constexpr std::size_t patience = 3;
+constexpr std::size_t climb_patience = 3;
 /// Around the origin, the doubles never run out.
 constexpr std::size_t narrowings_at_zero = 44;
 /// With a tail index of 1 there is no mean. Above this, the samples cannot tell.
@@ -113,8 +113,8 @@ class Climb {
       // The top of a smooth peak is nearly level.
       if (middle > 0.9 * best_ && reliefs_.size() > 1 && is_resolved && !has_grown(1, 0.6))
         return false;
-      if (reliefs_.size() > patience && !has_grown(patience, 2) &&
-          (is_resolved || reliefs_.size() > 4 * patience)) {
+      if (reliefs_.size() > climb_patience && !has_grown(climb_patience, 2) &&
+          (is_resolved || reliefs_.size() > 4 * climb_patience)) {
         return false;
       }
     } else if (++blanks_ == 8) {
@@ -122,7 +122,7 @@ class Climb {
     }
     Probe narrower = probe;
     for (double& width : narrower.widths) width /= factor;
-    const bool is_rising = has_grown(3 * patience, 30);
+    const bool is_rising = has_grown(3 * climb_patience, 30);
     if (!narrower.is_precise() || (is_rising && reliefs_.size() >= narrowings_at_zero)) {
       is_at_pole_ = is_rising;
       return false;

@@ -156,6 +156,19 @@ TEST_CASE("a run is stopped from another thread, and resumed to the same bits") 
   CHECK(mean_of(farm.resume(file)) == mean_of(farm.run(job)));
 }
 
+TEST_CASE("no time left is forecast while a target has no error to judge by") {
+  Job job = integral_job("x[0] < 0", {{0, 1}});
+  job.goal.rel_error = 1e-3;
+  int reports = 0;
+  const auto check = [&](const Progress& progress) {
+    CHECK_FALSE(progress.seconds_left);
+    reports += progress.rate > 0 ? 1 : 0;
+    return reports < 3;
+  };
+  Farm(on_this_machine()).run(job, {.on_progress = check});
+  CHECK(reports > 0);
+}
+
 TEST_CASE("a sweep's points give the same bits side by side, also across an interruption") {
   const TemporaryDirectory folder;
   const TestBroker broker;

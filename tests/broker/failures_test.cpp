@@ -159,7 +159,7 @@ TEST_CASE_FIXTURE(TwoWorkers, "a device that yields gets nothing, and others tak
   CHECK(status_of("ada").state == "yielding");
   CHECK(status_of("ada").reason == "on battery");
 
-  say("bob", wire::Availability{"cpu", 0, "paused", "paused from afar"});
+  say("bob", wire::Availability{"cpu", 0, "paused", "from afar"});
   open(2, 10);
   advance(4s);
   CHECK_FALSE(take<wire::LoadJob>("ada"));
