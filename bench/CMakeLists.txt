@@ -1,5 +1,5 @@
 # The peers get the best that the compiler can do for this CPU.
-add_library(bench_peers STATIC gsl_peers.cpp cuba_peer.cpp plain_slab.c)
+add_library(bench_peers STATIC gsl_peers.cpp cuba_peer.cpp)
 target_compile_options(bench_peers PRIVATE -O3 -march=native -ffp-contract=fast -fno-math-errno)
 target_include_directories(bench_peers PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(bench_peers PRIVATE GSL::gsl ${CMAKE_DL_LIBS})

@@ -10,9 +10,11 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
+from compare_models import compare_models, model_names
+from page import FAILED, OURS, Page, cell, if_whole, ratio
 from task_peers import (
     FLOOR,
     INSTALL,
@@ -25,78 +27,11 @@ from task_peers import (
     task_peers,
     version_from,
 )
-from turns import PROGRAMS, Entrant, Outcome, RunError, output_of, started, take_turns
+from turns import PROGRAMS, Entrant, RunError, output_of
 
-OURS = "Dicemill"
 # As in peers/workload.hpp.
 NOOP_BATCH_SIZES = [1, 256, 2048, 16384]
 SCATTER_SIZES = [100, 400, 500, 600, 800, 1024]
-MET, MISSED, FAILED = 0, 1, 2
-
-
-def cell(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-
-
-def ratio(top: float | None, bottom: float | None) -> float | None:
-    return top / bottom if top is not None and bottom else None
-
-
-class Page:
-    """Prints the results, and keeps the exit status."""
-
-    def __init__(self, turns: int) -> None:
-        self.turns = turns
-        self.status = MET
-
-    def text(self, paragraph: str) -> None:
-        print(paragraph, end="\n\n", flush=True)
-
-    def table(self, head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
-        lines = [head, ["---"] * len(head), *rows]
-        self.text("\n".join(f"| {' | '.join(line)} |" for line in lines))
-
-    def target(
-        self, what: str, value: float | None, least: float = 0, most: float = 0
-    ) -> list[str]:
-        """A row for `targets`."""
-        wanted = f"at most {most:g}" if most else f"at least {least:g}"
-        if value is None:
-            return [what, "not measured", wanted]
-        if value <= most if most else value >= least:
-            return [what, cell(value), wanted]
-        self.status = max(self.status, MISSED)
-        return [what, cell(value), f"{wanted}: **MISSED**"]
-
-    def targets(self, *rows: Sequence[str]) -> None:
-        self.table(["", "Measured", "Target"], rows)
-
-    def failure(self, name: str, why: str) -> None:
-        self.text(f"**FAILED:** {name}: {why}")
-        self.status = FAILED
-
-    def measure(self, entrants: Sequence[Entrant], turns: int = 0) -> Outcome:
-        outcome = take_turns(entrants, turns or self.turns)
-        for name, why in outcome.failures.items():
-            self.failure(name, why)
-        return outcome
-
-    def quote(self, name: str, *arguments: str) -> None:
-        """Runs a benchmark that takes its own turns, and prints its own figures and targets."""
-        command = " ".join(["bench/run", name, *arguments])
-        print(f"```\n$ {command}", flush=True)
-        with started([str(PROGRAMS / f"bench_{name}"), *arguments], subprocess.STDOUT) as process:
-            for line in process.stdout or []:
-                if not line.startswith("{"):  # the same figures, for programs
-                    print(line, end="", flush=True)
-            status = process.wait()
-        self.text("```")
-        if status in (MET, MISSED):
-            self.status = max(self.status, status)
-        else:
-            self.failure(f"`{command}`", f"exit status {status}")
 
 
 def over_best_peer(page: Page, ours: str, rates: dict[str, float], peers: list[Peer]) -> list[str]:
@@ -202,9 +137,6 @@ def compare_scatter(page: Page) -> None:
         [[name, *map(cell, values)] for name, values in rows.items()],
     )
 
-    def if_whole(values: list[float | None]) -> list[float]:
-        return [] if None in values else [value for value in values if value is not None]
-
     spread = ratio(max(if_whole(ours), default=None), min(if_whole(ours), default=None))
     page.targets(
         page.target("Our slowest size over our quickest", spread, most=1.25),
@@ -257,7 +189,7 @@ def compare_samples(page: Page) -> None:
             else f"- Lepage's vegas: skipped, since it is not installed (`{INSTALL}`)."
         )
     )
-    page.quote("speed", "gaussian", "asian", "slab", "farm")
+    page.quote("speed", "gaussian", "asian", "farm")
 
 
 def compare_opencl(page: Page) -> None:
@@ -265,16 +197,7 @@ def compare_opencl(page: Page) -> None:
     page.quote("opencl")
 
 
-PARTS = {
-    "tasks": compare_tasks,
-    "programs": compare_programs,
-    "scale": compare_scale,
-    "samples": compare_samples,
-    "opencl": compare_opencl,
-}
-
-
-def describe_machine(turns: int) -> str:
+def describe_machine(turns: int, dicemill: Path) -> str:
     cpu = Path("/proc/cpuinfo").read_text()
     model = re.search(r"^model name\s*: (.*)", cpu, re.MULTILINE)
     vectors = [name for flag, name in [("avx2", "AVX2"), ("avx512f", "AVX-512")] if flag in cpu]
@@ -284,15 +207,23 @@ def describe_machine(turns: int) -> str:
     return (
         f"{', '.join(hardware)}; {platform.freedesktop_os_release()['PRETTY_NAME']}, Linux "
         f"{platform.release()}; load at the start {os.getloadavg()[0]:.1f}. "
-        f"{OURS} {version_from(str(PROGRAMS / 'dicemill'), '--version')}. "
+        f"{OURS} {version_from(str(dicemill), '--version')}. "
         f"Medians of {turns} turns, each in a network namespace with only loopback."
     )
 
 
 def main() -> int:
+    parts: dict[str, Callable[[Page], None]] = {
+        "tasks": compare_tasks,
+        "programs": compare_programs,
+        "scale": compare_scale,
+        "samples": compare_samples,
+        "models": lambda page: compare_models(page, models, dicemill),
+        "opencl": compare_opencl,
+    }
     parser = argparse.ArgumentParser(prog="bench/run compare", description=__doc__)
     parser.add_argument(
-        "parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; default: all"
+        "parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; default: all"
     )
     parser.add_argument("--install", action="store_true", help="first install the Python peers")
     parser.add_argument(
@@ -300,14 +231,31 @@ def main() -> int:
         type=int,
         default=3,
         metavar="N",
-        help="for tasks, programs and scale; default: 3",
+        help="for tasks, programs, scale and models; default: 3",
+    )
+    parser.add_argument(
+        "--model",
+        action="append",
+        choices=model_names(),
+        help="for models: one to run; may be repeated; default: all",
+    )
+    parser.add_argument(
+        "--dicemill",
+        type=Path,
+        default=PROGRAMS / "dicemill",
+        metavar="PROGRAM",
+        help="for models: another build to measure",
     )
     options = parser.parse_args()
+    models = list(dict.fromkeys(options.model or model_names()))
+    dicemill = options.dicemill.resolve()
+    if not dicemill.is_file():
+        parser.error(f"there is no program {dicemill}")
     if options.turns < 1:
         parser.error("--turns must be at least 1")
     for part in options.parts:
-        if part not in PARTS:
-            parser.error(f"there is no part {part!r}: choose from {', '.join(PARTS)}")
+        if part not in parts:
+            parser.error(f"there is no part {part!r}: choose from {', '.join(parts)}")
     try:
         output_of(["true"])
     except RunError as error:
@@ -320,9 +268,9 @@ def main() -> int:
 
     page = Page(options.turns)
     page.text(f"# {OURS} beside its peers")
-    page.text(describe_machine(options.turns))
-    for part in dict.fromkeys(options.parts or PARTS):
-        PARTS[part](page)
+    page.text(describe_machine(options.turns, dicemill))
+    for part in dict.fromkeys(options.parts or parts):
+        parts[part](page)
     return page.status
 
 

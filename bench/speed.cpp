@@ -16,7 +16,6 @@
 
 #include "bench/cuba_peer.hpp"
 #include "bench/peers/lepage.hpp"
-#include "bench/plain_slab.h"
 #include "bench/report.hpp"
 #include "bench/timed_run.hpp"
 #include "common/base/clock.hpp"
@@ -45,7 +44,6 @@ struct Problem {
 
 const Problem gaussian{"gaussian", 0.0012852906501197281};
 const Problem asian{"asian", 5.841672354667324};
-const Problem slab_walk{"slab", 0.0973946};
 
 /// One program's way to solve a problem. Gives nothing if it is not installed.
 struct Entrant {
@@ -89,15 +87,6 @@ std::optional<PeerRun> lepage_vegas() {
   return PeerRun{.mean = result->at("mean"),
                  .samples = result->at("samples"),
                  .seconds = result->at("seconds")};
-}
-
-PeerRun slab_in_plain_c() {
-  constexpr long photons = 10'000'000;
-  const auto start = Clock::now();
-  const slab_fates fates = plain_slab({.albedo = 0.9, .anisotropy = 0.75, .thickness = 2}, photons);
-  return {.mean = static_cast<double>(fates.reflected) / photons,
-          .samples = photons,
-          .seconds = in_seconds(Clock::now() - start)};
 }
 
 /// What executors would do if no one had to hand them their work: each takes an equal share of
@@ -191,8 +180,6 @@ class Bench {
     compare(asian, "vegas", 8e7,
             {{"GSL plain", [] { return gsl_plain(asian_example(), 2'000'000); }, 7}});
   }
-
-  void compare_slab() { compare(slab_walk, "plain", 5e7, {{"plain C", slab_in_plain_c, 1}}); }
 
   /// With two workers on two cores, any CPU time of the broker or the submitter slows the job.
   void compare_farm() {
@@ -328,9 +315,11 @@ class Bench {
 };
 
 const std::vector<std::pair<std::string, void (Bench::*)()>> cases = {
-    {"gaussian", &Bench::compare_gaussian}, {"asian", &Bench::compare_asian},
-    {"slab", &Bench::compare_slab},         {"farm", &Bench::compare_farm},
-    {"threads", &Bench::compare_threads},   {"target", &Bench::compare_time_to_target},
+    {"gaussian", &Bench::compare_gaussian},
+    {"asian", &Bench::compare_asian},
+    {"farm", &Bench::compare_farm},
+    {"threads", &Bench::compare_threads},
+    {"target", &Bench::compare_time_to_target},
     {"start", &Bench::time_cold_start}};
 
 bool measure(std::set<std::string> wanted) {
@@ -350,9 +339,8 @@ bool measure(std::set<std::string> wanted) {
   fmt::print(
       "{}, {} cores; medians of {} turns. x86-64-v4 is AVX-512, and x86-64-v3 AVX2.\n"
       "Our rates are of the whole command, start-up and training included, with the model\n"
-      "compiled before; the peers' are of their integration alone. Their integrands and the plain\n"
-      "C are built with -O3 -march=native for every level, and their libraries are as "
-      "packaged.\n\n",
+      "compiled before; the peers' are of their integration alone. Their integrands are built\n"
+      "with -O3 -march=native for every level, and their libraries are as packaged.\n\n",
       cpu.name, available_cores(), repeats);
   Bench bench(levels);
   for (const auto& [name, run] : cases) {
