@@ -1,30 +1,31 @@
 #include "kernels/binned_sum.hpp"
 
-#include <algorithm>
-
 #include "kernels/portable/digits.h"
 
 namespace dicemill {
 
-BinnedSum::BinnedSum(double term) : magnitude_(dm_magnitude(term)) {
-  // dm_digits_from, in whole numbers: every tally comes this way, and plain x86-64 cannot truncate.
-  const int exponent = static_cast<int>(magnitude_ >> 52);
-  const std::uint64_t leading_bit = exponent == 0 ? 0 : DM_FRACTION_BITS + 1;
-  const unsigned __int128 mantissa = (dm_bits(term) & DM_FRACTION_BITS) | leading_bit;
-  const int lowest_place = dm_top_place(magnitude_) - 2;
-  const auto all = mantissa << (std::max(exponent, 1) - 1 - 32 * lowest_place);
-  const Digits sign = term < 0 ? -1 : 1;
-  for (int i = 0; i < 3; ++i) digits_[i] = sign * static_cast<std::uint32_t>(all >> (64 - 32 * i));
+inline void BinnedSum::make_room_for(std::int64_t magnitude) {
+  if (magnitude <= magnitude_) return;
+  const int rise = dm_top_place(magnitude) - dm_top_place(magnitude_);
+  for (int i = 2; i >= 0; --i) digits_[i] = i >= rise ? digits_[i - rise] : 0;
+  magnitude_ = magnitude;
+}
+
+void BinnedSum::add(double term) {
+  make_room_for(dm_magnitude(term));
+  // dm_digits_from, by conversions: every tally comes this way, and plain x86-64 cannot truncate.
+  double rest = term * dm_digit_scale(dm_top_place(magnitude_));
+  for (int i = 0; i < 3 && rest != 0; ++i) {
+    const auto digit = static_cast<std::int64_t>(rest);
+    digits_[i] += digit;
+    rest = (rest - static_cast<double>(digit)) * 0x1p32;
+  }
 }
 
 void BinnedSum::merge(const BinnedSum& other) {
-  const int rise = dm_top_place(other.magnitude_) - dm_top_place(magnitude_);
-  if (rise > 0) {
-    for (int i = 2; i >= 0; --i) digits_[i] = i >= rise ? digits_[i - rise] : 0;
-  }
-  const int below = std::max(-rise, 0);
+  make_room_for(other.magnitude_);
+  const int below = dm_top_place(magnitude_) - dm_top_place(other.magnitude_);
   for (int i = below; i < 3; ++i) digits_[i] += other.digits_[i - below];
-  magnitude_ = std::max(magnitude_, other.magnitude_);
 }
 
 Quad BinnedSum::value() const {

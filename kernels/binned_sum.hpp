@@ -11,11 +11,12 @@ namespace dicemill {
 class BinnedSum {
  public:
   BinnedSum() = default;
-  explicit BinnedSum(double term);
+  explicit BinnedSum(double term) { add(term); }
   /// From the largest term's dm_magnitude and the sums of digits, highest place first.
   BinnedSum(std::int64_t magnitude, std::int64_t high, std::int64_t middle, std::int64_t low)
       : digits_{high, middle, low}, magnitude_(magnitude) {}
 
+  void add(double term);
   void merge(const BinnedSum& other);
 
   [[nodiscard]] Quad value() const;
@@ -25,6 +26,8 @@ class BinnedSum {
   bool operator==(const BinnedSum&) const = default;
 
  private:
+  void make_room_for(std::int64_t magnitude);
+
   // Packed to 8 bytes' alignment, so that no padding travels with it.
   using Digits [[gnu::aligned(8)]] = __int128;
   Digits digits_[3] = {};

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dicemill/explain.hpp"
 #include "dicemill/model.hpp"
 #include "kernels/compiler/front_end.hpp"
 #include "kernels/runner.hpp"
@@ -49,9 +50,14 @@ class CompiledModel {
   /// Whether most samples meet a number that is too small for a double. It runs the model likewise.
   [[nodiscard]] bool underflows(const std::vector<double>& parameters) const;
 
+  /// How this machine's CPU runs it, or a lower `level` of it. It runs the model likewise.
+  [[nodiscard]] Explanation explain(const std::vector<double>& parameters,
+                                    const std::string& level) const;
+
  private:
+  /// "slab.c:12"; line 0 is the model as a whole.
+  [[nodiscard]] std::string place_of_line(int line) const;
   [[nodiscard]] std::string opencl_source() const;
-  [[nodiscard]] fs::path build_for_cpu(const std::string& level) const;
   [[nodiscard]] fs::path build_for_opencl() const;
   /// Nothing if clang refuses the counters.
   [[nodiscard]] std::optional<fs::path> build_for_counting() const;

@@ -67,6 +67,7 @@ Layout::Layout(const Model& model)
     table_offsets.push_back(offset);
     offset += table.cells.size();
   }
+  data_size = offset;
 }
 
 std::string data_of(const Model& model) {

@@ -29,6 +29,7 @@ struct Layout {
   /// In doubles, for each axis of each histogram.
   std::vector<std::vector<std::size_t>> edge_offsets;
   std::vector<std::size_t> table_offsets;
+  std::size_t data_size = 0;
 };
 
 /// The bytes of the doubles that a model's code reads: axes, edges, tables.

@@ -13,7 +13,8 @@ extern "C" const char* __tsan_default_options() {
 
 // These libraries are not instrumented, so their own synchronisation cannot be seen.
 extern "C" const char* __tsan_default_suppressions() {
-  return "called_from_lib:libzmq.so\ncalled_from_lib:libsodium.so\n"
+  return "called_from_lib:libzmq.so\nrace:libzmq.so\ncalled_from_lib:libsodium.so\n"
+         "signal:libncursesw.so\n"
          "race:libpocl\ndeadlock:libpocl\nmutex:libpocl\n";
 }
 

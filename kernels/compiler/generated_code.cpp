@@ -58,11 +58,12 @@ constexpr Offer macros[] = {{"labs", "(value) abs(value)"},
 
 // Only a job with tables or histograms has these.
 constexpr Offer table_macros[] = {
-    {"table", "(s, name, ...) __dm_table_of_##name((s)->__dm_state, ##__VA_ARGS__)"},
+    {"table", "(s, name, ...) __dm_table_of_##name((s)->__dm_state __VA_OPT__(,) __VA_ARGS__)"},
     {"rows", "(s, name) __dm_rows_of_##name()"},
-    {"interpolate", "(s, name, ...) __dm_interpolate_of_##name((s)->__dm_state, ##__VA_ARGS__)"}};
+    {"interpolate",
+     "(s, name, ...) __dm_interpolate_of_##name((s)->__dm_state __VA_OPT__(,) __VA_ARGS__)"}};
 constexpr Offer tally_macro = {
-    "tally", "(s, name, ...) __dm_tally_of_##name((s)->__dm_state, ##__VA_ARGS__)"};
+    "tally", "(s, name, ...) __dm_tally_of_##name((s)->__dm_state __VA_OPT__(,) __VA_ARGS__)"};
 
 constexpr std::string_view constants = R"(
 #define M_E 2.71828182845904523536
@@ -104,15 +105,17 @@ std::string sample_type(const Model& model) {
   return text + "struct __dm_state *__dm_state;\n} Sample;\n";
 }
 
-/// Whether arithmetic on the ends finds each edge's place to well within a bin.
-bool is_even(const std::vector<double>& edges) {
+/// How far arithmetic on the ends misses an edge's place at worst, in bins, up to one.
+double unevenness(const std::vector<double>& edges) {
   const auto bins = static_cast<double>(edges.size() - 1);
   const double scale = bins / (edges.back() - edges.front());
+  double worst = 0;
   for (std::size_t i = 0; i < edges.size(); ++i) {
-    const double place = (edges[i] - edges.front()) * scale;
-    if (!(std::fabs(place - static_cast<double>(i)) < 0.25)) return false;
+    const double miss = std::fabs((edges[i] - edges.front()) * scale - static_cast<double>(i));
+    worst = std::max(worst, miss < 1 ? miss : 1);
   }
-  return true;
+  // Rounded up, so that histograms of one size mostly share their code.
+  return (std::floor(worst * 0x1p20) + 1) / 0x1p20;
 }
 
 struct Function {
@@ -146,8 +149,8 @@ std::vector<Function> accessors(const Model& model) {
     for (std::size_t axis = 0; axis < histogram.edges.size(); ++axis) {
       const auto& edges = histogram.edges[axis];
       positions += fmt::format("double at{}, ", axis);
-      bin = fmt::format("dm_narrow(state, {}, {}, {}, {:d}, at{})", bin,
-                        layout.edge_offsets[i][axis], edges.size() - 1, is_even(edges), axis);
+      bin = fmt::format("dm_narrow(state, {}, {}, {}, {}, at{})", bin, layout.edge_offsets[i][axis],
+                        edges.size() - 1, unevenness(edges), axis);
     }
     functions.push_back({fmt::format("void dm_tally_of_{}(struct dm_state *state, {}double weight)",
                                      histogram.name, positions),
@@ -255,11 +258,14 @@ std::string source_for_expression(const Model& model) {
 }
 
 std::string surround(const Model& model, std::string_view back_end, std::string_view rewritten) {
-  const Shape shape = Layout(model).shape;
+  const Layout layout(model);
+  const Shape& shape = layout.shape;
   std::string text = fmt::format(
       "#define DM_DIMENSIONS {}\n#define DM_AXES {}\n#define DM_OUTPUTS {}\n"
-      "#define DM_HISTOGRAMS {}\n#define DM_SLOTS {}\n",
-      model.bounds.size(), shape.axes, shape.outputs, model.histograms.size(), shape.slots);
+      "#define DM_HISTOGRAMS {}\n#define DM_SLOTS {}\n#define DM_PARAMETERS {}\n"
+      "#define DM_DATA_SIZE {}\n",
+      model.bounds.size(), shape.axes, shape.outputs, model.histograms.size(), shape.slots,
+      shape.parameters, layout.data_size);
   text += axis_runs_macro(axes_of(model));
   text += each_macro("DM_EACH_INPUT", names_of(model.inputs));
   text += each_macro("DM_EACH_PARAMETER", names_of(model.parameters));

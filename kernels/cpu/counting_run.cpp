@@ -1,20 +1,14 @@
 #include "kernels/cpu/counting_run.hpp"
 
 #include <dlfcn.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cfenv>
-#include <csignal>
 #include <memory>
 
 #include "common/base/error.hpp"
-#include "common/base/os/signals.hpp"
+#include "kernels/cpu/child_run.hpp"
 #include "kernels/portable/count/run.h"
 #include "kernels/portable/philox.h"
 
@@ -24,37 +18,6 @@ namespace {
 constexpr std::uint64_t most_counted_samples = 1024;
 /// No further sample is begun after this many operations.
 constexpr std::uint64_t enough_operations = 1 << 21;
-/// Only a model that overwrites its own counter runs this long.
-constexpr rlim_t most_cpu_seconds = 20;
-
-/// Runs `work` in a copy of this process, and tells whether it got to its end. Other threads may
-/// hold locks, so the work must not allocate.
-template <typename Work>
-bool finishes_in_child(const Work& work) {
-  // With every signal blocked none of our handlers runs in the child, and a crash just ends it.
-  std::optional<SignalBlock> block(std::in_place);
-  const pid_t child = fork();
-  if (child == 0) {
-    prctl(PR_SET_DUMPABLE, 0);
-    const rlimit limit{most_cpu_seconds, most_cpu_seconds};
-    setrlimit(RLIMIT_CPU, &limit);
-    work();
-    _exit(0);
-  }
-  block.reset();
-  if (child < 0) throw_errno("start a process to count the model's operations");
-  int status = 0;
-  if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
-    throw_errno("wait for a child (is SIGCHLD ignored?)");
-  return status == 0;
-}
-
-std::shared_ptr<dm_counting_run> run_in_shared_memory() {
-  constexpr std::size_t size = sizeof(dm_counting_run);
-  void* memory = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) throw_errno("map memory");
-  return {static_cast<dm_counting_run*>(memory), [](void* mapped) { munmap(mapped, size); }};
-}
 
 void choose_point(const std::vector<Axis>& axes, std::uint64_t address,
                   std::vector<double>& point) {
@@ -76,7 +39,7 @@ Counts count_by_running(const fs::path& code, const fs::path& data, const std::v
 
   const std::string bytes = read_file(data);
   std::vector<double> point(axes.size());
-  const auto run = run_in_shared_memory();
+  const auto run = in_shared_memory<dm_counting_run>();
   *run = {.data = reinterpret_cast<const double*>(bytes.data()),
           .parameters = parameters.data(),
           .point = point.data(),

@@ -14,6 +14,7 @@
 
 #include "common/base/clock.hpp"
 #include "kernels/cpu/evaluator.hpp"
+#include "kernels/cpu/lanes_choice.hpp"
 
 namespace dicemill {
 namespace {
@@ -25,6 +26,9 @@ constexpr double chunk_seconds = 2e-4;
 constexpr double slow_sample_seconds = 1e-4;
 /// A block that takes longer than this is run again a sample at a time.
 constexpr double block_patience_seconds = 1;
+/// Across lanes they take more, since lanes stand idle at the end of each span.
+constexpr double span_seconds = 0.02;
+constexpr std::uint64_t shortest_span = 4 * DM_LANES;
 /// What the main thread has, so that a model's local arrays fit on every thread alike.
 constexpr std::size_t stack_bytes = 8 << 20;
 
@@ -49,15 +53,59 @@ class CpuRunner final : public Runner {
   }
 
   Outcome run(Range range) override {
-    const bool is_slow = sample_seconds_ > slow_sample_seconds;
-    Reply reply = attempt(range, is_slow ? Pace::by_sample : Pace::by_block);
-    const auto has_crashed = [&] { return reply.fault && reply.fault->cause.kind == DM_CRASH; };
-    const bool was_damaged = has_crashed() && !is_failed_assert(reply.fault->cause);
-    if (!is_slow && reply.fault) reply = attempt(range, Pace::by_sample);
-    return {encode(reply), was_damaged || has_crashed()};
+    was_damaged_ = false;
+    const Reply reply =
+        may_use_lanes(range) && choice_.is_trial_due()
+            ? run_trial(range)
+            : run_at(range, choice_.prefers_lanes() ? pace_for(range) : scalar_pace());
+    choice_.note_work(sample_seconds_ * static_cast<double>(range.size()));
+    return {encode(reply), was_damaged_ || has_crashed(reply)};
   }
 
  private:
+  static bool has_crashed(const Reply& reply) {
+    return reply.fault && reply.fault->cause.kind == DM_CRASH;
+  }
+
+  [[nodiscard]] double patience() const {
+    return std::min(shape_.timeout_seconds, block_patience_seconds);
+  }
+
+  [[nodiscard]] bool may_use_lanes(Range range) const {
+    return object_.evaluate_span != nullptr && range.size() >= DM_LANES / 4 * evaluators_.size();
+  }
+
+  [[nodiscard]] Pace scalar_pace() const {
+    return sample_seconds_ > slow_sample_seconds ? Pace::by_sample : Pace::by_block;
+  }
+
+  [[nodiscard]] Pace pace_for(Range range) const {
+    const bool ends_in_time = sample_seconds_ * DM_LANES < patience() / 4;
+    return may_use_lanes(range) && ends_in_time ? Pace::across_lanes : scalar_pace();
+  }
+
+  /// Runs a few samples without lanes and the rest with them, to learn which is quicker.
+  Reply run_trial(Range range) {
+    const std::uint64_t split = range.begin + std::max<std::uint64_t>(range.size() / 64, 2);
+    Reply reply = run_at({range.begin, split}, scalar_pace());
+    if (reply.fault) return reply;
+    const double without_lanes = sample_seconds_;
+    const Range rest{split, range.end};
+    Reply more = run_at(rest, pace_for(range));
+    if (more.fault) return more;
+    choice_.note_trial(sample_seconds_, without_lanes, rest.size());
+    merge_sums(reply.sums, more.sums);
+    reply.values.insert(reply.values.end(), more.values.begin(), more.values.end());
+    return reply;
+  }
+
+  Reply run_at(Range range, Pace pace) {
+    Reply reply = attempt(range, pace);
+    if (!reply.fault || pace == Pace::by_sample) return reply;
+    was_damaged_ |= has_crashed(reply) && !is_failed_assert(reply.fault->cause);
+    return attempt(range, Pace::by_sample);
+  }
+
   /// What the threads share while they work through one range.
   struct Attempt {
     Range range;
@@ -94,15 +142,32 @@ class CpuRunner final : public Runner {
 #endif
   }
 
-  void work(Attempt& attempt, Evaluator& evaluator) const {
-    const auto fitting = static_cast<std::uint64_t>(std::max(chunk_seconds / sample_seconds_, 1.0));
-    const std::uint64_t chunk = std::bit_floor(fitting);
-    const Guard guard(attempt.pace == Pace::by_sample
-                          ? shape_.timeout_seconds
-                          : std::min(shape_.timeout_seconds, block_patience_seconds));
+  [[nodiscard]] std::uint64_t samples_in(double seconds) const {
+    return std::bit_floor(static_cast<std::uint64_t>(std::max(seconds / sample_seconds_, 1.0)));
+  }
+
+  Range take_chunk(Attempt& attempt) const {
+    std::uint64_t size = samples_in(chunk_seconds);
     const Range whole = attempt.range;
-    for (std::uint64_t begin = 0; (begin = attempt.next.fetch_add(chunk)) < whole.end;) {
-      for (Range rest{begin, std::min(begin + chunk, whole.end)}; rest.size() > 0;) {
+    if (attempt.pace == Pace::across_lanes) {
+      // Spans get shorter towards the range's end, so that the threads end together.
+      const std::uint64_t threads = evaluators_.size();
+      const std::uint64_t left = whole.end - std::min(attempt.next.load(), whole.end);
+      const std::uint64_t share =
+          threads == 1 ? longest_span : std::max(std::bit_floor(left / threads), shortest_span);
+      const std::uint64_t in_time =
+          std::max<std::uint64_t>(samples_in(std::min(span_seconds, patience() / 8)), DM_LANES);
+      size = std::min({longest_span, share, in_time, whole.size() / threads + 1});
+    }
+    const std::uint64_t begin = std::min(attempt.next.fetch_add(size), whole.end);
+    return {begin, std::min(begin + size, whole.end)};
+  }
+
+  void work(Attempt& attempt, Evaluator& evaluator) const {
+    const Guard guard(attempt.pace == Pace::by_sample ? shape_.timeout_seconds : patience());
+    const Range whole = attempt.range;
+    for (Range rest; (rest = take_chunk(attempt)).size() > 0;) {
+      while (rest.size() > 0) {
         const StrandPiece piece = strands_.first_piece(rest);
         double* values = round_.wants_values
                              ? &attempt.reply.values[(rest.begin - whole.begin) * shape_.outputs]
@@ -131,6 +196,9 @@ class CpuRunner final : public Runner {
   StrandIndex strands_;
   /// On one thread, in the last range. Until we know, a sample may take any time.
   double sample_seconds_ = 1;
+  LanesChoice choice_;
+  /// By a crash in this range.
+  bool was_damaged_ = false;
 };
 
 }  // namespace

@@ -14,6 +14,12 @@ namespace {
 /// An excused sample's, in the same bits on every device.
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
+std::size_t blocks_in_span(const Shape& shape) {
+  constexpr std::size_t most_rows = 4096;  // 2 MB
+  const std::size_t rows = DM_ROOM_FOR(shape.axes) + 1 + shape.outputs;
+  return std::clamp<std::size_t>(most_rows / rows, 1, longest_span / DM_LANES);
+}
+
 }  // namespace
 
 bool is_failed_assert(const dm_fault& fault) {
@@ -24,34 +30,42 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
     : object_(object),
       shape_(shape),
       planner_(shape.axes),
-      points_(DM_ROOM_FOR(shape.axes)),
-      values_(shape.outputs),
+      span_blocks_(object.evaluate_span == nullptr ? 1 : blocks_in_span(shape)),
+      points_(span_blocks_ * DM_ROOM_FOR(shape.axes)),
+      weights_(span_blocks_),
+      values_(span_blocks_ * shape.outputs),
       block_sums_(shape.outputs),
       sums_(shape.slots) {
   touched_.reserve(shape.slots);  // guarded code must not allocate
   block_.outputs = static_cast<int>(shape.outputs);
   block_.data = data;
-  block_.points = reinterpret_cast<double*>(points_.data());
-  block_.weights = weights_.values;
-  block_.values = reinterpret_cast<double*>(values_.data());
+  turn_to_block(0);
   block_.executor = this;
   block_.fail = [](void* self, int lane, dm_fault fault) {
     static_cast<Evaluator*>(self)->fail(lane, fault);
   };
   block_.add_tally = [](void* self, int lane, int slot, double value) {
-    auto& evaluator = *static_cast<Evaluator*>(self);
-    if (std::isfinite(value)) {
-      evaluator.add(static_cast<std::uint32_t>(slot), BinnedSum(value));
-    } else if (!evaluator.is_excused(lane)) {
-      evaluator.fail(lane, {.kind = DM_BAD_TALLY, .which = slot});
-    }
+    static_cast<Evaluator*>(self)->tally(lane, slot, value);
   };
+  span_ = {.axes = static_cast<int>(shape.axes),
+           .outputs = block_.outputs,
+           .data = data,
+           .points = block_.points,
+           .weights = block_.weights,
+           .values = block_.values,
+           .executor = this,
+           .add_tallies = [](void* self, const int* slots, const double* values, int count) {
+             for (int i = 0; i < count; ++i) {
+               if (!std::isfinite(values[i])) abandon({.kind = DM_BAD_TALLY});
+               static_cast<Evaluator*>(self)->tally(0, slots[i], values[i]);
+             }
+           }};
 }
 
 void Evaluator::set_round(const Round& round) {
   points_address_.reset();
   planner_.set_round(round);
-  block_.parameters = round.parameters.data();
+  span_.parameters = block_.parameters = round.parameters.data();
 }
 
 std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece, Pace pace,
@@ -66,7 +80,7 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece
     if (cause.kind == DM_NO_FAULT) return std::nullopt;
     first = block_.address + static_cast<std::uint64_t>(lane_) - piece.first_address;
     const bool is_harmless = cause.kind == DM_BAD_INDEX || is_failed_assert(cause);
-    if (pace == Pace::by_block || !is_harmless || !is_excused(lane_)) {
+    if (pace != Pace::by_sample || !is_harmless || !is_excused(lane_)) {
       return Fault{piece.first_item + first, cause};
     }
     if (values != nullptr) std::fill_n(values + first * shape_.outputs, shape_.outputs, no_value);
@@ -75,14 +89,51 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece
 
 void Evaluator::run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace,
                            double* values) {
+  const std::uint64_t room = DM_LANES * (pace == Pace::across_lanes ? span_blocks_ : 1);
   while (done < piece.samples) {
     const std::uint64_t address = piece.first_address + done;
-    const std::uint64_t begin = address % DM_LANES;
-    const std::uint64_t count = std::min(DM_LANES - begin, piece.samples - done);
-    block_.address = address - begin;
-    run_block(static_cast<int>(begin), static_cast<int>(begin + count), pace,
-              values == nullptr ? nullptr : values + done * shape_.outputs);
+    const auto begin = static_cast<int>(address % DM_LANES);
+    const std::uint64_t count = std::min(room - begin, piece.samples - done);
+    const int end = begin + static_cast<int>(count);
+    double* own_values = values == nullptr ? nullptr : values + done * shape_.outputs;
+    span_.address = address - begin;
+    turn_to_block(0);
+    if (pace == Pace::across_lanes) {
+      run_span(begin, end, own_values);
+    } else {
+      run_block(begin, end, pace, own_values);
+    }
     done += count;
+  }
+}
+
+void Evaluator::turn_to_block(int number) {
+  const auto index = static_cast<std::size_t>(number);
+  block_.address = span_.address + index * DM_LANES;
+  block_.points = reinterpret_cast<double*>(points_.data() + index * DM_ROOM_FOR(shape_.axes));
+  block_.weights = weights_[index].values;
+  block_.values = reinterpret_cast<double*>(values_.data() + index * shape_.outputs);
+}
+
+void Evaluator::run_span(int begin, int end, double* values) {
+  note_progress();
+  points_address_.reset();
+  for (int first = 0; first < end; first += DM_LANES) {
+    turn_to_block(first / DM_LANES);
+    object_.choose_points(&block_);
+    object_.place_points(&block_);
+  }
+  span_.seed = block_.plan.seed;
+  span_.begin = begin;
+  span_.end = end;
+  // Which sample it was, and why, shows when they are run again one at a time.
+  if (object_.evaluate_span(&span_) == 0) abandon({.kind = DM_BAD_INDEX});
+  for (int first = 0; first < end; first += DM_LANES) {
+    turn_to_block(first / DM_LANES);
+    const int from = std::max(first, begin);
+    const std::size_t place = static_cast<std::size_t>(from - begin) * shape_.outputs;
+    collect(from - first, std::min(end - first, DM_LANES),
+            values == nullptr ? nullptr : values + place);
   }
 }
 
@@ -109,7 +160,7 @@ void Evaluator::collect(int begin, int end, double* values) {
   if (values != nullptr) {
     for (int output = 0; output < block_.outputs; ++output) {
       for (int lane = begin; lane < end; ++lane) {
-        const double value = dm_weighted(values_[output].values[lane], weights_.values[lane]);
+        const double value = weighted(output, lane);
         if (!std::isfinite(value)) excuse(output, lane);
         values[(lane - begin) * block_.outputs + output] = std::isfinite(value) ? value : no_value;
       }
@@ -121,8 +172,7 @@ void Evaluator::collect(int begin, int end, double* values) {
   if (std::any_of(block_sums_.begin(), block_sums_.end(), is_infinite)) {
     for (int output = 0; output < block_.outputs; ++output) {
       for (int lane = begin; lane < end; ++lane) {
-        const double value = dm_weighted(values_[output].values[lane], weights_.values[lane]);
-        if (!std::isfinite(value)) excuse(output, lane);
+        if (!std::isfinite(weighted(output, lane))) excuse(output, lane);
       }
     }
     object_.sum_outputs(&block_, begin, end, block_sums_.data());
@@ -138,6 +188,15 @@ void Evaluator::add(std::uint32_t slot, const BinnedSum& sum) {
   if (sum.is_empty()) return;
   if (sums_[slot].is_empty()) touched_.push_back(slot);
   sums_[slot].merge(sum);
+}
+
+void Evaluator::tally(int lane, int slot, double value) {
+  if (!std::isfinite(value)) {
+    if (!is_excused(lane)) fail(lane, {.kind = DM_BAD_TALLY, .which = slot});
+  } else if (value != 0) {
+    if (sums_[slot].is_empty()) touched_.push_back(slot);
+    sums_[slot].add(value);
+  }
 }
 
 void Evaluator::close_strand() {
@@ -162,8 +221,12 @@ bool Evaluator::is_excused(int lane) const {
   return dm_is_excused(&block_.plan, block_.points, lane) != 0;
 }
 
+double Evaluator::weighted(int output, int lane) const {
+  return dm_weighted(block_.values[output * DM_LANES + lane], block_.weights[lane]);
+}
+
 void Evaluator::excuse(int output, int lane) {
-  double& value = values_[output].values[lane];
+  double& value = block_.values[output * DM_LANES + lane];
   if (!is_excused(lane)) fail(lane, {.kind = DM_BAD_OUTPUT, .which = output, .first = value});
   value = 0;
 }

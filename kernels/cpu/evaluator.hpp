@@ -12,8 +12,13 @@
 namespace dicemill {
 
 /// A block at a time is fast, but the first fault can only be traced to its sample, and a timeout
-/// only be judged, a sample at a time.
-enum class Pace { by_block, by_sample };
+/// only be judged, a sample at a time. A model with loops may also run across lanes, many blocks at
+/// a time.
+enum class Pace { by_block, by_sample, across_lanes };
+
+/// Across lanes, the last few samples of a span leave most lanes idle. With this many, that is
+/// cheap.
+inline constexpr std::uint64_t longest_span = 4096;
 
 /// Unlike other crashes, it has damaged nothing.
 bool is_failed_assert(const dm_fault& fault);
@@ -39,20 +44,27 @@ class alignas(128) Evaluator {
   };
 
   void run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace, double* values);
+  void run_span(int begin, int end, double* values);
+  /// Makes `block_` the block of the span that has this number.
+  void turn_to_block(int number);
   void run_block(int begin, int end, Pace pace, double* values);
   void collect(int begin, int end, double* values);
   void add(std::uint32_t slot, const BinnedSum& sum);
+  void tally(int lane, int slot, double value);
   void close_strand();
   [[noreturn]] void fail(int lane, dm_fault fault);
   [[nodiscard]] bool is_excused(int lane) const;
   /// Makes an output that is not finite zero, or fails.
   void excuse(int output, int lane);
+  [[nodiscard]] double weighted(int output, int lane) const;
 
   const ModelObject& object_;
   Shape shape_;
   Planner planner_;
-  std::vector<Lanes> points_, values_;
-  Lanes weights_{};
+  /// One, unless the model can run across lanes.
+  std::size_t span_blocks_;
+  std::vector<Lanes> points_, weights_, values_;
+  dm_span span_{};
   std::vector<dm_block_sum> block_sums_;
   dm_block block_{};
   /// The block whose points and weights are at hand.

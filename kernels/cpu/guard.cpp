@@ -80,6 +80,13 @@ Guard::~Guard() {
   sigaltstack(&earlier_stack_, nullptr);
 }
 
+void Guard::unblock_ticks() {
+  sigset_t ticks;
+  sigemptyset(&ticks);
+  sigaddset(&ticks, tick_signal);
+  pthread_sigmask(SIG_UNBLOCK, &ticks, nullptr);
+}
+
 dm_fault Guard::run(const std::function<void()>& work) const {
   watch.allowed_ticks = allowed_ticks_;
   watch.progressed = true;

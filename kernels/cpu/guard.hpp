@@ -17,6 +17,9 @@ class Guard {
   Guard& operator=(const Guard&) = delete;
   ~Guard();
 
+  /// For a thread that has blocked every signal, and so could not be timed out.
+  static void unblock_ticks();
+
   /// Runs `work`, and cuts it short if it crashes, calls `abandon`, or outlasts the patience
   /// between two calls of `note_progress`. Returns why, or DM_NO_FAULT.
   ///

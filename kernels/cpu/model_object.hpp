@@ -16,6 +16,8 @@ class ModelObject {
   decltype(&dm_place_points) place_points = nullptr;
   decltype(&dm_evaluate) evaluate = nullptr;
   decltype(&dm_sum_outputs) sum_outputs = nullptr;
+  /// Null unless the model can run across lanes.
+  decltype(&dm_evaluate_span) evaluate_span = nullptr;
 
  private:
   std::shared_ptr<void> library_;

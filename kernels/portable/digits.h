@@ -24,8 +24,13 @@ DM_INLINE int dm_top_place(dm_i64 magnitude) {
   return place < 2 ? 2 : place;
 }
 
+// The factor that makes the digit at this place the whole part.
+DM_INLINE double dm_digit_scale(int place) {
+  return dm_from_bits((dm_u64)(1023 + 1074 - 32 * place) << 52);
+}
+
 DM_INLINE dm_digits dm_digits_from(double value, int top_place) {
-  const double scaled = value * dm_from_bits((dm_u64)(1023 + 1074 - 32 * top_place) << 52);
+  const double scaled = value * dm_digit_scale(top_place);
   const double high = dm_trunc(scaled), rest = (scaled - high) * 0x1p32;
   const double middle = dm_trunc(rest);
   const dm_digits digits = {high, middle, dm_trunc((rest - middle) * 0x1p32)};

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "common/base/os/signals.hpp"
-#include "kernels/compiler/stages.hpp"
+#include "kernels/compiler/cpu_build.hpp"
 #include "kernels/device.hpp"
 #include "sampler/job/sweep.hpp"
 #include "sampler/rounds/model_rounds.hpp"

@@ -151,7 +151,7 @@ TEST_CASE_FIXTURE(EmptyCache, "OpenCL's syntax is checked only for such a device
 TEST_CASE_FIXTURE(EmptyCache, "of a compiler and its linker, the one at fault is named") {
   const Model model{.expression = "1"};
   install_clang("-Ddm_evaluate_lanes=1");
-  CHECK_THROWS_WITH(value_of(model), doctest::Contains("lanes.h"));
+  CHECK_THROWS_WITH(value_of(model), doctest::Contains("sample_loop.h"));
   write_file(script, fmt::format("#!/bin/sh\nexec '{}' \"$@\" -w -fuse-ld=none\n", real_clang));
   fs::permissions(script, fs::perms::owner_all);
   CHECK_THROWS_WITH(value_of(model), doctest::Contains("apt install lld"));

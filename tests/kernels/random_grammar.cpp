@@ -18,8 +18,6 @@ std::string rule_at(std::string_view text) {
   return rule;
 }
 
-bool reads_job_table(std::string_view pattern) { return pattern.find("(s, curve") != nowhere; }
-
 std::vector<std::string> words_in(std::string_view text) {
   std::istringstream stream{std::string(text)};
   std::vector<std::string> words;
@@ -109,7 +107,6 @@ std::string Grammar::expand(std::string_view pattern, bool may_draw, int depth) 
 
 bool Grammar::is_usable(std::string_view alternative, bool may_draw) {
   if (!may_draw && alternative.find("(s)") != nowhere) return false;
-  if (is_in_table_call_ && reads_job_table(alternative)) return false;
   for (auto at = alternative.find('$'); at != nowhere; at = alternative.find('$', at + 1)) {
     if (rules_[rule_at(alternative.substr(at + 1))].empty()) return false;
   }
@@ -127,11 +124,7 @@ std::string Grammar::expand_rule(std::string rule, bool may_draw, int depth) {
   do {
     alternative = choices_.among(rules_.at(rule));
   } while (!is_usable(alternative, may_draw));
-  const bool was_in_table_call = is_in_table_call_;
-  is_in_table_call_ = was_in_table_call || reads_job_table(alternative);
-  std::string text = expand(alternative, may_draw, depth);
-  is_in_table_call_ = was_in_table_call;
-  return text;
+  return expand(alternative, may_draw, depth);
 }
 
 void Grammar::add_reals() {

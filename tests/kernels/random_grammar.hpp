@@ -84,8 +84,6 @@ class Grammar {
   std::map<std::string, std::vector<std::string>> rules_;
   /// The rule of each alternative, oldest first.
   std::vector<std::string> added_;
-  /// Dicemill's `table` and `interpolate` are macros that do not expand in their own arguments.
-  bool is_in_table_call_ = false;
 };
 
 /// The definitions of the small functions that the grammar calls in this source.

@@ -117,6 +117,9 @@ class Inspector {
     result_.has_open_loops |=
         is_endless || node.kind == "WhileStmt" || node.kind == "GotoStmt" ||
         (node.kind == "DoStmt" && node.children.back().kind != "IntegerLiteral");
+    result_.has_loops |=
+        result_.has_open_loops ||
+        (node.kind == "ForStmt" && source_.origin(node.position.line).file != job_part_file);
   }
 
   void look_at_variable(const Node& node) {

@@ -34,6 +34,8 @@ struct Inspection {
   bool has_large_arrays = false;
   /// A loop whose length the compiler can hardly know, which rules out vectorising across samples.
   bool has_open_loops = false;
+  /// Any loop that the user wrote.
+  bool has_loops = false;
 };
 
 Inspection inspect(const FlatSource& source, std::size_t dimensions, std::istream& syntax_dump);

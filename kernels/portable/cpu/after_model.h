@@ -47,7 +47,7 @@ DM_ALWAYS_INLINE void dm_evaluate_sample(dm_state state, dm_i64 lane, const doub
   }
 }
 
-#include "lanes.h"
+#include "sample_loop.h"
 
 DM_EXPORT void dm_evaluate(const dm_block* block, int begin, int end) {
   int slots[(DM_HISTOGRAMS + 1) * DM_LANES] DM_UNINITIALISED;

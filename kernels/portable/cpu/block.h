@@ -7,6 +7,15 @@
 #define DM_LANES 64
 #define DM_GLOBAL
 
+// The doubles in a vector. A loop that is shorter than its interleaved vectors runs without them.
+#if defined __AVX512F__
+#define DM_WIDTH 8
+#elif defined __AVX2__
+#define DM_WIDTH 4
+#else
+#define DM_WIDTH 2
+#endif
+
 #include "../fault.h"
 #include "../points.h"
 
@@ -36,6 +45,22 @@ struct dm_block {
   void (*fail)(void* executor, int lane, dm_fault fault);  // does not return
 };
 
+// Blocks that follow each other, for a model that runs across lanes: there a lane takes a new
+// sample when its own has ended. Sample 0 is the first block's first.
+typedef struct {
+  dm_u64 seed, address;
+  int begin, end;
+  int axes, outputs;
+  const double *data, *parameters;
+
+  // Block after block, each as in a dm_block. One's points take DM_ROOM_FOR(axes) rows.
+  const double *points, *weights;
+  double* values;
+
+  void* executor;
+  void (*add_tallies)(void* executor, const int* slots, const double* values, int count);
+} dm_span;
+
 // The weighted values of one output. The digits mean nothing unless `magnitude` is finite.
 typedef struct {
   dm_i64 magnitude;
@@ -47,6 +72,9 @@ void dm_choose_points(const dm_block* block);
 void dm_place_points(const dm_block* block);
 void dm_evaluate(const dm_block* block, int begin, int end);
 void dm_sum_outputs(const dm_block* block, int begin, int end, dm_block_sum* sums);
+
+// Only some models have this, as well as dm_evaluate. It returns 0 if any sample has failed.
+int dm_evaluate_span(const dm_span* span);
 
 // Draws `first` and `first + 1` of every lane, as [draw][lane].
 void dm_draw_across(double* draws, const dm_block* block, dm_u64 first);

@@ -6,15 +6,6 @@
 
 #define DM_EXPORT __attribute__((visibility("default")))
 
-// The doubles in a vector. A loop that is shorter than its interleaved vectors runs without them.
-#if defined __AVX512F__
-#define DM_WIDTH 8
-#elif defined __AVX2__
-#define DM_WIDTH 4
-#else
-#define DM_WIDTH 2
-#endif
-
 DM_EXPORT void dm_choose_points(const dm_block* block) {
   const dm_plan plan = block->plan;  // a copy, which no store can change
   dm_make_points(&plan, block->address, block->points, block->weights);

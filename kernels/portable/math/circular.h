@@ -98,14 +98,20 @@ DM_INLINE dm_angle dm_reduce_huge_angle(double x) {
   return angle;
 }
 
-// For x >= 0.
-DM_INLINE dm_angle dm_reduce_angle(double x) {
-  if (DM_RARELY(x > 0x1p30)) return dm_reduce_huge_angle(x);
+#define DM_LARGEST_USUAL_ANGLE 0x1p30
+
+DM_INLINE dm_angle dm_reduce_usual_angle(double x) {
   double n_plus_rounder = dm_fma(x, 2 / DM_PI, DM_ROUNDER);
   double n = n_plus_rounder - DM_ROUNDER;
   double rest = dm_fma(n, -DM_PI_LOW / 2, dm_fma(n, -DM_PI / 2, x));
   dm_angle angle = {dm_bits(n_plus_rounder), dm_fma(n, -DM_PI_LOWEST / 2, rest)};
   return angle;
+}
+
+// For x >= 0.
+DM_INLINE dm_angle dm_reduce_angle(double x) {
+  if (DM_RARELY(x > DM_LARGEST_USUAL_ANGLE)) return dm_reduce_huge_angle(x);
+  return dm_reduce_usual_angle(x);
 }
 
 DM_INLINE double dm_sin_near_zero(double r) { return dm_fma(r * (r * r), dm_fitted_sin(r * r), r); }
@@ -119,21 +125,23 @@ DM_INLINE double dm_sin_of_angle(dm_u64 quarters, double rest) {
   return dm_from_bits(((cosine & odd) | (sine & ~odd)) ^ (quarters >> 1 << 63));
 }
 
-DM_INLINE double dm_sin(double x) {
-  dm_angle angle = dm_reduce_angle(dm_fabs(x));
+// In these three, `angle` is |x|.
+DM_INLINE double dm_reduced_sin(dm_angle angle, double x) {
   return dm_times_sign(dm_sin_of_angle(angle.quarters, angle.rest), x);
 }
 
-DM_INLINE double dm_cos(double x) {
-  dm_angle angle = dm_reduce_angle(dm_fabs(x));
+DM_INLINE double dm_reduced_cos(dm_angle angle) {
   return dm_sin_of_angle(angle.quarters + 1, angle.rest);
 }
 
-DM_INLINE double dm_tan(double x) {
-  dm_angle angle = dm_reduce_angle(dm_fabs(x));
+DM_INLINE double dm_reduced_tan(dm_angle angle, double x) {
   double r = angle.rest;
   double tangent = dm_fma(r * (r * r), dm_fitted_tan(r * r), r);
   return dm_times_sign(angle.quarters & 1 ? -1 / tangent : tangent, x);
 }
+
+DM_INLINE double dm_sin(double x) { return dm_reduced_sin(dm_reduce_angle(dm_fabs(x)), x); }
+DM_INLINE double dm_cos(double x) { return dm_reduced_cos(dm_reduce_angle(dm_fabs(x))); }
+DM_INLINE double dm_tan(double x) { return dm_reduced_tan(dm_reduce_angle(dm_fabs(x)), x); }
 
 #endif

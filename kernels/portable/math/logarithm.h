@@ -38,12 +38,13 @@ DM_INLINE double dm_log_or_special(double x, double result) {
 }
 
 // log m = 2 atanh(s / 2) = s + s^3 / 12 + ..., where s = 2 (m - 1) / (m + 1).
-DM_INLINE double dm_log(double x) {
-  dm_binary_form form = dm_split(x);
+DM_INLINE double dm_log_of_form(dm_binary_form form) {
   double s = (form.mantissa - 1) / dm_fma(form.mantissa, 0.5, 0.5);
   double s2 = s * s;
-  return dm_log_or_special(x, dm_fma(s * s2, dm_fitted_log(s2), dm_fma(form.exponent, DM_LN2, s)));
+  return dm_fma(s * s2, dm_fitted_log(s2), dm_fma(form.exponent, DM_LN2, s));
 }
+
+DM_INLINE double dm_log(double x) { return dm_log_or_special(x, dm_log_of_form(dm_split(x))); }
 
 // The same series to about 63 bits, for a positive finite x: its first two terms are kept wide.
 DM_INLINE dm_wide dm_wide_log(double x) {

@@ -34,12 +34,19 @@ DM_INLINE double dm_pow_general(double x, double y) {
   return DM_RARELY(x == 1 || (x == -1 && dm_isinf(y))) ? 1.0 : result;
 }
 
-// The method depends on the exponent's value alone, so a constant and a variable agree to the bit.
-DM_INLINE double dm_pow(double x, double y) {
+DM_INLINE int dm_is_simple_exponent(double y) {
+  return (y == 0.5) | ((dm_fabs(y) <= 16) & ((y + DM_ROUNDER) - DM_ROUNDER == y));
+}
+
+DM_INLINE double dm_simple_pow(double x, double y) {
   if (y == 2) return x * x;
   if (y == 0.5) return x == -DM_INFINITY ? DM_INFINITY : dm_sqrt(x) + 0.0;  // -0 gives +0
-  if (dm_fabs(y) <= 16 && (y + DM_ROUNDER) - DM_ROUNDER == y) return dm_pow_small_whole(x, y);
-  return dm_pow_general(x, y);
+  return dm_pow_small_whole(x, y);
+}
+
+// The method depends on the exponent's value alone, so a constant and a variable agree to the bit.
+DM_INLINE double dm_pow(double x, double y) {
+  return dm_is_simple_exponent(y) ? dm_simple_pow(x, y) : dm_pow_general(x, y);
 }
 
 DM_INLINE double dm_cbrt(double x) {

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace dicemill::lanes {
+
+/// A model's code for many samples at once.
+struct Sweep {
+  /// LLVM's IR for dm_sweep and dm_sweep_layout of portable/lanes/lanes.h.
+  std::string code;
+  /// The functions of a row that it calls, such as "log", with the number of their arguments.
+  std::map<std::string, std::size_t> functions;
+  /// Lines of the flat source that read or write memory one lane at a time.
+  std::set<int> scattered_lines;
+};
+
+/// From the IR of one sample, for vectors of `width` lanes. Throws an Obstacle.
+Sweep make_sweep(std::string_view sample_ir, unsigned width);
+
+}  // namespace dicemill::lanes
