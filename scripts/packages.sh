@@ -13,6 +13,7 @@ packages_for() {
     tests)
       echo doctest-dev libmpfr-dev pocl-opencl-icd python3 python3-zmq python3-msgpack
       echo gfortran # to call serve.h
+      echo qemu-user libc6-arm64-cross # to run a model's build for Arm
       echo tmux chromium openmpi-bin # to drive `top`, open a report, and try a hostfile
       echo iproute2 nftables # for hosts in network namespaces
       ;;

@@ -29,11 +29,9 @@ Words inlining_flags(const Inspection& inspection) {
   return inspection.has_open_loops ? flags : flags + Words{"-mllvm", "-unroll-threshold=8000"};
 }
 
-/// For our own files, whose loops need only be vectorised: the rest of -O2 would double the time to
-/// compile them.
 fs::path build_portable_file(const std::string& level, const char* name, const Words& more = {}) {
   return cached_object(compile_flags(level) + more +
-                       Words{"-O1", "-fvectorize", "-fno-unroll-loops", portable_folder() / name});
+                       Words{"-fno-unroll-loops", portable_folder() / name});
 }
 
 class CpuBuild {
@@ -89,7 +87,9 @@ class CpuBuild {
   /// Only clang knows whether it can vectorise the whole loop over samples.
   [[nodiscard]] std::optional<std::string> vectorised_library() const {
     if (inspection_.has_open_loops) return std::nullopt;
-    static const std::regex success(R"(/sample_loop\.h:\d+:\d+: remark: vectorized loop)");
+    // A loop of the model's own is put down to that file too, but with a note on the next line.
+    static const std::regex success(
+        R"(/sample_loop\.h:\d+:\d+: remark: vectorized loop.*\n(?!.*could not determine))");
     auto library = compile_and_link(level_, flags_ + Words{"-Rpass=loop-vectorize"}, text_,
                                     [&] { return Words{build_stages(level_)}; });
     if (!std::regex_search(library.remarks, success)) return std::nullopt;
@@ -121,7 +121,7 @@ class CpuBuild {
     }
     const fs::path sample = object_for_lanes(flags + Words{"-x", "c"} + input_flags(),
                                              surround(model_, "lanes", rewritten_));
-    return lanes::make_sweep(read_file(sample), level_ == "x86-64-v4" ? 16 : 8);
+    return lanes::make_sweep(read_file(sample), level_ == "x86-64-v4" ? 8 : 4);
   }
 
   [[nodiscard]] Words objects_for(const lanes::Sweep& sweep) const {
@@ -153,7 +153,8 @@ class CpuBuild {
 }  // namespace
 
 fs::path build_stages(const std::string& level) {
-  return build_portable_file(level, "cpu/stages.c");
+  // Their loops need only be vectorised: the rest of -O2 would double the time to compile them.
+  return build_portable_file(level, "cpu/stages.c", {"-O1", "-fvectorize"});
 }
 
 fs::path build_for_cpu(const Model& model, const CheckedSource& source, const std::string& level) {

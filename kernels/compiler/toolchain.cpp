@@ -14,11 +14,6 @@ Words target_flags(const std::string& level) {
 
 }  // namespace
 
-Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
-
 Words compile_flags(const std::string& level) {
   return target_flags(level) +
          Words{"-c", "-w", "-O2", "-std=gnu17", "-fPIC", "-fvisibility=hidden", "-ffreestanding",

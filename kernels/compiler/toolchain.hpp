@@ -6,14 +6,11 @@
 #include <vector>
 
 #include "common/base/os/files.hpp"
+#include "common/base/os/process.hpp"
 
 // The ways in which we run clang and lld on models. A `level` is a CPU's, such as "x86-64-v3".
 
 namespace dicemill {
-
-using Words = std::vector<std::string>;
-
-Words operator+(Words words, const Words& more);
 
 /// Past this many calls, inlining each one takes longer than it saves.
 inline constexpr std::size_t most_inlined_calls = 200;

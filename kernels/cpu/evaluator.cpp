@@ -14,6 +14,8 @@ namespace {
 /// An excused sample's, in the same bits on every device.
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
+bool is_infinite(const dm_block_sum& sum) { return sum.magnitude >= DM_INFINITE_MAGNITUDE; }
+
 std::size_t blocks_in_span(const Shape& shape) {
   constexpr std::size_t most_rows = 4096;  // 2 MB
   const std::size_t rows = DM_ROOM_FOR(shape.axes) + 1 + shape.outputs;
@@ -49,16 +51,15 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
   };
   span_ = {.axes = static_cast<int>(shape.axes),
            .outputs = block_.outputs,
+           .slots = static_cast<int>(shape.slots),
            .data = data,
            .points = block_.points,
            .weights = block_.weights,
            .values = block_.values,
            .executor = this,
-           .add_tallies = [](void* self, const int* slots, const double* values, int count) {
-             for (int i = 0; i < count; ++i) {
-               if (!std::isfinite(values[i])) abandon({.kind = DM_BAD_TALLY});
-               static_cast<Evaluator*>(self)->tally(0, slots[i], values[i]);
-             }
+           .add_sum = [](void* self, int slot, const dm_block_sum* sum) {
+             if (is_infinite(*sum)) abandon({.kind = DM_BAD_TALLY});
+             static_cast<Evaluator*>(self)->add(static_cast<std::uint32_t>(slot), *sum);
            }};
 }
 
@@ -168,7 +169,6 @@ void Evaluator::collect(int begin, int end, double* values) {
     return;
   }
   object_.sum_outputs(&block_, begin, end, block_sums_.data());
-  const auto is_infinite = [](const auto& sum) { return sum.magnitude >= DM_INFINITE_MAGNITUDE; };
   if (std::any_of(block_sums_.begin(), block_sums_.end(), is_infinite)) {
     for (int output = 0; output < block_.outputs; ++output) {
       for (int lane = begin; lane < end; ++lane) {
@@ -177,17 +177,15 @@ void Evaluator::collect(int begin, int end, double* values) {
     }
     object_.sum_outputs(&block_, begin, end, block_sums_.data());
   }
-  for (std::uint32_t output = 0; output < shape_.outputs; ++output) {
-    const dm_block_sum& sum = block_sums_[output];
-    add(output, {sum.magnitude, static_cast<std::int64_t>(sum.high),
-                 static_cast<std::int64_t>(sum.middle), static_cast<std::int64_t>(sum.low)});
-  }
+  for (std::uint32_t output = 0; output < shape_.outputs; ++output)
+    add(output, block_sums_[output]);
 }
 
-void Evaluator::add(std::uint32_t slot, const BinnedSum& sum) {
-  if (sum.is_empty()) return;
+void Evaluator::add(std::uint32_t slot, const dm_block_sum& sum) {
+  if (sum.magnitude == 0) return;
   if (sums_[slot].is_empty()) touched_.push_back(slot);
-  sums_[slot].merge(sum);
+  sums_[slot].merge({sum.magnitude, static_cast<std::int64_t>(sum.high),
+                     static_cast<std::int64_t>(sum.middle), static_cast<std::int64_t>(sum.low)});
 }
 
 void Evaluator::tally(int lane, int slot, double value) {

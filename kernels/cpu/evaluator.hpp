@@ -49,7 +49,7 @@ class alignas(128) Evaluator {
   void turn_to_block(int number);
   void run_block(int begin, int end, Pace pace, double* values);
   void collect(int begin, int end, double* values);
-  void add(std::uint32_t slot, const BinnedSum& sum);
+  void add(std::uint32_t slot, const dm_block_sum& sum);
   void tally(int lane, int slot, double value);
   void close_strand();
   [[noreturn]] void fail(int lane, dm_fault fault);

@@ -21,6 +21,11 @@ typedef dm_u32 dm_philox_word;
 typedef dm_u64 dm_philox_word;
 #endif
 
+#define DM_PHILOX_FACTOR_A 0xd2511f53u
+#define DM_PHILOX_FACTOR_C 0xcd9e8d57u
+#define DM_PHILOX_KEY_STEP_A 0x9e3779b9u
+#define DM_PHILOX_KEY_STEP_C 0xbb67ae85u
+
 DM_INLINE dm_block128 dm_philox(dm_u64 key, dm_u64 counter_low, dm_u64 counter_high) {
   const dm_u64 word = 0xffffffffu;
   dm_philox_word a = counter_low, b = counter_low >> 32, c = counter_high, d = counter_high >> 32;
@@ -29,13 +34,13 @@ DM_INLINE dm_block128 dm_philox(dm_u64 key, dm_u64 counter_low, dm_u64 counter_h
 #pragma unroll
 #endif
   for (int round = 0; round < 10; round++) {
-    const dm_u64 from_a = (a & word) * 0xd2511f53u, from_c = (c & word) * 0xcd9e8d57u;
+    const dm_u64 from_a = (a & word) * DM_PHILOX_FACTOR_A, from_c = (c & word) * DM_PHILOX_FACTOR_C;
     a = (from_c >> 32) ^ (b ^ key_a);
     b = from_c;
     c = (from_a >> 32) ^ (d ^ key_c);
     d = from_a;
-    key_a += 0x9e3779b9u;
-    key_c += 0xbb67ae85u;
+    key_a += DM_PHILOX_KEY_STEP_A;
+    key_c += DM_PHILOX_KEY_STEP_C;
   }
   const dm_block128 block = {(a & word) | (dm_u64)b << 32, (c & word) | (dm_u64)d << 32};
   return block;

@@ -11,12 +11,6 @@
 namespace dicemill {
 
 using Json = nlohmann::json;
-using Words = std::vector<std::string>;
-
-inline Words operator+(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
-}
 
 inline std::string example(const std::string& name) {
   return DICEMILL_SOURCE_DIR "/examples/" + name;

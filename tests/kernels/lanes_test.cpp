@@ -1,11 +1,15 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <csignal>
 #include <cstdlib>
 
+#include "kernels/compiler/toolchain.hpp"
 #include "kernels/cpu/evaluator.hpp"
+#include "kernels/cpu/lanes_choice.hpp"
 #include "tests/kernels/random_model.hpp"
 #include "tests/kernels/test_model.hpp"
+#include "tests/support/skip.hpp"
 
 namespace dicemill {
 namespace {
@@ -89,6 +93,136 @@ TEST_CASE("random models give the same bits across lanes") {
   }
   MESSAGE(compared, " of ", count, " models ran across lanes");
   CHECK(compared >= count * 9 / 10);
+}
+
+TEST_CASE("lanes give the same bits on Arm") {
+  const fs::path root = "/usr/aarch64-linux-gnu";
+  if (!fs::exists(root / "lib/libm.so.6") || !fs::exists("/usr/bin/qemu-aarch64")) {
+    return skip("no emulator for Arm: sudo apt install qemu-user libc6-arm64-cross");
+  }
+  const TemporaryDirectory folder;
+  const fs::path program = folder.path() / "run_span", input = folder.path() / "input";
+  const std::uint64_t first = number_in("DICEMILL_FIRST_MODEL", 100);
+  for (std::uint64_t seed = first; seed < first + number_in("DICEMILL_RANDOM_MODELS", 3); ++seed) {
+    const RandomModel random = random_model(seed);
+    INFO("seed ", seed, ":\n", random.source);
+    TestModel model(random.source, random.job);
+    const PacedModel here(model, {});
+    if (!here.has_lanes()) continue;
+    const Round round = values_round(5UL * DM_LANES, random.parameters);
+    const VariantFiles files = model.compiled().build({"cpu", "aarch64"}).files;
+    printed_by({"--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-nostdlib", "-fuse-ld=lld",
+                "-I" DICEMILL_SOURCE_DIR, "-DBLOCKS=5", fmt::format("-DSEED={}", round.seed),
+                fmt::format("-DAXES={}", random.job.axes()),
+                fmt::format("-DOUTPUTS={}", random.job.outputs.size()),
+                fmt::format("-DPARAMETERS={}", round.parameters.size()),
+                DICEMILL_SOURCE_DIR "/tests/kernels/arm/run_span.c", files.at("code"),
+                root / "lib/libm.so.6", root / "lib/libc.so.6", "-o", program});
+    const auto bytes_of = [](const std::vector<double>& numbers) {
+      return std::string(reinterpret_cast<const char*>(numbers.data()), 8 * numbers.size());
+    };
+    write_file(input, bytes_of(round.parameters) + read_file(files.at("data")));
+    const Finished arm =
+        run_command({.arguments = {"sh", "-c", R"(exec qemu-aarch64 -L "$0" "$1" <"$2")", root,
+                                   program, input}});
+    REQUIRE_MESSAGE(arm.exit.succeeded(), arm.err);
+    CHECK(bool(arm.out == bytes_of(here.run(round, Pace::by_sample).values)));
+  }
+}
+
+TEST_CASE("tallies of any number, size and spread are summed alike across lanes") {
+  Histogram fine{"fine", {{}}};
+  for (int edge = 0; edge <= 10000; ++edge) fine.edges[0].push_back(edge * 0.1);
+  TestModel model(R"(
+    void model(Sample *s) {
+      for (int n = 0; n < 5000 || uniform(s) < 0.9; n++) {
+        tally(s, one, 0.5, 1 - 0x1p-53);
+        if (n % 50) continue;
+        const double at = floor(11000 * uniform(s)) * 0.1, size = normal(s);
+        tally(s, fine, n % 100 ? at : nextafter(at, 0), ldexp(size, n / 10 - 250));
+      }
+    })",
+                  {.histograms = {{"one", {{0, 1}}}, fine}});
+  const PacedModel paced(model, {});
+  REQUIRE(paced.has_lanes());
+  paced.check_lanes({});
+}
+
+TEST_CASE("a sample that fails across lanes is named, and one that is only near failing is not") {
+  TestModel model(R"(
+    #include <assert.h>
+    static const int sizes[3] = {1, 2, 3};
+    void model(Sample *s) {
+      const int trouble = uniform(s) < 0.001 ? s->param.trouble : 0;
+      int counts[20] = {0}, n = 0;
+      for (; uniform(s) < 0.8; n++) {
+        counts[n % 20 + (long)((trouble == 1) * s->param.trouble * 1e13)]++;
+        if (n > 0) s->out.value += 100 / (trouble == 2 ? counts[19] : n);
+        if (n < 2) s->out.value += table(s, pair, n + 2 * (trouble == 3), 0);
+        if (n < 3) s->out.value += sizes[n];
+        assert(trouble != 4);
+        tally(s, depth, n, trouble == 5 ? NAN : counts[n % 7]);
+        while (trouble == 6) counts[n++ & 7]++;
+      }
+    })",
+                  {.parameters = {{"trouble"}},
+                   .tables = {{"pair", 1, {1, 2}}},
+                   .histograms = {{"depth", {{0, 1, 2}}}},
+                   .timeout_seconds = 0.1});
+  const PacedModel paced(model, {});
+  REQUIRE(paced.has_lanes());
+  paced.check_lanes({0}, 5000);
+
+  Round round = values_round(20000, {0});
+  round.wants_values = false;
+  const std::pair<int, int> causes[] = {{DM_CRASH, SIGSEGV}, {DM_CRASH, SIGFPE}, {DM_BAD_INDEX, 0},
+                                        {DM_CRASH, SIGILL},  {DM_BAD_TALLY, 1},  {DM_TIMEOUT, 0}};
+  std::uint64_t first = 0;
+  while (draw_at(round.seed, first, 0) >= 0.001 || draw_at(round.seed, first, 1) >= 0.8) ++first;
+  for (const auto& [kind, which] : causes) {
+    const double trouble = ++round.parameters[0];
+    CAPTURE(trouble);
+    const auto runner = model.load(find_cpu());
+    const auto fault = run_round(*runner, round).fault;
+    REQUIRE(fault);
+    CHECK(std::pair(fault->cause.kind, fault->cause.which) == std::pair(kind, which));
+    // The division needs a second trip.
+    CHECK((which == SIGFPE ? fault->item >= first : fault->item == first));
+  }
+}
+
+TEST_CASE("what lanes cannot do runs one sample at a time, and its line is named") {
+  const std::pair<const char*, const char*> cases[] = {
+      {"static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
+       "void model(Sample *s) {\n s->out.value = fib(9 * uniform(s)); }",
+       "model.c:3: calls 'fib', which is recursive"},
+      {"void model(Sample *s) {\n int n = 2 + 9 * uniform(s);\n double a[n];\n"
+       "for (int i = 0; i < n; i++) a[i] = uniform(s);\n s->out.value = a[n / 2]; }",
+       "model.c:3: has an array of variable length"},
+      {"void model(Sample *s) {\n double a[9000];\n for (int i = 0; i < 9000; i++) a[i] = i;\n"
+       "s->out.value = a[(int)(9000 * uniform(s))]; }",
+       "has over 32 KiB of local arrays"}};
+  for (const auto& [source, note] : cases) {
+    TestModel model(source);
+    const Explanation explanation = model.compiled().explain({}, {});
+    CHECK(explanation.way == Explanation::Way::one_at_a_time);
+    REQUIRE(explanation.notes.size() == 1);
+    CHECK_MESSAGE(contains(explanation.notes.front(), note), explanation.notes.front());
+    CHECK(explanation.rate_without_lanes > 0);
+  }
+}
+
+TEST_CASE("a runner leaves lanes that lose twice, and tries them again later") {
+  LanesChoice choice;
+  choice.note_trial(2, 1, 100);
+  CHECK((choice.prefers_lanes() && choice.is_trial_due()));
+  choice.note_trial(2, 1, 100);
+  choice.note_work(1000);
+  CHECK_FALSE((choice.prefers_lanes() || choice.is_trial_due()));
+  choice.note_work(1000);
+  CHECK(choice.is_trial_due());
+  choice.note_trial(1, 2, 100);
+  CHECK(choice.prefers_lanes());
 }
 
 }  // namespace

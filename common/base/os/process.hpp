@@ -15,6 +15,14 @@
 
 namespace dicemill {
 
+/// A command's arguments.
+using Words = std::vector<std::string>;
+
+inline Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
 struct Command {
   /// The first is looked up on the PATH unless it holds a slash. No shell sees them.
   std::vector<std::string> arguments;

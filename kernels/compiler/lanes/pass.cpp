@@ -102,10 +102,10 @@ Operand Pass::lane_numbers() {
   return {write(true, "add {} {}, <i32 {}>", type, all, fmt::join(numbers, ", i32 ")), int32, true};
 }
 
+// Not by a cast of the mask's bits, which AVX2 would do a lane at a time.
 Operand Pass::flags_of(const std::string& mask) {
-  const std::string shifted = write(true, "lshr i64 {}, {}", mask, lane_);
-  const std::string bits = write(true, "trunc i64 {} to i{}", shifted, width_);
-  return {write(true, "bitcast i{} {} to {}", width_, bits, type_name(flag, true)), flag, true};
+  const Operand bits = load_row("%lane_bits", literal(int64, 0), int64);
+  return compute("icmp eq", flag, {apply("and", {mask, int64}, bits), bits});
 }
 
 void Pass::add_to_mask(const std::string& pointer, const Operand& flags) {

@@ -86,10 +86,12 @@ std::string module_of(const Plan& plan, unsigned width) {
                                              function.outputs / 8};
   return fmt::format(R"(module asm ".weak fma, memcpy, memmove, memset"
 {}
+@dm_lane_bits = external hidden constant [64 x i64]
 @dm_sweep_layout = hidden constant [{} x i32] [i32 {}]
 define hidden i32 @dm_sweep(i8* %lanes, i64 %width, i8* noalias %wide, i8* noalias %narrow,
     i64* noalias %slots, i64* noalias %waiting, i64 %parameters, i64 %data) nounwind {{
   %anywhere = ptrtoint i8* %lanes to i64
+  %lane_bits = bitcast [64 x i64]* @dm_lane_bits to i8*
   %slot_bytes = bitcast i64* %slots to i8*
 {}{}{}  ret i32 1
 failed:

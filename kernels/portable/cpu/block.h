@@ -45,12 +45,19 @@ struct dm_block {
   void (*fail)(void* executor, int lane, dm_fault fault);  // does not return
 };
 
+// The weighted values of one output, or tallies of one slot. The digits mean nothing unless
+// `magnitude` is finite.
+typedef struct {
+  dm_i64 magnitude;
+  double high, middle, low;
+} dm_block_sum;
+
 // Blocks that follow each other, for a model that runs across lanes: there a lane takes a new
 // sample when its own has ended. Sample 0 is the first block's first.
 typedef struct {
   dm_u64 seed, address;
   int begin, end;
-  int axes, outputs;
+  int axes, outputs, slots;
   const double *data, *parameters;
 
   // Block after block, each as in a dm_block. One's points take DM_ROOM_FOR(axes) rows.
@@ -58,14 +65,8 @@ typedef struct {
   double* values;
 
   void* executor;
-  void (*add_tallies)(void* executor, const int* slots, const double* values, int count);
+  void (*add_sum)(void* executor, int slot, const dm_block_sum* sum);
 } dm_span;
-
-// The weighted values of one output. The digits mean nothing unless `magnitude` is finite.
-typedef struct {
-  dm_i64 magnitude;
-  double high, middle, low;
-} dm_block_sum;
 
 // The first two fill every lane; the others take lanes `begin` to `end - 1`.
 void dm_choose_points(const dm_block* block);

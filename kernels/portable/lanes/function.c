@@ -32,6 +32,16 @@ static __attribute__((noinline)) void dm_compute(long width, dm_u64 mask, double
 #if defined DM_NAME_fmod || defined DM_NAME_remainder
   // These are loops in the C library.
   DM_EACH_LANE_IN(mask) results[lane] = DM_ANY(x[lane], y[lane]);
+#elif defined DM_NAME_normal_quantile
+  // As one loop, its chain of operations is too long for the CPU to overlap one vector's with the
+  // next.
+  _Alignas(64) double logarithms[DM_LANES], roots[DM_LANES];
+  DM_EACH_LANE_UP_TO(width) logarithms[lane] = dm_log_of_tails(x[lane]);
+  DM_EACH_LANE_UP_TO(width) roots[lane] = dm_quantile_root(logarithms[lane]);
+  DM_EACH_LANE_UP_TO(width) {
+    const double g = dm_fitted_quantile(roots[lane] - 1);
+    results[lane] = dm_quantile_from(x[lane], logarithms[lane], roots[lane], g);
+  }
 #else
 #ifdef DM_USUAL
   dm_u64 unusual = 0;
@@ -55,7 +65,7 @@ void DM_JOIN(dm_row_, DM_NAME)(const dm_lanes* lanes, dm_u64 mask, double* resul
   const double* y = x;
 #endif
   if (!DM_IS_SPARSE(mask, lanes->width)) return dm_compute(lanes->width, mask, results, x, y);
-  _Alignas(64) double few_x[DM_LANES / 4] = {0}, few_y[DM_LANES / 4] = {0}, few[DM_LANES / 4];
+  _Alignas(64) double few_x[DM_FEW] = {0}, few_y[DM_FEW] = {0}, few[DM_FEW];
   long count = 0;
   DM_EACH_LANE_IN(mask) {
     if (DM_ARGUMENTS == 2) few_y[count] = y[lane];

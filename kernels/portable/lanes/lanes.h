@@ -6,46 +6,52 @@
 
 #include "../cpu/block.h"
 
-// Rows are computed in groups of this many lanes: several vectors, whose work can overlap.
-#if defined __AVX512F__
-#define DM_GROUP 16
-#else
-#define DM_GROUP 8
-#endif
+// A row's width is a multiple of this, and so of the lanes that a sweep takes at a time.
+#define DM_GROUP (DM_WIDTH == 8 ? 16 : 8)
 
 #define DM_PRAGMA(text) _Pragma(#text)
-#define DM_VECTORISE(width, count) \
-  DM_PRAGMA(clang loop vectorize(assume_safety) vectorize_width(width) interleave_count(count))
-#define DM_EACH_LANE_UP_TO(width)                          \
-  for (long group = 0; group < (width); group += DM_GROUP) \
-  DM_VECTORISE(DM_WIDTH, DM_GROUP / DM_WIDTH)              \
-  for (long lane = group; lane < group + DM_GROUP; lane++)
+#define DM_VECTORISE(width) \
+  DM_PRAGMA(clang loop vectorize(assume_safety) vectorize_width(width) interleave_count(2))
+#define DM_EACH_LANE_UP_TO(width) \
+  DM_VECTORISE(DM_WIDTH)          \
+  for (dm_u64 lane = 0, end = ((width) + DM_GROUP - 1) & -DM_GROUP; lane < end; lane++)
 
 #define DM_EACH_LANE_IN(mask) \
   for (dm_u64 left = (mask), lane; left && (lane = __builtin_ctzl(left), 1); left &= left - 1)
 
-#define DM_FOUR_BITS(first) 1ul << first, 2ul << first, 4ul << first, 8ul << first
-#define DM_16_BITS(first) \
-  DM_FOUR_BITS(first), DM_FOUR_BITS(first + 4), DM_FOUR_BITS(first + 8), DM_FOUR_BITS(first + 12)
 // A vector tests its lanes' bits of a mask with one instruction, given these.
-static const _Alignas(64) dm_u64 dm_lane_bits[DM_LANES] = {DM_16_BITS(0), DM_16_BITS(16),
-                                                           DM_16_BITS(32), DM_16_BITS(48)};
+extern const dm_u64 dm_lane_bits[DM_LANES] __attribute__((visibility("hidden"), aligned(64)));
 
 // With so few lanes in a mask, it pays to move them together before any heavy work.
-#define DM_IS_SPARSE(mask, width) (__builtin_popcountl(mask) <= (width) / 4 && (width) > DM_GROUP)
+#define DM_FEW 16
+#define DM_IS_SPARSE(mask, width) (__builtin_popcountl(mask) <= DM_FEW && (width) > 8 * DM_WIDTH)
+
+// The tallies of one slot that have not been handed on. Slots share these if there are many.
+typedef struct {
+  dm_block_sum sum;
+  int slot, top_place;
+} dm_bin;
+
+#define DM_MOST_BINS 4096
 
 typedef struct {
-  // Each lane's place in the generator, and up to three draws that it has made but not used.
-  _Alignas(64) dm_u64 addresses[DM_LANES], blocks[DM_LANES];
+  // Each lane's sample in the span and its next block of the generator, and up to three draws that
+  // it has made but not used.
+  _Alignas(64) dm_u32 samples[DM_LANES], blocks[DM_LANES];
   double third_last[DM_LANES], second_last[DM_LANES], last[DM_LANES];
   // The two bits of how many those are.
   dm_u64 has_one, has_two;
 
-  // The lanes that have a sample, all below `width`, and which of the span's each has.
+  // The lanes that have a sample, all below `width`.
   dm_u64 running;
   long width;
-  int samples[DM_LANES];
   const dm_span* span;
+  // The generator's two keys for each of its rounds.
+  dm_u32 keys[10][2];
+
+  // Their count is a power of two, and they hold at most `tallies` terms.
+  dm_bin* bins;
+  int bin_count, tallies;
 } dm_lanes;
 
 extern const struct {

@@ -1,31 +1,42 @@
 // Keeps the lanes supplied with a span's samples, and makes their draws and tallies.
-#include "../digits.h"
-#include "../philox.h"
 #include "lanes.h"
+#include "philox_rows.h"
+#include "tallies.h"
 
-static void dm_draw_sparse(dm_lanes* lanes, dm_u64 mask) {
-  _Alignas(64) dm_u64 addresses[DM_LANES / 4] = {0}, blocks[DM_LANES / 4] = {0};
-  _Alignas(64) double low[DM_LANES / 4], high[DM_LANES / 4];
-  const dm_u64 seed = lanes->span->seed;
-  long count = 0;
-  DM_EACH_LANE_IN(mask) {
-    addresses[count] = lanes->addresses[lane];
-    blocks[count++] = lanes->blocks[lane]++;
-  }
-  DM_EACH_LANE_UP_TO(count) {
-    const dm_block128 bits = dm_philox(seed, addresses[lane], blocks[lane]);
-    low[lane] = dm_open_unit(bits.low);
-    high[lane] = dm_open_unit(bits.high);
-  }
-  count = 0;
-  DM_EACH_LANE_IN(mask) {
-    lanes->third_last[lane] = lanes->last[lane];
-    lanes->second_last[lane] = low[count];
-    lanes->last[lane] = high[count++];
+#define DM_FOUR_BITS(first) 1ul << first, 2ul << first, 4ul << first, 8ul << first
+#define DM_16_BITS(first) \
+  DM_FOUR_BITS(first), DM_FOUR_BITS(first + 4), DM_FOUR_BITS(first + 8), DM_FOUR_BITS(first + 12)
+const dm_u64 dm_lane_bits[DM_LANES] = {DM_16_BITS(0), DM_16_BITS(16), DM_16_BITS(32),
+                                       DM_16_BITS(48)};
+
+static __attribute__((noinline)) void dm_draw_pairs(const dm_lanes* lanes, long width,
+                                                    const dm_u32* samples, const dm_u32* blocks,
+                                                    double* firsts, double* seconds) {
+  if (width <= DM_FEW)
+    return dm_philox_rows(DM_FEW / DM_WORDS, lanes, samples, blocks, firsts, seconds);
+  for (long lane = 0; lane < width; lane += 4 * DM_WORDS) {
+    dm_philox_rows(4, lanes, samples + lane, blocks + lane, firsts + lane, seconds + lane);
   }
 }
 
-// A choice without a branch, which would become a slow masked store.
+static void dm_draw_for_few(dm_lanes* lanes, dm_u64 mask) {
+  _Alignas(64) dm_u32 samples[DM_FEW] = {0}, blocks[DM_FEW] = {0};
+  _Alignas(64) double firsts[DM_FEW], seconds[DM_FEW];
+  long count = 0;
+  DM_EACH_LANE_IN(mask) {
+    samples[count] = lanes->samples[lane];
+    blocks[count++] = lanes->blocks[lane]++;
+  }
+  dm_draw_pairs(lanes, DM_FEW, samples, blocks, firsts, seconds);
+  count = 0;
+  DM_EACH_LANE_IN(mask) {
+    lanes->third_last[lane] = lanes->last[lane];
+    lanes->second_last[lane] = firsts[count];
+    lanes->last[lane] = seconds[count++];
+  }
+}
+
+// Both are read, so that the choice needs no masked access to memory, which is slow.
 DM_INLINE double dm_either(dm_u64 bits, double first, double second) {
   return bits ? first : second;
 }
@@ -33,18 +44,26 @@ DM_INLINE double dm_either(dm_u64 bits, double first, double second) {
 // Two more draws for every lane that has room, whether it needs them yet or not. So lanes that have
 // drawn different counts still use all that a vector makes.
 static void dm_draw_more(dm_lanes* lanes) {
-  const dm_u64 mask = lanes->running & ~lanes->has_two, seed = lanes->span->seed;
+  const dm_u64 mask = lanes->running & ~lanes->has_two;
   const long width = lanes->width;
   lanes->has_two |= mask;
-  if (DM_IS_SPARSE(mask, width)) return dm_draw_sparse(lanes, mask);
+  if (DM_IS_SPARSE(mask, width)) return dm_draw_for_few(lanes, mask);
+  if (mask == lanes->running) {
+    if (mask & lanes->has_one)
+      DM_EACH_LANE_UP_TO(width) lanes->third_last[lane] = lanes->last[lane];
+    dm_draw_pairs(lanes, width, lanes->samples, lanes->blocks, lanes->second_last, lanes->last);
+    for (int lane = 0; lane < DM_LANES; lane += DM_WORDS) *(dm_words*)(lanes->blocks + lane) += 1;
+    return;
+  }
+  _Alignas(64) double firsts[DM_LANES], seconds[DM_LANES];
+  dm_draw_pairs(lanes, width, lanes->samples, lanes->blocks, firsts, seconds);
   DM_EACH_LANE_UP_TO(width) {
     const dm_u64 draws = mask & dm_lane_bits[lane];
-    const dm_block128 bits = dm_philox(seed, lanes->addresses[lane], lanes->blocks[lane]);
     const double last = lanes->last[lane];
     lanes->blocks[lane] += draws != 0;
     lanes->third_last[lane] = dm_either(draws, last, lanes->third_last[lane]);
-    lanes->second_last[lane] = dm_either(draws, dm_open_unit(bits.low), lanes->second_last[lane]);
-    lanes->last[lane] = dm_either(draws, dm_open_unit(bits.high), last);
+    lanes->second_last[lane] = dm_either(draws, firsts[lane], lanes->second_last[lane]);
+    lanes->last[lane] = dm_either(draws, seconds[lane], last);
   }
 }
 
@@ -67,17 +86,6 @@ void dm_row_uniform(dm_lanes* lanes, dm_u64 mask, double* restrict draws) {
   }
 }
 
-void dm_row_tally(dm_lanes* lanes, dm_u64 mask, const int* slots, const double* values) {
-  const dm_span* span = lanes->span;
-  int listed_slots[DM_LANES], count = 0;
-  double weighted[DM_LANES];
-  DM_EACH_LANE_IN(mask) {
-    listed_slots[count] = slots[lane];
-    weighted[count++] = dm_weighted(values[lane], span->weights[lanes->samples[lane]]);
-  }
-  span->add_tallies(span->executor, listed_slots, weighted, count);
-}
-
 // All that a lane has in the model's own rows and masks.
 typedef struct {
   double (*wide)[DM_LANES];
@@ -97,7 +105,6 @@ static void dm_move_lane(dm_lanes* lanes, dm_rows rows, int from, int to) {
   }
   for (int loop = 0; loop < dm_sweep_layout.loops; loop++)
     dm_move_bit(rows.waiting + loop, from, to);
-  lanes->addresses[to] = lanes->addresses[from];
   lanes->blocks[to] = lanes->blocks[from];
   lanes->third_last[to] = lanes->third_last[from];
   lanes->second_last[to] = lanes->second_last[from];
@@ -119,27 +126,25 @@ static void dm_close_ranks(dm_lanes* lanes, dm_rows rows) {
 }
 
 static void dm_end_samples(const dm_lanes* lanes, dm_rows rows, dm_u64 mask) {
-  const long outputs = lanes->span->outputs;
-  for (long output = 0; output < outputs; output++) {
-    const double* row = rows.wide[dm_sweep_layout.outputs + output];
-    double* values = lanes->span->values + output * DM_LANES;
-    DM_EACH_LANE_IN(mask) {
-      const dm_u64 sample = lanes->samples[lane];
-      values[sample / DM_LANES * outputs * DM_LANES + sample % DM_LANES] = row[lane];
-    }
+  const dm_u64 outputs = lanes->span->outputs;
+  double* all_values = lanes->span->values;
+  double(*results)[DM_LANES] = rows.wide + dm_sweep_layout.outputs;
+  DM_EACH_LANE_IN(mask) {
+    const dm_u64 sample = lanes->samples[lane];
+    double* values = all_values + (sample & -DM_LANES) * outputs + sample % DM_LANES;
+    for (dm_u64 output = 0; output < outputs; output++)
+      values[output * DM_LANES] = results[output][lane];
   }
 }
 
 // Gives samples from `next` on to the free lanes, and returns the first that is left.
 static int dm_start_samples(dm_lanes* lanes, dm_rows rows, int next) {
   const dm_span* span = lanes->span;
-  const dm_u64 address = span->address;
   dm_u64 mask = ~lanes->running;
   for (int extra = __builtin_popcountl(mask) - (span->end - next); extra > 0; extra--) {
     mask ^= 1ul << 63 >> __builtin_clzl(mask);
   }
   DM_EACH_LANE_IN(mask) {
-    lanes->addresses[lane] = address + next;
     lanes->blocks[lane] = 0;
     lanes->samples[lane] = next++;
   }
@@ -167,7 +172,15 @@ __attribute__((visibility("default"))) int dm_evaluate_span(const dm_span* span)
   __builtin_memset(narrow, 0, sizeof narrow);
   __builtin_memset(waiting, 0, sizeof waiting);
   const dm_rows rows = {wide, narrow, waiting};
-  dm_lanes lanes = {.width = DM_LANES, .span = span};
+  int bin_count = 1;
+  while (bin_count < span->slots - span->outputs && bin_count < DM_MOST_BINS) bin_count *= 2;
+  dm_bin bins[bin_count];
+  __builtin_memset(bins, 0, sizeof bins);
+  dm_lanes lanes = {.width = DM_LANES, .span = span, .bins = bins, .bin_count = bin_count};
+  for (dm_u32 round = 0; round < 10; round++) {
+    lanes.keys[round][0] = (dm_u32)span->seed + round * DM_PHILOX_KEY_STEP_A;
+    lanes.keys[round][1] = (dm_u32)(span->seed >> 32) + round * DM_PHILOX_KEY_STEP_C;
+  }
 
   for (int next = span->begin; next < span->end || lanes.running;) {
     if (next < span->end) next = dm_start_samples(&lanes, rows, next);
@@ -181,5 +194,6 @@ __attribute__((visibility("default"))) int dm_evaluate_span(const dm_span* span)
     dm_end_samples(&lanes, rows, lanes.running & ~unfinished);
     lanes.running = unfinished;
   }
+  dm_hand_on_all(&lanes);
   return 1;
 }
