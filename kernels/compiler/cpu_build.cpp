@@ -106,14 +106,16 @@ class CpuBuild {
   }
 
   [[nodiscard]] lanes::Sweep make_sweep() const {
-    // The same for every level. Short loops may unroll, but no loop may grow a second copy.
+    // The same for every level. Short loops may unroll, but no loop may grow a second copy, and
+    // tables of pointers must stay plain ones, which they do only in code for a fixed address.
     Words flags = compile_flags("x86-64-v3") + initialising_flags(inspection_) +
                   Words{"-S",
                         "-emit-llvm",
                         "-gline-tables-only",
                         "-fno-discard-value-names",
                         "-fno-vectorize",
-                        "-fno-slp-vectorize"};
+                        "-fno-slp-vectorize",
+                        "-fno-PIC"};
     for (const char* option : {"-inline-threshold=20000", "-inline-cold-callsite-threshold=20000",
                                "-unroll-runtime=false", "-unroll-allow-partial=false",
                                "-unroll-allow-peeling=false", "-disable-vector-combine"}) {

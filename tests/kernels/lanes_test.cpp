@@ -148,6 +148,31 @@ TEST_CASE("tallies of any number, size and spread are summed alike across lanes"
   paced.check_lanes({});
 }
 
+TEST_CASE("lanes follow pointers that a model keeps in its arrays") {
+  TestModel model(R"(
+    typedef struct Node { double at; const double *rate; struct Node *next; } Node;
+    typedef struct { Sample *s; Node pool[12], *first; int used; } Queue;
+    static const double slow = 0.5, fast = 3;
+    static const double *const rates[2] = {&slow, &fast};
+    static void insert(Queue *q, const double *rate) {
+      Node *node = &q->pool[q->used++], **link = &q->first;
+      *node = (Node){-log(uniform(q->s)) / *rate + q->s->param.delay, rate};
+      while (*link && (*link)->at < node->at) link = &(*link)->next;
+      node->next = *link;
+      *link = node;
+    }
+    void model(Sample *s) {
+      Queue q = {s};
+      double own = 1 + uniform(s);
+      while (q.used < 12 && uniform(s) < 0.9) insert(&q, uniform(s) < 0.3 ? &own : rates[q.used % 2]);
+      for (const Node *n = q.first; n; n = n->next) s->out.value = s->out.value / 2 + n->at * *n->rate;
+    })",
+                  {.parameters = {{"delay"}}});
+  const PacedModel paced(model, {});
+  REQUIRE(paced.has_lanes());
+  paced.check_lanes({0.25});
+}
+
 TEST_CASE("a sample that fails across lanes is named, and one that is only near failing is not") {
   TestModel model(R"(
     #include <assert.h>
@@ -156,7 +181,7 @@ TEST_CASE("a sample that fails across lanes is named, and one that is only near 
       const int trouble = uniform(s) < 0.001 ? s->param.trouble : 0;
       int counts[20] = {0}, n = 0;
       for (; uniform(s) < 0.8; n++) {
-        counts[n % 20 + (long)((trouble == 1) * s->param.trouble * 1e13)]++;
+        counts[n % 20 - (long)((trouble == 1) * s->param.trouble * 1e13)]++;
         if (n > 0) s->out.value += 100 / (trouble == 2 ? counts[19] : n);
         if (n < 2) s->out.value += table(s, pair, n + 2 * (trouble == 3), 0);
         if (n < 3) s->out.value += sizes[n];

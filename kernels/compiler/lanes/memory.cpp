@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <optional>
-#include <set>
 #include <utility>
 
 namespace dicemill::lanes {
@@ -170,62 +169,11 @@ void expand_in_block(Function& function, BlockId block) {
   }
 }
 
-/// Adds the objects that a pointer may point into, and `none` for constants that we cannot name.
-void trace(const Function& function, ValueId pointer, int line, std::set<ValueId>& seen,
-           std::set<std::size_t>& objects) {
-  if (!seen.insert(pointer).second) return;
-  const Value& value = function.values[pointer];
-  const auto follow = [&](ValueId from) { trace(function, from, line, seen, objects); };
-  if (value.op == Op::address) {
-    objects.insert(value.object);
-  } else if (value.op == Op::phi) {
-    std::ranges::for_each(value.operands, follow);
-  } else if (value.text == "select") {
-    std::for_each(value.operands.begin() + 1, value.operands.end(), follow);
-  } else if (value.op == Op::offset || value.text == "bitcast" || value.text == "freeze") {
-    follow(value.operands[0]);
-  } else if (value.op != Op::constant) {
-    std::set<ValueId> others;
-    std::set<std::size_t> holders;
-    const bool is_loaded = value.op == Op::load;
-    if (is_loaded) trace(function, value.operands[0], line, others = {pointer}, holders);
-    const auto is_local = [&](auto id) { return id != none && function.objects[id].is_local; };
-    if (!is_loaded || std::ranges::any_of(holders, is_local)) {
-      throw Obstacle(line, "follows a pointer that is kept in a local array or struct");
-    }
-    objects.insert(none);
-  }
-}
-
-void find_reach(Function& function, Value& access) {
-  std::set<ValueId> seen;
-  std::set<std::size_t> objects;
-  trace(function, access.operands[0], access.line, seen, objects);
-  const auto locals = static_cast<std::size_t>(std::ranges::count_if(
-      objects, [&](std::size_t id) { return id != none && function.objects[id].is_local; }));
-  if (locals > 0 && locals < objects.size()) {
-    throw Obstacle(access.line, "has a pointer that may lead to a local array or to a constant");
-  }
-  if (locals == 0 && access.op == Op::store) throw Obstacle(access.line, "writes to a constant");
-  if (!objects.contains(none)) access.reach.assign(objects.begin(), objects.end());
-  for (const std::size_t id : access.reach) {
-    const Object& object = function.objects[id];
-    if (object.is_local || 8 * object.size >= access.type.bits) continue;
-    throw Obstacle(access.line, "reads past the end of a constant");
-  }
-}
-
 }  // namespace
 
-void simplify_memory(Function& function) {
+void simplify_accesses(Function& function) {
   // What follows an expansion is a new block, and so has its turn.
   for (BlockId block = 0; block < function.blocks.size(); ++block) expand_in_block(function, block);
-  for (const Block& block : function.blocks) {
-    for (const ValueId id : block.values) {
-      Value& value = function.values[id];
-      if (value.op == Op::load || value.op == Op::store) find_reach(function, value);
-    }
-  }
 }
 
 }  // namespace dicemill::lanes

@@ -4,8 +4,12 @@
 
 namespace dicemill::lanes {
 
-/// Leaves only loads and stores of 1, 2, 4 or 8 aligned bytes, each of which knows its `reach`.
-/// Throws an Obstacle.
-void simplify_memory(Function& function);
+// Both throw an Obstacle.
+
+/// Leaves only loads and stores of 1, 2, 4 or 8 aligned bytes.
+void simplify_accesses(Function& function);
+
+/// Then gives each its `reach`, which holds only local objects or only constant ones.
+void find_reaches(Function& function);
 
 }  // namespace dicemill::lanes

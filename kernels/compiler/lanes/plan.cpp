@@ -43,7 +43,9 @@ double pass_cost(const Plan& plan, BlockId block) {
     const Value& value = plan.function.values[id];
     if (plan.loops.is_shared(id, loop)) continue;
     if (value.op == Op::load || value.op == Op::store) {
-      cost += plan.is_scattered(value, loop) ? 16 : 2;
+      // A pointer that may lead anywhere seldom leads to a constant, so that side should be
+      // skipped.
+      cost += value.reach.empty() ? 24 : plan.is_scattered(value, loop) ? 16 : 2;
     } else {
       const bool is_slow = value.text.ends_with("div") || value.text.ends_with("rem") ||
                            value.text.starts_with("llvm.sqrt");

@@ -35,7 +35,7 @@ inline bool is_wide(Type type) { return type.bits > 32; }
 
 /// The steps of a function, in the order of a sweep, and where its values are kept.
 struct Plan {
-  /// The function's memory must have been simplified. Throws an Obstacle.
+  /// The function's accesses must know their reach. Throws an Obstacle.
   explicit Plan(Function simplified);
 
   /// The cells of the frame that a local access may reach: the first, and the one past the last.

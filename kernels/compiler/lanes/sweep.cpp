@@ -107,7 +107,8 @@ failed:
 
 Sweep make_sweep(std::string_view sample_ir, unsigned width) {
   Function function = read_function(sample_ir);
-  simplify_memory(function);
+  simplify_accesses(function);
+  find_reaches(function);
   const Plan plan(std::move(function));
   Sweep sweep{.code = module_of(plan, width)};
   for (const BlockId block : plan.loops.order) {

@@ -8,8 +8,8 @@
 // the optimiser from copying a call into several branches, which would divide the lanes.
 __attribute__((convergent)) double dm_lane_uniform(void);
 __attribute__((convergent)) void dm_lane_tally(int slot, double value);
-#define dm_uniform(state) dm_lane_uniform()
-#define dm_normal(state) dm_lane_normal_quantile(dm_lane_uniform())
+#define dm_uniform(state) ((void)(state), dm_lane_uniform())
+#define dm_normal(state) dm_lane_normal_quantile(dm_uniform(state))
 
 #define DM_PURE __attribute__((const))
 DM_PURE double dm_lane_exp(double), dm_lane_exp2(double), dm_lane_expm1(double);
@@ -65,7 +65,7 @@ extern const double dm_parameters[DM_PARAMETERS ?: 1], dm_data[DM_DATA_SIZE ?: 1
 extern const double dm_point[DM_AXES ?: 1];
 extern double dm_outputs[DM_OUTPUTS];
 
-// Nothing reads it: a pointer to it could not be followed once the sample is in memory.
+// Nothing reads it: once the sample is in memory, a pointer to it is slow to follow.
 typedef struct dm_state {
   char unused;
 } dm_state;
