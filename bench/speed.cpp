@@ -212,7 +212,7 @@ class Bench {
     const auto rates = median_rates(
         gaussian, {ours("vegas, one thread", gaussian, "vegas", 1e9, local(levels_.front(), 1)),
                    ours("vegas, two threads", gaussian, "vegas", 1e9, local(levels_.front(), 2))});
-    report_.at_least("gaussian: two threads over one", rates[1] / rates[0], 1.85);
+    report_.at_least("gaussian: two threads over one", rates[1] / rates[0], 1.9);
   }
 
   void compare_time_to_target() {

@@ -9,12 +9,15 @@
 #include "kernels/compiler/clang.hpp"
 #include "kernels/compiler/generated_code.hpp"
 #include "kernels/compiler/lanes/function.hpp"
-#include "kernels/compiler/lanes/sweep.hpp"
+#include "kernels/compiler/lanes/lap.hpp"
 #include "kernels/compiler/model_cache.hpp"
 #include "kernels/compiler/toolchain.hpp"
 
 namespace dicemill {
 namespace {
+
+/// The cache's keys cover our C, but not the code of compiler/lanes. Raise this when that changes.
+constexpr std::string_view lanes_revision = "1";
 
 /// A read of a local that was never set gives NaN and fails the run, rather than giving whatever
 /// the last sample left there. Filling a large array for each sample would cost too much.
@@ -46,7 +49,7 @@ class CpuBuild {
         text_(surround(model, "cpu", rewritten_)) {}
 
   [[nodiscard]] fs::path build() const {
-    return cached_file(cache_key(flags_, {text_}), [&] {
+    return cached_file(cache_key(flags_, {text_, lanes_revision}), [&] {
       // Drawing in place is faster only if the model is vectorised, and lanes only if it is not.
       const bool draws =
           inspection_.called.contains("__dm_uniform") || inspection_.called.contains("__dm_normal");
@@ -58,7 +61,7 @@ class CpuBuild {
                               [&] {
                                 Words objects;
                                 try {
-                                  if (wants_lanes()) objects = objects_for(make_sweep());
+                                  if (wants_lanes()) objects = objects_for(make_lap());
                                 } catch (const lanes::Obstacle&) {
                                   // It runs one sample at a time, and `describe` tells why.
                                 }
@@ -72,9 +75,9 @@ class CpuBuild {
     if (vectorised_library()) return {.is_vectorised = true};
     if (!wants_lanes()) return {.obstacle = Remark{0, "is an expression without a loop"}};
     try {
-      lanes::Sweep sweep = make_sweep();
-      (void)objects_for(sweep);
-      return {.scattered_lines = std::move(sweep.scattered_lines)};
+      lanes::Lap lap = make_lap();
+      (void)objects_for(lap);
+      return {.scattered_lines = std::move(lap.scattered_lines)};
     } catch (const lanes::Obstacle& obstacle) {
       return {.obstacle = Remark{obstacle.line, obstacle.what()}};
     }
@@ -105,7 +108,7 @@ class CpuBuild {
     }
   }
 
-  [[nodiscard]] lanes::Sweep make_sweep() const {
+  [[nodiscard]] lanes::Lap make_lap() const {
     // The same for every level. Short loops may unroll, but no loop may grow a second copy, and
     // tables of pointers must stay plain ones, which they do only in code for a fixed address.
     Words flags = compile_flags("x86-64-v3") + initialising_flags(inspection_) +
@@ -123,14 +126,14 @@ class CpuBuild {
     }
     const fs::path sample = object_for_lanes(flags + Words{"-x", "c"} + input_flags(),
                                              surround(model_, "lanes", rewritten_));
-    return lanes::make_sweep(read_file(sample), level_ == "x86-64-v4" ? 8 : 4);
+    return lanes::make_lap(read_file(sample), level_ == "x86-64-v4" ? 8 : 4);
   }
 
-  [[nodiscard]] Words objects_for(const lanes::Sweep& sweep) const {
+  [[nodiscard]] Words objects_for(const lanes::Lap& lap) const {
     std::optional<SignalBlock> block(std::in_place);
     auto library = std::async(std::launch::async, [&] {
-      Words objects = {build_portable_file(level_, "lanes/span.c")};
-      for (const auto& [name, arguments] : sweep.functions) {
+      Words objects = {build_portable_file(level_, "lanes/strip.c")};
+      for (const auto& [name, arguments] : lap.functions) {
         if (name == "uniform" || name == "tally") continue;
         objects.push_back(build_portable_file(level_, "lanes/function.c",
                                               {"-DDM_NAME=" + name, "-DDM_NAME_" + name,
@@ -141,7 +144,7 @@ class CpuBuild {
     block.reset();
     const Words flags = {
         "-fno-vectorize", "-fno-slp-vectorize", "-fno-unroll-loops", "-x", "ir", "-"};
-    const fs::path own = object_for_lanes(compile_flags(level_) + flags, sweep.code);
+    const fs::path own = object_for_lanes(compile_flags(level_) + flags, lap.code);
     return library.get() + Words{own};
   }
 

@@ -26,9 +26,9 @@ constexpr double chunk_seconds = 2e-4;
 constexpr double slow_sample_seconds = 1e-4;
 /// A block that takes longer than this is run again a sample at a time.
 constexpr double block_patience_seconds = 1;
-/// Across lanes they take more, since lanes stand idle at the end of each span.
-constexpr double span_seconds = 0.02;
-constexpr std::uint64_t shortest_span = 4 * DM_LANES;
+/// Across lanes they take more, since lanes stand idle at the end of each strip.
+constexpr double strip_seconds = 0.02;
+constexpr std::uint64_t shortest_strip = 4 * DM_LANES;
 /// What the main thread has, so that a model's local arrays fit on every thread alike.
 constexpr std::size_t stack_bytes = 8 << 20;
 
@@ -72,7 +72,7 @@ class CpuRunner final : public Runner {
   }
 
   [[nodiscard]] bool may_use_lanes(Range range) const {
-    return object_.evaluate_span != nullptr && range.size() >= DM_LANES / 4 * evaluators_.size();
+    return object_.evaluate_strip != nullptr && range.size() >= DM_LANES / 4 * evaluators_.size();
   }
 
   [[nodiscard]] Pace scalar_pace() const {
@@ -150,14 +150,14 @@ class CpuRunner final : public Runner {
     std::uint64_t size = samples_in(chunk_seconds);
     const Range whole = attempt.range;
     if (attempt.pace == Pace::across_lanes) {
-      // Spans get shorter towards the range's end, so that the threads end together.
+      // Strips get shorter towards the range's end, so that the threads end together.
       const std::uint64_t threads = evaluators_.size();
       const std::uint64_t left = whole.end - std::min(attempt.next.load(), whole.end);
       const std::uint64_t share =
-          threads == 1 ? longest_span : std::max(std::bit_floor(left / threads), shortest_span);
+          threads == 1 ? longest_strip : std::max(std::bit_floor(left / threads), shortest_strip);
       const std::uint64_t in_time =
-          std::max<std::uint64_t>(samples_in(std::min(span_seconds, patience() / 8)), DM_LANES);
-      size = std::min({longest_span, share, in_time, whole.size() / threads + 1});
+          std::max<std::uint64_t>(samples_in(std::min(strip_seconds, patience() / 8)), DM_LANES);
+      size = std::min({longest_strip, share, in_time, whole.size() / threads + 1});
     }
     const std::uint64_t begin = std::min(attempt.next.fetch_add(size), whole.end);
     return {begin, std::min(begin + size, whole.end)};

@@ -16,10 +16,10 @@ constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
 bool is_infinite(const dm_block_sum& sum) { return sum.magnitude >= DM_INFINITE_MAGNITUDE; }
 
-std::size_t blocks_in_span(const Shape& shape) {
+std::size_t blocks_in_strip(const Shape& shape) {
   constexpr std::size_t most_rows = 4096;  // 2 MB
   const std::size_t rows = DM_ROOM_FOR(shape.axes) + 1 + shape.outputs;
-  return std::clamp<std::size_t>(most_rows / rows, 1, longest_span / DM_LANES);
+  return std::clamp<std::size_t>(most_rows / rows, 1, longest_strip / DM_LANES);
 }
 
 }  // namespace
@@ -32,10 +32,10 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
     : object_(object),
       shape_(shape),
       planner_(shape.axes),
-      span_blocks_(object.evaluate_span == nullptr ? 1 : blocks_in_span(shape)),
-      points_(span_blocks_ * DM_ROOM_FOR(shape.axes)),
-      weights_(span_blocks_),
-      values_(span_blocks_ * shape.outputs),
+      strip_blocks_(object.evaluate_strip == nullptr ? 1 : blocks_in_strip(shape)),
+      points_(strip_blocks_ * DM_ROOM_FOR(shape.axes)),
+      weights_(strip_blocks_),
+      values_(strip_blocks_ * shape.outputs),
       block_sums_(shape.outputs),
       sums_(shape.slots) {
   touched_.reserve(shape.slots);  // guarded code must not allocate
@@ -49,24 +49,24 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
   block_.add_tally = [](void* self, int lane, int slot, double value) {
     static_cast<Evaluator*>(self)->tally(lane, slot, value);
   };
-  span_ = {.axes = static_cast<int>(shape.axes),
-           .outputs = block_.outputs,
-           .slots = static_cast<int>(shape.slots),
-           .data = data,
-           .points = block_.points,
-           .weights = block_.weights,
-           .values = block_.values,
-           .executor = this,
-           .add_sum = [](void* self, int slot, const dm_block_sum* sum) {
-             if (is_infinite(*sum)) abandon({.kind = DM_BAD_TALLY});
-             static_cast<Evaluator*>(self)->add(static_cast<std::uint32_t>(slot), *sum);
-           }};
+  strip_ = {.axes = static_cast<int>(shape.axes),
+            .outputs = block_.outputs,
+            .slots = static_cast<int>(shape.slots),
+            .data = data,
+            .points = block_.points,
+            .weights = block_.weights,
+            .values = block_.values,
+            .executor = this,
+            .add_sum = [](void* self, int slot, const dm_block_sum* sum) {
+              if (is_infinite(*sum)) abandon({.kind = DM_BAD_TALLY});
+              static_cast<Evaluator*>(self)->add(static_cast<std::uint32_t>(slot), *sum);
+            }};
 }
 
 void Evaluator::set_round(const Round& round) {
   points_address_.reset();
   planner_.set_round(round);
-  span_.parameters = block_.parameters = round.parameters.data();
+  strip_.parameters = block_.parameters = round.parameters.data();
 }
 
 std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece, Pace pace,
@@ -90,17 +90,17 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece
 
 void Evaluator::run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace,
                            double* values) {
-  const std::uint64_t room = DM_LANES * (pace == Pace::across_lanes ? span_blocks_ : 1);
+  const std::uint64_t room = DM_LANES * (pace == Pace::across_lanes ? strip_blocks_ : 1);
   while (done < piece.samples) {
     const std::uint64_t address = piece.first_address + done;
     const auto begin = static_cast<int>(address % DM_LANES);
     const std::uint64_t count = std::min(room - begin, piece.samples - done);
     const int end = begin + static_cast<int>(count);
     double* own_values = values == nullptr ? nullptr : values + done * shape_.outputs;
-    span_.address = address - begin;
+    strip_.address = address - begin;
     turn_to_block(0);
     if (pace == Pace::across_lanes) {
-      run_span(begin, end, own_values);
+      run_strip(begin, end, own_values);
     } else {
       run_block(begin, end, pace, own_values);
     }
@@ -110,13 +110,13 @@ void Evaluator::run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pa
 
 void Evaluator::turn_to_block(int number) {
   const auto index = static_cast<std::size_t>(number);
-  block_.address = span_.address + index * DM_LANES;
+  block_.address = strip_.address + index * DM_LANES;
   block_.points = reinterpret_cast<double*>(points_.data() + index * DM_ROOM_FOR(shape_.axes));
   block_.weights = weights_[index].values;
   block_.values = reinterpret_cast<double*>(values_.data() + index * shape_.outputs);
 }
 
-void Evaluator::run_span(int begin, int end, double* values) {
+void Evaluator::run_strip(int begin, int end, double* values) {
   note_progress();
   points_address_.reset();
   for (int first = 0; first < end; first += DM_LANES) {
@@ -124,11 +124,11 @@ void Evaluator::run_span(int begin, int end, double* values) {
     object_.choose_points(&block_);
     object_.place_points(&block_);
   }
-  span_.seed = block_.plan.seed;
-  span_.begin = begin;
-  span_.end = end;
+  strip_.seed = block_.plan.seed;
+  strip_.begin = begin;
+  strip_.end = end;
   // Which sample it was, and why, shows when they are run again one at a time.
-  if (object_.evaluate_span(&span_) == 0) abandon({.kind = DM_BAD_INDEX});
+  if (object_.evaluate_strip(&strip_) == 0) abandon({.kind = DM_BAD_INDEX});
   for (int first = 0; first < end; first += DM_LANES) {
     turn_to_block(first / DM_LANES);
     const int from = std::max(first, begin);

@@ -16,9 +16,9 @@ namespace dicemill {
 /// a time.
 enum class Pace { by_block, by_sample, across_lanes };
 
-/// Across lanes, the last few samples of a span leave most lanes idle. With this many, that is
+/// Across lanes, the last few samples of a strip leave most lanes idle. With this many, that is
 /// cheap.
-inline constexpr std::uint64_t longest_span = 4096;
+inline constexpr std::uint64_t longest_strip = 4096;
 
 /// Unlike other crashes, it has damaged nothing.
 bool is_failed_assert(const dm_fault& fault);
@@ -44,8 +44,8 @@ class alignas(128) Evaluator {
   };
 
   void run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace, double* values);
-  void run_span(int begin, int end, double* values);
-  /// Makes `block_` the block of the span that has this number.
+  void run_strip(int begin, int end, double* values);
+  /// Makes `block_` the block of the strip that has this number.
   void turn_to_block(int number);
   void run_block(int begin, int end, Pace pace, double* values);
   void collect(int begin, int end, double* values);
@@ -62,9 +62,9 @@ class alignas(128) Evaluator {
   Shape shape_;
   Planner planner_;
   /// One, unless the model can run across lanes.
-  std::size_t span_blocks_;
+  std::size_t strip_blocks_;
   std::vector<Lanes> points_, weights_, values_;
-  dm_span span_{};
+  dm_strip strip_{};
   std::vector<dm_block_sum> block_sums_;
   dm_block block_{};
   /// The block whose points and weights are at hand.

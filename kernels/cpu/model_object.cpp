@@ -18,7 +18,7 @@ ModelObject::ModelObject(const fs::path& file) {
   find(place_points, "dm_place_points");
   find(evaluate, "dm_evaluate");
   find(sum_outputs, "dm_sum_outputs");
-  evaluate_span = reinterpret_cast<decltype(evaluate_span)>(dlsym(library, "dm_evaluate_span"));
+  evaluate_strip = reinterpret_cast<decltype(evaluate_strip)>(dlsym(library, "dm_evaluate_strip"));
 }
 
 }  // namespace dicemill

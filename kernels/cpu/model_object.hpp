@@ -17,7 +17,7 @@ class ModelObject {
   decltype(&dm_evaluate) evaluate = nullptr;
   decltype(&dm_sum_outputs) sum_outputs = nullptr;
   /// Null unless the model can run across lanes.
-  decltype(&dm_evaluate_span) evaluate_span = nullptr;
+  decltype(&dm_evaluate_strip) evaluate_strip = nullptr;
 
  private:
   std::shared_ptr<void> library_;

@@ -31,7 +31,7 @@ std::optional<PaceRates> time_paces(const VariantFiles& files,
     double seconds = 0;
     while ((seconds = seconds_for(samples, Pace::by_block)) < enough_seconds) samples *= 2;
     rates->without_lanes = static_cast<double>(samples) / seconds;
-    if (object.evaluate_span == nullptr) return;
+    if (object.evaluate_strip == nullptr) return;
     rates->with_lanes = static_cast<double>(samples) / seconds_for(samples, Pace::across_lanes);
   });
   return finished ? std::optional(*rates) : std::nullopt;

@@ -23,7 +23,7 @@ class PacedModel {
         shape_(decode_shape(read_file(files_.at("shape")))),
         data_(read_file(files_.at("data"))) {}
 
-  [[nodiscard]] bool has_lanes() const { return object_.evaluate_span != nullptr; }
+  [[nodiscard]] bool has_lanes() const { return object_.evaluate_strip != nullptr; }
 
   [[nodiscard]] Reply run(const Round& round, Pace pace) const {
     Evaluator evaluator(object_, shape_, reinterpret_cast<const double*>(data_.data()));
@@ -101,7 +101,7 @@ TEST_CASE("lanes give the same bits on Arm") {
     return skip("no emulator for Arm: sudo apt install qemu-user libc6-arm64-cross");
   }
   const TemporaryDirectory folder;
-  const fs::path program = folder.path() / "run_span", input = folder.path() / "input";
+  const fs::path program = folder.path() / "run_strip", input = folder.path() / "input";
   const std::uint64_t first = number_in("DICEMILL_FIRST_MODEL", 100);
   for (std::uint64_t seed = first; seed < first + number_in("DICEMILL_RANDOM_MODELS", 3); ++seed) {
     const RandomModel random = random_model(seed);
@@ -116,7 +116,7 @@ TEST_CASE("lanes give the same bits on Arm") {
                 fmt::format("-DAXES={}", random.job.axes()),
                 fmt::format("-DOUTPUTS={}", random.job.outputs.size()),
                 fmt::format("-DPARAMETERS={}", round.parameters.size()),
-                DICEMILL_SOURCE_DIR "/tests/kernels/arm/run_span.c", files.at("code"),
+                DICEMILL_SOURCE_DIR "/tests/kernels/arm/run_strip.c", files.at("code"),
                 root / "lib/libm.so.6", root / "lib/libc.so.6", "-o", program});
     const auto bytes_of = [](const std::vector<double>& numbers) {
       return std::string(reinterpret_cast<const char*>(numbers.data()), 8 * numbers.size());

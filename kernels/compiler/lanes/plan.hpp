@@ -5,7 +5,7 @@
 #include "kernels/compiler/lanes/function.hpp"
 #include "kernels/compiler/lanes/loops.hpp"
 
-// docs/internals/lanes.md explains steps, rows and sweeps.
+// docs/internals/lanes.md explains steps, rows and laps.
 
 namespace dicemill::lanes {
 
@@ -33,7 +33,7 @@ struct Home {
 
 inline bool is_wide(Type type) { return type.bits > 32; }
 
-/// The steps of a function, in the order of a sweep, and where its values are kept.
+/// The steps of a function, in the order of a lap, and where its values are kept.
 struct Plan {
   /// The function's accesses must know their reach. Throws an Obstacle.
   explicit Plan(Function simplified);

@@ -66,7 +66,7 @@ typedef struct {
 
   void* executor;
   void (*add_sum)(void* executor, int slot, const dm_block_sum* sum);
-} dm_span;
+} dm_strip;
 
 // The first two fill every lane; the others take lanes `begin` to `end - 1`.
 void dm_choose_points(const dm_block* block);
@@ -75,7 +75,7 @@ void dm_evaluate(const dm_block* block, int begin, int end);
 void dm_sum_outputs(const dm_block* block, int begin, int end, dm_block_sum* sums);
 
 // Only some models have this, as well as dm_evaluate. It returns 0 if any sample has failed.
-int dm_evaluate_span(const dm_span* span);
+int dm_evaluate_strip(const dm_strip* strip);
 
 // Draws `first` and `first + 1` of every lane, as [draw][lane].
 void dm_draw_across(double* draws, const dm_block* block, dm_u64 first);

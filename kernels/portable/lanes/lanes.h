@@ -1,4 +1,4 @@
-// What a model's sweep, the loop around it and the functions that it calls agree on. A row has a
+// What a model's lap, the loop around it and the functions that it calls agree on. A row has a
 // value for each lane, and a mask has a bit for each. docs/internals/lanes.md has the whole
 // picture.
 #ifndef DM_LANES_LANES_H
@@ -6,7 +6,7 @@
 
 #include "../cpu/block.h"
 
-// A row's width is a multiple of this, and so of the lanes that a sweep takes at a time.
+// A row's width is a multiple of this, and so of the lanes that a lap takes at a time.
 #define DM_GROUP (DM_WIDTH == 8 ? 16 : 8)
 
 #define DM_PRAGMA(text) _Pragma(#text)
@@ -35,7 +35,7 @@ typedef struct {
 #define DM_MOST_BINS 4096
 
 typedef struct {
-  // Each lane's sample in the span and its next block of the generator, and up to three draws that
+  // Each lane's sample in the strip and its next block of the generator, and up to three draws that
   // it has made but not used.
   _Alignas(64) dm_u32 samples[DM_LANES], blocks[DM_LANES];
   double third_last[DM_LANES], second_last[DM_LANES], last[DM_LANES];
@@ -45,7 +45,7 @@ typedef struct {
   // The lanes that have a sample, all below `width`.
   dm_u64 running;
   long width;
-  const dm_span* span;
+  const dm_strip* strip;
   // The generator's two keys for each of its rounds.
   dm_u32 keys[10][2];
 
@@ -58,11 +58,11 @@ extern const struct {
   int wide_rows, narrow_rows, slots, loops;
   // The first of their wide rows; 0 if the model does not use them.
   int point, outputs;
-} dm_sweep_layout;
+} dm_lap_layout;
 
 // Takes the lanes in `waiting[0]` from the model's start, and the others from the heads of their
 // loops, until they end or wait again. Returns 0 if a sample has failed.
-int dm_sweep(dm_lanes* lanes, long width, void* wide_rows, void* narrow_rows, dm_u64* slots,
-             dm_u64* waiting, const double* parameters, const double* data);
+int dm_lap(dm_lanes* lanes, long width, void* wide_rows, void* narrow_rows, dm_u64* slots,
+           dm_u64* waiting, const double* parameters, const double* data);
 
 #endif

@@ -52,13 +52,13 @@ DM_INLINE void dm_store_units(double* units, dm_words low, dm_words high) {
 // to 4.
 DM_INLINE void dm_philox_rows(int vectors, const dm_lanes* lanes, const dm_u32* samples,
                               const dm_u32* blocks, double* firsts, double* seconds) {
-  const dm_span* span = lanes->span;
+  const dm_strip* strip = lanes->strip;
   dm_words a[4], b[4], c[4], d[4];
 #pragma clang loop unroll(full)
   for (int i = 0; i < vectors; i++) {
-    // A span's addresses share their high half.
-    a[i] = DM_SWAPPED(((const dm_words*)samples)[i]) + (dm_u32)span->address;
-    b[i] = (dm_u32)(span->address >> 32);
+    // A strip's addresses share their high half.
+    a[i] = DM_SWAPPED(((const dm_words*)samples)[i]) + (dm_u32)strip->address;
+    b[i] = (dm_u32)(strip->address >> 32);
     c[i] = ((const dm_words*)blocks)[i];
     d[i] = 0;
   }

@@ -1,4 +1,4 @@
-// Keeps the lanes supplied with a span's samples, and makes their draws and tallies.
+// Keeps the lanes supplied with a strip's samples, and makes their draws and tallies.
 #include "lanes.h"
 #include "philox_rows.h"
 #include "tallies.h"
@@ -98,13 +98,11 @@ DM_INLINE void dm_move_bit(dm_u64* mask, int from, int to) {
 }
 
 static void dm_move_lane(dm_lanes* lanes, dm_rows rows, int from, int to) {
-  for (int row = 0; row < dm_sweep_layout.wide_rows; row++)
-    rows.wide[row][to] = rows.wide[row][from];
-  for (int row = 0; row < dm_sweep_layout.narrow_rows; row++) {
+  for (int row = 0; row < dm_lap_layout.wide_rows; row++) rows.wide[row][to] = rows.wide[row][from];
+  for (int row = 0; row < dm_lap_layout.narrow_rows; row++) {
     rows.narrow[row][to] = rows.narrow[row][from];
   }
-  for (int loop = 0; loop < dm_sweep_layout.loops; loop++)
-    dm_move_bit(rows.waiting + loop, from, to);
+  for (int loop = 0; loop < dm_lap_layout.loops; loop++) dm_move_bit(rows.waiting + loop, from, to);
   lanes->blocks[to] = lanes->blocks[from];
   lanes->third_last[to] = lanes->third_last[from];
   lanes->second_last[to] = lanes->second_last[from];
@@ -126,9 +124,9 @@ static void dm_close_ranks(dm_lanes* lanes, dm_rows rows) {
 }
 
 static void dm_end_samples(const dm_lanes* lanes, dm_rows rows, dm_u64 mask) {
-  const dm_u64 outputs = lanes->span->outputs;
-  double* all_values = lanes->span->values;
-  double(*results)[DM_LANES] = rows.wide + dm_sweep_layout.outputs;
+  const dm_u64 outputs = lanes->strip->outputs;
+  double* all_values = lanes->strip->values;
+  double(*results)[DM_LANES] = rows.wide + dm_lap_layout.outputs;
   DM_EACH_LANE_IN(mask) {
     const dm_u64 sample = lanes->samples[lane];
     double* values = all_values + (sample & -DM_LANES) * outputs + sample % DM_LANES;
@@ -139,19 +137,19 @@ static void dm_end_samples(const dm_lanes* lanes, dm_rows rows, dm_u64 mask) {
 
 // Gives samples from `next` on to the free lanes, and returns the first that is left.
 static int dm_start_samples(dm_lanes* lanes, dm_rows rows, int next) {
-  const dm_span* span = lanes->span;
+  const dm_strip* strip = lanes->strip;
   dm_u64 mask = ~lanes->running;
-  for (int extra = __builtin_popcountl(mask) - (span->end - next); extra > 0; extra--) {
+  for (int extra = __builtin_popcountl(mask) - (strip->end - next); extra > 0; extra--) {
     mask ^= 1ul << 63 >> __builtin_clzl(mask);
   }
   DM_EACH_LANE_IN(mask) {
     lanes->blocks[lane] = 0;
     lanes->samples[lane] = next++;
   }
-  const long axes = dm_sweep_layout.point ? span->axes : 0, stride = DM_ROOM_FOR(axes) * DM_LANES;
+  const long axes = dm_lap_layout.point ? strip->axes : 0, stride = DM_ROOM_FOR(axes) * DM_LANES;
   for (long axis = 0; axis < axes; axis++) {
-    double* row = rows.wide[dm_sweep_layout.point + axis];
-    const double* points = span->points + axis * DM_LANES;
+    double* row = rows.wide[dm_lap_layout.point + axis];
+    const double* points = strip->points + axis * DM_LANES;
     DM_EACH_LANE_IN(mask) {
       const dm_u64 sample = lanes->samples[lane];
       row[lane] = points[sample / DM_LANES * stride + sample % DM_LANES];
@@ -163,34 +161,34 @@ static int dm_start_samples(dm_lanes* lanes, dm_rows rows, int next) {
   return next;
 }
 
-__attribute__((visibility("default"))) int dm_evaluate_span(const dm_span* span) {
-  _Alignas(64) double wide[dm_sweep_layout.wide_rows][DM_LANES];
-  _Alignas(64) int narrow[dm_sweep_layout.narrow_rows + 1][DM_LANES];
-  dm_u64 slots[dm_sweep_layout.slots + 1], waiting[dm_sweep_layout.loops];
+__attribute__((visibility("default"))) int dm_evaluate_strip(const dm_strip* strip) {
+  _Alignas(64) double wide[dm_lap_layout.wide_rows][DM_LANES];
+  _Alignas(64) int narrow[dm_lap_layout.narrow_rows + 1][DM_LANES];
+  dm_u64 slots[dm_lap_layout.slots + 1], waiting[dm_lap_layout.loops];
   // Idle lanes compute with what is there, and subnormal leftovers would slow them all.
   __builtin_memset(wide, 0, sizeof wide);
   __builtin_memset(narrow, 0, sizeof narrow);
   __builtin_memset(waiting, 0, sizeof waiting);
   const dm_rows rows = {wide, narrow, waiting};
   int bin_count = 1;
-  while (bin_count < span->slots - span->outputs && bin_count < DM_MOST_BINS) bin_count *= 2;
+  while (bin_count < strip->slots - strip->outputs && bin_count < DM_MOST_BINS) bin_count *= 2;
   dm_bin bins[bin_count];
   __builtin_memset(bins, 0, sizeof bins);
-  dm_lanes lanes = {.width = DM_LANES, .span = span, .bins = bins, .bin_count = bin_count};
+  dm_lanes lanes = {.width = DM_LANES, .strip = strip, .bins = bins, .bin_count = bin_count};
   for (dm_u32 round = 0; round < 10; round++) {
-    lanes.keys[round][0] = (dm_u32)span->seed + round * DM_PHILOX_KEY_STEP_A;
-    lanes.keys[round][1] = (dm_u32)(span->seed >> 32) + round * DM_PHILOX_KEY_STEP_C;
+    lanes.keys[round][0] = (dm_u32)strip->seed + round * DM_PHILOX_KEY_STEP_A;
+    lanes.keys[round][1] = (dm_u32)(strip->seed >> 32) + round * DM_PHILOX_KEY_STEP_C;
   }
 
-  for (int next = span->begin; next < span->end || lanes.running;) {
-    if (next < span->end) next = dm_start_samples(&lanes, rows, next);
-    if (next == span->end) dm_close_ranks(&lanes, rows);
-    if (!dm_sweep(&lanes, lanes.width, wide, narrow, slots, waiting, span->parameters,
-                  span->data)) {
+  for (int next = strip->begin; next < strip->end || lanes.running;) {
+    if (next < strip->end) next = dm_start_samples(&lanes, rows, next);
+    if (next == strip->end) dm_close_ranks(&lanes, rows);
+    if (!dm_lap(&lanes, lanes.width, wide, narrow, slots, waiting, strip->parameters,
+                strip->data)) {
       return 0;
     }
     dm_u64 unfinished = 0;
-    for (int loop = 0; loop < dm_sweep_layout.loops; loop++) unfinished |= waiting[loop];
+    for (int loop = 0; loop < dm_lap_layout.loops; loop++) unfinished |= waiting[loop];
     dm_end_samples(&lanes, rows, lanes.running & ~unfinished);
     lanes.running = unfinished;
   }

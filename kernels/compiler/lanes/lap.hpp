@@ -8,8 +8,8 @@
 namespace dicemill::lanes {
 
 /// A model's code for many samples at once.
-struct Sweep {
-  /// LLVM's IR for dm_sweep and dm_sweep_layout of portable/lanes/lanes.h.
+struct Lap {
+  /// LLVM's IR for dm_lap and dm_lap_layout of portable/lanes/lanes.h.
   std::string code;
   /// The functions of a row that it calls, such as "log", with the number of their arguments.
   std::map<std::string, std::size_t> functions;
@@ -18,6 +18,6 @@ struct Sweep {
 };
 
 /// From the IR of one sample, for vectors of `width` lanes. Throws an Obstacle.
-Sweep make_sweep(std::string_view sample_ir, unsigned width);
+Lap make_lap(std::string_view sample_ir, unsigned width);
 
 }  // namespace dicemill::lanes

@@ -26,17 +26,17 @@ void _start(void) {
     dm_choose_points(&block);
     dm_place_points(&block);
   }
-  const dm_span span = {.seed = SEED,
-                        .end = BLOCKS * DM_LANES,
-                        .axes = AXES,
-                        .outputs = OUTPUTS,
-                        .data = data,
-                        .parameters = input,
-                        .points = points[0],
-                        .weights = weights[0],
-                        .values = values[0][0],
-                        .add_sum = ignore_sum};
-  if (!dm_evaluate_span(&span)) _exit(1);
+  const dm_strip strip = {.seed = SEED,
+                          .end = BLOCKS * DM_LANES,
+                          .axes = AXES,
+                          .outputs = OUTPUTS,
+                          .data = data,
+                          .parameters = input,
+                          .points = points[0],
+                          .weights = weights[0],
+                          .values = values[0][0],
+                          .add_sum = ignore_sum};
+  if (!dm_evaluate_strip(&strip)) _exit(1);
   for (int i = 0; i < BLOCKS * DM_LANES * OUTPUTS; i++) {
     const int block = i / OUTPUTS / DM_LANES, lane = i / OUTPUTS % DM_LANES;
     const double value = dm_weighted(values[block][i % OUTPUTS][lane], weights[block][lane]);

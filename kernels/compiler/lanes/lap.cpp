@@ -1,4 +1,4 @@
-#include "kernels/compiler/lanes/sweep.hpp"
+#include "kernels/compiler/lanes/lap.hpp"
 
 #include <fmt/ranges.h>
 
@@ -39,7 +39,7 @@ l{0}.end:
                      std::lround(parts * plan.trips_to_leave(loop)), info.is_lockstep);
 }
 
-/// Lanes wait between sweeps only at the heads of loops, and those masks are the caller's.
+/// Lanes wait between laps only at the heads of loops, and those masks are the caller's.
 std::string masks_of(const Plan& plan) {
   std::string code;
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
@@ -87,8 +87,8 @@ std::string module_of(const Plan& plan, unsigned width) {
   return fmt::format(R"(module asm ".weak fma, memcpy, memmove, memset"
 {}
 @dm_lane_bits = external hidden constant [64 x i64]
-@dm_sweep_layout = hidden constant [{} x i32] [i32 {}]
-define hidden i32 @dm_sweep(i8* %lanes, i64 %width, i8* noalias %wide, i8* noalias %narrow,
+@dm_lap_layout = hidden constant [{} x i32] [i32 {}]
+define hidden i32 @dm_lap(i8* %lanes, i64 %width, i8* noalias %wide, i8* noalias %narrow,
     i64* noalias %slots, i64* noalias %waiting, i64 %parameters, i64 %data) nounwind {{
   %anywhere = ptrtoint i8* %lanes to i64
   %lane_bits = bitcast [64 x i64]* @dm_lane_bits to i8*
@@ -105,23 +105,23 @@ failed:
 
 }  // namespace
 
-Sweep make_sweep(std::string_view sample_ir, unsigned width) {
+Lap make_lap(std::string_view sample_ir, unsigned width) {
   Function function = read_function(sample_ir);
   simplify_accesses(function);
   find_reaches(function);
   const Plan plan(std::move(function));
-  Sweep sweep{.code = module_of(plan, width)};
+  Lap lap{.code = module_of(plan, width)};
   for (const BlockId block : plan.loops.order) {
     for (const ValueId id : plan.function.blocks[block].values) {
       const Value& value = plan.function.values[id];
-      if (value.op == Op::call) sweep.functions[value.text] = value.operands.size();
+      if (value.op == Op::call) lap.functions[value.text] = value.operands.size();
       const bool is_access = value.op == Op::load || value.op == Op::store;
       if (is_access && plan.is_scattered(value, plan.loops.loop_of[block]) && value.line != 0) {
-        sweep.scattered_lines.insert(value.line);
+        lap.scattered_lines.insert(value.line);
       }
     }
   }
-  return sweep;
+  return lap;
 }
 
 }  // namespace dicemill::lanes
