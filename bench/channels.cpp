@@ -22,7 +22,6 @@ namespace dicemill {
 namespace {
 
 using namespace std::chrono_literals;
-using Words = std::vector<std::string>;
 
 constexpr auto warm_up = 1s;
 constexpr auto measured = 3s;

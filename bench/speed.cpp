@@ -28,9 +28,9 @@
 namespace dicemill {
 namespace {
 
-using Words = std::vector<std::string>;
-
-constexpr std::size_t repeats = 3;
+constexpr std::size_t usual_repeats = 3;
+/// For a ratio that must be known to a few per cent.
+constexpr std::size_t many_repeats = 9;
 
 /// An example, and the true mean of its first output.
 struct Problem {
@@ -55,8 +55,9 @@ struct Entrant {
 
 /// Runs each in turn, several times over, and returns the median of each one's samples per second;
 /// 0 if it is not installed. They take turns so that changes in the machine's speed cancel out.
-std::vector<double> median_rates(const Problem& problem, const std::vector<Entrant>& entrants) {
-  std::vector<std::array<double, repeats>> rates(entrants.size());
+std::vector<double> median_rates(const Problem& problem, const std::vector<Entrant>& entrants,
+                                 std::size_t repeats = usual_repeats) {
+  std::vector rates(entrants.size(), std::vector<double>(repeats));
   for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
     for (std::size_t i = 0; i < entrants.size(); ++i) {
       const auto run = entrants[i].run();
@@ -201,7 +202,8 @@ class Bench {
         gaussian,
         {{"plain, two executors alone", [] { return executors_alone(gaussian, 2, 1'200'000'000); }},
          {"plain, a farm, less a short job", without_start_up},
-         {"plain, a farm, start-up included", [&] { return whole; }}});
+         {"plain, a farm, start-up included", [&] { return whole; }}},
+        many_repeats);
     report_.at_least("a TCP farm over its executors alone, after start-up", rates[1] / rates[0],
                      0.97);
     Report::aside("the same with start-up", rates[2] / rates[0],
@@ -210,8 +212,10 @@ class Bench {
 
   void compare_threads() {
     const auto rates = median_rates(
-        gaussian, {ours("vegas, one thread", gaussian, "vegas", 1e9, local(levels_.front(), 1)),
-                   ours("vegas, two threads", gaussian, "vegas", 1e9, local(levels_.front(), 2))});
+        gaussian,
+        {ours("vegas, one thread", gaussian, "vegas", 1e9, local(levels_.front(), 1)),
+         ours("vegas, two threads", gaussian, "vegas", 1e9, local(levels_.front(), 2))},
+        many_repeats);
     report_.at_least("gaussian: two threads over one", rates[1] / rates[0], 1.9);
   }
 
@@ -337,11 +341,12 @@ bool measure(std::set<std::string> wanted) {
     throw Error("'{}' is neither a level of this CPU nor a case: {}", name, fmt::join(names, ", "));
   }
   fmt::print(
-      "{}, {} cores; medians of {} turns. x86-64-v4 is AVX-512, and x86-64-v3 AVX2.\n"
+      "{}, {} cores; medians of {} turns, and {} for threads and farms.\n"
+      "x86-64-v4 is AVX-512, and x86-64-v3 AVX2.\n"
       "Our rates are of the whole command, start-up and training included, with the model\n"
       "compiled before; the peers' are of their integration alone. Their integrands are built\n"
       "with -O3 -march=native for every level, and their libraries are as packaged.\n\n",
-      cpu.name, available_cores(), repeats);
+      cpu.name, available_cores(), usual_repeats, many_repeats);
   Bench bench(levels);
   for (const auto& [name, run] : cases) {
     if (wanted.empty() || wanted.contains(name)) (bench.*run)();

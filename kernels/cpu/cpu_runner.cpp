@@ -28,7 +28,7 @@ constexpr double slow_sample_seconds = 1e-4;
 constexpr double block_patience_seconds = 1;
 /// Across lanes they take more, since lanes stand idle at the end of each strip.
 constexpr double strip_seconds = 0.02;
-constexpr std::uint64_t shortest_strip = 4 * DM_LANES;
+constexpr std::uint64_t shortest_strip = 256;
 /// What the main thread has, so that a model's local arrays fit on every thread alike.
 constexpr std::size_t stack_bytes = 8 << 20;
 

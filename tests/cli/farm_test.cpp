@@ -13,7 +13,6 @@ namespace dicemill {
 namespace {
 
 using Json = nlohmann::json;
-using Words = std::vector<std::string>;
 
 void check_fails(const Words& arguments, int status, std::string_view message) {
   Background command(arguments);

@@ -96,7 +96,7 @@ TEST_CASE("random models give the same bits across lanes") {
 }
 
 TEST_CASE("lanes give the same bits on Arm") {
-  const fs::path root = "/usr/aarch64-linux-gnu";
+  const fs::path root = "/usr/aarch64-linux-gnu", source = DICEMILL_SOURCE_DIR;
   if (!fs::exists(root / "lib/libm.so.6") || !fs::exists("/usr/bin/qemu-aarch64")) {
     return skip("no emulator for Arm: sudo apt install qemu-user libc6-arm64-cross");
   }
@@ -112,12 +112,12 @@ TEST_CASE("lanes give the same bits on Arm") {
     const Round round = values_round(5UL * DM_LANES, random.parameters);
     const VariantFiles files = model.compiled().build({"cpu", "aarch64"}).files;
     printed_by({"--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-nostdlib", "-fuse-ld=lld",
-                "-I" DICEMILL_SOURCE_DIR, "-DBLOCKS=5", fmt::format("-DSEED={}", round.seed),
+                "-I", source, "-DBLOCKS=5", fmt::format("-DSEED={}", round.seed),
                 fmt::format("-DAXES={}", random.job.axes()),
                 fmt::format("-DOUTPUTS={}", random.job.outputs.size()),
                 fmt::format("-DPARAMETERS={}", round.parameters.size()),
-                DICEMILL_SOURCE_DIR "/tests/kernels/arm/run_strip.c", files.at("code"),
-                root / "lib/libm.so.6", root / "lib/libc.so.6", "-o", program});
+                source / "tests/kernels/arm/run_strip.c", files.at("code"), root / "lib/libm.so.6",
+                root / "lib/libc.so.6", "-o", program});
     const auto bytes_of = [](const std::vector<double>& numbers) {
       return std::string(reinterpret_cast<const char*>(numbers.data()), 8 * numbers.size());
     };

@@ -14,8 +14,6 @@
 namespace dicemill {
 namespace {
 
-using Words = std::vector<std::string>;
-
 Words joined(Words first, const Words& rest) {
   first.insert(first.end(), rest.begin(), rest.end());
   return first;

@@ -74,7 +74,7 @@ class Pass {
  private:
   template <typename... Args>
   std::string write(bool is_in_pass, fmt::format_string<Args...> text, Args&&... args) {
-    const std::string name = names_.fresh();
+    std::string name = names_.fresh();
     (is_in_pass ? body : before) +=
         fmt::format("  {} = {}\n", name, fmt::format(text, std::forward<Args>(args)...));
     return name;

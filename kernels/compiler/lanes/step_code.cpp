@@ -219,7 +219,7 @@ class StepWriter {
 
   template <typename... Args>
   std::string afterwards(fmt::format_string<Args...> text, Args&&... args) {
-    const std::string name = names_.fresh();
+    std::string name = names_.fresh();
     after_ += fmt::format("  {} = {}\n", name, fmt::format(text, std::forward<Args>(args)...));
     return name;
   }
