@@ -93,12 +93,18 @@ Explanation CompiledModel::explain(const std::vector<double>& parameters,
   }
   for (const int line : facts.scattered_lines) {
     explanation.notes.push_back(
-        fmt::format("{}: uses an index that differs between samples, so the lanes take turns",
+        fmt::format("{}: looks up a place that differs between samples, so the lanes take turns",
                     place_of_line(line)));
   }
   if (rates) {
     explanation.rate_without_lanes = rates->without_lanes;
-    if (rates->with_lanes > 0) explanation.rate_with_lanes = rates->with_lanes;
+    if (rates->with_lanes > 0) {
+      explanation.rate_with_lanes = rates->with_lanes;
+    } else if (explanation.way == across_lanes) {
+      explanation.way = one_at_a_time;
+      explanation.notes = {place_of_line(0) +
+                           ": reaches outside an array, or converts a number that does not fit"};
+    }
   }
   return explanation;
 }

@@ -14,7 +14,8 @@ std::string_view verdict_of(const Explanation& explanation) {
   using enum Explanation::Way;
   if (explanation.way == vectorised) return "is vectorised as a whole";
   if (explanation.way == one_at_a_time) return "runs one sample at a time";
-  if (explanation.rate_with_lanes && explanation.rate_with_lanes < explanation.rate_without_lanes) {
+  if (!explanation.rate_with_lanes) return "can run across lanes, if a sample takes under 15 ms";
+  if (explanation.rate_with_lanes < explanation.rate_without_lanes) {
     return "runs one sample at a time, since lanes are slower";
   }
   return "runs across lanes";

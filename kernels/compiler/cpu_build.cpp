@@ -19,6 +19,8 @@ namespace {
 /// The cache's keys cover our C, but not the code of compiler/lanes. Raise this when that changes.
 constexpr std::string_view lanes_revision = "1";
 
+constexpr double most_inlined_nodes = 50000;
+
 /// A read of a local that was never set gives NaN and fails the run, rather than giving whatever
 /// the last sample left there. Filling a large array for each sample would cost too much.
 Words initialising_flags(const Inspection& inspection) {
@@ -56,18 +58,17 @@ class CpuBuild {
       if (draws || wants_lanes()) {
         if (auto bytes = vectorised_library()) return std::move(*bytes);
       }
+      const auto other_objects = [&] {
+        Words objects;
+        try {
+          if (wants_lanes()) objects = objects_for(make_lap());
+        } catch (const lanes::Obstacle&) {
+          // It runs one sample at a time, and `describe` tells why.
+        }
+        return Words{build_stages(level_)} + objects;
+      };
       const Words flags = flags_ + Words{"-DDM_ONE_SAMPLE_AT_A_TIME"};
-      return compile_and_link(level_, flags, text_,
-                              [&] {
-                                Words objects;
-                                try {
-                                  if (wants_lanes()) objects = objects_for(make_lap());
-                                } catch (const lanes::Obstacle&) {
-                                  // It runs one sample at a time, and `describe` tells why.
-                                }
-                                return Words{build_stages(level_)} + objects;
-                              })
-          .bytes;
+      return compile_and_link(level_, flags, text_, other_objects).bytes;
     });
   }
 
@@ -87,9 +88,18 @@ class CpuBuild {
   /// A plain expression would wait longer for its lanes to compile than they could save.
   [[nodiscard]] bool wants_lanes() const { return !model_.source.empty() || inspection_.has_loops; }
 
+  /// Asking this is quicker than a vain try to vectorise the model.
+  [[nodiscard]] bool has_uneven_loops() const {
+    try {
+      return !model_.source.empty() && inspection_.has_loops && make_lap().has_uneven_loops;
+    } catch (const lanes::Obstacle&) {
+      return false;
+    }
+  }
+
   /// Only clang knows whether it can vectorise the whole loop over samples.
   [[nodiscard]] std::optional<std::string> vectorised_library() const {
-    if (inspection_.has_open_loops) return std::nullopt;
+    if (inspection_.has_open_loops || has_uneven_loops()) return std::nullopt;
     // A loop of the model's own is put down to that file too, but with a note on the next line.
     static const std::regex success(
         R"(/sample_loop\.h:\d+:\d+: remark: vectorized loop.*\n(?!.*could not determine))");
@@ -109,9 +119,12 @@ class CpuBuild {
   }
 
   [[nodiscard]] lanes::Lap make_lap() const {
-    // The same for every level. Short loops may unroll, but no loop may grow a second copy, and
+    // Such a model would be refused in any case, but only after seconds.
+    if (inspection_.inlined_nodes > most_inlined_nodes) throw lanes::too_long();
+    // The same for every level: Arm's way to pass a struct of floats has no vector in it.
+    // Short loops may unroll, but no loop may grow a second copy, and
     // tables of pointers must stay plain ones, which they do only in code for a fixed address.
-    Words flags = compile_flags("x86-64-v3") + initialising_flags(inspection_) +
+    Words flags = compile_flags("aarch64") + initialising_flags(inspection_) +
                   Words{"-S",
                         "-emit-llvm",
                         "-gline-tables-only",
@@ -126,7 +139,12 @@ class CpuBuild {
     }
     const fs::path sample = object_for_lanes(flags + Words{"-x", "c"} + input_flags(),
                                              surround(model_, "lanes", rewritten_));
-    return lanes::make_lap(read_file(sample), level_ == "x86-64-v4" ? 8 : 4);
+    try {
+      return lanes::make_lap(read_file(sample), level_ == "x86-64-v4" ? 8 : 4);
+    } catch (const std::logic_error& error) {
+      throw lanes::Obstacle(
+          0, fmt::format("compiles to code that lanes cannot read ({})", error.what()));
+    }
   }
 
   [[nodiscard]] Words objects_for(const lanes::Lap& lap) const {

@@ -29,21 +29,23 @@ struct Offer {
   std::string_view text;
 };
 
-constexpr Offer other_functions[] = {{"normal_quantile", "double normal_quantile(double)"},
-                                     {"fma", "double fma(double, double, double)"},
-                                     {"nextafter", "double nextafter(double, double)"},
-                                     {"ldexp", "double ldexp(double, int)"},
-                                     {"scalbn", "double scalbn(double, int)"},
-                                     {"frexp", "double frexp(double, int*)"},
-                                     {"modf", "double modf(double, double*)"},
-                                     {"lround", "long lround(double)"},
-                                     {"lrint", "long lrint(double)"},
-                                     {"isnan", "int isnan(double)"},
-                                     {"isinf", "int isinf(double)"},
-                                     {"isfinite", "int isfinite(double)"},
-                                     {"signbit", "int signbit(double)"},
-                                     {"memset", "void *memset(void*, int, unsigned long)"},
-                                     {"memcpy", "void *memcpy(void*, const void*, unsigned long)"}};
+constexpr Offer other_functions[] = {
+    {"normal_quantile", "double normal_quantile(double)"},
+    {"fma", "double fma(double, double, double)"},
+    {"nextafter", "double nextafter(double, double)"},
+    {"ldexp", "double ldexp(double, int)"},
+    {"scalbn", "double scalbn(double, int)"},
+    {"frexp", "double frexp(double, int*)"},
+    {"modf", "double modf(double, double*)"},
+    {"lround", "long lround(double)"},
+    {"lrint", "long lrint(double)"},
+    {"isnan", "int isnan(double)"},
+    {"isinf", "int isinf(double)"},
+    {"isfinite", "int isfinite(double)"},
+    {"signbit", "int signbit(double)"},
+    {"memset", "void *memset(void*, int, unsigned long)"},
+    {"memcpy", "void *memcpy(void*, const void*, unsigned long)"},
+    {"memmove", "void *memmove(void*, const void*, unsigned long)"}};
 
 constexpr std::string_view abs_types[] = {
     "double",    "float",    "int",           "long",

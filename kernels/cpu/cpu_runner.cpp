@@ -29,6 +29,7 @@ constexpr double block_patience_seconds = 1;
 /// Across lanes they take more, since lanes stand idle at the end of each strip.
 constexpr double strip_seconds = 0.02;
 constexpr std::uint64_t shortest_strip = 256;
+constexpr std::uint64_t fewest_for_lanes = 8;
 /// What the main thread has, so that a model's local arrays fit on every thread alike.
 constexpr std::size_t stack_bytes = 8 << 20;
 
@@ -72,7 +73,8 @@ class CpuRunner final : public Runner {
   }
 
   [[nodiscard]] bool may_use_lanes(Range range) const {
-    return object_.evaluate_strip != nullptr && range.size() >= DM_LANES / 4 * evaluators_.size();
+    return object_.evaluate_strip != nullptr &&
+           range.size() >= fewest_for_lanes * evaluators_.size();
   }
 
   [[nodiscard]] Pace scalar_pace() const {
@@ -80,20 +82,27 @@ class CpuRunner final : public Runner {
   }
 
   [[nodiscard]] Pace pace_for(Range range) const {
-    const bool ends_in_time = sample_seconds_ * DM_LANES < patience() / 4;
+    const auto at_once = std::min<std::uint64_t>(range.size() / evaluators_.size(), DM_LANES);
+    const bool ends_in_time = sample_seconds_ * static_cast<double>(at_once) < patience() / 2;
     return may_use_lanes(range) && ends_in_time ? Pace::across_lanes : scalar_pace();
   }
 
   /// Runs a few samples without lanes and the rest with them, to learn which is quicker.
   Reply run_trial(Range range) {
-    const std::uint64_t split = range.begin + std::max<std::uint64_t>(range.size() / 64, 2);
+    const std::uint64_t split =
+        range.begin + std::max<std::uint64_t>(range.size() / 64, evaluators_.size());
     Reply reply = run_at({range.begin, split}, scalar_pace());
     if (reply.fault) return reply;
     const double without_lanes = sample_seconds_;
     const Range rest{split, range.end};
+    // All of the time counts, also if lanes fail where the samples alone do not.
+    const TimePoint start = Clock::now();
     Reply more = run_at(rest, pace_for(range));
     if (more.fault) return more;
-    choice_.note_trial(sample_seconds_, without_lanes, rest.size());
+    const double thread_seconds =
+        in_seconds(Clock::now() - start) * static_cast<double>(evaluators_.size());
+    choice_.note_trial(thread_seconds / static_cast<double>(rest.size()), without_lanes,
+                       rest.size());
     merge_sums(reply.sums, more.sums);
     reply.values.insert(reply.values.end(), more.values.begin(), more.values.end());
     return reply;
@@ -103,6 +112,7 @@ class CpuRunner final : public Runner {
     Reply reply = attempt(range, pace);
     if (!reply.fault || pace == Pace::by_sample) return reply;
     was_damaged_ |= has_crashed(reply) && !is_failed_assert(reply.fault->cause);
+    if (pace == Pace::across_lanes) choice_.note_failure();
     return attempt(range, Pace::by_sample);
   }
 

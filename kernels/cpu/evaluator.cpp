@@ -57,10 +57,15 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
             .weights = block_.weights,
             .values = block_.values,
             .executor = this,
-            .add_sum = [](void* self, int slot, const dm_block_sum* sum) {
-              if (is_infinite(*sum)) abandon({.kind = DM_BAD_TALLY});
-              static_cast<Evaluator*>(self)->add(static_cast<std::uint32_t>(slot), *sum);
-            }};
+            .add_sum =
+                [](void* self, int slot, const dm_block_sum* sum) {
+                  if (is_infinite(*sum)) abandon({.kind = DM_BAD_TALLY});
+                  static_cast<Evaluator*>(self)->add(static_cast<std::uint32_t>(slot), *sum);
+                },
+            .finish_alone =
+                [](void* self, int sample, dm_u64 tallies_done) {
+                  static_cast<Evaluator*>(self)->finish_alone(sample, tallies_done);
+                }};
 }
 
 void Evaluator::set_round(const Round& round) {
@@ -112,8 +117,16 @@ void Evaluator::turn_to_block(int number) {
   const auto index = static_cast<std::size_t>(number);
   block_.address = strip_.address + index * DM_LANES;
   block_.points = reinterpret_cast<double*>(points_.data() + index * DM_ROOM_FOR(shape_.axes));
+  block_.tallies_done = 0;
   block_.weights = weights_[index].values;
   block_.values = reinterpret_cast<double*>(values_.data() + index * shape_.outputs);
+}
+
+void Evaluator::finish_alone(int sample, std::uint64_t tallies_done) {
+  note_progress();
+  turn_to_block(sample / DM_LANES);
+  block_.tallies_done = tallies_done;
+  object_.evaluate(&block_, sample % DM_LANES, sample % DM_LANES + 1);
 }
 
 void Evaluator::run_strip(int begin, int end, double* values) {

@@ -45,6 +45,7 @@ class alignas(128) Evaluator {
 
   void run_blocks(const StrandPiece& piece, std::uint64_t done, Pace pace, double* values);
   void run_strip(int begin, int end, double* values);
+  void finish_alone(int sample, std::uint64_t tallies_done);
   /// Makes `block_` the block of the strip that has this number.
   void turn_to_block(int number);
   void run_block(int begin, int end, Pace pace, double* values);

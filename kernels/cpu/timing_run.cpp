@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <cmath>
+
 #include "common/base/clock.hpp"
 #include "kernels/cpu/child_run.hpp"
 #include "kernels/cpu/evaluator.hpp"
@@ -24,8 +26,9 @@ std::optional<PaceRates> time_paces(const VariantFiles& files,
     Guard::unblock_ticks();
     const auto seconds_for = [&](std::uint64_t samples, Pace pace) {
       const TimePoint start = Clock::now();
-      if (evaluator.run(guard, {.samples = samples}, pace, nullptr)) _exit(1);
-      return in_seconds(Clock::now() - start);
+      const bool fails = evaluator.run(guard, {.samples = samples}, pace, nullptr).has_value();
+      if (fails && pace != Pace::across_lanes) _exit(1);
+      return fails ? HUGE_VAL : in_seconds(Clock::now() - start);
     };
     std::uint64_t samples = DM_LANES;
     double seconds = 0;

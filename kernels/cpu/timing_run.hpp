@@ -10,7 +10,7 @@ namespace dicemill {
 /// Samples a second, on one thread.
 struct PaceRates {
   double without_lanes = 0;
-  /// 0 if the model has no lanes.
+  /// 0 if the model has no lanes, or if they fail where the samples alone do not.
   double with_lanes = 0;
 };
 

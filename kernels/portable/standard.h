@@ -18,10 +18,20 @@ DM_INLINE void* dm_memset(void* to, int byte, unsigned long size) {
   return to;
 }
 
-DM_INLINE void* dm_memcpy(void* to, const void* from, unsigned long size) {
-  for (unsigned long i = 0; i < size; i++)
-    ((unsigned char*)to)[i] = ((const unsigned char*)from)[i];
+// People shift an array with memcpy, though C forbids it. So both give what they expect.
+DM_INLINE void* dm_memmove(void* to, const void* from, unsigned long size) {
+#ifdef __OPENCL_VERSION__
+  const int backwards = (const char*)to > (const char*)from;
+  for (unsigned long i = 0; i < size; i++) {
+    const unsigned long at = backwards ? size - 1 - i : i;
+    ((unsigned char*)to)[at] = ((const unsigned char*)from)[at];
+  }
   return to;
+#else
+  return __builtin_memmove(to, from, size);
+#endif
 }
+
+#define dm_memcpy dm_memmove
 
 #endif

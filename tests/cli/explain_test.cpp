@@ -14,7 +14,7 @@ TEST_CASE("explain says how a model runs, and names the lines that slow it") {
   CHECK(contains(explained("s->out.value = exp(uniform(s));"), "is vectorised as a whole"));
   const std::string urn = explained(R"(int seen[365] = {0};
     while (!seen[(int)(365 * uniform(s))]++) s->out.value++;)");
-  CHECK(contains(urn, "model.c:3: uses an index that differs between samples"));
+  CHECK(contains(urn, "model.c:3: looks up a place that differs between samples"));
   CHECK(contains(urn, "samples a second across lanes"));
   CHECK(contains(explained("while (uniform(s) < 2) s->out.value++;"), "was not timed"));
 }

@@ -173,6 +173,44 @@ TEST_CASE("lanes follow pointers that a model keeps in its arrays") {
   paced.check_lanes({0.25});
 }
 
+TEST_CASE("idioms that C leaves undefined give one result, with lanes or without") {
+  TestModel model(R"(
+    #include <stdbool.h>
+    typedef struct { float x, y; } Place;
+    typedef struct { double energy, x, mu; } Particle;
+    static Place moved(Place from, float by) { return (Place){from.y + by, from.x}; }
+    void model(Sample *s) {
+      Particle bank[8], *top = bank;
+      double brief[4] = {0}, history[40] = {0};
+      char marks[4] = {1, 1, 1, 1};
+      bool on = true;
+      Place place = {0, 0};
+      for (int n = 1 + 5 * uniform(s); n > 0; n--) *top++ = (Particle){uniform(s)};
+      for (top--; top >= bank && top->energy < 0.9; top--) {
+        memcpy(brief + 1, brief, 3 * sizeof *brief);
+        memmove(history + 1, history, 39 * sizeof *history);
+        brief[0] = history[0] = top->energy;
+        memset(marks + (int)(4 * uniform(s)), 0, on = !on);
+        place = moved(place, uniform(s));
+      }
+      s->out.value = (top < bank) + marks[2] + place.x + history[2];
+      s->out.gap = brief[2] - history[2];
+      if (s->param.overflows) s->out.value += (unsigned char)(1000 * uniform(s));
+    })",
+                  {.parameters = {{"overflows"}}, .outputs = {"value", "gap"}});
+  const PacedModel paced(model, {});
+  REQUIRE(paced.has_lanes());
+  paced.check_lanes({0});
+  const std::vector<double> values = paced.run(values_round(500, {0}), Pace::across_lanes).values;
+  for (std::size_t i = 1; i < values.size(); i += 2) REQUIRE(values[i] == 0);
+  CHECK(run_round(*model.load(opencl_device()), values_round(500, {0})).values == values);
+
+  const Round overflowing = values_round(5000, {1});
+  CHECK(paced.run(overflowing, Pace::across_lanes).fault);
+  CHECK(run_round(*model.load(find_cpu()), overflowing).values ==
+        paced.run(overflowing, Pace::by_sample).values);
+}
+
 TEST_CASE("a sample that fails across lanes is named, and one that is only near failing is not") {
   TestModel model(R"(
     #include <assert.h>
@@ -226,7 +264,7 @@ TEST_CASE("what lanes cannot do runs one sample at a time, and its line is named
        "model.c:3: has an array of variable length"},
       {"void model(Sample *s) {\n double a[9000];\n for (int i = 0; i < 9000; i++) a[i] = i;\n"
        "s->out.value = a[(int)(9000 * uniform(s))]; }",
-       "has over 32 KiB of local arrays"}};
+       "needs over 32 KiB for a sample's arrays"}};
   for (const auto& [source, note] : cases) {
     TestModel model(source);
     const Explanation explanation = model.compiled().explain({}, {});
@@ -239,7 +277,7 @@ TEST_CASE("what lanes cannot do runs one sample at a time, and its line is named
 
 TEST_CASE("a runner leaves lanes that lose twice, and tries them again later") {
   LanesChoice choice;
-  choice.note_trial(2, 1, 100);
+  choice.note_trial(1.5, 1, 100);
   CHECK((choice.prefers_lanes() && choice.is_trial_due()));
   choice.note_trial(2, 1, 100);
   choice.note_work(1000);
@@ -248,6 +286,8 @@ TEST_CASE("a runner leaves lanes that lose twice, and tries them again later") {
   CHECK(choice.is_trial_due());
   choice.note_trial(1, 2, 100);
   CHECK(choice.prefers_lanes());
+  choice.note_trial(3, 1, 100);
+  CHECK_FALSE(choice.prefers_lanes());
 }
 
 }  // namespace

@@ -65,6 +65,7 @@ class Inspector {
     }
     walk(node, [&](const Node& part) {
       look_at(part);
+      ++nodes_[function_];
       return true;
     });
     plain_read_ = nullptr;
@@ -84,7 +85,8 @@ class Inspector {
                                                "library, so define it or #include its source",
                                                name)});
     }
-    find_recursion("model");
+    follow_calls("model");
+    result_.inlined_nodes = nodes_["model"];
     return std::move(result_);
   }
 
@@ -158,6 +160,7 @@ class Inspector {
     }
     if (!node.refers_to_function) return;
     result_.called.insert(node.name);
+    ++call_counts_[function_][node.name];
     calls_[function_].try_emplace(node.name, node.position.line);
     result_.library_calls += result_.edits.library_names.count(node.name);
     if (node.name == "__builtin_trap") {
@@ -165,12 +168,15 @@ class Inspector {
     }
   }
 
-  void find_recursion(const std::string& function) {
+  /// Finds recursion, and adds the nodes of what a function calls to its own.
+  void follow_calls(const std::string& function) {
     if (!searched_.insert(function).second) return;
     callers_.insert(function);
     for (const auto& [callee, line] : calls_[function]) {
       if (callers_.contains(callee)) note(result_.cpu_only, {line, "OpenCL has no recursion"});
-      find_recursion(callee);
+      follow_calls(callee);
+      if (!callers_.contains(callee))
+        nodes_[function] += call_counts_[function][callee] * nodes_[callee];
     }
     callers_.erase(function);
   }
@@ -188,7 +194,8 @@ class Inspector {
   /// The next reference in the walk that does no more than read.
   const Node* plain_read_ = nullptr;
   std::map<std::string, int> first_uses_;
-  std::map<std::string, std::map<std::string, int>> calls_;
+  std::map<std::string, std::map<std::string, int>> calls_, call_counts_;
+  std::map<std::string, double> nodes_;
   std::set<std::string> searched_, callers_;
 };
 

@@ -28,6 +28,8 @@ struct Inspection {
   Edits edits;
   std::set<std::string> called;
   std::size_t library_calls = 0;
+  /// The nodes in the tree of `model`, with each of its calls replaced by what it calls.
+  double inlined_nodes = 0;
   bool uses_float = false;
   /// It turns a real number into a whole one.
   bool truncates = false;

@@ -132,7 +132,7 @@ class WorkBounder {
         values_.pass(function.children[i], values_.of(call.children[i + 1]));
       }
       work.then(of_function(function));
-    } else if (name == "memset" || name == "memcpy") {
+    } else if (name == "memset" || name == "memcpy" || name == "memmove") {
       const Interval bytes = values_.of(call.children.back());
       work.then({0, std::max(bytes.high, 0.0) / DM_BYTES_PER_OPERATION});
     } else if (name.empty()) {

@@ -19,6 +19,8 @@ class Obstacle : public std::runtime_error {
   int line;
 };
 
+inline Obstacle too_long() { return {0, "is too long, once its functions are inlined"}; }
+
 /// A pointer is a 64-bit integer here. No bits means no value.
 struct Type {
   unsigned bits = 0;
@@ -85,12 +87,16 @@ struct Block {
   bool fails = false;
 };
 
+/// Where the frame seems to lie to a model: far from null and from any real address, so that a
+/// pointer just outside an array compares as it would on a stack.
+inline constexpr std::uint64_t frame_address = 1ULL << 60U;
+
 struct Function {
   std::vector<Value> values;
   /// The first is the entry.
   std::vector<Block> blocks;
   std::vector<Object> objects;
-  /// The first eight bytes belong to no object, so that no pointer is null.
+  /// The first eight bytes belong to no object. Idle lanes write there.
   std::uint64_t frame_size = 8;
   /// Where the frame holds the sample's point and its outputs.
   std::uint64_t point = 0, outputs = 0;

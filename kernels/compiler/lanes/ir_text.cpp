@@ -100,9 +100,11 @@ std::uint64_t IrTokens::skip_attributes() {
 }
 
 void IrTokens::refuse() const {
-  const std::string_view shown = text_.substr(0, text_.find(", !"));
-  throw Obstacle(line_, fmt::format("compiles to an instruction that lanes do not have ({:.80})",
-                                    shown.substr(shown.find_first_not_of(' '))));
+  IrTokens words(text_, line_);
+  while (words.peek().starts_with('%') || words.peek() == "=" || words.peek() == "tail")
+    words.take();
+  throw Obstacle(line_, fmt::format("compiles to an operation that lanes lack (LLVM's '{:.30}')",
+                                    words.peek()));
 }
 
 IrModule::IrModule(std::string_view text) : text_(text) {
@@ -178,6 +180,7 @@ IrType IrModule::take_type(IrTokens& tokens) const {
     tokens.refuse();
   }
   while (tokens.accept("*")) type = {int64, 8, 8};
+  if (tokens.peek() == "(") throw Obstacle(tokens.line(), "uses a pointer to a function");
   return type;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/compiler/lanes/memory.hpp"
@@ -10,6 +11,9 @@
 
 namespace dicemill::lanes {
 namespace {
+
+/// Clang takes about a second for this much.
+constexpr std::ptrdiff_t most_lines = 30000;
 
 std::string loop_start(LoopId loop) {
   return fmt::format("  store i64 0, i64* %l{0}.waste\n  br label %l{0}\nl{0}:\n", loop);
@@ -111,6 +115,9 @@ Lap make_lap(std::string_view sample_ir, unsigned width) {
   find_reaches(function);
   const Plan plan(std::move(function));
   Lap lap{.code = module_of(plan, width)};
+  if (std::ranges::count(lap.code, '\n') > most_lines) throw too_long();
+  lap.has_uneven_loops = !std::all_of(plan.loops.all.begin() + 1, plan.loops.all.end(),
+                                      [](const Loop& loop) { return loop.is_lockstep; });
   for (const BlockId block : plan.loops.order) {
     for (const ValueId id : plan.function.blocks[block].values) {
       const Value& value = plan.function.values[id];

@@ -15,6 +15,8 @@ struct Lap {
   std::map<std::string, std::size_t> functions;
   /// Lines of the flat source that read or write memory one lane at a time.
   std::set<int> scattered_lines;
+  /// Samples take different numbers of trips round some loop.
+  bool has_uneven_loops = false;
 };
 
 /// From the IR of one sample, for vectors of `width` lanes. Throws an Obstacle.

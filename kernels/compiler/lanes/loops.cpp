@@ -64,7 +64,8 @@ class Sharing {
  public:
   Sharing(const Function& function, Loops& loops) : function_(function), loops_(loops) {
     for (LoopId loop = 1; loop < loops.all.size(); ++loop) {
-      loops.all[loop].is_lockstep = has_one_way_in_and_round(loop);
+      loops.all[loop].is_lockstep = true;
+      may_count_.push_back(has_one_way_in_and_round(loop));
     }
     do {
       find_scopes();
@@ -93,7 +94,8 @@ class Sharing {
     const Value& value = function_.values[id];
     const LoopId loop = loops_.loop_of[block];
     if (value.op == Op::phi) {
-      const bool is_counter = loops_.all[loop].is_lockstep && loops_.all[loop].head == block;
+      const bool is_counter =
+          loops_.all[loop].is_lockstep && may_count_[loop] && loops_.all[loop].head == block;
       return is_counter && !uneven_.contains(id) ? loop : none;
     }
     const bool reads_constant =
@@ -140,39 +142,70 @@ class Sharing {
     return uneven_.size() > before;
   }
 
-  /// Lanes that leave early stand idle. That pays only in a cheap loop over an array.
-  [[nodiscard]] bool gains_from_lockstep(LoopId loop) const {
-    bool ends_together = true, calls = false, walks_array = false;
+  [[nodiscard]] bool ends_together(LoopId loop) const {
+    for (const BlockId block : loops_.order) {
+      if (!is_in(loop, block)) continue;
+      for (const auto& [condition, target] : function_.blocks[block].edges) {
+        if (function_.blocks[target].fails || is_in(loop, target)) continue;
+        if (condition == none || !loops_.is_shared(condition, loops_.loop_of[block])) return false;
+      }
+    }
+    return true;
+  }
+
+  /// Lanes that leave early stand idle in lockstep. That pays if the loop would otherwise spend
+  /// most of its time reading arrays a lane at a time.
+  [[nodiscard]] bool walks_arrays(LoopId loop) const {
+    std::set<ValueId> counted;
+    double saved = 0, cost = 0;
     for (const BlockId block : loops_.order) {
       if (!is_in(loop, block)) continue;
       const LoopId own = loops_.loop_of[block];
-      if (!loops_.all[own].is_lockstep) return false;
-      for (const auto& [condition, target] : function_.blocks[block].edges) {
-        if (function_.blocks[target].fails || is_in(loop, target)) continue;
-        ends_together &= loops_.is_shared(condition, own);
-      }
+      double trips = 1;
+      for (LoopId inner = own; inner != loop; inner = loops_.all[inner].parent)
+        trips *= usual_trips;
       for (const ValueId id : function_.blocks[block].values) {
         const Value& value = function_.values[id];
+        const auto is_counted = [&](ValueId operand) { return counted.contains(operand); };
+        if (!loops_.is_shared(id, own)) {
+          cost += trips * (value.op == Op::call ? cost_of_call : 1);
+        } else if ((value.op == Op::phi && own == loop) ||
+                   std::ranges::any_of(value.operands, is_counted)) {
+          counted.insert(id);
+        }
         const bool is_access = value.op == Op::load || value.op == Op::store;
-        calls |= value.op == Op::call;
-        walks_array |= is_access && loops_.scopes[value.operands[0]] == loop;
+        if (is_access && is_counted(value.operands[0]) &&
+            loops_.is_shared(value.operands[0], own)) {
+          saved += trips * cost_of_scattering;
+        }
       }
     }
-    return ends_together || (walks_array && !calls);
+    return saved > cost;
   }
 
+  /// The loops within one in lockstep must be in lockstep too.
   bool give_up_loops() {
+    std::vector<Loop>& all = loops_.all;
+    std::vector<bool> pays(all.size()), has_uneven_part(all.size());
+    for (LoopId loop = 1; loop < all.size(); ++loop) {
+      pays[loop] = all[loop].is_lockstep && (pays[all[loop].parent] || walks_arrays(loop));
+    }
     bool has_changed = false;
-    for (LoopId loop = loops_.all.size() - 1; loop > 0; --loop) {
-      if (!loops_.all[loop].is_lockstep || gains_from_lockstep(loop)) continue;
-      loops_.all[loop].is_lockstep = false;
-      has_changed = true;
+    for (LoopId loop = all.size() - 1; loop > 0; --loop) {
+      if (all[loop].is_lockstep &&
+          (has_uneven_part[loop] || (!pays[loop] && !ends_together(loop)))) {
+        all[loop].is_lockstep = false;
+        has_changed = true;
+      }
+      if (!all[loop].is_lockstep) has_uneven_part[all[loop].parent] = true;
     }
     return has_changed;
   }
 
   const Function& function_;
   Loops& loops_;
+  /// For each loop: its lanes can share a counter.
+  std::vector<bool> may_count_ = {false};
   /// Phis of loops' heads that differ between lanes.
   std::set<ValueId> uneven_;
 };

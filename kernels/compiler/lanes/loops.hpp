@@ -8,6 +8,11 @@ namespace dicemill::lanes {
 
 using LoopId = std::size_t;
 
+/// What we guess for a loop whose length is unknown.
+inline constexpr double usual_trips = 8;
+/// In plain operations: a call, and an access whose place differs between lanes.
+inline constexpr double cost_of_call = 35, cost_of_scattering = 16;
+
 struct Loop {
   BlockId head = 0;
   LoopId parent = none;

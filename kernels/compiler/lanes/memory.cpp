@@ -79,7 +79,7 @@ class Expansion {
 
   [[nodiscard]] std::optional<std::uint64_t> known(ValueId id) const {
     const Value& value = function_.values[id];
-    if (value.op != Op::constant) return std::nullopt;
+    if (value.op != Op::constant || value.type.is_real || value.type.bits > 64) return std::nullopt;
     return static_cast<std::uint64_t>(std::stoll(value.text));
   }
 
@@ -99,12 +99,15 @@ class Expansion {
     return compute("trunc", integer_of(bytes), {repeated});
   }
 
+  [[nodiscard]] bool may_overlap() const { return whole_.text.starts_with("llvm.memmove"); }
+
   void copy_or_fill() {
     const ValueId length = whole_.operands[2];
     const auto size = known(length);
     if (!size) return write_loop(length, std::min(whole_.alignment, divisor_of(length)));
     std::uint64_t at = 0;
     if (*size > most_unrolled_pieces * whole_.alignment) {
+      if (may_overlap()) return write_loop(length, lowest_bit(*size | whole_.alignment));
       at = *size - *size % whole_.alignment;
       write_loop(number(at), whole_.alignment);
     }
@@ -121,9 +124,6 @@ class Expansion {
   }
 
   void write_loop(ValueId length, std::uint64_t bytes) {
-    if (whole_.text.starts_with("llvm.memmove")) {
-      throw Obstacle(whole_.line, "copies a large object to where it may overlap");
-    }
     const BlockId before = block_, loop = function_.blocks.size(), after = loop + 1;
     function_.blocks.resize(after + 1);
     const auto branch = [&](ValueId done) {
@@ -131,11 +131,16 @@ class Expansion {
       const ValueId no_more = compute("icmp uge", flag, {done, length});
       function_.blocks[block_].edges = {{more, loop}, {no_more, after}};
     };
-    const ValueId zero = number(0);
+    const ValueId zero = number(0), last = compute("sub", int64, {length, number(bytes)});
+    const ValueId backwards =
+        may_overlap() ? compute("icmp ugt", flag, {whole_.operands[0], whole_.operands[1]})
+                      : number(0, flag);
     branch(zero);
     block_ = loop;
     const ValueId offset = function_.append(loop, {Op::phi, int64, "", {zero}, {before, loop}});
-    access(Op::store, bytes, whole_.operands[0], offset, source_piece(bytes, offset));
+    const ValueId at =
+        compute("select", int64, {backwards, compute("sub", int64, {last, offset}), offset});
+    access(Op::store, bytes, whole_.operands[0], at, source_piece(bytes, at));
     const ValueId next = compute("add", int64, {offset, number(bytes)});
     function_.values[offset].operands.push_back(next);
     branch(next);

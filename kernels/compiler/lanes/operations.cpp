@@ -1,6 +1,8 @@
 #include "kernels/compiler/lanes/operations.hpp"
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 
 namespace dicemill::lanes {
 
@@ -16,17 +18,29 @@ Operand Operations::write(const Value& value, const std::vector<Operand>& operan
   }
   // No value here is poison, as a conversion or shift out of range would otherwise be.
   if (name == "freeze") return operands[0];
+  if (name.starts_with("fpto")) return convert(value, operands[0], here);
   const bool shifts = name == "shl" || name == "lshr" || name == "ashr";
-  const bool may_be_poison =
-      name.starts_with("fpto") ||
-      (shifts && plan_.function.values[value.operands[1]].op != Op::constant);
-  std::vector<Operand> safe = operands;
-  // A CPU's scalar shifts use only the count's lowest bits.
-  if (may_be_poison && shifts && std::has_single_bit(value.type.bits)) {
-    safe[1] = pass_.apply("and", safe[1], value.type.bits - 1);
+  if (!shifts || plan_.function.values[value.operands[1]].op == Op::constant) {
+    return pass_.compute(name, value.type, operands);
   }
-  const Operand result = pass_.compute(name, value.type, safe);
-  return may_be_poison ? pass_.compute("freeze", value.type, {result}) : result;
+  // A CPU's scalar shifts use only the count's lowest bits.
+  const Operand count = pass_.apply("and", operands[1], std::bit_ceil(value.type.bits) - 1);
+  return pass_.compute("freeze", value.type, {pass_.apply(name, operands[0], count)});
+}
+
+// Out of range, vector and scalar instructions give different numbers.
+Operand Operations::convert(const Value& value, const Operand& real, const Operand& here) {
+  const bool is_signed = value.text == "fptosi";
+  const auto limit = [&](double number) {
+    return Operand{fmt::format("0x{:016X}", std::bit_cast<std::uint64_t>(number)), real.type};
+  };
+  const double end =
+      std::ldexp(1, static_cast<int>(std::min(value.type.bits, 64U)) - (is_signed ? 1 : 0));
+  const Operand is_outside = pass_.apply("or", pass_.compute("fcmp uge", flag, {real, limit(end)}),
+                                         pass_.compute(is_signed ? "fcmp olt" : "fcmp ole", flag,
+                                                       {real, limit(is_signed ? -end : -1)}));
+  fail_where(pass_.apply("and", here, is_outside));
+  return pass_.compute("freeze", value.type, {pass_.compute(value.text, value.type, {real})});
 }
 
 Operand Operations::divide(const Value& value, const std::vector<Operand>& operands,
@@ -90,8 +104,8 @@ Operand Operations::access_frame(const Value& access, const std::vector<Operand>
                                  const Operand& here) {
   const auto [first, end] = plan_.cells_of(access);
   const std::uint64_t bytes = access.type.bits / 8;
-  const Operand offset =
-      checked(pass_.apply("sub", operands[0], 8 * first), 8 * (end - first) - bytes, bytes, here);
+  const Operand offset = checked(pass_.apply("sub", operands[0], frame_address + 8 * first),
+                                 8 * (end - first) - bytes, bytes, here);
   const bool is_load = access.op == Op::load;
   const Operand writes = is_load ? here : pass_.apply("and", running_, here);
 

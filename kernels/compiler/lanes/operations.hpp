@@ -25,6 +25,7 @@ class Operations {
   [[nodiscard]] const Operand& failures() const { return failures_; }
 
  private:
+  Operand convert(const Value& value, const Operand& real, const Operand& here);
   Operand divide(const Value& value, const std::vector<Operand>& operands, const Operand& here);
   Operand read_constant(const Value& load, const Operand& pointer, const Operand& here);
   Operand access_frame(const Value& access, const std::vector<Operand>& operands,

@@ -9,8 +9,6 @@ namespace {
 constexpr std::uint64_t most_chosen_cells = 8;
 /// A branch that costs more is a step of its own, which is skipped when no lane takes it.
 constexpr double dearest_merged_branch = 20;
-/// What we guess for a loop whose length is unknown.
-constexpr double usual_trips = 8;
 constexpr double cost_of_step = 6, cost_of_new_sample = 25;
 
 Function split_at_calls(Function function) {
@@ -45,7 +43,7 @@ double pass_cost(const Plan& plan, BlockId block) {
     if (value.op == Op::load || value.op == Op::store) {
       // A pointer that may lead anywhere seldom leads to a constant, so that side should be
       // skipped.
-      cost += value.reach.empty() ? 24 : plan.is_scattered(value, loop) ? 16 : 2;
+      cost += value.reach.empty() ? 24 : plan.is_scattered(value, loop) ? cost_of_scattering : 2;
     } else {
       const bool is_slow = value.text.ends_with("div") || value.text.ends_with("rem") ||
                            value.text.starts_with("llvm.sqrt");
@@ -86,7 +84,7 @@ void find_steps(Plan& plan) {
     Step& step = plan.steps[index];
     step.blocks.push_back(block);
     step.pass_cost += pass_cost(plan, block);
-    if (ends_in_call(plan.function, block)) step.call_cost += 35;
+    if (ends_in_call(plan.function, block)) step.call_cost += cost_of_call;
   }
 }
 
@@ -141,7 +139,8 @@ class Housing {
   Type checked_type(ValueId id) {
     const Value& value = plan_.function.values[id];
     if (value.type.bits <= 64) return value.type;
-    throw Obstacle(value.line, "keeps an integer of over 64 bits across a loop or a call");
+    throw Obstacle(value.line,
+                   "compiles to an integer of over 64 bits that outlasts a loop or a call");
   }
 
   Plan& plan_;

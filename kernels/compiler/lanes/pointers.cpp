@@ -67,12 +67,12 @@ void split_load(Function& function, BlockId block, std::size_t place,
   const ValueId id = function.blocks[block].values[place];
   const Value load = function.values[id];
   const BlockId rest = function.split(block, place);
-  const ValueId end = function.constant(int64, static_cast<std::int64_t>(function.frame_size));
+  const ValueId frame = function.constant(int64, frame_address);
   Value phi{Op::phi, load.type};
-  for (const char* comparison : {"icmp ult", "icmp uge"}) {
+  for (const char* comparison : {"icmp uge", "icmp ult"}) {
     const BlockId side = function.blocks.size();
     function.blocks.push_back({.edges = {{none, rest}}});
-    const ValueId condition = function.compute(block, comparison, flag, {load.operands[0], end});
+    const ValueId condition = function.compute(block, comparison, flag, {load.operands[0], frame});
     function.blocks[block].edges.push_back({condition, side});
     phi.operands.push_back(function.append(side, load));
     phi.sources.push_back(side);

@@ -36,10 +36,7 @@ class Reader {
 
   Function read() && {
     const std::vector<std::string_view> lines = module_.body("dm_sample");
-    if (lines.size() > most_instructions) {
-      throw Obstacle(0, fmt::format("has over {} operations once its functions are inlined",
-                                    most_instructions));
-    }
+    if (lines.size() > most_instructions) throw too_long();
     function_.definitions = module_.type_definitions();
     find_blocks(lines);
     for (const std::string_view line : lines) {
@@ -147,7 +144,8 @@ class Reader {
     if (word == "undef" || word == "poison" || word == "null") {
       return function_.add({Op::constant, type, type.is_real ? "0.0" : "0"});
     }
-    if (word == "true" || word == "false" || word.find_first_of("+-0123456789") == 0) {
+    if (word == "true" || word == "false") return function_.constant(type, word == "true" ? 1 : 0);
+    if (word.find_first_of("+-0123456789") == 0) {
       return function_.add({Op::constant, type, std::string(word)});
     }
     // An expression of constants is computed as soon as a sample starts.
@@ -222,7 +220,8 @@ class Reader {
     const std::uint64_t start = (function_.frame_size + alignment - 1) / alignment * alignment;
     function_.frame_size = start + std::max<std::uint64_t>((size + 7) / 8 * 8, 8);
     if (function_.frame_size > largest_frame) {
-      throw Obstacle(0, fmt::format("has over {} KiB of local arrays", largest_frame >> 10U));
+      throw Obstacle(0, fmt::format("needs over {} KiB for a sample's arrays, inputs and outputs",
+                                    largest_frame >> 10U));
     }
     return address_of({.is_local = true, .size = size, .start = start});
   }
@@ -287,9 +286,10 @@ class Reader {
       if (word == "stacksave") throw Obstacle(tokens.line(), "has an array of variable length");
       if (call.op == Op::compute && !vector_intrinsics.contains(word)) tokens.refuse();
     } else if (callee.starts_with("@u_")) {
-      throw Obstacle(tokens.line(),
-                     fmt::format("calls '{}', which is recursive or too large to be inlined",
-                                 callee.substr(3)));
+      throw Obstacle(
+          tokens.line(),
+          fmt::format("calls '{}', which is recursive, or cannot be inlined for another reason",
+                      callee.substr(3)));
     } else if (callee.starts_with('%')) {
       throw Obstacle(tokens.line(), "calls a function through a pointer");
     } else {

@@ -90,7 +90,8 @@ class StepWriter {
     if (value.op == Op::constant) return {value.text, value.type};
     if (value.op == Op::address) {
       const Object& object = function_.objects[value.object];
-      return object.is_local ? literal(int64, object.start) : Operand{object.address, int64};
+      return object.is_local ? literal(int64, frame_address + object.start)
+                             : Operand{object.address, int64};
     }
     if (!plan_.loops.is_shared(id, step_.loop)) return load_row(id);
     const Operand offset = literal(int64, 8 * plan_.homes[id].slot);

@@ -23,6 +23,7 @@ typedef struct dm_state {
   dm_draws* draws;
   // Later draws before `uniforms_end` or `normals_end` are made already.
   dm_u64 drawn, uniforms_end, normals_end;
+  dm_u64 tallies;
 
   // Each histogram's latest tally waits here, so that a model with one tally for each makes no
   // call, and can still be vectorised.
@@ -112,6 +113,9 @@ DM_ALWAYS_INLINE double dm_fail_lookup(dm_state* state, int table, double row, d
 }
 
 DM_ALWAYS_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double value) {
+#ifdef DM_ONE_SAMPLE_AT_A_TIME
+  if (DM_RARELY(state->tallies++ < state->block->tallies_done)) return;
+#endif
   dm_pass_on_tally(state, histogram);
   state->waiting_slot[histogram] = slot;
   state->waiting_value[histogram] = dm_weighted(value, state->weight);

@@ -40,6 +40,9 @@ struct dm_block {
   double* weights;  // [lane]
   double* values;   // [output][lane]
 
+  // For a sample that a strip has begun: so many of its first tallies are counted already.
+  dm_u64 tallies_done;
+
   void* executor;
   void (*add_tally)(void* executor, int lane, int slot, double value);
   void (*fail)(void* executor, int lane, dm_fault fault);  // does not return
@@ -66,6 +69,8 @@ typedef struct {
 
   void* executor;
   void (*add_sum)(void* executor, int slot, const dm_block_sum* sum);
+  // Runs a sample anew with dm_evaluate.
+  void (*finish_alone)(void* executor, int sample, dm_u64 tallies_done);
 } dm_strip;
 
 // The first two fill every lane; the others take lanes `begin` to `end - 1`.

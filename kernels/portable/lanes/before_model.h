@@ -58,7 +58,6 @@ DM_INLINE double dm_pow_in_lanes(double x, double y) {
 #define dm_fmod dm_lane_fmod
 #define dm_remainder dm_lane_remainder
 #define dm_memset __builtin_memset
-#define dm_memcpy __builtin_memcpy
 
 // Their sizes let the lanes check every index. None may be empty.
 extern const double dm_parameters[DM_PARAMETERS ?: 1], dm_data[DM_DATA_SIZE ?: 1];

@@ -52,6 +52,8 @@ typedef struct {
   // Their count is a power of two, and they hold at most `tallies` terms.
   dm_bin* bins;
   int bin_count, tallies;
+  // Of each lane's sample.
+  dm_u32 tallies_done[DM_LANES];
 } dm_lanes;
 
 extern const struct {

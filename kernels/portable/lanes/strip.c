@@ -104,6 +104,7 @@ static void dm_move_lane(dm_lanes* lanes, dm_rows rows, int from, int to) {
   }
   for (int loop = 0; loop < dm_lap_layout.loops; loop++) dm_move_bit(rows.waiting + loop, from, to);
   lanes->blocks[to] = lanes->blocks[from];
+  lanes->tallies_done[to] = lanes->tallies_done[from];
   lanes->third_last[to] = lanes->third_last[from];
   lanes->second_last[to] = lanes->second_last[from];
   lanes->last[to] = lanes->last[from];
@@ -143,7 +144,7 @@ static int dm_start_samples(dm_lanes* lanes, dm_rows rows, int next) {
     mask ^= 1ul << 63 >> __builtin_clzl(mask);
   }
   DM_EACH_LANE_IN(mask) {
-    lanes->blocks[lane] = 0;
+    lanes->blocks[lane] = lanes->tallies_done[lane] = 0;
     lanes->samples[lane] = next++;
   }
   const long axes = dm_lap_layout.point ? strip->axes : 0, stride = DM_ROOM_FOR(axes) * DM_LANES;
@@ -180,7 +181,9 @@ __attribute__((visibility("default"))) int dm_evaluate_strip(const dm_strip* str
     lanes.keys[round][1] = (dm_u32)(strip->seed >> 32) + round * DM_PHILOX_KEY_STEP_C;
   }
 
-  for (int next = strip->begin; next < strip->end || lanes.running;) {
+  // A lap takes as long for one lane as scalar code does for several samples. If lengths have a
+  // heavy tail, the last two may be most of the work, so they start again alone.
+  for (int next = strip->begin; next < strip->end || __builtin_popcountl(lanes.running) > 2;) {
     if (next < strip->end) next = dm_start_samples(&lanes, rows, next);
     if (next == strip->end) dm_close_ranks(&lanes, rows);
     if (!dm_lap(&lanes, lanes.width, wide, narrow, slots, waiting, strip->parameters,
@@ -191,6 +194,9 @@ __attribute__((visibility("default"))) int dm_evaluate_strip(const dm_strip* str
     for (int loop = 0; loop < dm_lap_layout.loops; loop++) unfinished |= waiting[loop];
     dm_end_samples(&lanes, rows, lanes.running & ~unfinished);
     lanes.running = unfinished;
+  }
+  DM_EACH_LANE_IN(lanes.running) {
+    strip->finish_alone(strip->executor, lanes.samples[lane], lanes.tallies_done[lane]);
   }
   dm_hand_on_all(&lanes);
   return 1;

@@ -32,6 +32,7 @@ void dm_row_tally(dm_lanes* lanes, dm_u64 mask, const int* slots, const double* 
   const int last_bin = lanes->bin_count - 1;
   DM_EACH_LANE_IN(mask) {
     const double term = dm_weighted(values[lane], weights[lanes->samples[lane]]);
+    lanes->tallies_done[lane]++;
     dm_bin* bin = bins + (slots[lane] & last_bin);
     if (DM_RARELY((bin->slot != slots[lane]) | (dm_magnitude(term) > bin->sum.magnitude))) {
       dm_make_room(strip, bin, slots[lane], dm_magnitude(term));

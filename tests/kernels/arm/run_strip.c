@@ -13,16 +13,30 @@ static _Alignas(64) double values[BLOCKS][OUTPUTS][DM_LANES];
 
 static void ignore_sum(void* executor, int slot, const dm_block_sum* sum) {}
 
+static void ignore_tally(void* executor, int lane, int slot, double value) {}
+
+static dm_block block_at(int number) {
+  return (dm_block){.plan = {.seed = SEED, .axes = AXES},
+                    .address = number * DM_LANES,
+                    .data = input + PARAMETERS,
+                    .parameters = input,
+                    .points = points[number],
+                    .weights = weights[number],
+                    .values = values[number][0],
+                    .add_tally = ignore_tally};
+}
+
+static void finish_alone(void* executor, int sample, dm_u64 tallies_done) {
+  const dm_block block = block_at(sample / DM_LANES);
+  dm_evaluate(&block, sample % DM_LANES, sample % DM_LANES + 1);
+}
+
 void _start(void) {
   for (long at = 0, count; (count = read(0, (char*)input + at, sizeof input - at)) > 0;)
     at += count;
   const double* data = input + PARAMETERS;
   for (int i = 0; i < BLOCKS; i++) {
-    const dm_block block = {.plan = {.seed = SEED, .axes = AXES},
-                            .address = i * DM_LANES,
-                            .data = data,
-                            .points = points[i],
-                            .weights = weights[i]};
+    const dm_block block = block_at(i);
     dm_choose_points(&block);
     dm_place_points(&block);
   }
@@ -35,7 +49,8 @@ void _start(void) {
                           .points = points[0],
                           .weights = weights[0],
                           .values = values[0][0],
-                          .add_sum = ignore_sum};
+                          .add_sum = ignore_sum,
+                          .finish_alone = finish_alone};
   if (!dm_evaluate_strip(&strip)) _exit(1);
   for (int i = 0; i < BLOCKS * DM_LANES * OUTPUTS; i++) {
     const int block = i / OUTPUTS / DM_LANES, lane = i / OUTPUTS % DM_LANES;
