@@ -301,7 +301,7 @@ class Bench {
 
   /// The median of a few runs, each with an empty cache.
   TimedRun cold_run(const Words& arguments) {
-    std::array<TimedRun, repeats> runs{};
+    std::array<TimedRun, usual_repeats> runs{};
     for (TimedRun& run : runs) {
       const TemporaryDirectory empty;
       use_cache(empty);
@@ -309,7 +309,7 @@ class Bench {
     }
     use_cache(cache_);
     std::ranges::sort(runs, {}, &TimedRun::seconds);
-    return runs[repeats / 2];
+    return runs[usual_repeats / 2];
   }
 
   Words levels_;
