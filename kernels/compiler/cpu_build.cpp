@@ -17,7 +17,7 @@ namespace dicemill {
 namespace {
 
 /// The cache's keys cover our C, but not the code of compiler/lanes. Raise this when that changes.
-constexpr std::string_view lanes_revision = "1";
+constexpr std::string_view lanes_revision = "2";
 
 constexpr double most_inlined_nodes = 50000;
 
@@ -140,7 +140,7 @@ class CpuBuild {
     const fs::path sample = object_for_lanes(flags + Words{"-x", "c"} + input_flags(),
                                              surround(model_, "lanes", rewritten_));
     try {
-      return lanes::make_lap(read_file(sample), level_ == "x86-64-v4" ? 8 : 4);
+      return lanes::make_lap(read_file(sample), level_);
     } catch (const std::logic_error& error) {
       throw lanes::Obstacle(
           0, fmt::format("compiles to code that lanes cannot read ({})", error.what()));

@@ -44,7 +44,7 @@ class PacedModel {
       round.wants_values = wants_values;
       const Reply alone = run(round, Pace::by_sample), together = run(round, Pace::across_lanes);
       REQUIRE_FALSE(alone.fault);
-      REQUIRE_FALSE(together.fault);
+      CHECK_FALSE(together.fault);
       CHECK(bool(encode(together) == encode(alone)));
     }
   }
@@ -209,6 +209,20 @@ TEST_CASE("idioms that C leaves undefined give one result, with lanes or without
   CHECK(paced.run(overflowing, Pace::across_lanes).fault);
   CHECK(run_round(*model.load(find_cpu()), overflowing).values ==
         paced.run(overflowing, Pace::by_sample).values);
+}
+
+TEST_CASE("a conversion that the model skips costs it no lanes") {
+  if (cpu_levels().front() == "aarch64") return skip("on Arm, it does");
+  TestModel model(R"(
+    void model(Sample *s) {
+      int count = 0;
+      while (uniform(s) < 0.7) {
+        const double wide = exp(60 * uniform(s));
+        if (wide < 1000) count += (int)wide;
+      }
+      s->out.value = count;
+    })");
+  for (const std::string& level : cpu_levels()) PacedModel(model, level).check_lanes({});
 }
 
 TEST_CASE("a sample that fails across lanes is named, and one that is only near failing is not") {

@@ -109,12 +109,13 @@ failed:
 
 }  // namespace
 
-Lap make_lap(std::string_view sample_ir, unsigned width) {
+Lap make_lap(std::string_view sample_ir, std::string_view cpu_level) {
   Function function = read_function(sample_ir);
   simplify_accesses(function);
   find_reaches(function);
-  const Plan plan(std::move(function));
-  Lap lap{.code = module_of(plan, width)};
+  Plan plan(std::move(function));
+  plan.is_for_x86 = cpu_level.starts_with("x86");
+  Lap lap{.code = module_of(plan, cpu_level == "x86-64-v4" ? 8 : 4)};
   if (std::ranges::count(lap.code, '\n') > most_lines) throw too_long();
   lap.has_uneven_loops = !std::all_of(plan.loops.all.begin() + 1, plan.loops.all.end(),
                                       [](const Loop& loop) { return loop.is_lockstep; });

@@ -19,7 +19,7 @@ struct Lap {
   bool has_uneven_loops = false;
 };
 
-/// From the IR of one sample, for vectors of `width` lanes. Throws an Obstacle.
-Lap make_lap(std::string_view sample_ir, unsigned width);
+/// From the IR of one sample, for a level such as "x86-64-v3". Throws an Obstacle.
+Lap make_lap(std::string_view sample_ir, std::string_view cpu_level);
 
 }  // namespace dicemill::lanes

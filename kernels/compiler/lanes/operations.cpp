@@ -28,7 +28,8 @@ Operand Operations::write(const Value& value, const std::vector<Operand>& operan
   return pass_.compute("freeze", value.type, {pass_.apply(name, operands[0], count)});
 }
 
-// Out of range, vector and scalar instructions give different numbers.
+// Out of range, vector and scalar instructions give different numbers, but for x86's int and long.
+// Those are spared the check, since clang also computes conversions that a model's `if` would skip.
 Operand Operations::convert(const Value& value, const Operand& real, const Operand& here) {
   const bool is_signed = value.text == "fptosi";
   const auto limit = [&](double number) {
@@ -39,7 +40,9 @@ Operand Operations::convert(const Value& value, const Operand& real, const Opera
   const Operand is_outside = pass_.apply("or", pass_.compute("fcmp uge", flag, {real, limit(end)}),
                                          pass_.compute(is_signed ? "fcmp olt" : "fcmp ole", flag,
                                                        {real, limit(is_signed ? -end : -1)}));
-  fail_where(pass_.apply("and", here, is_outside));
+  const bool is_alike =
+      plan_.is_for_x86 && is_signed && (value.type.bits == 32 || value.type.bits == 64);
+  if (!is_alike) fail_where(pass_.apply("and", here, is_outside));
   return pass_.compute("freeze", value.type, {pass_.compute(value.text, value.type, {real})});
 }
 

@@ -47,6 +47,7 @@ struct Plan {
 
   /// Each call ends a block, and only the first value of the next one uses its result.
   Function function;
+  bool is_for_x86 = false;
   Loops loops;
   std::vector<Step> steps;
   /// For each block.
