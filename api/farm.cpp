@@ -57,8 +57,15 @@ JobResult Farm::run(Job job, const RunControl& control) {
 JobResult Farm::resume(const fs::path& run_file, const Goal& changes, const RunControl& control) {
   refuse_forked_process();
   if (!control.run_file.empty()) throw InputError("a resumed run keeps its file; drop `run_file`");
+  if (!control.reuse.empty()) throw InputError("a resumed run has its own calls; drop `reuse`");
   check_goal(changes);
   return runner_->resume(run_file, changes, control);
+}
+
+void Farm::samples(const fs::path& run_file, const SampleRequest& request,
+                   const std::function<void(const Samples&)>& take) {
+  refuse_forked_process();
+  runner_->samples(run_file, request, take);
 }
 
 MapTotals Farm::map(const MapJob& job) {

@@ -25,6 +25,7 @@ constexpr std::array subcommands = {
     Subcommand{"run", declare_run, "Run a job file"},
     Subcommand{"integrate", declare_integrate, "Integrate a C expression in x[i]"},
     Subcommand{"resume", declare_resume, "Go on with a run, also to a tighter target"},
+    Subcommand{"samples", declare_samples, "Write a run's samples as CSV or .npy"},
     Subcommand{"explain", declare_explain,
                "Say whether a job's model uses vector lanes, and why not"},
     Subcommand{"map", declare_map, "Run a command once for each line of standard input"},

@@ -80,7 +80,9 @@ std::string CompiledModel::place_of_line(int line) const {
 
 Explanation CompiledModel::explain(const std::vector<double>& parameters,
                                    const std::string& level) const {
-  const auto rates = time_paces(build_for_this_cpu(level), parameters);
+  std::vector<double> with_constants = parameters;
+  with_constants.resize(Layout(model_).shape.parameters);
+  const auto rates = time_paces(build_for_this_cpu(level), with_constants);
   Explanation explanation{.cpu_level = needs_for(find_cpu(level).tags).value_or(Words{""}).back()};
   const CpuBuildFacts facts = describe_cpu_build(model_, checked_, explanation.cpu_level);
   using enum Explanation::Way;
@@ -144,8 +146,7 @@ SampleCost CompiledModel::sample_cost(const std::vector<double>& parameters) con
   if (std::isinf(most) || most > std::max(few_operations, close_bounds * least)) {
     const auto code = build_for_counting();
     const double counted =
-        code ? count_by_running(*code, common_files_.at("data"), axes_of(model_), parameters)
-                   .operations
+        code ? count_by_running(*code, common_files_.at("data"), model_, parameters).operations
              : most_counted_operations;
     // A count that was cut short may lie outside the bounds.
     operations = std::clamp(counted, least, most);
@@ -158,8 +159,7 @@ SampleCost CompiledModel::sample_cost(const std::vector<double>& parameters) con
 bool CompiledModel::underflows(const std::vector<double>& parameters) const {
   const auto code = build_for_counting();
   return code &&
-         count_by_running(*code, common_files_.at("data"), axes_of(model_), parameters).underflows >
-             0.9;
+         count_by_running(*code, common_files_.at("data"), model_, parameters).underflows > 0.9;
 }
 
 std::optional<fs::path> CompiledModel::build_for_counting() const {

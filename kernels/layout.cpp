@@ -1,7 +1,15 @@
 #include "kernels/layout.hpp"
 
+#include <fmt/format.h>
+
 #include <cmath>
 #include <limits>
+#include <set>
+#include <utility>
+
+#include "kernels/inputs/input_map.hpp"
+#include "kernels/pick_freeze.hpp"
+#include "kernels/portable/columns.h"
 
 namespace dicemill {
 namespace {
@@ -31,10 +39,34 @@ Axis axis_of(const Input& input) {
       return between(DM_NORMAL, -infinity, infinity, first, second);
     case Distribution::lognormal:
       return between(DM_LOGNORMAL, 0, infinity, first, second);
-    case Distribution::exponential:
-      break;
+    default:
+      return between(DM_EXPONENTIAL, 0, infinity, 0, first);
   }
-  return between(DM_EXPONENTIAL, 0, infinity, 0, first);
+}
+
+std::vector<Column> columns_of(const Model& model) {
+  std::vector<Column> columns;
+  std::size_t outputs = model.outputs.size();
+  const auto add = [&](int kind, const std::string& output, double p = 0) {
+    const auto source =
+        static_cast<std::size_t>(std::ranges::find(model.outputs, output) - model.outputs.begin());
+    columns.push_back({kind, source, kind == DM_EXP ? source : outputs++,
+                       model.parameters.size() + 2 * columns.size(), p});
+  };
+  for (const Statistics& wanted : model.statistics) {
+    if (wanted.sd || wanted.sensitivity) {
+      add(DM_DEVIATION, wanted.output);
+      add(DM_SQUARE, wanted.output);
+    }
+    std::set<double> tails(wanted.quantiles.begin(), wanted.quantiles.end());
+    tails.insert(wanted.shortfall.begin(), wanted.shortfall.end());
+    for (const double p : tails) {
+      add(DM_BEYOND, wanted.output, p);
+      if (std::ranges::count(wanted.shortfall, p) > 0) add(DM_EXCESS, wanted.output, p);
+    }
+  }
+  for (const std::string& output : model.log_outputs) add(DM_EXP, output);
+  return columns;
 }
 
 }  // namespace
@@ -43,16 +75,48 @@ std::vector<Axis> axes_of(const Model& model) {
   std::vector<Axis> axes;
   axes.reserve(model.axes());
   for (const Bounds& bounds : model.bounds) axes.push_back(axis_of(bounds));
-  for (const Input& input : model.inputs) axes.push_back(axis_of(input));
+  const std::vector<bool> are_mapped = mapped_inputs(model);
+  const Input score{.distribution = Distribution::normal, .second = 1};
+  for (std::size_t i = 0; i < model.inputs.size(); ++i) {
+    const Input& input = model.inputs[i];
+    axes.insert(axes.end(), input.axes(), axis_of(are_mapped[i] ? score : input));
+  }
   return axes;
+}
+
+std::vector<std::string> axis_names(const Model& model) {
+  std::vector<std::string> names;
+  const auto add_elements = [&](const std::string& name, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) names.push_back(fmt::format("{}[{}]", name, i));
+  };
+  add_elements("x", model.bounds.size());
+  for (const Input& input : model.inputs) {
+    if (input.count == 0) names.push_back(input.name);
+    add_elements(input.name, input.count);
+  }
+  return names;
+}
+
+std::vector<std::string> declared_outputs(const std::vector<std::string>& outputs) {
+  std::vector<std::string> declared;
+  for (std::size_t i = 0, count = 0; i < outputs.size(); i += std::max<std::size_t>(count, 1)) {
+    const std::string name = outputs[i].substr(0, outputs[i].find('['));
+    for (count = 0; i + count < outputs.size(); ++count) {
+      if (outputs[i + count] != fmt::format("{}[{}]", name, count)) break;
+    }
+    declared.push_back(count == 0 ? outputs[i] : fmt::format("{}[{}]", name, count));
+  }
+  return declared;
 }
 
 Layout::Layout(const Model& model)
     : shape{.axes = model.axes(),
             .parameters = model.parameters.size(),
             .outputs = model.outputs.size(),
-            .slots = model.outputs.size(),
-            .timeout_seconds = model.timeout_seconds} {
+            .timeout_seconds = model.timeout_seconds},
+      columns(columns_of(model)) {
+  shape.parameters += 2 * columns.size();
+  shape.slots = shape.outputs += columns.size() - model.log_outputs.size();
   std::size_t offset = model.axes() * sizeof(dm_axis) / sizeof(double);
   for (const Histogram& histogram : model.histograms) {
     first_slots.push_back(shape.slots);
@@ -62,6 +126,13 @@ Layout::Layout(const Model& model)
       offsets.push_back(offset);
       offset += edges.size();
     }
+  }
+  for (Column& column : columns) {
+    if (column.kind == DM_BEYOND)
+      column.grid = std::exchange(shape.slots, shape.slots + DM_GRID_BINS);
+  }
+  for (const Statistics& wanted : model.statistics) {
+    if (wanted.sensitivity) shape.slots += sums_for_indices(shape.axes);
   }
   for (const Table& table : model.tables) {
     table_offsets.push_back(offset);
@@ -86,6 +157,8 @@ std::string data_of(const Model& model) {
     for (const auto& edges : histogram.edges) add(edges);
   }
   for (const Table& table : model.tables) add(table.cells);
+  const InputMap inputs(model);
+  add(inputs.plan());
 
   std::string data;
   data.reserve(size);  // growing it would double the largest thing in memory

@@ -39,7 +39,8 @@ dm_mixture view_of(const Mixture& mixture, std::size_t axes) {
 
 void Planner::set_round(const Round& round) {
   const bool is_sobol = round.sequence == Sequence::sobol;
-  while (is_sobol && tables_.size() <= axes_) tables_.push_back(sobol_table(tables_.size()));
+  const std::size_t last_table = round.has_variants ? 2 * axes_ : axes_;
+  while (is_sobol && tables_.size() <= last_table) tables_.push_back(sobol_table(tables_.size()));
   scrambles_.resize(tables_.size());
   scrambled_for_.reset();
   round_ = &round;
@@ -55,7 +56,9 @@ void Planner::set_round(const Round& round) {
 }
 
 const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
-  const std::uint64_t number = address >> 32U;
+  // Two neighbouring scrambles are one for variants, so that these can differ in their draws.
+  const std::uint64_t number = address >> 32U & ~std::uint64_t{round_->has_variants ? 1U : 0U};
+  plan_.variant = round_->has_variants ? static_cast<int>(box) : DM_ALL_FIRST;
   if (plan_.sobol != nullptr && scrambled_for_ != number) {
     for (std::size_t axis = 0; axis < scrambles_.size(); ++axis) {
       scrambles_[axis] = scramble_of(plan_.seed, number, axis);

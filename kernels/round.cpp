@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/base/error.hpp"
+#include "kernels/pick_freeze.hpp"
 #include "kernels/portable/cpu/block.h"
 
 namespace dicemill {
@@ -32,6 +33,14 @@ void check_round(const Round& round, const Shape& shape) {
           "its sieve needs values, and a threshold for each output");
   require(twins.empty() || (has_sieve(round) && twins.size() == round.boxes.size()),
           "its sieve needs a twin for each box, or none");
+  const bool is_for_indices = round.has_variants || !round.sensitivity_units.empty();
+  require(!is_for_indices || (round.sequence == Sequence::sobol && bins == 0 && !has_links(round) &&
+                              round.boxes.empty() && round.wants_values == round.has_variants),
+          "its Sobol indices need plain Sobol points");
+  require(round.sensitivity_units.empty() ||
+              (round.sensitivity_units.size() == shape.outputs &&
+               sensitivity_slots(round, shape.axes) <= shape.slots - shape.outputs),
+          "it asks for Sobol indices that the model has no room for");
   const std::size_t boxes =
       round.boxes.size() / std::max<std::size_t>(box_size(round, shape.axes), 1);
   for (const Strand& strand : round.strands) {

@@ -71,7 +71,8 @@ void LastLine::add(std::string_view text) {
 
 const std::string& LastLine::line() const { return is_blank_line(open_) ? ended_ : open_; }
 
-std::vector<double> numbers_in_line(std::string_view line, std::size_t count) {
+std::vector<double> numbers_in_line(std::string_view line, std::size_t count,
+                                    bool allows_minus_infinity) {
   const std::string wanted =
       count == 1 ? "one number" : fmt::format("{} numbers, one for each output", count);
   if (line.empty()) throw Error("printed nothing, where its last line must be {}", wanted);
@@ -86,7 +87,8 @@ std::vector<double> numbers_in_line(std::string_view line, std::size_t count) {
     const std::optional<double> number = number_in_field(field);
     if (!number) throw refusal("the text " + quoted_start(field));
     if (std::isnan(*number)) throw refusal("NaN");
-    if (std::isinf(*number)) throw refusal("an infinite number");
+    if (std::isinf(*number) && (*number > 0 || !allows_minus_infinity))
+      throw refusal("an infinite number");
     numbers.push_back(*number);
   }
   if (numbers.size() != count) {

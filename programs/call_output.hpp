@@ -24,6 +24,7 @@ class LastLine {
 
 /// Reads finite numbers as C, Fortran and Python print them. Throws an Error whose message goes on
 /// from the program's name, unless the line holds just `count` of them.
-std::vector<double> numbers_in_line(std::string_view line, std::size_t count);
+std::vector<double> numbers_in_line(std::string_view line, std::size_t count,
+                                    bool allows_minus_infinity = false);
 
 }  // namespace dicemill

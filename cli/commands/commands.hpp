@@ -14,6 +14,7 @@ using CommandAction = std::function<int()>;
 CommandAction declare_run(Flags& flags);
 CommandAction declare_integrate(Flags& flags);
 CommandAction declare_resume(Flags& flags);
+CommandAction declare_samples(Flags& flags);
 CommandAction declare_explain(Flags& flags);
 CommandAction declare_map(Flags& flags);
 CommandAction declare_doctor(Flags& flags);

@@ -52,6 +52,9 @@ JobFlags::JobFlags(Flags& flags, Use use)
     : overrides_(declare_overrides(flags, use)),
       run_file_(&flags.option("--run-file", "FILE",
                               unless_resuming(use, "Keep the run in this new file"))),
+      reuse_(&flags.option("--reuse", "RUNFILE",
+                           unless_resuming(use, "Take a solver's calls from this earlier run"))),
+      histograms_(&flags.option("--histograms", "DIR", "Also write each histogram there, as .npy")),
       json_(&flags.flag("--json", "Print the result as JSON")),
       csv_(&flags.flag("--csv", "Print the result as CSV")),
       farm_(flags),
@@ -63,6 +66,7 @@ int JobFlags::start(Job job, bool always_keeps_run_file) const {
     throw InputError("--run-file is empty; name a file that does not exist yet");
   return run_and_print([&](Farm& farm, RunControl control) {
     control.run_file = run_file_->value_or("");
+    control.reuse = reuse_->value_or("");
     control.picks_run_file = always_keeps_run_file;
     return farm.run(std::move(job), control);
   });
@@ -74,11 +78,13 @@ int JobFlags::resume(const fs::path& run_file) const {
                                        {"--method", given.method.has_value()},
                                        {"--name", given.name.has_value()},
                                        {"--set", !given.set.empty()},
-                                       {"--run-file", run_file_->has_value()}}) {
+                                       {"--run-file", run_file_->has_value()},
+                                       {"--reuse", reuse_->has_value()}}) {
     if (!is_given) continue;
     throw InputError(
         "{} would change the run, and resume takes only a tighter --rel-error or --abs-error, more "
-        "--samples, and a --time-limit; drop it, or start a new run",
+        "--samples, and a --time-limit; drop it, or start a new run, which can take a solver's "
+        "calls from this one with --reuse",
         flag);
   }
   const Goal changes = goal_of(given);
@@ -102,7 +108,11 @@ int JobFlags::run_and_print(const std::function<JobResult(Farm&, RunControl)>& r
   (*json_ ? write_json : *csv_ ? write_csv : write_table)(std::cout, all);
   if (!std::cout.flush()) throw_errno("write the result");
   for (const std::string& warning : warnings_of(all)) line.say("warning: " + warning);
-  if (*csv_ && !all.job.model.histograms.empty()) {
+  if (*histograms_ && all.job.model.histograms.empty()) {
+    line.say("warning: --histograms wrote nothing, since the job has no [histograms]");
+  } else if (*histograms_) {
+    write_histograms(**histograms_, all);
+  } else if (*csv_ && !all.job.model.histograms.empty()) {
     line.say("note: CSV leaves out the histograms; --json has them");
   }
   if (!all.run_file.empty()) say_efficiency(line, all.run_file);

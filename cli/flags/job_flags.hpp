@@ -27,6 +27,8 @@ class JobFlags {
 
   std::function<JobOverrides()> overrides_;
   const std::optional<std::string>* run_file_;
+  const std::optional<std::string>* reuse_;
+  const std::optional<std::string>* histograms_;
   const bool* json_;
   const bool* csv_;
   FarmFlag farm_;

@@ -98,6 +98,7 @@ void check_replaceable(const fs::path& out) {
 std::string page_of(const RunData& run, const Ledger& ledger) {
   const std::vector<PageSection> sections = {
       {"results", "Results", results(run)},
+      {"distributions", "Distributions and sensitivity", distributions(run)},
       {"convergence", "Convergence", convergence(run)},
       {"histograms", "Histograms", histograms(run)},
       {"sampling", "Where the samples went", sampling(run)},

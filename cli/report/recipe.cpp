@@ -15,7 +15,7 @@ std::optional<std::string> unless_too_large(const std::string& text) {
 }
 
 std::optional<std::string> table_text(const Table& table) {
-  if (table.cells.size() > most_listed_cells) return std::nullopt;
+  if (table.cells.size() > most_listed_cells || table.depth > 0) return std::nullopt;
   std::string text;
   for (std::size_t i = 0; i < table.cells.size(); ++i) {
     text += fmt::format("{}{}", table.cells[i], (i + 1) % table.columns == 0 ? "\n" : "\t");
@@ -57,7 +57,7 @@ Recipe recipe_for(const RunData& run) {
     recipe.files.push_back({fs::path(path).lexically_relative(job.folder), unless_too_large(text)});
   }
   for (const Table& table : job.model.tables) {
-    recipe.files.push_back({table.name + ".csv", table_text(table)});
+    recipe.files.push_back({table.name + (table.depth > 0 ? ".npy" : ".csv"), table_text(table)});
   }
   return recipe;
 }

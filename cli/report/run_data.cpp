@@ -99,6 +99,7 @@ RunData read_run(const RunReader& reader) {
   std::ranges::replace(run.created, 'T', ' ');
   read_rounds(reader, run);
   read_points(reader, run);
+  run.samples = reader.kept_samples(run.plotted.front());
   return run;
 }
 

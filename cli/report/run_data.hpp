@@ -40,6 +40,7 @@ struct RunData {
   std::vector<std::size_t> plotted;
   /// Of the first plotted point.
   Placement placement;
+  Samples samples;
   /// Every budget that a round was chosen under, rising.
   std::vector<std::uint64_t> budgets;
 };

@@ -8,6 +8,7 @@
 #include "cli/report/plot.hpp"
 #include "cli/report/sections.hpp"
 #include "common/base/readable.hpp"
+#include "kernels/inputs/input_map.hpp"
 
 namespace dicemill::report {
 namespace {
@@ -48,8 +49,7 @@ struct SampledAxis {
 SampledAxis sampled_axis(const Model& model, const Axis& axis, std::size_t index,
                          std::vector<double> values) {
   const bool is_input = index >= model.bounds.size();
-  Scale scale{is_input ? model.inputs[index - model.bounds.size()].name
-                       : fmt::format("x[{}]", index)};
+  Scale scale{axis_names(model)[index] + (is_mapped(model, index) ? ", as a normal score" : "")};
   std::ranges::sort(values);
   const auto tail = static_cast<std::size_t>(hidden_tail * static_cast<double>(values.size()));
   scale.hold(values[tail]);

@@ -11,6 +11,7 @@ namespace dicemill::report {
 /// The status, the run's size, and its warnings.
 std::string summary(const RunData& run);
 std::string results(const RunData& run);
+std::string distributions(const RunData& run);
 std::string convergence(const RunData& run);
 std::string histograms(const RunData& run);
 std::string sampling(const RunData& run);

@@ -13,6 +13,15 @@ constexpr std::size_t parameters = 4096;
 constexpr std::size_t derived = 1024;
 constexpr std::size_t sweep_points = 10'000;
 
+constexpr std::size_t correlated_inputs = 1024;
+/// Quantiles and shortfalls, of all outputs together.
+constexpr std::size_t tails = 256;
+constexpr std::size_t sobol_indices = 2048;
+/// Of a run with statistics, for its report.
+constexpr std::size_t kept_samples = 2048;
+/// In a table for the distribution `quantile`.
+constexpr std::size_t quantile_rows = 20'000;
+
 constexpr std::size_t histograms = 64;
 constexpr std::size_t histogram_axes = 3;
 /// In all histograms together.

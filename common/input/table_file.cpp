@@ -9,6 +9,7 @@
 #include "common/base/text.hpp"
 #include "common/input/csv/cells.hpp"
 #include "common/input/csv/reader.hpp"
+#include "common/input/npy.hpp"
 #include "common/input/plain_text.hpp"
 
 namespace dicemill {
@@ -232,6 +233,8 @@ Table read_table_file(const fs::path& path, std::size_t cells_left) {
     throw InputError("{} is larger than the limit of {} MiB; use fewer rows or digits", file,
                      limits::table_file_bytes >> 20U);
   }
+  if (path.extension() == ".npy" || path.extension() == ".NPY" || path.extension() == ".npz")
+    return read_npy_file(path, cells_left);
   return TableReader(file, cells_left).read_table(fs::absolute(path));
 }
 

@@ -16,5 +16,7 @@
 #include "dicemill/run.hpp"
 #include "dicemill/run_file.hpp"
 #include "dicemill/sampler.hpp"
+#include "dicemill/samples.hpp"
+#include "dicemill/statistics.hpp"
 #include "dicemill/tasks.hpp"
 #include "dicemill/time_kinds.hpp"

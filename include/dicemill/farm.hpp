@@ -11,6 +11,7 @@
 #include "dicemill/program.hpp"
 #include "dicemill/progress.hpp"
 #include "dicemill/result.hpp"
+#include "dicemill/samples.hpp"
 #include "dicemill/tasks.hpp"
 
 namespace dicemill {
@@ -49,6 +50,10 @@ class Farm {
   /// time limit for this call.
   JobResult resume(const std::filesystem::path& run_file, const Goal& changes = {},
                    const RunControl& control = {});
+
+  /// Makes a stored run's samples again, and hands them to `take` a part at a time.
+  void samples(const std::filesystem::path& run_file, const SampleRequest& request,
+               const std::function<void(const Samples&)>& take);
 
   /// Runs a command for each line of input, and passes on what each prints, in input order.
   MapTotals map(const MapJob& job);

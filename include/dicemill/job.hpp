@@ -99,7 +99,8 @@ Goal goal_of(const JobOverrides& overrides);
 /// Gives a new value to one of the model's parameters. That needs no new compile.
 void set_parameter(Job& job, std::string_view name, double value);
 
-/// A job file for this job, as it would be saved in the job's folder. It names each table NAME.csv.
+/// A job file for this job, as it would be saved in the job's folder. It names each table NAME.csv,
+/// or NAME.npy if it has three axes.
 std::string job_file_text(const Job& job);
 
 /// What a job's `method` may be.

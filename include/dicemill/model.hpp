@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -16,17 +18,72 @@ struct Bounds {
   bool operator==(const Bounds&) const = default;
 };
 
-enum class Distribution { uniform, normal, lognormal, exponential };
+/// Each with the meaning of an Input's numbers, from `first` on.
+enum class Distribution {
+  uniform,      // low, high
+  normal,       // mean, sd
+  lognormal,    // mu, sigma
+  exponential,  // mean
+  loguniform,   // low, high
+  triangular,   // low, mode, high
+  pert,         // low, mode, high
+  beta,         // alpha, beta, low, high
+  gamma,        // shape, scale
+  weibull,      // shape, scale
+  gumbel,       // location, scale
+  student,      // df, location, scale
+  pareto,       // shape, scale
+  bernoulli,    // p
+  poisson,      // mean
+  discrete,     // `values`, with `weights` unless all are equally likely
+  empirical,    // the cells in `column` of `table`, all equally likely
+  quantile,     // `table` has probabilities from 0 to 1 in column 0, and their values in `column`
+};
 
 /// A random input, steered by the sampler like a coordinate.
 struct Input {
   std::string name;
   Distribution distribution = Distribution::uniform;
-  /// uniform: low, high; normal: mean, sd; lognormal: mu, sigma; exponential: mean, nothing.
   double first = 0;
   double second = 0;
+  double third = 0;
+  double fourth = 0;
+  std::vector<double> values = {};
+  std::vector<double> weights = {};
+  std::string table = {};
+  std::size_t column = 0;
+
+  Bounds truncate = {-HUGE_VAL, HUGE_VAL};
+  /// Not 0 for an array of so many inputs, which are named NAME[0], NAME[1], ...
+  std::size_t count = 0;
+
+  [[nodiscard]] std::size_t axes() const { return std::max<std::size_t>(count, 1); }
 
   bool operator==(const Input&) const = default;
+};
+
+/// Between two inputs, or elements of arrays.
+struct Correlation {
+  std::string first;
+  std::string second;
+  double value = 0;
+  /// Spearman's, and not Pearson's.
+  bool is_of_ranks = false;
+
+  bool operator==(const Correlation&) const = default;
+};
+
+/// What is wanted of one output, besides its mean.
+struct Statistics {
+  std::string output;
+  bool sd = false;
+  /// Probabilities.
+  std::vector<double> quantiles = {};
+  std::vector<double> shortfall = {};
+  /// First-order and total Sobol indices.
+  bool sensitivity = false;
+
+  bool operator==(const Statistics&) const = default;
 };
 
 struct Parameter {
@@ -41,6 +98,8 @@ struct Table {
   std::size_t columns = 0;
   /// Row after row.
   std::vector<double> cells;
+  /// Not 0 for a table of three axes: the length of the last. `columns` then counts the last two.
+  std::size_t depth = 0;
 
   [[nodiscard]] std::size_t rows() const { return cells.size() / columns; }
 
@@ -87,6 +146,7 @@ struct Model {
   std::vector<Input> inputs;
   std::vector<Parameter> parameters;
   std::vector<Table> tables;
+  /// An array is listed by its elements: "profile[0]", "profile[1]", ...
   std::vector<std::string> outputs = {"value"};
   std::vector<Histogram> histograms;
   /// For one sample, or one call of a program.
@@ -99,8 +159,22 @@ struct Model {
   /// How often a call that fails is tried again.
   std::uint64_t retries = 1;
 
+  std::vector<Correlation> correlations = {};
+  /// Those of the outputs for which the model gives a logarithm.
+  std::vector<std::string> log_outputs = {};
+  std::vector<Statistics> statistics = {};
+
   /// The coordinates that a sampler steers: x, then the inputs.
-  [[nodiscard]] std::size_t axes() const { return bounds.size() + inputs.size(); }
+  [[nodiscard]] std::size_t axes() const {
+    std::size_t count = bounds.size();
+    for (const Input& input : inputs) count += input.axes();
+    return count;
+  }
+
+  /// Whether it is a program that is called once for each point.
+  [[nodiscard]] bool is_solver() const {
+    return !programs.empty() && !programs.front().serve && samples_per_call == 0;
+  }
 
   bool operator==(const Model&) const = default;
 };

@@ -50,6 +50,8 @@ struct RunControl {
   std::function<bool(const Progress&)> on_progress = {};
   /// Interrupts the run from any thread. An interrupted run returns its estimates so far.
   std::stop_token stop = {};
+  /// For a new run of a solver: an earlier run file, whose calls are not made again.
+  std::filesystem::path reuse = {};
 };
 
 }  // namespace dicemill

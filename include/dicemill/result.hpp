@@ -40,7 +40,7 @@ struct Result {
   std::uint64_t seed = 0;
   std::uint64_t samples = 0;
   double seconds = 0;
-  /// The outputs as the sampler calls them, then the derived values.
+  /// The outputs and their statistics as the sampler calls them, then the derived values.
   std::vector<std::string> names;
   /// One for each name; a mean that is not known is NaN. Both lists are empty if the run ended
   /// before it had an estimate.

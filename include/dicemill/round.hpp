@@ -86,6 +86,16 @@ struct Round {
   /// Only with `wants_values`.
   Sieve sieve = {};
 
+  // The rest is for the built-in methods' statistics: see docs/internals/statistics.md.
+  /// The run adds these to the parameters.
+  std::vector<double> constants = {};
+  /// With `wants_values`: the values are not weighted.
+  bool wants_raw_values = false;
+  /// A strand's `box` then tells which of its axes take a second set of Sobol points.
+  bool has_variants = false;
+  /// If there are any, the sums are those of Sobol indices, for each output whose unit is not 0.
+  std::vector<double> sensitivity_units = {};
+
   [[nodiscard]] std::uint64_t samples() const {
     std::uint64_t total = 0;
     for (const Strand& strand : strands) total += strand.samples;

@@ -14,6 +14,7 @@
 #include "dicemill/job.hpp"
 #include "dicemill/result.hpp"
 #include "dicemill/round.hpp"
+#include "dicemill/samples.hpp"
 #include "dicemill/time_kinds.hpp"
 
 // Reading a run file. Start with RunReader, at the end of this file.
@@ -61,6 +62,8 @@ struct RoundSummary {
   /// Whether its `Round` wants values, and has boxes.
   bool wants_values = false;
   bool has_boxes = false;
+  /// Its samples are groups of points for Sobol indices.
+  bool is_for_indices = false;
 };
 
 /// An estimate as it stood after a round, with the samples and time that its point had used.
@@ -139,8 +142,13 @@ class RunReader {
   void each_estimate(std::size_t point, const std::string& name,
                      const std::function<void(const RoundEstimate&)>& take) const;
 
-  /// Where a round put its samples. Its `sieve` and `excuses_failures` are not stored.
+  /// Where a round put its samples. Its `sieve`, its `excuses_failures` and the constants of
+  /// statistics are not stored.
   [[nodiscard]] Round proposal(RoundKey key) const;
+
+  /// The few samples that a run with statistics keeps for plots, which all have the weight 1.
+  /// `Farm::samples` makes more.
+  [[nodiscard]] Samples kept_samples(std::size_t point) const;
 
   void each_share(const std::function<void(const DeviceShare&)>& take,
                   RoundRange rounds = {}) const;

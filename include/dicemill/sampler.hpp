@@ -22,6 +22,8 @@ struct OutputEstimate : Estimate {
   bool was_always_zero = false;
   /// The result rests on so few samples that the error may be far too small.
   bool is_carried_by_few = false;
+  /// What a relative target is relative to, if that is not the mean.
+  std::optional<double> size = {};
 };
 
 /// A reason why more samples will not improve an output's estimate.

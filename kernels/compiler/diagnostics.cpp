@@ -61,7 +61,11 @@ std::string unknown_function(const Model& model, const std::string& name) {
 /// How to call `tally`, `table` or `interpolate`, with the name of a histogram or table if known.
 std::string usage(const Model& model, const std::string& function, const std::string& name) {
   if (function == "rows") return fmt::format("write rows(s, {})", name);
-  if (function == "table") return fmt::format("write table(s, {}, row, column)", name);
+  if (function == "table") {
+    const auto table = std::ranges::find(model.tables, name, &Table::name);
+    const bool has_depth = table != model.tables.end() && table->depth > 0;
+    return fmt::format("write table(s, {}, {})", name, has_depth ? "i, j, k" : "row, column");
+  }
   if (function == "interpolate") return fmt::format("write interpolate(s, {}, column, at)", name);
   std::size_t axes = 1;
   for (const Histogram& histogram : model.histograms) {
@@ -110,7 +114,7 @@ std::string in_users_terms(const Model& model, std::string_view clang_text) {
   if (is("undeclared identifier 'x'") && model.source.empty()) {
     return "there is no x; give --dim or --bounds (in a job file, dimensions or bounds)";
   }
-  if (is("calling '__dm_(tally|table|interpolate)_of_(\\w+)'")) {
+  if (is("(?:calling|call to) '__dm_(tally|table|interpolate)_of_(\\w+)'")) {
     return "wrong number of arguments; " + usage(model, match[1], match[2]);
   }
   if (is("pasting formed '__dm_([a-z]+)_of_") ||

@@ -10,7 +10,9 @@
 
 #include "common/base/error.hpp"
 #include "kernels/compiler/flat_source.hpp"
+#include "kernels/inputs/input_map.hpp"
 #include "kernels/layout.hpp"
+#include "kernels/portable/columns.h"
 
 namespace dicemill {
 namespace {
@@ -94,6 +96,14 @@ std::vector<std::string> names_of(const std::vector<Named>& things) {
   return names;
 }
 
+/// What C declares for the outputs: an array stands for all its elements.
+std::vector<std::string> output_members(const Model& model) {
+  std::vector<std::string> members = declared_outputs(model.outputs);
+  const std::size_t columns = Layout(model).shape.outputs - model.outputs.size();
+  if (columns > 0) members.push_back(fmt::format("__dm_columns[{}]", columns));
+  return members;
+}
+
 std::string sample_type(const Model& model) {
   std::string text = "typedef struct Sample {\n";
   if (!model.bounds.empty()) text += fmt::format("double x[{}];\n", model.bounds.size());
@@ -101,9 +111,14 @@ std::string sample_type(const Model& model) {
     if (names.empty()) return;
     text += fmt::format("struct __dm_{0} {{ double {1}; }} {0};\n", member, fmt::join(names, ", "));
   };
-  add_group("in", names_of(model.inputs));
+  std::vector<std::string> inputs;
+  inputs.reserve(model.inputs.size());
+  for (const Input& input : model.inputs)
+    inputs.push_back(input.count == 0 ? input.name
+                                      : fmt::format("{}[{}]", input.name, input.count));
+  add_group("in", inputs);
   add_group("param", names_of(model.parameters));
-  add_group("out", model.outputs);
+  add_group("out", output_members(model));
   return text + "struct __dm_state *__dm_state;\n} Sample;\n";
 }
 
@@ -135,10 +150,20 @@ std::vector<Function> accessors(const Model& model) {
                                           table.rows(), table.columns);
     functions.push_back({fmt::format("int dm_rows_of_{}(void)", table.name),
                          fmt::format("return {};", table.rows())});
-    functions.push_back(
-        {fmt::format("double dm_table_of_{}(struct dm_state *state, long row, long column)",
-                     table.name),
-         fmt::format("return dm_table({}, row, column);", known)});
+    const auto add_look_up = [&](std::string_view more_indices, const std::string& column) {
+      functions.push_back({fmt::format("__attribute__((overloadable)) double dm_table_of_{}(struct "
+                                       "dm_state *state, long row{})",
+                                       table.name, more_indices),
+                           fmt::format("return dm_table({}, row, {});", known, column)});
+    };
+    if (table.depth > 0) {
+      add_look_up(", long j, long k",
+                  fmt::format("j < 0 || j >= {0} || k < 0 || k >= {1} ? -1 : j * {1} + k",
+                              table.columns / table.depth, table.depth));
+      continue;
+    }
+    add_look_up(", long column", "column");
+    if (table.columns == 1) add_look_up("", "0");
     functions.push_back(
         {fmt::format("double dm_interpolate_of_{}(struct dm_state *state, long column, double at)",
                      table.name),
@@ -162,10 +187,48 @@ std::vector<Function> accessors(const Model& model) {
   return functions;
 }
 
-std::string each_macro(std::string_view macro, const std::vector<std::string>& names) {
+std::string each_macro(std::string_view macro, const std::vector<std::string>& members) {
   std::string text = fmt::format("#define {}(X)", macro);
-  for (std::size_t i = 0; i < names.size(); ++i) text += fmt::format(" X({}, u_{})", i, names[i]);
+  for (std::size_t i = 0; i < members.size(); ++i) text += fmt::format(" X({}, {})", i, members[i]);
   return text + "\n";
+}
+
+/// As they are named once the model is rewritten.
+std::vector<std::string> prefixed(std::vector<std::string> names) {
+  for (std::string& name : names) name.insert(0, "u_");
+  return names;
+}
+
+std::string inputs_macro(const Model& model) {
+  std::string text = "#define DM_EACH_INPUT(ONE, ARRAY)";
+  std::size_t index = 0;
+  for (const Input& input : model.inputs) {
+    text += input.count == 0 ? fmt::format(" ONE({}, u_{})", index, input.name)
+                             : fmt::format(" ARRAY({}, u_{}, {})", index, input.name, input.count);
+    index += input.axes();
+  }
+  return text + "\n";
+}
+
+/// The outputs with the columns, and the statements that fill those and their grids.
+std::string outputs_macros(const Model& model, const Layout& layout) {
+  std::vector<std::string> members = prefixed(model.outputs);
+  while (members.size() < layout.shape.outputs)
+    members.push_back(fmt::format("dm_columns[{}]", members.size() - model.outputs.size()));
+  std::string text = each_macro("DM_EACH_OUTPUT", members) + "#define DM_ADD_COLUMNS";
+  std::size_t histograms = model.histograms.size();
+  for (const Column& column : layout.columns) {
+    const std::string arguments =
+        fmt::format("sample.u_out.{}, parameters[{}], parameters[{}]", members[column.source],
+                    column.constants, column.constants + 1);
+    text += fmt::format(" sample.u_out.{} = dm_column({}, {});", members[column.target],
+                        column.kind, arguments);
+    if (column.kind != DM_BEYOND) continue;
+    text += fmt::format(
+        " {{ const int bin = dm_grid_bin({}); dm_add_tally(&state, {}, {} + bin, bin > 0); }}",
+        arguments, histograms++, column.grid);
+  }
+  return text + fmt::format("\n#define DM_HISTOGRAMS {}\n", histograms);
 }
 
 /// Neighbouring axes of one kind share their code.
@@ -249,11 +312,16 @@ std::string source_for_expression(const Model& model) {
   if (!model.bounds.empty()) taken.insert("x");
   for (const Input& input : model.inputs) taken.insert(input.name);
   for (const Parameter& parameter : model.parameters) taken.insert(parameter.name);
-  const auto add_bare = [&](std::string_view group, const std::string& name) {
+  const auto add_bare = [&](std::string_view group, const std::string& name,
+                            std::size_t count = 0) {
     if (taken.count(name) != 1) return refuse_bare_pointer(model, group, name);
-    text += fmt::format("const double {1} = s->{0}.{1};\n", group, name);
+    text += count == 0 ? fmt::format("const double {1} = s->{0}.{1};\n", group, name)
+                       : fmt::format(
+                             "double {1}[{2}];\nfor (int __dm_i = 0; __dm_i < {2}; "
+                             "__dm_i++) {1}[__dm_i] = s->{0}.{1}[__dm_i];\n",
+                             group, name, count);
   };
-  for (const Input& input : model.inputs) add_bare("in", input.name);
+  for (const Input& input : model.inputs) add_bare("in", input.name, input.count);
   for (const Parameter& parameter : model.parameters) add_bare("param", parameter.name);
   return text + fmt::format("s->out.{} =\n#line 1 \"{}\"\n({}\n);}}\n", model.outputs.front(),
                             expression_file, model.expression);
@@ -264,15 +332,16 @@ std::string surround(const Model& model, std::string_view back_end, std::string_
   const Shape& shape = layout.shape;
   std::string text = fmt::format(
       "#define DM_DIMENSIONS {}\n#define DM_AXES {}\n#define DM_OUTPUTS {}\n"
-      "#define DM_HISTOGRAMS {}\n#define DM_SLOTS {}\n#define DM_PARAMETERS {}\n"
-      "#define DM_DATA_SIZE {}\n",
-      model.bounds.size(), shape.axes, shape.outputs, model.histograms.size(), shape.slots,
-      shape.parameters, layout.data_size);
-  text += axis_runs_macro(axes_of(model));
-  text += each_macro("DM_EACH_INPUT", names_of(model.inputs));
-  text += each_macro("DM_EACH_PARAMETER", names_of(model.parameters));
-  text += each_macro("DM_EACH_OUTPUT", model.outputs);
+      "#define DM_SLOTS {}\n#define DM_PARAMETERS {}\n#define DM_DATA_SIZE {}\n",
+      model.bounds.size(), shape.axes, shape.outputs, shape.slots, shape.parameters,
+      layout.data_size);
+  text += axis_runs_macro(axes_of(model)) + inputs_macro(model) + outputs_macros(model, layout);
+  text += each_macro("DM_EACH_PARAMETER", prefixed(names_of(model.parameters)));
   text += fmt::format("#include \"{}/before_model.h\"\n", back_end);
+  if (!layout.columns.empty()) text += "#include \"columns.h\"\n";
+  const bool places_points = back_end == "cpu" || back_end == "opencl";
+  if (places_points && std::ranges::count(mapped_inputs(model), true) > 0)
+    text += "#include \"inputs.h\"\n";
   for (const auto& [signature, body] : accessors(model)) {
     text += fmt::format("DM_INLINE {} {{ {} }}\n", signature, body);
   }

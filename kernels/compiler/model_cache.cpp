@@ -97,10 +97,10 @@ fs::path unpack_portable_files() {
 }  // namespace
 
 const fs::path& portable_folder() {
-  static const fs::path folder = unpack_portable_files();
-  // A user may delete the cache between two jobs of one process.
   static std::mutex unpacking;
   const std::lock_guard lock(unpacking);
+  static const fs::path folder = unpack_portable_files();
+  // A user may delete the cache between two jobs of one process.
   if (!fs::exists(folder)) unpack_portable_files();
   return folder;
 }

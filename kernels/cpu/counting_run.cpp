@@ -9,6 +9,7 @@
 
 #include "common/base/error.hpp"
 #include "kernels/cpu/child_run.hpp"
+#include "kernels/inputs/input_map.hpp"
 #include "kernels/portable/count/run.h"
 #include "kernels/portable/philox.h"
 
@@ -29,7 +30,7 @@ void choose_point(const std::vector<Axis>& axes, std::uint64_t address,
 
 }  // namespace
 
-Counts count_by_running(const fs::path& code, const fs::path& data, const std::vector<Axis>& axes,
+Counts count_by_running(const fs::path& code, const fs::path& data, const Model& model,
                         const std::vector<double>& parameters) {
   void* library = dlopen(fs::absolute(code).c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error("cannot load the model: {}", dlerror());
@@ -38,9 +39,13 @@ Counts count_by_running(const fs::path& code, const fs::path& data, const std::v
       reinterpret_cast<decltype(&dm_count_sample)>(dlsym(library, "dm_count_sample"));
 
   const std::string bytes = read_file(data);
+  const std::span numbers(reinterpret_cast<const double*>(bytes.data()),
+                          bytes.size() / sizeof(double));
+  const InputMap inputs(numbers.subspan(Layout(model).data_size));
+  const std::vector<Axis> axes = axes_of(model);
   std::vector<double> point(axes.size());
   const auto run = in_shared_memory<dm_counting_run>();
-  *run = {.data = reinterpret_cast<const double*>(bytes.data()),
+  *run = {.data = numbers.data(),
           .parameters = parameters.data(),
           .point = point.data(),
           .most_operations = static_cast<std::uint64_t>(most_counted_operations),
@@ -48,6 +53,7 @@ Counts count_by_running(const fs::path& code, const fs::path& data, const std::v
   const bool finished = finishes_in_child([&] {
     while (run->samples < most_counted_samples && run->operations < enough_operations) {
       choose_point(axes, ++run->samples, point);
+      inputs.apply(point);
       std::feclearexcept(FE_UNDERFLOW);
       count_sample(run.get());
       run->underflows += std::fetestexcept(FE_UNDERFLOW) != 0 ? 1 : 0;

@@ -19,7 +19,7 @@ struct Counts {
 
 /// Of a few fixed samples, from a model's counting build. It runs in a child
 /// process. A sample that crashes or passes the limit is taken to use up all of the limit.
-Counts count_by_running(const fs::path& code, const fs::path& data, const std::vector<Axis>& axes,
+Counts count_by_running(const fs::path& code, const fs::path& data, const Model& model,
                         const std::vector<double>& parameters);
 
 }  // namespace dicemill

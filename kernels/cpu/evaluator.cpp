@@ -71,6 +71,7 @@ Evaluator::Evaluator(const ModelObject& object, const Shape& shape, const double
 void Evaluator::set_round(const Round& round) {
   points_address_.reset();
   planner_.set_round(round);
+  wants_raw_values_ = round.wants_raw_values;
   strip_.parameters = block_.parameters = round.parameters.data();
 }
 
@@ -78,7 +79,7 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece
                                     double* values) {
   if (piece.strand != strand_) close_strand();
   const dm_plan& plan = planner_.plan_for(piece.first_address, piece.box);
-  if (plan.box != block_.plan.box) points_address_.reset();
+  if (plan.box != block_.plan.box || plan.variant != block_.plan.variant) points_address_.reset();
   block_.plan = plan;
   strand_ = piece.strand;
   for (std::uint64_t first = 0;; ++first) {
@@ -122,6 +123,12 @@ void Evaluator::turn_to_block(int number) {
   block_.values = reinterpret_cast<double*>(values_.data() + index * shape_.outputs);
 }
 
+void Evaluator::make_points() {
+  object_.choose_points(&block_);
+  object_.place_points(&block_);
+  if (wants_raw_values_) std::fill_n(block_.weights, DM_LANES, 1);
+}
+
 void Evaluator::finish_alone(int sample, std::uint64_t tallies_done) {
   note_progress();
   turn_to_block(sample / DM_LANES);
@@ -134,8 +141,7 @@ void Evaluator::run_strip(int begin, int end, double* values) {
   points_address_.reset();
   for (int first = 0; first < end; first += DM_LANES) {
     turn_to_block(first / DM_LANES);
-    object_.choose_points(&block_);
-    object_.place_points(&block_);
+    make_points();
   }
   strip_.seed = block_.plan.seed;
   strip_.begin = begin;
@@ -155,8 +161,7 @@ void Evaluator::run_block(int begin, int end, Pace pace, double* values) {
   lane_ = begin;
   // Slow samples come one at a time, and must not each pay for a whole block's points.
   if (std::exchange(points_address_, std::nullopt) != block_.address) {
-    object_.choose_points(&block_);
-    object_.place_points(&block_);
+    make_points();
   }
   points_address_ = block_.address;
   const int step = pace == Pace::by_sample ? 1 : end - begin;

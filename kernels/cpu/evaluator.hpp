@@ -48,6 +48,7 @@ class alignas(128) Evaluator {
   void finish_alone(int sample, std::uint64_t tallies_done);
   /// Makes `block_` the block of the strip that has this number.
   void turn_to_block(int number);
+  void make_points();
   void run_block(int begin, int end, Pace pace, double* values);
   void collect(int begin, int end, double* values);
   void add(std::uint32_t slot, const dm_block_sum& sum);
@@ -68,6 +69,7 @@ class alignas(128) Evaluator {
   dm_strip strip_{};
   std::vector<dm_block_sum> block_sums_;
   dm_block block_{};
+  bool wants_raw_values_ = false;
   /// The block whose points and weights are at hand.
   std::optional<std::uint64_t> points_address_;
   /// The lane that is running, or that failed.

@@ -137,9 +137,9 @@ class OpenclRunner final : public Runner {
   void use_round(Round round) {
     round_ = std::move(round);
     strands_ = StrandIndex(round_.strands);
-    const bool had_tables = !planner_.sobol_tables().empty();
+    const std::size_t tables = planner_.sobol_tables().size();
     planner_.set_round(round_);
-    if (!had_tables) upload(sobol_argument, planner_.sobol_tables());
+    if (planner_.sobol_tables().size() > tables) upload(sobol_argument, planner_.sobol_tables());
     upload(parameters_argument, round_.parameters);
     upload(map_argument, round_.map.lines);
     upload(mixture_argument, round_.mixture.numbers);
@@ -226,7 +226,9 @@ class OpenclRunner final : public Runner {
                             .wants_values = round_.wants_values,
                             .has_links = has_links(round_),
                             .excuses_failures = round_.excuses_failures,
-                            .box_size = static_cast<int>(box_size(round_, shape_.axes))});
+                            .box_size = static_cast<int>(box_size(round_, shape_.axes)),
+                            .wants_raw_values = round_.wants_raw_values,
+                            .has_variants = round_.has_variants});
     kernel.setArg(pieces_argument, launch.pieces.on_device());
     kernel.setArg(cells_argument, cells_);
     kernel.setArg(results_argument, launch.results.on_device());

@@ -33,7 +33,12 @@ typedef struct {
   // For the sampler, which needs a mixture's points without the density that takes most of the
   // time.
   int skips_density;
+  int variant;
 } dm_plan;
+
+// For Sobol indices, each axis has a second set of Sobol points, whose tables follow those of the
+// first. Variants take these on no axis, on all, or on the axis `variant - DM_ONE_SECOND` alone.
+enum { DM_ALL_FIRST, DM_ALL_SECOND, DM_ONE_SECOND };
 
 // Whether this sample counts for nothing if the model fails on it, instead of ending the run.
 DM_INLINE int dm_is_excused(const dm_plan* plan, const double* points, int lane) {
@@ -100,7 +105,9 @@ DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __res
   const int needed = plan->axes + (plan->mixture.components > 0);
   if (plan->sobol) {
     for (int axis = 0; axis < needed; axis++) {
-      dm_sobol_points(points + axis * DM_LANES, plan->sobol + axis, plan->scrambles[axis],
+      const int is_second = plan->variant == DM_ALL_SECOND || plan->variant == DM_ONE_SECOND + axis;
+      const int set = is_second ? plan->axes + axis : axis;
+      dm_sobol_points(points + axis * DM_LANES, plan->sobol + set, plan->scrambles[set],
                       (dm_u32)address);
     }
   } else {

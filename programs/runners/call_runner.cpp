@@ -66,7 +66,9 @@ class CallRunner final : public Runner {
       values_["lo"] = corner(piece.box, 0);
       values_["hi"] = corner(piece.box, 1);
       try {
-        const std::vector<double> outputs = call();
+        const std::vector<double> outputs =
+            call_for_numbers(place_, filled_command(spec_.command, values_),
+                             {spec_.outputs, spec_.timeout, weight_});
         reply.values.insert(reply.values.end(), outputs.begin(), outputs.end());
       } catch (const Error& error) {
         if (probe_seeds_.empty()) throw ItemError(item, error.what());
@@ -91,30 +93,6 @@ class CallRunner final : public Runner {
     return fmt::format("{}", fmt::join(point, ","));
   }
 
-  [[nodiscard]] std::vector<double> call() const {
-    LastLine last;
-    Program program(place_, {.arguments = filled_command(spec_.command, values_),
-                             .on_out = [&](std::string_view text) { last.add(text); }});
-    TimeLimit limit(spec_.timeout);
-    const bool is_late = program.wait(limit) == Program::Wake::timed_out;
-    const Exit exit = program.finish();
-    try {
-      if (is_late) {
-        throw Error("outlasted its timeout of {:g} s (`timeout` under [model])", spec_.timeout);
-      }
-      if (!exit.succeeded() || program.why_killed()) throw Error("ended with {}", exit.describe());
-      std::vector<double> outputs = numbers_in_line(last.line(), spec_.outputs);
-      for (double& output : outputs) {
-        output *= weight_;
-        if (!std::isfinite(output))
-          throw Error("printed a number too large for the bounds' volume");
-      }
-      return outputs;
-    } catch (const Error& what) {
-      throw Error("{}", program.describe(what.what()));
-    }
-  }
-
   CallSpec spec_;
   ProgramContext place_;
   Shape shape_;
@@ -126,6 +104,31 @@ class CallRunner final : public Runner {
 };
 
 }  // namespace
+
+std::vector<double> call_for_numbers(const ProgramContext& place,
+                                     std::vector<std::string> arguments, const CallRules& rules) {
+  LastLine last;
+  Program program(place, {.arguments = std::move(arguments),
+                          .on_out = [&](std::string_view text) { last.add(text); }});
+  TimeLimit limit(rules.timeout);
+  const bool is_late = program.wait(limit) == Program::Wake::timed_out;
+  const Exit exit = program.finish();
+  try {
+    if (is_late) {
+      throw Error("outlasted its timeout of {:g} s (`timeout` under [model])", rules.timeout);
+    }
+    if (!exit.succeeded() || program.why_killed()) throw Error("ended with {}", exit.describe());
+    std::vector<double> outputs = numbers_in_line(last.line(), rules.outputs, rules.has_logarithms);
+    for (double& output : outputs) {
+      if (std::isfinite(output) && !std::isfinite(output * rules.weight))
+        throw Error("printed a number too large for the bounds' volume");
+      output *= rules.weight;
+    }
+    return outputs;
+  } catch (const Error& what) {
+    throw Error("{}", program.describe(what.what()));
+  }
+}
 
 // A Feistel network permutes 32 bits, and is repeated until it lands among the seeds. Neighbouring
 // calls get unrelated seeds, which weak generators need.

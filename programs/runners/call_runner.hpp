@@ -20,6 +20,19 @@ inline constexpr std::uint64_t most_program_calls = (std::uint64_t{1} << 31U) - 
 /// From 1 to `most_program_calls`, and different for each call of a run.
 std::uint32_t seed_of_call(std::uint64_t run_seed, std::uint64_t call);
 
+struct CallRules {
+  std::size_t outputs = 0;
+  double timeout = 0;
+  /// Each output is multiplied by it.
+  double weight = 1;
+  /// An output may then be minus infinity.
+  bool has_logarithms = false;
+};
+
+/// Runs a program, and reads its last line. Throws an Error that describes any failure.
+std::vector<double> call_for_numbers(const ProgramContext& place,
+                                     std::vector<std::string> arguments, const CallRules& rules);
+
 /// For the model's program of this index.
 std::string calls_manifest(const Model& model, std::size_t variant);
 

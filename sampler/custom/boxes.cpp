@@ -6,6 +6,7 @@
 
 #include "common/base/limits.hpp"
 #include "dicemill/job.hpp"
+#include "kernels/inputs/input_map.hpp"
 #include "kernels/layout.hpp"
 #include "sampler/custom/refuse.hpp"
 #include "sampler/estimates/replicates.hpp"
@@ -82,40 +83,40 @@ Quad add_box(Round& round, const Model& model, const std::vector<Axis>& axes, co
     round.boxes.insert(round.boxes.end(), {side.start, side.width});
     volume *= side.width;
   }
-  for (std::size_t i = 0; i < model.inputs.size(); ++i) {
+  for (std::size_t i = model.bounds.size(); i < axes.size(); ++i) {
     round.boxes.insert(round.boxes.end(), {0, 1});
   }
   return volume;
 }
 
-Bounds support_of(const Input& input) {
-  if (input.distribution == Distribution::uniform) return {input.first, input.second};
-  return {input.distribution == Distribution::normal ? -HUGE_VAL : 0, HUGE_VAL};
-}
-
-void add_point(Round& round, const Model& model, const std::vector<Axis>& axes, const Point& point,
-               const Item& item) {
+void add_point(Round& round, const Model& model, const std::vector<Axis>& axes,
+               const InputMap& inputs, const Point& point, const Item& item) {
   const std::size_t dimensions = model.bounds.size();
   item.check_length("x", point.x.size(), dimensions);
-  if (!point.inputs.empty()) item.check_length("inputs", point.inputs.size(), model.inputs.size());
+  if (!point.inputs.empty())
+    item.check_length("inputs", point.inputs.size(), axes.size() - dimensions);
   if (dimensions + point.inputs.size() != round.pinned_axes) {
     item.refuse("all points of a round must give 'inputs', or none");
   }
-  const auto pin = [&](std::string_view name, std::size_t i, double value, Bounds bounds,
-                       const Axis& axis) {
+  std::vector<double> values = point.x;
+  values.insert(values.end(), point.inputs.begin(), point.inputs.end());
+  for (std::size_t axis = 0; axis < values.size(); ++axis) {
+    const std::string_view name = axis < dimensions ? "x" : "inputs";
+    const std::size_t i = axis < dimensions ? axis : axis - dimensions;
+    double& value = values[axis];
     if (!std::isfinite(value)) item.refuse("{}[{}] is {}, but must be finite", name, i, value);
-    item.check_within(name, i, value, bounds);
-    const double inside = std::clamp(value, axis.placement.least, axis.placement.most);
-    round.boxes.insert(round.boxes.end(), {inside, 0});
-  };
-  for (std::size_t i = 0; i < dimensions; ++i) pin("x", i, point.x[i], model.bounds[i], axes[i]);
-  for (std::size_t i = 0; i < model.inputs.size(); ++i) {
-    if (point.inputs.empty()) {
-      round.boxes.insert(round.boxes.end(), {0, 1});
-    } else {
-      pin("inputs", i, point.inputs[i], support_of(model.inputs[i]), axes[dimensions + i]);
-    }
+    const dm_axis& placement = axes[axis].placement;
+    const auto [least, most] =
+        inputs.range_of(axis).value_or(Bounds{placement.least, placement.most});
+    // Adding 0 turns -0 into 0.
+    item.check_within(name, i, value,
+                      {std::nextafter(least, -HUGE_VAL) + 0, std::nextafter(most, HUGE_VAL) + 0});
+    value = std::clamp(value, least, most);
   }
+  if (!point.inputs.empty()) inputs.undo(values);
+  for (const double value : values) round.boxes.insert(round.boxes.end(), {value, 0});
+  for (std::size_t axis = values.size(); axis < axes.size(); ++axis)
+    round.boxes.insert(round.boxes.end(), {0, 1});
 }
 
 /// Each one's samples, or calls of a program, once they are known to fit in a round.
@@ -214,8 +215,9 @@ std::vector<Outputs> evaluate_points(Session& session, const std::vector<Point>&
   const Model& model = session.model();
   const std::vector<Axis> axes = axes_of(model);
   Round round{.pinned_axes = points.front().inputs.empty() ? model.bounds.size() : model.axes()};
+  const InputMap inputs = points.front().inputs.empty() ? InputMap(Model()) : InputMap(model);
   for (std::size_t i = 0; i < points.size(); ++i) {
-    add_point(round, model, axes, points[i], {"point", i});
+    add_point(round, model, axes, inputs, points[i], {"point", i});
   }
   add_strands(session, round, counts);
   round.wants_values = round.samples() == points.size();

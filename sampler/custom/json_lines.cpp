@@ -10,6 +10,7 @@
 #include "common/base/suggest.hpp"
 #include "common/base/text.hpp"
 #include "dicemill/job.hpp"
+#include "kernels/layout.hpp"
 #include "sampler/custom/refuse.hpp"
 
 namespace dicemill {
@@ -133,7 +134,8 @@ std::string job_line(const Session& session) {
   for (const Bounds& bounds : model.bounds) {
     line["bounds"].push_back(Json::array({bound_json(bounds.low), bound_json(bounds.high)}));
   }
-  for (const Input& input : model.inputs) line["inputs"].push_back(input.name);
+  const std::vector<std::string> axes = axis_names(model);
+  for (std::size_t i = model.bounds.size(); i < axes.size(); ++i) line["inputs"].push_back(axes[i]);
   for (const auto& [name, value] : model.parameters) line["parameters"][name] = value;
   return line.dump();
 }

@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <regex>
 #include <set>
 
 #include "common/base/error.hpp"
 #include "common/input/setting.hpp"
+#include "dicemill/statistics.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/compiler/tokens.hpp"
 #include "kernels/round.hpp"
@@ -31,6 +33,19 @@ std::set<std::string> tokens_of(std::string_view text) {
     text.remove_prefix(token.size());
   }
   return tokens;
+}
+
+/// The means that an expression may use.
+std::vector<std::string> mean_names(const Model& model) {
+  std::vector<std::string> names = estimate_names(model);
+  names.resize(model.outputs.size());
+  return names;
+}
+
+/// Gives each element of an array a name in C.
+std::string with_elements_named(const std::string& text) {
+  static const std::regex element(R"(\s*\[\s*(\d+)\s*\])");
+  return text.find('[') == std::string::npos ? text : std::regex_replace(text, element, "__at_$1");
 }
 
 /// Makes the compiler's messages name this place in the job file.
@@ -57,8 +72,9 @@ std::string line_directive(std::string file) {
     throw InputError("{}", message);
   }
   const std::size_t start = at + complaint.size();
-  const std::string name = message.substr(start, message.find('\'', start) - start);
-  std::vector<std::string> known = job.model.outputs;
+  const std::string name = std::regex_replace(
+      message.substr(start, message.find('\'', start) - start), std::regex("__at_(\\d+)"), "[$1]");
+  std::vector<std::string> known = mean_names(job.model);
   for (const Parameter& parameter : job.model.parameters) known.push_back(parameter.name);
   for (const Derived& derived : job.derived) known.push_back(derived.name);
   const bool comes_later = std::find(known.begin(), known.end(), name) != known.end();
@@ -119,7 +135,7 @@ DerivedValues::DerivedValues(const Job& job, fs::path program) : program_(std::m
   if (job.derived.empty()) return;
   const SourceFiles sources = {{source_name, source_for(job)}};
   // A model has at least one axis to pin.
-  if (operands_.empty()) operand_for(job.model.outputs.front(), false);
+  if (operands_.empty()) operand_for(mean_names(job.model).front(), false);
   Model model{.source = source_name,
               .bounds = std::vector<Bounds>(operands_.size()),
               .outputs = {},
@@ -145,10 +161,12 @@ std::size_t DerivedValues::operand_for(const std::string& name, bool is_paramete
 
 // Each expression is a function of just the names that it mentions, so it cannot reach the sample.
 std::string DerivedValues::source_for(const Job& job) {
+  const std::vector<std::string> means = mean_names(job.model);
   std::string functions;
   std::string body;
   for (const Derived& derived : job.derived) {
-    const std::set<std::string> mentioned = tokens_of(derived.expression);
+    const std::string expression = with_elements_named(derived.expression);
+    const std::set<std::string> mentioned = tokens_of(expression);
     std::vector<std::string> declared;
     std::vector<std::string> passed;
     std::set<std::size_t> uses;
@@ -162,12 +180,13 @@ std::string DerivedValues::source_for(const Job& job) {
       passed.push_back(std::move(argument));
     };
     const auto pass_operand = [&](const std::string& name, bool is_parameter) {
-      if (!mentioned.contains(name)) return;
+      const std::string token = with_elements_named(name);
+      if (!mentioned.contains(token)) return;
       const std::size_t operand = operand_for(name, is_parameter);
-      pass(name, fmt::format("s->x[{}]", operand));
+      pass(token, fmt::format("s->x[{}]", operand));
       uses.insert(operand);
     };
-    for (const std::string& output : job.model.outputs) pass_operand(output, false);
+    for (const std::string& output : means) pass_operand(output, false);
     for (const Parameter& parameter : job.model.parameters) pass_operand(parameter.name, true);
     const std::size_t own = uses_.size();
     for (std::size_t earlier = 0; earlier < own; ++earlier) {
@@ -178,9 +197,9 @@ std::string DerivedValues::source_for(const Job& job) {
     uses_.emplace_back(uses.begin(), uses.end());
 
     if (declared.empty()) declared.emplace_back("void");
-    functions += fmt::format("{0}\nstatic double derive_{1}_({2}) {{ return ({3}\n{0}\n); }}\n",
-                             line_directive(derived.origin), own, fmt::join(declared, ", "),
-                             derived.expression);
+    functions +=
+        fmt::format("{0}\nstatic double derive_{1}_({2}) {{ return ({3}\n{0}\n); }}\n",
+                    line_directive(derived.origin), own, fmt::join(declared, ", "), expression);
     // An output that is not finite would fail the whole round.
     body += fmt::format(
         "const double value{0} = derive_{0}_({1});\n"

@@ -11,6 +11,7 @@
 #include "common/base/error.hpp"
 #include "common/base/limits.hpp"
 #include "common/input/plain_text.hpp"
+#include "sampler/statistics/names.hpp"
 
 namespace dicemill {
 namespace {
@@ -60,8 +61,13 @@ std::string listed(std::vector<std::string> names) {
 }  // namespace
 
 RunEstimates::RunEstimates(const Job& job, const DerivedValues& derived, const StoppingRule& rule)
-    : job_(job), derived_(derived), rule_(rule), targets_(job.targets.begin(), job.targets.end()) {
-  name_estimates(job.model.outputs);
+    : job_(job), derived_(derived), rule_(rule), usual_names_(estimate_names(job.model)) {
+  for (const std::string& target : job.targets) {
+    const std::vector<std::string> names = estimates_named_by(target, job.model);
+    targets_.insert(names.begin(), names.end());
+    if (names.empty()) targets_.insert(target);
+  }
+  name_estimates(usual_names_);
 }
 
 void RunEstimates::name_estimates(const std::vector<std::string>& outputs) {
@@ -84,7 +90,7 @@ void RunEstimates::name_estimates(const std::vector<std::string>& outputs) {
 
 void RunEstimates::take(Findings findings, std::uint64_t samples_spent,
                         const std::function<void(Findings&)>& amend) {
-  const auto& outputs = findings.names.empty() ? job_.model.outputs : findings.names;
+  const auto& outputs = findings.names.empty() ? usual_names_ : findings.names;
   check_lengths(findings, outputs);
   check_obstacles(findings);
   name_estimates(outputs);
@@ -236,17 +242,23 @@ std::vector<std::string> RunEstimates::warnings(Status status) const {
   }
   using Each = const OutputEstimate&;
   const std::size_t outputs = names_.size() - job_.derived.size();
+  const auto is_statistic = [&](std::size_t i) {
+    return !job_.model.statistics.empty() && i >= job_.model.outputs.size() && i < outputs;
+  };
+  warn([&](Each each,
+           std::size_t i) { return is_statistic(i) && !each.error && !each.was_always_zero; },
+       "too few samples bear on it to tell its error; give the run more");
   warn([&](Each each, std::size_t i) { return i < outputs && each.was_always_zero; },
        "zero in every sample, so the error is unknown; what makes it non-zero may be too rare to "
        "have been seen");
-  warn([](Each each, std::size_t) { return std::isnan(each.mean); },
+  warn([&](Each each, std::size_t i) { return std::isnan(each.mean) && !is_statistic(i); },
        "not a finite number, so it is given as unknown; look for a division by zero, or the log or "
        "root of a negative number");
   warn([&](Each each,
            std::size_t i) { return i >= outputs && !std::isnan(each.mean) && !each.error; },
        "the error is unknown, since an output in it has no known spread, or it is not finite close "
        "to the outputs' means");
-  warn([](Each each, std::size_t) { return each.error == 0.0; },
+  warn([&](Each each, std::size_t i) { return each.error == 0.0 && !is_statistic(i); },
        "did not vary, so the error is given as 0; if it is no constant, what changes it is too "
        "rare to have been seen");
   warn([](Each each, std::size_t) { return each.is_carried_by_few; },
@@ -258,8 +270,8 @@ std::vector<std::string> RunEstimates::warnings(Status status) const {
   const bool fell_short = status == Status::sample_limit || status == Status::time_limit;
   warn(
       [&](Each each, std::size_t i) {
-        const bool may_be_zero =
-            each.error && !each.is_carried_by_few && std::fabs(each.mean) < 3 * *each.error;
+        const bool may_be_zero = each.error && !each.size && !each.is_carried_by_few &&
+                                 std::fabs(each.mean) < 3 * *each.error;
         return !job_.goal.abs_error && is_target(i) &&
                ((fell_short && may_be_zero) || is_lost_in_zero(i));
       },

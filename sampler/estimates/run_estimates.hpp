@@ -57,6 +57,8 @@ class RunEstimates {
   const Job& job_;
   const DerivedValues& derived_;
   const StoppingRule& rule_;
+  /// For findings that give no names.
+  std::vector<std::string> usual_names_;
   std::set<std::string> targets_;
   std::vector<std::string> names_;
   /// Targets that are neither histograms nor among the names.

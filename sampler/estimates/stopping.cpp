@@ -25,8 +25,8 @@ StoppingRule::StoppingRule(const Goal& goal) : time_limit_(goal.time_limit_secon
   budget_ = full.samples.value_or(0);
 }
 
-double StoppingRule::tolerance(const Estimate& estimate) const {
-  return std::max(abs_error_, rel_error_ * std::fabs(estimate.mean));
+double StoppingRule::tolerance(const OutputEstimate& estimate) const {
+  return std::max(abs_error_, rel_error_ * estimate.size.value_or(std::fabs(estimate.mean)));
 }
 
 bool StoppingRule::falls_short(const OutputEstimate& target, std::uint64_t samples) const {
@@ -34,8 +34,8 @@ bool StoppingRule::falls_short(const OutputEstimate& target, std::uint64_t sampl
   if (!target.error) return true;
   if (*target.error == 0) {
     // What never happened in n samples may still happen 3 times in n.
-    return samples < samples_for_a_constant &&
-           3 * std::fabs(target.mean) > tolerance(target) * static_cast<double>(samples);
+    return samples < samples_for_a_constant && 3 * target.size.value_or(std::fabs(target.mean)) >
+                                                   tolerance(target) * static_cast<double>(samples);
   }
   return *target.error * (target.is_carried_by_few ? margin_for_few : 1) > tolerance(target);
 }
@@ -55,7 +55,7 @@ std::optional<Status> StoppingRule::judge(const std::vector<OutputEstimate>& tar
 bool StoppingRule::is_lost_in_zero(const OutputEstimate& target, std::uint64_t samples,
                                    double rate) const {
   if (!target.error || *target.error == 0 || target.is_carried_by_few || abs_error_ > 0 ||
-      samples < limits::fewest_samples ||
+      target.size || samples < limits::fewest_samples ||
       std::fabs(target.mean) > errors_from_zero * *target.error) {
     return false;
   }

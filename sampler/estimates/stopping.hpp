@@ -35,7 +35,7 @@ class StoppingRule {
   [[nodiscard]] double shortfall(const std::vector<OutputEstimate>& targets) const;
 
  private:
-  [[nodiscard]] double tolerance(const Estimate& estimate) const;
+  [[nodiscard]] double tolerance(const OutputEstimate& estimate) const;
 
   double rel_error_ = 0;
   double abs_error_ = 0;

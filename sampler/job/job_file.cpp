@@ -14,6 +14,7 @@
 #include "sampler/job/sections/derived.hpp"
 #include "sampler/job/sections/model.hpp"
 #include "sampler/job/sections/programs.hpp"
+#include "sampler/job/sections/statistics.hpp"
 #include "sampler/job/sections/sweep.hpp"
 
 namespace dicemill {
@@ -73,7 +74,8 @@ void read_method(Job& job, const Setting& sampler) {
   }
 }
 
-Job read_job(const Setting& settings, std::string default_name, const fs::path& folder) {
+Job read_job(const Setting& settings, std::string default_name, const fs::path& folder,
+             std::vector<Table> tables = {}) {
   check_layout(settings);
   Job job{.name = std::move(default_name), .folder = fs::current_path() / folder};
   if (const auto* name = settings.find("name")) job.name = read_name(*name);
@@ -87,9 +89,10 @@ Job read_job(const Setting& settings, std::string default_name, const fs::path& 
     }
     read_method(job, *sampler);
   }
-  job.model = read_model(settings, folder);
+  job.model = read_model(settings, folder, std::move(tables));
   read_sweep(job, settings);
   read_programs(job, settings);
+  read_statistics(job, settings);
   read_derived_and_targets(job, settings);
   job.channels = read_channels(settings);
   return job;
@@ -175,21 +178,28 @@ Job checked_job(Job job) {
   for (Derived& derived : job.derived) {
     if (derived.origin.empty()) derived.origin = "derived." + printable(derived.name);
   }
-  const fs::path source = model.source.empty() ? fs::path() : fs::absolute(model.source);
-  const Job read = read_job(parse_toml(text_to_check(job, source), ""), job.name, job.folder);
-  job.method = read.method;
-  model.parameters = read.model.parameters;
-  model.programs = read.model.programs;
-  model.samples_per_call = read.model.samples_per_call;
   for (const Table& table : model.tables) {
     const Setting where{.name = "the table " + in_quotes(table.name)};
     c_name(table.name, where);
     const auto is_finite = [](double cell) { return std::isfinite(cell); };
     if (table.columns == 0 || table.cells.empty() || table.cells.size() % table.columns != 0 ||
+        table.columns % std::max<std::size_t>(table.depth, 1) != 0 ||
         !std::all_of(table.cells.begin(), table.cells.end(), is_finite)) {
       where.fail("must have whole rows of finite numbers; check its `columns` and `cells`");
     }
   }
+  const fs::path source = model.source.empty() ? fs::path() : fs::absolute(model.source);
+  const Setting settings = parse_toml(text_to_check(job, source), "");
+  Job read = read_job(settings, job.name, job.folder, std::move(model.tables));
+  job.method = read.method;
+  model.tables = std::move(read.model.tables);
+  model.parameters = read.model.parameters;
+  model.outputs = read.model.outputs;
+  model.log_outputs = read.model.log_outputs;
+  model.correlations = read.model.correlations;
+  model.statistics = read.model.statistics;
+  model.programs = read.model.programs;
+  model.samples_per_call = read.model.samples_per_call;
   return job;
 }
 

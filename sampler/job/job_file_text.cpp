@@ -3,12 +3,15 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
 
 #include "common/base/os/files.hpp"
 #include "common/input/toml.hpp"
+#include "kernels/layout.hpp"
 #include "sampler/job/job_file.hpp"
+#include "sampler/job/sections/distributions.hpp"
 #include "sampler/job/sections/edges.hpp"
 
 namespace dicemill {
@@ -38,18 +41,28 @@ std::string toml_value(const std::vector<Item>& items) {
 }
 
 std::string toml_value(const Input& input) {
-  const std::string first = toml_value(input.first);
-  const std::string second = toml_value(input.second);
-  switch (input.distribution) {
-    case Distribution::uniform:
-      return fmt::format("{{ uniform = [{}, {}] }}", first, second);
-    case Distribution::normal:
-      return fmt::format("{{ normal = {{ mean = {}, sd = {} }} }}", first, second);
-    case Distribution::lognormal:
-      return fmt::format("{{ lognormal = {{ mu = {}, sigma = {} }} }}", first, second);
-    default:
-      return fmt::format("{{ exponential = {{ mean = {} }} }}", first);
-  }
+  const DistributionForm& form = form_of(input.distribution);
+  const std::array numbers = {input.first, input.second, input.third, input.fourth};
+  std::vector<std::string> keys;
+  for (std::size_t i = 0; i < form.keys.size(); ++i)
+    keys.push_back(fmt::format("{} = {}", form.keys[i], toml_value(numbers.at(i))));
+  if (!input.values.empty()) keys.push_back("values = " + toml_value(input.values));
+  if (!input.weights.empty()) keys.push_back("weights = " + toml_value(input.weights));
+  if (!input.table.empty())
+    keys.push_back(fmt::format("table = {}, column = {}", toml_value(input.table), input.column));
+  std::string text = fmt::format("{} = {{ {} }}", form.name, fmt::join(keys, ", "));
+  if (input.truncate != Input().truncate) text += ", truncate = " + toml_value(input.truncate);
+  if (input.count > 0) text += fmt::format(", count = {}", input.count);
+  return "{ " + text + " }";
+}
+
+std::string toml_value(const Statistics& wanted) {
+  std::vector<std::string> keys;
+  if (wanted.sd) keys.emplace_back("sd = true");
+  if (!wanted.quantiles.empty()) keys.push_back("quantiles = " + toml_value(wanted.quantiles));
+  if (!wanted.shortfall.empty()) keys.push_back("shortfall = " + toml_value(wanted.shortfall));
+  if (wanted.sensitivity) keys.emplace_back("sensitivity = true");
+  return fmt::format("{{ {} }}", fmt::join(keys, ", "));
 }
 
 /// By its ranges where that gives the very same edges, of which there may be a million.
@@ -73,11 +86,14 @@ std::string toml_value(const Histogram& histogram) {
                      toml_value(bins), toml_value(scales));
 }
 
+std::string toml_key(const std::string& key) {
+  const auto is_bare = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
+  return key.empty() || !std::all_of(key.begin(), key.end(), is_bare) ? toml_string(key) : key;
+}
+
 template <typename Value>
 std::string toml_line(const std::string& key, const Value& value) {
-  const auto is_bare = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
-  const bool needs_quotes = key.empty() || !std::all_of(key.begin(), key.end(), is_bare);
-  return fmt::format("{} = {}\n", needs_quotes ? toml_string(key) : key, toml_value(value));
+  return fmt::format("{} = {}\n", toml_key(key), toml_value(value));
 }
 
 template <typename Value>
@@ -101,6 +117,21 @@ std::string named_lines(const std::vector<Item>& items, const Value& value_of) {
   return lines;
 }
 
+std::string correlations_text(const Model& model) {
+  std::string of_values, of_ranks;
+  for (const Correlation& each : model.correlations) {
+    (each.is_of_ranks ? of_ranks : of_values) +=
+        toml_key(each.first) + "." + toml_line(each.second, each.value);
+  }
+  return toml_table("correlations", of_values) + toml_table("rank_correlations", of_ranks);
+}
+
+std::string statistics_text(const Model& model) {
+  std::string lines;
+  for (const Statistics& wanted : model.statistics) lines += toml_line(wanted.output, wanted);
+  return toml_table("statistics", lines);
+}
+
 std::string model_text(const Model& model, const fs::path& source) {
   const Model usual;
   std::string lines = line_unless("expression", model.expression);
@@ -108,7 +139,9 @@ std::string model_text(const Model& model, const fs::path& source) {
   const bool is_unit_cube = model.bounds == std::vector<Bounds>(model.bounds.size());
   lines += is_unit_cube ? line_unless<std::uint64_t>("dimensions", model.bounds.size())
                         : toml_line("bounds", model.bounds);
-  lines += line_unless("outputs", model.outputs, usual.outputs);
+  if (model.outputs != usual.outputs || std::ranges::count(model.log_outputs, "value") > 0)
+    lines += toml_line("outputs", declared_outputs(model.outputs));
+  lines += line_unless("log_outputs", declared_outputs(model.log_outputs));
   lines += line_unless("timeout", model.timeout_seconds, usual.timeout_seconds);
   lines += line_unless("samples_per_call", model.samples_per_call);
   lines += line_unless("retries", model.retries, usual.retries);
@@ -120,6 +153,7 @@ std::string model_text(const Model& model, const fs::path& source) {
   }
   return toml_table("model", lines) +
          toml_table("inputs", named_lines(model.inputs, std::identity())) +
+         correlations_text(model) + statistics_text(model) +
          toml_table("parameters", named_lines(model.parameters, &Parameter::value)) +
          toml_table("histograms", named_lines(model.histograms, std::identity()));
 }
@@ -157,7 +191,9 @@ std::string text_to_check(const Job& job, const fs::path& source) {
 }
 
 std::string job_file_text(const Job& job) {
-  const auto file_of = [](const Table& table) { return table.name + ".csv"; };
+  const auto file_of = [](const Table& table) {
+    return table.name + (table.depth > 0 ? ".npy" : ".csv");
+  };
   fs::path source = job.model.source;
   if (!source.empty())
     source = fs::absolute(job.working_folder / source).lexically_proximate(job.folder);

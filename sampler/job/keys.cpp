@@ -23,9 +23,12 @@ struct Section {
 const std::vector<Section>& sections() {
   static const std::vector<Section> all = {
       {"model",
-       {"source", "expression", "program", "dimensions", "bounds", "outputs", "timeout",
-        "samples_per_call", "retries"}},
+       {"source", "expression", "program", "dimensions", "bounds", "outputs", "log_outputs",
+        "timeout", "samples_per_call", "retries"}},
       {"inputs", {}, Kind::table},
+      {"correlations", {}, Kind::table},
+      {"rank_correlations", {}, Kind::table},
+      {"statistics", {}, Kind::table},
       {"parameters", {}, Kind::number},
       {"tables", {}, Kind::string},
       {"histograms", {}, Kind::table},
@@ -131,6 +134,25 @@ void check_layout(const Setting& job) {
       check_keys(*table, section.keys);
     }
   }
+}
+
+const std::vector<Setting>& entries_of(const Setting& job, std::string_view key,
+                                       std::size_t limit) {
+  static const std::vector<Setting> none;
+  const Setting* table = job.find(key);
+  if (table == nullptr) return none;
+  if (table->items.size() > limit) {
+    table->fail("has {} entries, past the limit of {}; use fewer", table->items.size(), limit);
+  }
+  return table->items;
+}
+
+Words named_by(const std::string& name, const Words& names) {
+  Words found;
+  std::ranges::copy_if(names, std::back_inserter(found), [&](const std::string& each) {
+    return each.starts_with(name) && (each.size() == name.size() || each[name.size()] == '[');
+  });
+  return found;
 }
 
 const std::string& c_name(const std::string& name, const Setting& where) {

@@ -13,6 +13,12 @@ void check_keys(const Setting& table, const std::vector<std::string>& known);
 /// Checks the top of a job and its tables for unknown and misplaced keys.
 void check_layout(const Setting& job);
 
+/// The entries of one of the job's tables, which may be missing.
+const std::vector<Setting>& entries_of(const Setting& job, std::string_view key, std::size_t limit);
+
+/// Those of the names that are this one, or elements of an array of this name.
+std::vector<std::string> named_by(const std::string& name, const std::vector<std::string>& names);
+
 /// `name`, which was written at `where`, if a model can use it as a name in C.
 const std::string& c_name(const std::string& name, const Setting& where);
 

@@ -5,6 +5,7 @@
 #include "sampler/methods/map_trainer.hpp"
 #include "sampler/methods/mixture_trainer.hpp"
 #include "sampler/methods/regions.hpp"
+#include "sampler/statistics/study.hpp"
 
 namespace dicemill {
 namespace {
@@ -16,7 +17,15 @@ class BuiltIn final : public Sampler {
   [[nodiscard]] bool ends_by_itself() const override { return false; }
 
   void run(Session& session) override {
+    const Model& model = session.model();
+    if (!model.statistics.empty() || !model.log_outputs.empty())
+      return run_study(session, looks_, std::bind_front(&BuiltIn::sample, this));
     Search search(session, looks_);
+    sample(session, search);
+  }
+
+ private:
+  void sample(Session& session, Search& search) const {
     const std::size_t axes = session.shape().axes;
     if (axes == 0 && method_ != "plain") {
       session.explain("plain", "the model has no x and no inputs, so there is nothing to steer");
@@ -38,7 +47,6 @@ class BuiltIn final : public Sampler {
     sample_in_stages(session, search, Sequence::sobol, trainers);
   }
 
- private:
   std::string method_;
   std::optional<std::uint64_t> looks_;
 };

@@ -1,8 +1,12 @@
+#include <cmath>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <span>
 
 #include <ostream>
 #include "dicemill/result.hpp"
+#include "dicemill/statistics.hpp"
+#include "kernels/portable/math.h"
 
 namespace dicemill {
 namespace {
@@ -44,6 +48,46 @@ Json run_file_of(const JobResult& all) {
   return all.run_file.empty() ? Json() : Json(all.run_file.string());
 }
 
+Json json_of_log(const Estimate& logarithm) {
+  const double mean = dm_exp(logarithm.mean);
+  Json json = json_of(std::isnormal(mean) ? Estimate{mean, mean * logarithm.error.value_or(NAN)}
+                                          : Estimate{NAN});
+  json["log_mean"] = logarithm.mean;
+  json["log_error"] = error_of(logarithm);
+  return json;
+}
+
+void add_statistic(Json& of_output, const Statistic& statistic, const Estimate& estimate) {
+  using enum Statistic::Kind;
+  Json json = statistic.p > 0 ? Json{{"p", statistic.p}} : Json::object();
+  json.update(json_of(estimate));
+  if (statistic.kind == sd) of_output["sd"] = json;
+  if (statistic.kind == quantile) of_output["quantiles"].push_back(json);
+  if (statistic.kind == shortfall) of_output["shortfall"].push_back(json);
+  if (statistic.kind == first_order) of_output["first_order"][statistic.input] = json;
+  if (statistic.kind == total) of_output["total"][statistic.input] = json;
+}
+
+// NaN is written as null.
+void add_estimates(Json& json, const Result& result, const Model& model) {
+  std::map<std::string, Statistic> statistics;
+  for (const Statistic& statistic : statistics_of(model)) statistics[statistic.name()] = statistic;
+  std::map<std::string, std::string> log_outputs;
+  for (const std::string& output : model.log_outputs)
+    log_outputs[estimate_name(model, output)] = output;
+  for (std::size_t i = 0; i < result.names.size(); ++i) {
+    const std::string& name = result.names[i];
+    const Estimate estimate = result.outputs.empty() ? Estimate{NAN} : Estimate(result.outputs[i]);
+    if (const auto found = statistics.find(name); found != statistics.end()) {
+      add_statistic(json["statistics"][found->second.output], found->second, estimate);
+    } else if (log_outputs.contains(name)) {
+      json["outputs"][log_outputs[name]] = json_of_log(estimate);
+    } else {
+      json["outputs"][name] = json_of(estimate);
+    }
+  }
+}
+
 Json json_of(const Result& result, const JobResult& all) {
   Json json = {{"format", 1},
                {"status", name_of(result.status)},
@@ -58,11 +102,7 @@ Json json_of(const Result& result, const JobResult& all) {
                {"warnings", result.warnings},
                {"run_file", run_file_of(all)}};
   if (result.blind_spot > 0) json["blind_spot"] = result.blind_spot;
-  for (std::size_t i = 0; i < result.names.size(); ++i) {
-    json["outputs"][result.names[i]] = result.outputs.empty()
-                                           ? Json{{"mean", nullptr}, {"error", nullptr}}
-                                           : json_of(result.outputs[i]);
-  }
+  add_estimates(json, result, all.job.model);
   std::span<const Estimate> bins = result.bins;
   for (const Histogram& histogram : all.job.model.histograms) {
     if (bins.empty()) break;

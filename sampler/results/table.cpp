@@ -2,7 +2,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <numbers>
 
 #include <ostream>
 #include "common/base/readable.hpp"
@@ -56,6 +58,14 @@ void write_histogram(std::ostream& out, const Histogram& histogram, const Estima
   write_rows(out, rows, "  ");
 }
 
+/// The number that has this logarithm, also where no double holds it.
+std::string readable_exponential(const Estimate& logarithm) {
+  if (!logarithm.error) return "unknown";
+  const double decade = std::floor(logarithm.mean / std::numbers::ln10);
+  const double digits = std::exp(logarithm.mean - decade * std::numbers::ln10);
+  return fmt::format("({})e{:.0f}", readable({digits, digits * *logarithm.error}), decade);
+}
+
 std::string_view ending(Status status) {
   switch (status) {
     case Status::sample_limit:
@@ -79,6 +89,8 @@ std::string label_of(const Result& point) {
 void write_point(std::ostream& out, const Model& model, const Result& result) {
   std::vector<Row> rows;
   for (std::size_t i = 0; i < result.outputs.size(); ++i) {
+    if (i < model.outputs.size() && std::ranges::count(model.log_outputs, model.outputs[i]) > 0)
+      rows.emplace_back(model.outputs[i], readable_exponential(result.outputs[i]));
     rows.emplace_back(printable(result.names[i]), readable(result.outputs[i]));
   }
   write_rows(out, rows, "");

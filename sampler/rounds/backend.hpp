@@ -9,6 +9,7 @@
 #include "sampler/audit/wrong_device.hpp"
 #include "sampler/rounds/poll.hpp"
 #include "sampler/rounds/round_source.hpp"
+#include "sampler/store/stored_job.hpp"
 
 namespace dicemill {
 
@@ -52,6 +53,13 @@ class ProgramChecks {
   [[nodiscard]] virtual std::string comparisons() const = 0;
 };
 
+/// The calls of a solver that need not be made again.
+struct KnownCalls {
+  Calls outputs;
+  /// Gets each call that is made.
+  std::function<void(const std::string& key, const std::vector<double>& outputs)> on_new = {};
+};
+
 /// What a run's rounds are computed with. A part that does not apply is null.
 struct Backend {
   RoundSource& runner;
@@ -60,6 +68,7 @@ struct Backend {
   ProgramChecks* programs = nullptr;
   /// Whether someone has cancelled the job on its farm, so that nothing more will be delivered.
   std::function<bool()> is_cancelled = [] { return false; };
+  KnownCalls* calls = nullptr;
 };
 
 }  // namespace dicemill

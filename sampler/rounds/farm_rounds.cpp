@@ -80,7 +80,7 @@ void FarmRounds::start(const Round& round, const std::vector<Range>& done, Round
 BatchId FarmRounds::add_round(const Round& round, const std::vector<Range>& done, RoundUse use) {
   connect();
   std::string payload = encode_round(round, use);
-  const bool lists_values = round.wants_values || model_.samples_per_call > 0;
+  const bool lists_values = round.wants_values || model_.samples_per_call > 0 || model_.is_solver();
   const BatchId batch =
       client().submit(job_, {.payload = payload,
                              .items = round.samples(),

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "kernels/layout.hpp"
-#include "kernels/points.hpp"
+#include "kernels/host_model.hpp"
+#include "kernels/pick_freeze.hpp"
 
 namespace dicemill {
 namespace {
@@ -17,7 +17,15 @@ namespace {
 constexpr std::size_t most_coordinates = 32;
 
 std::string describe_output(const Model& model, const dm_fault& cause, const std::string& sample) {
-  const std::string& name = model.outputs.at(static_cast<std::size_t>(cause.which));
+  const auto which = static_cast<std::size_t>(cause.which);
+  if (which >= model.outputs.size()) {
+    const std::vector<Column> columns = Layout(model).columns;
+    return fmt::format(
+        "output '{}' is too large for its statistics in {}; look for a division by "
+        "almost zero, or ask for those of its logarithm",
+        model.outputs.at(columns.at(which - model.outputs.size()).source), sample);
+  }
+  const std::string& name = model.outputs[which];
   if (std::isnan(cause.first)) {
     return fmt::format(
         "output '{}' is NaN in {}; look for 0/0, inf*0, the log or root of a negative number, or a "
@@ -45,16 +53,13 @@ std::string describe_crash(int signal, const std::string& sample) {
 }  // namespace
 
 std::string describe_sample(const Model& model, const Round& round, std::uint64_t item) {
-  const StrandPiece piece = StrandIndex(round.strands).first_piece({item, item + 1});
-  const std::uint64_t address = piece.first_address;
-  const std::uint64_t lane = address % DM_LANES;
-  const std::vector<Axis> axes = axes_of(model);
-  const PointBlocks block = points_of(round, axes.size(), {address - lane, DM_LANES, piece.box});
-  std::vector<double> point(axes.size());
-  for (std::size_t i = 0; i < axes.size(); ++i) {
-    const int kind = i < placed_axes(round, axes.size()) ? DM_UNIT : axes[i].kind;
-    point[i] = dm_place(kind, axes[i].placement, block.at(lane, i)).value;
-  }
+  if (!round.sensitivity_units.empty())
+    return describe_sample(model, call_of_item(round, model.axes(), item), 0);
+  HostModel host(model);
+  host.set_round(round);
+  const ModelPoints points = host.points_in({item, item + 1});
+  const std::vector<double>& point = points.coordinates;
+  const std::uint64_t address = points.pieces.front().first_address;
 
   std::vector<std::string> parts;
   const std::size_t dimensions = model.bounds.size();
@@ -63,8 +68,9 @@ std::string describe_sample(const Model& model, const Round& round, std::uint64_
     parts.push_back(fmt::format("x = ({}{})", fmt::join(shown, ", "),
                                 shown.size() < dimensions ? ", ..." : ""));
   }
-  for (std::size_t i = 0; i < std::min(model.inputs.size(), most_coordinates); ++i) {
-    parts.push_back(fmt::format("{} = {}", model.inputs[i].name, point[dimensions + i]));
+  const std::vector<std::string> names = axis_names(model);
+  for (std::size_t i = dimensions; i < std::min(names.size(), dimensions + most_coordinates); ++i) {
+    parts.push_back(fmt::format("{} = {}", names[i], point[i]));
   }
   if (parts.empty()) return fmt::format("the sample with seed {}, address {}", round.seed, address);
   return fmt::format("the sample at {} (seed {}, address {})", fmt::join(parts, ", "), round.seed,
@@ -87,6 +93,13 @@ std::string describe_fault(const Model& model, const Round& round, const Fault& 
     }
     case DM_BAD_INDEX: {
       const Table& table = model.tables.at(which);
+      if (table.depth > 0) {
+        return fmt::format(
+            "table '{}' was read out of range, with {} as the first index, in {}; its lengths are "
+            "{}, {} and {}, and indices count from 0",
+            table.name, cause.first, sample, table.rows(), table.columns / table.depth,
+            table.depth);
+      }
       return fmt::format(
           "table '{}' was read at row {}, column {}, which is out of range, in {}; its rows are 0 "
           "to {} and its columns 0 to {}",

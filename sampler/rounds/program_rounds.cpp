@@ -12,6 +12,7 @@
 #include "programs/load.hpp"
 #include "programs/runners/call_runner.hpp"
 #include "programs/runners/points_runner.hpp"
+#include "programs/runners/solver_runner.hpp"
 
 namespace dicemill {
 namespace {
@@ -50,8 +51,9 @@ ProgramRounds::ProgramRounds(FarmAccess& access, const Job& job, bool accounted)
                          .per_core = is_among(program.needs, "cpu") &&
                                      !placeholders_in(program.command).contains("threads")};
     const fs::path manifest = manifests_.path() / std::to_string(variants_.size());
-    write_file(manifest, program.serve ? points_manifest(model_, variants_.size())
-                                       : calls_manifest(model_, variants_.size()));
+    write_file(manifest, program.serve        ? points_manifest(model_, variants_.size())
+                         : model_.is_solver() ? solver_manifest(model_)
+                                              : calls_manifest(model_, variants_.size()));
     variant.files[manifest_name] = manifest;
     variants_.push_back(std::move(variant));
   }

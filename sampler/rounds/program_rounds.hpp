@@ -7,7 +7,7 @@ namespace dicemill {
 
 /// Runs a job's rounds on a farm with the user's own programs. Nothing is audited, since programs
 /// need not give the same bits twice; a ProgramChecker watches them instead.
-class ProgramRounds final : public FarmRounds {
+class ProgramRounds : public FarmRounds {
  public:
   ProgramRounds(FarmAccess& access, const Job& job, bool accounted);
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "common/base/limits.hpp"
 #include "kernels/layout.hpp"
 
 namespace dicemill {
@@ -82,7 +83,9 @@ RoundResult StoredRounds::compute(const Round& round, RoundRecord& record, const
     if (file_ == nullptr || saved == collector.done().size()) return;
     saved = collector.done().size();
     record.is_whole = collector.is_whole();
-    record.is_repeatable = programs_ == nullptr;
+    // A report shows a few raw values, and cannot compute them.
+    record.is_repeatable = programs_ == nullptr &&
+                           !(round.wants_raw_values && round.samples() <= limits::kept_samples);
     record.seconds = seconds();
     file_->save_round(key_, round, record, collector);
   };

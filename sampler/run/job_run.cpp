@@ -87,8 +87,11 @@ class JobRun {
     points.pop_back();
     const auto warnings = open_;
     Job pattern = all_.job;
-    for (Table& table : pattern.model.tables)
-      table.cells = std::vector<double>();  // only devices read them
+    for (Table& table : pattern.model.tables) {
+      // Only devices read the others.
+      if (std::ranges::count(pattern.model.inputs, table.name, &Input::table) == 0)
+        table.cells = std::vector<double>();
+    }
     run_side_by_side(
         context_.farm, points,
         {.run =

@@ -10,6 +10,7 @@
 #include "sampler/results/advice.hpp"
 #include "sampler/run/job_run.hpp"
 #include "sampler/run/loaded_model.hpp"
+#include "sampler/samples/draw.hpp"
 #include "sampler/store/points.hpp"
 #include "sampler/store/run_file.hpp"
 
@@ -42,9 +43,30 @@ void mention_other_methods(const JobResult& all, RunFile& file, const Log& tell)
   }
 }
 
+/// The calls of an earlier run, for a job with the same solver.
+Calls calls_to_reuse(const Job& job, const fs::path& path) {
+  if (!job.model.is_solver())
+    throw InputError("only a program whose command names inputs has calls to reuse; drop --reuse");
+  const Job earlier = RunReader(path).job();
+  if (earlier.model.programs != job.model.programs || earlier.model.outputs != job.model.outputs ||
+      earlier.program_files != hash_program_files(job)) {
+    throw InputError(
+        "{} was run with another command, other files or other outputs, so its calls do not hold "
+        "here; drop --reuse",
+        path.string());
+  }
+  Database database(path, Database::Access::read);
+  return read_calls(database, path);
+}
+
 /// Whatever ends the run, the work so far goes to the run file.
 void run_and_keep(JobResult& all, const JobContext& context) {
   RunFile& file = *context.run_file;
+  if (KnownCalls* calls = context.backend.calls) {
+    for (const auto& [key, outputs] : calls->outputs) file.save_call(key, outputs);
+    calls->outputs.merge(file.load_calls());
+    calls->on_new = std::bind_front(&RunFile::save_call, &file);
+  }
   context.farm.record_spans({file.load_clock(), [&](const Span& span) { file.save_span(span); }});
   try {
     run_open_points(all, context);
@@ -96,7 +118,11 @@ JobResult JobRunner::run(Job job, const RunControl& control) {
   const TimePoint start = Clock::now();
   const auto made = control.sampler == nullptr ? make_sampler(job, access_.tell) : nullptr;
   Sampler& sampler = made ? *made : *control.sampler;
+  if (!made && (!job.model.statistics.empty() || !job.model.log_outputs.empty()))
+    throw InputError(
+        "statistics and log outputs need a built-in method; drop them, or your sampler");
   if (!made) job.method = callers_method;
+  Calls reused = control.reuse.empty() ? Calls() : calls_to_reuse(job, control.reuse);
   job.goal = with_defaults(job.goal, sampler.ends_by_itself());
   JobResult all{.job = std::move(job)};
   for (std::size_t i = 0; i < count_points(all.job.sweep); ++i) {
@@ -114,6 +140,7 @@ JobResult JobRunner::run(Job job, const RunControl& control) {
                      start,
                      access_.tell,
                      is_built_in(all.job, control)};
+  if (KnownCalls* calls = context.backend.calls) calls->outputs = std::move(reused);
   if (has_run_file) {
     all.job.program_files = hash_program_files(all.job);
     RunFile file(control.run_file, all.job, model->sources());
@@ -133,6 +160,38 @@ JobResult JobRunner::run(Job job, const RunControl& control) {
   }
   if (all.job.model.programs.empty()) keep(std::move(model));
   return with_advice(std::move(all));
+}
+
+void JobRunner::samples(const fs::path& run_file, const SampleRequest& request,
+                        const std::function<void(const Samples&)>& take) {
+  const RunReader reader(run_file);
+  const Job& job = reader.job();
+  check_request(reader, request);
+  check_program_files(job);
+  auto model = load(job, reader.sources(), false);
+  const Backend backend = model->begin_run(false);
+  std::optional<RunFile> file;
+  if (KnownCalls* calls = backend.calls) {
+    Database database(run_file, Database::Access::read);
+    calls->outputs = read_calls(database, run_file);
+    calls->on_new = [&](const std::string& key, const std::vector<double>& outputs) {
+      if (!file) {
+        access_.tell(
+            "note: the run's own calls are too few, so more are made, and stored with them");
+        file.emplace(run_file);
+      }
+      file->save_call(key, outputs);
+      if (file->is_commit_due()) file->commit();
+    };
+  }
+  try {
+    draw_samples(reader, request, backend, take);
+  } catch (const std::exception&) {
+    if (file) file->flush(access_.tell);
+    throw;
+  }
+  if (file) file->flush(access_.tell);
+  if (job.model.programs.empty()) keep(std::move(model));
 }
 
 JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,

@@ -7,13 +7,14 @@
 #include "common/client/farm_access.hpp"
 #include "dicemill/progress.hpp"
 #include "dicemill/result.hpp"
+#include "dicemill/samples.hpp"
 #include "kernels/compiler/source_files.hpp"
 
 namespace dicemill {
 
 class LoadedModel;
 
-/// Starts and resumes jobs, from any thread, and keeps the latest models loaded. Both calls throw
+/// Starts and resumes jobs, from any thread, and keeps the latest models loaded. The calls throw
 /// an InputError before any work is done, or an Error if the model, the farm or the run file fails.
 class JobRunner {
  public:
@@ -26,6 +27,8 @@ class JobRunner {
   /// The job has been checked.
   JobResult run(Job job, const RunControl& control);
   JobResult resume(const fs::path& run_file, const Goal& changes, const RunControl& control);
+  void samples(const fs::path& run_file, const SampleRequest& request,
+               const std::function<void(const Samples&)>& take);
 
  private:
   std::unique_ptr<LoadedModel> load(const Job& job, const SourceFiles& stored, bool has_run_file);

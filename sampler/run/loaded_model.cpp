@@ -9,6 +9,7 @@
 #include "sampler/rounds/model_rounds.hpp"
 #include "sampler/rounds/program_rounds.hpp"
 #include "sampler/rounds/round_request.hpp"
+#include "sampler/rounds/solver_rounds.hpp"
 
 namespace dicemill {
 
@@ -67,6 +68,8 @@ Backend LoadedModel::begin_run(bool has_run_file) {
   if (has_run_file || (farm_ && !farm_->is_still_open())) farm_.reset();
   if (!farm_ && compiled_)
     farm_ = std::make_unique<ModelRounds>(access_, job_, *compiled_, has_run_file);
+  if (!farm_ && job_.model.is_solver())
+    farm_ = std::make_unique<SolverRounds>(access_, job_, has_run_file);
   if (!farm_) farm_ = std::make_unique<ProgramRounds>(access_, job_, has_run_file);
   Backend backend = farm_->backend();
   if (!starts_locally(has_run_file)) {

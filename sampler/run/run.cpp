@@ -8,6 +8,7 @@
 #include "common/base/error.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/layout.hpp"
+#include "kernels/pick_freeze.hpp"
 #include "kernels/sieve.hpp"
 #include "programs/runners/call_runner.hpp"
 #include "sampler/estimates/run_estimates.hpp"
@@ -22,6 +23,8 @@ namespace {
 
 /// A program's work cannot be counted. It is taken for a quarter of a millisecond.
 constexpr SampleCost program_cost{.operations = 1 << 20, .varies = true};
+/// A solver's call, which starts a process, is taken for some tens of milliseconds.
+constexpr SampleCost solver_cost{.operations = 1 << 27, .varies = true};
 /// Variants end a run early once they have disagreed while it grew by this factor.
 constexpr std::uint64_t growth_in_disagreement = 8;
 
@@ -51,8 +54,8 @@ class Run final : public Session {
   [[nodiscard]] const Model& model() const override { return job_.model; }
   [[nodiscard]] std::uint64_t seed() const override { return job_.seed; }
   [[nodiscard]] SampleCost sample_cost() const override {
-    return backend_.compiled != nullptr ? backend_.compiled->sample_cost(parameters())
-                                        : program_cost;
+    if (backend_.compiled != nullptr) return backend_.compiled->sample_cost(parameters());
+    return job_.model.is_solver() ? solver_cost : program_cost;
   }
   [[nodiscard]] bool underflows() const override {
     return backend_.compiled != nullptr && backend_.compiled->underflows(parameters());
@@ -81,9 +84,11 @@ class Run final : public Session {
   RoundResult evaluate(Round& round) override {
     round.seed = job_.seed;
     round.parameters = parameters();
+    round.parameters.insert(round.parameters.end(), round.constants.begin(), round.constants.end());
     check_size(round, shape_);
     check_round(round, shape_);
     if (has_sieve(round) && backend_.compiled == nullptr) return sift_here(round);
+    if (!round.sensitivity_units.empty() && backend_.compiled == nullptr) return sum_here(round);
     return is_in_calls() ? run_round(with_numbered_calls(round, next_call())) : run_round(round);
   }
 
@@ -190,6 +195,15 @@ class Run final : public Session {
     return result;
   }
 
+  RoundResult sum_here(const Round& round) {
+    const Range all{0, round.samples()};
+    RoundCollector collector(shape_, round);
+    collector.add(all, sum_for_indices(round, shape_, all, [this](Round& variants) {
+                    return Reply{.values = evaluate(variants).values};
+                  }));
+    return collector.take();
+  }
+
   RoundResult run_round(const Round& round) {
     rounds_.check_request(round);
     if (round.samples() > samples_left()) end(Ending::budget);
@@ -218,9 +232,9 @@ class Run final : public Session {
   /// output whose error is in doubt is not judged: it may have seen only the tails of a peak.
   [[nodiscard]] std::optional<std::string> disagreement(bool has_ended) const {
     if (backend_.programs == nullptr || job_.model.programs.size() < 2) return std::nullopt;
-    std::vector<double> negligible(shape_.outputs);
+    std::vector<double> negligible(job_.model.outputs.size());
     const std::vector<OutputEstimate>& estimates = estimates_.estimates();
-    for (std::size_t i = 0; i < std::min(shape_.outputs, estimates.size()); ++i) {
+    for (std::size_t i = 0; i < std::min(negligible.size(), estimates.size()); ++i) {
       if (estimates_.names()[i] != job_.model.outputs[i]) continue;
       const bool is_in_doubt = !estimates[i].error || estimates[i].is_carried_by_few;
       negligible[i] = is_in_doubt && !has_ended ? std::numeric_limits<double>::infinity()

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/inputs/input_map.hpp"
+#include "kernels/layout.hpp"
 #include "kernels/wide.hpp"
 #include "sampler/search/slope.hpp"
 
@@ -101,8 +103,11 @@ class Ends {
 
  private:
   /// A rung needs room for its own width.
-  static bool fits(const Ladder& ladder, double depth) {
-    return depth <= std::min(deepest_rung, ladder.limit - 2 * rung_step);
+  [[nodiscard]] bool fits(const Ladder& ladder, double depth) const {
+    // A logarithm does not overflow, and its mass may well lie further out along an input.
+    const bool has_room =
+        !model_.log_outputs.empty() && ladder.sides.front().axis >= model_.bounds.size();
+    return depth <= ladder.limit - 2 * rung_step && (depth <= deepest_rung || has_room);
   }
 
   bool plan_first_rungs(std::uint64_t samples) {
@@ -253,8 +258,10 @@ class Ends {
     std::vector<std::string> parts;
     for (const auto [axis, sign] : ladder.sides) {
       if (parts.size() == most_named) break;
-      parts.push_back(fmt::format("{} goes to {}", name_of_axis(model_, axis),
-                                  bound_at(space_.link(axis), sign)));
+      const std::string name = axis_names(model_)[axis];
+      parts.push_back(is_mapped(model_, axis)
+                          ? fmt::format("{} goes to its {} end", name, sign < 0 ? "lower" : "upper")
+                          : fmt::format("{} goes to {}", name, bound_at(space_.link(axis), sign)));
     }
     return fmt::format("as {}{}", fmt::join(parts, " and "),
                        ladder.sides.size() > most_named ? ", and so on" : "");
@@ -278,11 +285,6 @@ EndReport look_at_ends(Prober& prober, const Model& model, const Probe& base, st
                        bool timid, std::span<const double> log_sizes,
                        ReferencePoints& reference_points) {
   return Ends(prober, model, base, timid, reference_points).run(samples, log_sizes);
-}
-
-std::string name_of_axis(const Model& model, std::size_t axis) {
-  const std::size_t dimensions = model.bounds.size();
-  return axis < dimensions ? fmt::format("x[{}]", axis) : model.inputs[axis - dimensions].name;
 }
 
 }  // namespace dicemill

@@ -43,7 +43,4 @@ EndReport look_at_ends(Prober& prober, const Model& model, const Probe& base, st
                        bool timid, std::span<const double> log_sizes,
                        ReferencePoints& reference_points);
 
-/// "x[2]", or an input's name.
-std::string name_of_axis(const Model& model, std::size_t axis);
-
 }  // namespace dicemill

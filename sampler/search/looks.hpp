@@ -18,8 +18,8 @@ constexpr std::uint64_t fewest_looks = 256;
 inline std::uint64_t looks_for(const Model& model, const SampleCost& cost) {
   constexpr double cheap_work = 400;
   // Making a point and summing its outputs count too.
-  double work =
-      cost.operations + static_cast<double>(4 * model.outputs.size() + 32 * model.inputs.size());
+  double work = cost.operations + static_cast<double>(4 * model.outputs.size() +
+                                                      32 * (model.axes() - model.bounds.size()));
   for (const Bounds& bounds : model.bounds) work += std::isinf(bounds.high - bounds.low) ? 40 : 8;
   const double looks = most_looks * dm_pow(std::min(cheap_work / work, 1.0), 2.0 / 3);
   return std::bit_floor(std::max(static_cast<std::uint64_t>(looks), fewest_looks));

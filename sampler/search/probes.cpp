@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "common/base/limits.hpp"
+#include "kernels/layout.hpp"
+#include "kernels/portable/columns.h"
 #include "kernels/round.hpp"
 #include "kernels/wide.hpp"
 
@@ -119,6 +121,12 @@ Probe spacing_of(Probe probe, double samples) {
       std::min(dm_pow(samples, -1 / static_cast<double>(probe.widths.size())) * 1.5, 0.25);
   for (double& width : probe.widths) width *= factor;
   return probe;
+}
+
+Prober::Prober(Session& session) : session_(session) {
+  for (const Column& column : Layout(session.model()).columns) {
+    if (column.kind == DM_EXP) log_outputs_.push_back(column.target);
+  }
 }
 
 void Prober::allow(std::uint64_t samples) { end_ = session_.samples_spent() + samples; }
@@ -251,6 +259,12 @@ Looks Prober::located(std::span<const Probe> probes, const Round& round,
   for (std::size_t i = 0; i < count; ++i) looks.log_densities[i] += stretches[i];
   looks.points = space.placed(looks.linked);
   looks.heights = heights_of(looks.values, space.axis_stretches(looks.points), looks.outputs);
+  // A log output's heights are as the model gave them, so that a fit sees a far peak's true shape.
+  for (const std::size_t output : log_outputs_) {
+    for (std::size_t i = output; i < looks.values.size(); i += looks.outputs) {
+      if (looks.values[i] > 0) looks.heights[i] += dm_squeezed_away(dm_log(looks.values[i]));
+    }
+  }
   return looks;
 }
 

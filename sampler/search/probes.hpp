@@ -107,7 +107,7 @@ Probe spacing_of(Probe probe, double samples);
 /// Runs probes, as long as an allowance of samples lasts.
 class Prober {
  public:
-  explicit Prober(Session& session) : session_(session) {}
+  explicit Prober(Session& session);
 
   void allow(std::uint64_t samples);
   [[nodiscard]] bool can_afford(std::uint64_t samples) const;
@@ -132,6 +132,7 @@ class Prober {
                               std::vector<double> values) const;
 
   Session& session_;
+  std::vector<std::size_t> log_outputs_;
   std::uint64_t end_ = 0;
   std::uint64_t address_ = 0;
 };

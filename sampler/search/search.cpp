@@ -9,6 +9,8 @@
 
 #include "common/base/limits.hpp"
 #include "dicemill/job.hpp"
+#include "kernels/inputs/input_map.hpp"
+#include "kernels/layout.hpp"
 #include "sampler/estimates/deviations.hpp"
 #include "sampler/search/leads.hpp"
 #include "sampler/search/looks.hpp"
@@ -33,13 +35,15 @@ bool is_at_a_bound(const Model& model, const std::vector<double>& point) {
   return false;
 }
 
-std::string describe_point(const Model& model, const std::vector<double>& point) {
+std::string describe_point(const Model& model, std::vector<double> point) {
   constexpr std::size_t most_named = 6;
+  InputMap(model).apply(point);
+  const std::vector<std::string> names = axis_names(model);
   std::vector<std::string> parts;
   for (std::size_t axis = 0; axis < std::min(point.size(), most_named); ++axis) {
     // What is left of a zero is the climb's own error.
     const double value = std::fabs(point[axis]) < 1e-9 ? 0 : point[axis];
-    parts.push_back(fmt::format("{} = {:.6g}", name_of_axis(model, axis), value));
+    parts.push_back(fmt::format("{} = {:.6g}", names[axis], value));
   }
   return fmt::format("{}{}", fmt::join(parts, ", "), point.size() > most_named ? ", ..." : "");
 }
@@ -102,6 +106,12 @@ void Search::run() {
   prober_.allow(looks / 2 + 1024);
   climb_from(std::move(leads));
   start_from(uniform_.heaviest());
+  if (!hints_.empty()) prober_.allow(looks + 4096);
+  for (std::span<const Lead> rest = hints_; !rest.empty();) {
+    const std::size_t count = std::min(rest.size(), leads_at_once);
+    fit({rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(count)});
+    rest = rest.subspan(count);
+  }
   find_peaks();
   look_for_unseen(4 * looks);
   look_for_poles();

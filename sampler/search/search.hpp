@@ -31,6 +31,8 @@ class Search {
   /// That, or no output has been seen yet and the run has grown.
   [[nodiscard]] bool is_due() const;
   void run();
+  /// Before `run`: a place in the normal space at which an output is known not to be zero.
+  void add_hint(Lead lead) { hints_.push_back(std::move(lead)); }
   [[nodiscard]] bool has_run() const { return looks_planned_ > 0; }
   /// Takes the rest of the uniform looks, for a run whose measurement will not be uniform.
   void look_again();
@@ -109,6 +111,7 @@ class Search {
   ReferencePoints reference_points_;
   UniformLooks uniform_;
   KnownPeaks peaks_;
+  std::vector<Lead> hints_;
   std::vector<EndVerdict> ends_;
   std::vector<double> pole_indices_;
   /// What `looks_wanted` was at the last run.

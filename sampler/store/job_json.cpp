@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <tuple>
 
+#include "sampler/job/sections/distributions.hpp"
+
 namespace dicemill {
 namespace job_json {
 
@@ -15,7 +17,24 @@ using std::pair;
 
 static auto keys_of(const Input&) {
   return std::tuple(pair("name", &Input::name), pair("distribution", &Input::distribution),
-                    pair("first", &Input::first), pair("second", &Input::second));
+                    pair("first", &Input::first), pair("second", &Input::second),
+                    pair("third", &Input::third), pair("fourth", &Input::fourth),
+                    pair("values", &Input::values), pair("weights", &Input::weights),
+                    pair("table", &Input::table), pair("column", &Input::column),
+                    pair("truncate", &Input::truncate), pair("count", &Input::count));
+}
+
+static auto keys_of(const Correlation&) {
+  return std::tuple(pair("first", &Correlation::first), pair("second", &Correlation::second),
+                    pair("value", &Correlation::value),
+                    pair("is_of_ranks", &Correlation::is_of_ranks));
+}
+
+static auto keys_of(const Statistics&) {
+  return std::tuple(pair("output", &Statistics::output), pair("sd", &Statistics::sd),
+                    pair("quantiles", &Statistics::quantiles),
+                    pair("shortfall", &Statistics::shortfall),
+                    pair("sensitivity", &Statistics::sensitivity));
 }
 
 static auto keys_of(const Parameter&) {
@@ -39,7 +58,8 @@ static auto keys_of(const Model&) {
       pair("parameters", &Model::parameters), pair("outputs", &Model::outputs),
       pair("histograms", &Model::histograms), pair("timeout", &Model::timeout_seconds),
       pair("programs", &Model::programs), pair("samples_per_call", &Model::samples_per_call),
-      pair("retries", &Model::retries));
+      pair("retries", &Model::retries), pair("correlations", &Model::correlations),
+      pair("log_outputs", &Model::log_outputs), pair("statistics", &Model::statistics));
 }
 
 static auto keys_of(const Goal&) {
@@ -120,10 +140,17 @@ void from_json(const job_json::Json& json, T& value) {
              job_json::keys_of(value));
 }
 
-NLOHMANN_JSON_SERIALIZE_ENUM(Distribution, {{Distribution::uniform, "uniform"},
-                                            {Distribution::normal, "normal"},
-                                            {Distribution::lognormal, "lognormal"},
-                                            {Distribution::exponential, "exponential"}})
+static void to_json(job_json::Json& json, Distribution distribution) {
+  json = form_of(distribution).name;
+}
+
+static void from_json(const job_json::Json& json, Distribution& distribution) {
+  const auto& forms = distribution_forms();
+  const auto form = std::ranges::find(forms, json.get<std::string>(), &DistributionForm::name);
+  if (form == forms.end()) throw Error("the job has an unknown distribution");
+  distribution = form->distribution;
+}
+
 NLOHMANN_JSON_SERIALIZE_ENUM(ChannelMode, {{ChannelMode::throughput, "throughput"},
                                            {ChannelMode::latency, "latency"}})
 

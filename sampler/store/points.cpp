@@ -6,6 +6,7 @@
 #include <map>
 
 #include "common/base/limits.hpp"
+#include "dicemill/statistics.hpp"
 #include "sampler/job/sweep.hpp"
 #include "sampler/store/stored_job.hpp"
 
@@ -28,7 +29,7 @@ Result unstarted(const Job& job, std::size_t point) {
   Result result{.status = Status::interrupted,
                 .method = job.method,
                 .seed = job.seed,
-                .names = job.model.outputs,
+                .names = estimate_names(job.model),
                 .parameters = values_at(job.sweep, point)};
   for (const Derived& derived : job.derived) result.names.push_back(derived.name);
   return result;

@@ -131,14 +131,20 @@ Request request_of(const Round& round) {
   const std::string sieve = has_sieve(round) ? content_hash(bytes_of(round.sieve.thresholds)) +
                                                    content_hash(bytes_of(round.sieve.twin_boxes))
                                              : "";
-  return {content_hash(fmt::format("{} {} {} {} {} {} {} {}", round.sequence == Sequence::sobol,
+  // What later releases added to a round counts only where it is used, so that old hashes stand.
+  const std::string indices = round.has_variants ? "variants"
+                              : round.sensitivity_units.empty()
+                                  ? ""
+                                  : content_hash(bytes_of(round.sensitivity_units));
+  return {content_hash(fmt::format("{} {} {} {} {} {} {} {}{}", round.sequence == Sequence::sobol,
                                    round.map.bins, round.mixture.components, round.mixture.band,
                                    round.pinned_axes, content_hash(bytes_of(round.map.lines)),
                                    content_hash(bytes_of(round.mixture.numbers)),
-                                   content_hash(bytes_of(round.boxes)))),
-          content_hash(fmt::format("{} {} {} {}{}", round.seed, round.wants_values,
+                                   content_hash(bytes_of(round.boxes)), indices)),
+          content_hash(fmt::format("{} {} {} {}{}{}", round.seed, round.wants_values,
                                    content_hash(bytes_of(round.parameters)),
-                                   content_hash(bytes_of(round.strands)), sieve))};
+                                   content_hash(bytes_of(round.strands)), sieve,
+                                   round.wants_raw_values ? "raw" : ""))};
 }
 
 std::string pack_epoch(const Epoch& epoch) {

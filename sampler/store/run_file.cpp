@@ -31,6 +31,12 @@ Cell error_cell(const Estimate& estimate) {
   return estimate.error.value_or(std::numeric_limits<double>::quiet_NaN());
 }
 
+std::string name_of_sequence(const Round& round) {
+  if (round.has_variants) return "variants";
+  if (!round.sensitivity_units.empty()) return "indices";
+  return round.sequence == Sequence::sobol ? "sobol" : "random";
+}
+
 template <typename T>
 Cell blob_of(const std::vector<T>& values) {
   return Blob{std::string(bytes_of(values))};
@@ -123,6 +129,8 @@ std::vector<WrongDevice> RunFile::load_set_aside() {
   return devices;
 }
 
+Calls RunFile::load_calls() { return read_calls(database_, path()); }
+
 double RunFile::load_clock() { return is_new_ ? 0 : read_clock(database_, path()); }
 
 void RunFile::save_goal(const Job& job) {
@@ -143,11 +151,11 @@ void RunFile::save_proposal(const std::string& hash, const Round& round) {
   if (!proposals_.insert(hash).second) return;
   waiting_bytes_ +=
       sizeof(double) * (round.map.lines.size() + round.mixture.numbers.size() + round.boxes.size());
-  writes_.push_back({"INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                     {hash, std::string(round.sequence == Sequence::sobol ? "sobol" : "random"),
-                      whole(round.map.bins), whole(round.mixture.components),
-                      whole(round.mixture.band), whole(round.pinned_axes), blob_of(round.map.lines),
-                      blob_of(round.mixture.numbers), blob_of(round.boxes)}});
+  writes_.push_back(
+      {"INSERT OR IGNORE INTO proposals VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+       {hash, name_of_sequence(round), whole(round.map.bins), whole(round.mixture.components),
+        whole(round.mixture.band), whole(round.pinned_axes), blob_of(round.map.lines),
+        blob_of(round.mixture.numbers), blob_of(round.boxes)}});
 }
 
 void RunFile::save_round(RoundKey key, const Round& round, const RoundRecord& record,
@@ -206,6 +214,10 @@ void RunFile::save_comparisons(std::size_t point, std::string packed) {
   if (!packed.empty()) comparisons_[point] = std::move(packed);
 }
 
+void RunFile::save_call(const std::string& key, const std::vector<double>& outputs) {
+  calls_[key] = outputs;
+}
+
 void RunFile::save_span(const Span& span) {
   const std::lock_guard lock(mutex_);
   spans_[{span.begin, span.device}] = span;
@@ -257,7 +269,7 @@ bool RunFile::commit() {
   const TimePoint start = Clock::now();
   next_commit_ = start + shortest_interval;
   waiting_bytes_ = 0;
-  if (writes_.empty() && spans_.empty() && comparisons_.empty()) return true;
+  if (writes_.empty() && spans_.empty() && comparisons_.empty() && calls_.empty()) return true;
   if (!database_.begin(patience_with_reader)) return false;
   try {
     migrate(database_);
@@ -266,6 +278,7 @@ bool RunFile::commit() {
     for (const auto& [point, packed] : comparisons_) {
       database_.run("REPLACE INTO comparisons VALUES (?, ?)", {whole(point), Blob{packed}});
     }
+    for (const auto& [key, outputs] : calls_) write_call(database_, key, outputs);
     database_.script("COMMIT");
   } catch (const Error&) {
     database_.abandon();
@@ -274,6 +287,7 @@ bool RunFile::commit() {
   writes_.clear();
   spans_.clear();
   comparisons_.clear();
+  calls_.clear();
   snapshot_start_.reset();
   const TimePoint now = Clock::now();
   next_commit_ = now + std::clamp(20 * (now - start), shortest_interval, longest_interval);

@@ -46,6 +46,7 @@ class RunFile {
   /// What the variants of a program have given in this point; empty if nothing.
   std::string load_comparisons(std::size_t point);
   std::vector<WrongDevice> load_set_aside();
+  Calls load_calls();
   /// Where the run's clock stood when its last span ended.
   double load_clock();
 
@@ -59,6 +60,7 @@ class RunFile {
   void save_result(std::size_t point, const Result& result);
   /// They replace the point's earlier ones, unless they are empty.
   void save_comparisons(std::size_t point, std::string packed);
+  void save_call(const std::string& key, const std::vector<double>& outputs);
   void save_set_aside(const WrongDevice& wrong);
   /// It replaces the device's span with the same beginning.
   void save_span(const Span& span);
@@ -97,6 +99,7 @@ class RunFile {
   std::vector<Write> writes_;
   std::map<std::pair<double, DeviceName>, Span> spans_;
   std::map<std::size_t, std::string> comparisons_;
+  Calls calls_;
   std::size_t waiting_bytes_ = 0;
   /// Where the writes of a round that is not whole begin, while they are the last.
   std::optional<std::size_t> snapshot_start_;

@@ -8,6 +8,7 @@
 #include "kernels/layout.hpp"
 #include "kernels/points.hpp"
 #include "sampler/job/sweep.hpp"
+#include "sampler/samples/rows.hpp"
 #include "sampler/store/file_lock.hpp"
 #include "sampler/store/old_mixture.hpp"
 #include "sampler/store/points.hpp"
@@ -134,11 +135,13 @@ void RunReader::each_round(std::size_t point,
                            const std::function<void(const RoundSummary&)>& take) const {
   State& file = *state_;
   file.database.for_each(
-      "SELECT round, samples, samples_done, budget, seconds, wants_values, length(boxes) > 0 "
+      "SELECT round, samples, samples_done, budget, seconds, wants_values, length(boxes) > 0, "
+      "sequence "
       "FROM rounds LEFT JOIN proposals ON proposal = hash WHERE point = ? ORDER BY round",
       {count_cell(point)}, [&](const Database::Row& row) {
         take({file.count(row[0]), file.count(row[1]), file.count(row[2]), file.count(row[3]),
-              real_in(row[4]).value_or(0), row[5] == "1", row[6] == "1"});
+              real_in(row[4]).value_or(0), row[5] == "1", row[6] == "1",
+              row[7] == "variants" || row[7] == "indices"});
       });
 }
 
@@ -175,21 +178,45 @@ Round RunReader::proposal(RoundKey key) const {
     const Database::Row& row = rows[0];
     Round round{.seed = job().seed,
                 .parameters = parameters_at(job(), key.point),
-                .sequence = row[0] == "sobol" ? Sequence::sobol : Sequence::random,
+                .sequence = row[0] == "random" ? Sequence::random : Sequence::sobol,
                 .map = {file.count(row[1]), items_in<double>(row[2])},
                 .mixture = {file.count(row[3]), file.count(row[4]), items_in<double>(row[5])},
                 .boxes = items_in<double>(row[6]),
                 .pinned_axes = file.count(row[7]),
                 .strands = items_in<Strand>(row[8]),
-                .wants_values = row[9] == "1"};
+                .wants_values = row[9] == "1",
+                .has_variants = row[0] == "variants"};
     if (round.mixture.components > 0 &&
         read_epoch(file.database, key.point, key.round).value_or(Epoch{}).methods == 1) {
       round.mixture = in_current_layout(round.mixture, model);
     }
     if (!file.shape) file.shape = Layout(model).shape;
+    round.parameters.resize(file.shape->parameters);
     check_round(round, *file.shape);
     return round;
   });
+}
+
+Samples RunReader::kept_samples(std::size_t point) const {
+  const Model& model = job().model;
+  if (model.statistics.empty()) return {};
+  State& file = *state_;
+  if (model.is_solver())
+    return samples_among_calls(*this, point,
+                               file.decode([&] { return read_calls(file.database, file.path); }));
+  // The first round is the pilot.
+  const std::vector<double> values = file.decode([&] {
+    const auto rows = file.database.run(
+        "SELECT data FROM rounds WHERE point = ? AND round = 0 AND samples = samples_done",
+        {count_cell(point)});
+    return rows.empty() ? std::vector<double>() : unpack_round(rows[0][0]).state.result.values;
+  });
+  if (values.empty()) return {};
+  HostModel host(model);
+  host.set_round(proposal({point, 0}));
+  Samples samples{sample_columns(model)};
+  add_rows(samples, host, host.points_in({0, host.round().samples()}), values);
+  return samples;
 }
 
 void RunReader::each_share(const std::function<void(const DeviceShare&)>& take,

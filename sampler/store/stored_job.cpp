@@ -14,7 +14,8 @@ namespace {
 
 /// "Dice".
 constexpr int application_id = 0x44696365;
-constexpr int format_version = 2;
+constexpr int format_version = 3;
+constexpr std::size_t call_hash_length = 16;
 
 // docs/reference/run-file.md describes these. A new file is made as format 1, and then migrated.
 constexpr const char* schema = R"(
@@ -54,6 +55,9 @@ constexpr std::array<const char*, format_version - 1> migrations = {R"(
 CREATE TABLE epochs (
   point INTEGER, first_round INTEGER, methods INTEGER, data BLOB, PRIMARY KEY (point, first_round));
 CREATE TABLE comparisons (point INTEGER PRIMARY KEY, data BLOB);
+)",
+                                                                    R"(
+CREATE TABLE calls (arguments TEXT PRIMARY KEY, outputs BLOB, hash TEXT) WITHOUT ROWID;
 )"};
 
 /// Of a row's cells as SQLite gives them back.
@@ -67,10 +71,22 @@ void add_source(Database& database, const std::string& role, const std::string& 
                {role, path, text, hash_of(role, path, text)});
 }
 
+std::vector<double> doubles_in(const std::string& blob) {
+  std::vector<double> numbers(blob.size() / sizeof(double));
+  if (!numbers.empty()) std::memcpy(numbers.data(), blob.data(), numbers.size() * sizeof(double));
+  return numbers;
+}
+
+/// "12", or for a table of three axes the lengths of the last two: "3x4".
+std::string columns_cell(const Table& table) {
+  return table.depth == 0 ? std::to_string(table.columns)
+                          : fmt::format("{}x{}", table.columns / table.depth, table.depth);
+}
+
 Table table_from(const std::vector<std::string>& row) {
-  Table table{row[0], std::stoul(row[1]), std::vector<double>(row[2].size() / sizeof(double))};
-  std::memcpy(table.cells.data(), row[2].data(), table.cells.size() * sizeof(double));
-  return table;
+  const std::size_t cross = row[1].find('x');
+  const std::size_t depth = cross == std::string::npos ? 0 : std::stoul(row[1].substr(cross + 1));
+  return {row[0], std::stoul(row[1]) * std::max<std::size_t>(depth, 1), doubles_in(row[2]), depth};
 }
 
 }  // namespace
@@ -106,8 +122,8 @@ std::string new_run_file(const Job& job, const SourceFiles& sources) {
   for (const Table& table : job.model.tables) {
     const std::string_view cells = bytes_of(table.cells);
     database.run("INSERT INTO tables VALUES (?, ?, ?, ?)",
-                 {table.name, static_cast<std::int64_t>(table.columns), Blob{std::string(cells)},
-                  hash_of(table.name, std::to_string(table.columns), cells)});
+                 {table.name, columns_cell(table), Blob{std::string(cells)},
+                  hash_of(table.name, columns_cell(table), cells)});
   }
   for (std::size_t point = 0; point < count_points(job.sweep); ++point) {
     for (const auto& [name, value] : values_at(job.sweep, point)) {
@@ -136,6 +152,24 @@ void check_run_file(Database& database, const fs::path& path) {
   if (database.run("PRAGMA integrity_check(1)").at(0).at(0) != "ok") {
     refuse_damaged(path, "its pages do not fit together");
   }
+}
+
+void write_call(Database& database, const std::string& key, const std::vector<double>& outputs) {
+  const std::string_view bytes = bytes_of(outputs);
+  database.run(
+      "REPLACE INTO calls VALUES (?, ?, ?)",
+      {key, Blob{std::string(bytes)}, hash_of(key, "", bytes).substr(0, call_hash_length)});
+}
+
+Calls read_calls(Database& database, const fs::path& path) {
+  Calls calls;
+  if (format_of(database) < 3) return calls;
+  database.for_each("SELECT arguments, outputs, hash FROM calls", {}, [&](Database::Row row) {
+    if (hash_of(row[0], "", row[1]).substr(0, call_hash_length) != row[2])
+      refuse_damaged(path, "a call of its program fails its checksum");
+    calls[std::move(row[0])] = doubles_in(row[1]);
+  });
+  return calls;
 }
 
 StoredJob read_stored_job(Database& database, const fs::path& path) {

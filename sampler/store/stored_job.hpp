@@ -1,6 +1,8 @@
 #pragma once
 
 #include <string>
+#include <unordered_map>
+#include <vector>
 
 #include "dicemill/job.hpp"
 #include "kernels/compiler/source_files.hpp"
@@ -29,5 +31,13 @@ void create_tables(Database& database);
 int format_of(Database& database);
 /// Brings a file of an older format up to this one. Call it within a transaction.
 void migrate(Database& database);
+
+/// What a solver printed, by each call's key (programs/solver_arguments.hpp). One that failed where
+/// that was excused has NaNs.
+using Calls = std::unordered_map<std::string, std::vector<double>>;
+
+void write_call(Database& database, const std::string& key, const std::vector<double>& outputs);
+/// Throws an InputError if one is damaged.
+Calls read_calls(Database& database, const fs::path& path);
 
 }  // namespace dicemill

@@ -23,6 +23,9 @@ DM_ALWAYS_INLINE void dm_place_axes(const dm_block* block, int kind, int begin, 
 DM_EXPORT void dm_place_points(const dm_block* block) {
 #define DM_PLACE(kind, begin, end) dm_place_axes(block, kind, begin, end);
   DM_EACH_AXIS_RUN(DM_PLACE)
+#ifdef DM_INPUTS_H
+  dm_set_inputs(block->data + DM_DATA_SIZE, block->points, DM_LANES);
+#endif
 }
 
 DM_ALWAYS_INLINE void dm_evaluate_sample(dm_state state, dm_i64 lane, const double* parameters,
@@ -32,6 +35,7 @@ DM_ALWAYS_INLINE void dm_evaluate_sample(dm_state state, dm_i64 lane, const doub
 #define DM_POINT(axis) points[(axis)*DM_LANES + lane]
 #include "../start_sample.h"
   u_model(&sample);
+  DM_ADD_COLUMNS
 #define DM_STORE_OUTPUT(index, name) values[index * DM_LANES + lane] = sample.u_out.name;
 #if DM_MANY_OUTPUTS
 #pragma clang loop unroll(disable)

@@ -6,6 +6,7 @@ DM_INLINE void dm_evaluate_lane(dm_state state, __global const double* parameter
 #define DM_POINT(axis) points[(axis)*DM_LANES]
 #include "../start_sample.h"
   u_model(&sample);
+  DM_ADD_COLUMNS
 #undef for
   DM_LOOP(clang loop unroll(full))
   for (int output = 0; output < DM_OUTPUTS; output++) {
@@ -80,7 +81,8 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
       .mixture = {has_links ? mixture : 0, has_links ? launch.components : 0, DM_AXES, launch.band},
       .box = launch.has_boxes ? boxes + piece.box * launch.box_size : 0,
       .pinned_axes = launch.pinned_axes,
-      .excuses_failures = launch.excuses_failures};
+      .excuses_failures = launch.excuses_failures,
+      .variant = launch.has_variants ? (int)piece.box : 0};
   __global dm_cell* cells =
       launch.wants_values
           ? 0
@@ -102,6 +104,10 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
 #define DM_PLACE(kind, begin, end) \
   dm_place_axes(data, points, weights, kind, begin, end, plan.pinned_axes);
     DM_EACH_AXIS_RUN(DM_PLACE)
+#ifdef DM_INPUTS_H
+    dm_set_inputs(data + DM_DATA_SIZE, points, DM_LANES);
+#endif
+    if (launch.wants_raw_values) DM_EACH_LANE weights[lane] = 1;
 
     const dm_u32 index = piece.first_sample + offset - first_lane;
     double results[DM_OUTPUTS * DM_LANES];

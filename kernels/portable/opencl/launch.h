@@ -16,7 +16,7 @@ typedef struct {
   dm_u64 seed;
   dm_u32 pieces, work_items;
   int is_sobol, map_bins, components, band, has_boxes, pinned_axes, wants_values;
-  int has_links, excuses_failures, box_size;
+  int has_links, excuses_failures, box_size, wants_raw_values, has_variants;
 } dm_launch;
 
 // The samples of a launch that lie in one strand. They have work items of their own, and copies of

@@ -4,13 +4,14 @@
 
 #include "common/base/limits.hpp"
 #include "sampler/job/keys.hpp"
+#include "sampler/statistics/names.hpp"
 
 namespace dicemill {
 namespace {
 
 /// All that has an estimate.
 std::vector<std::string> result_names(const Job& job) {
-  std::vector<std::string> names = job.model.outputs;
+  std::vector<std::string> names = estimate_names(job.model);
   for (const Derived& derived : job.derived) names.push_back(derived.name);
   for (const Histogram& histogram : job.model.histograms) names.push_back(histogram.name);
   return names;
@@ -22,6 +23,8 @@ void read_derived(Job& job, const Setting& table) {
                limits::derived);
   }
   std::vector<std::string> taken = result_names(job);
+  for (const std::string& output : job.model.outputs)
+    taken.push_back(output.substr(0, output.find('[')));
   for (const Parameter& parameter : job.model.parameters) taken.push_back(parameter.name);
   for (const Setting& entry : table.items) {
     if (std::find(taken.begin(), taken.end(), entry.key) != taken.end()) {
@@ -36,7 +39,9 @@ void read_targets(Job& job, const Setting& list) {
   const std::vector<std::string> known = result_names(job);
   const auto add = [&](const Setting& name) {
     // A user's sampler may report names of its own.
-    job.targets.push_back(job.command.empty() ? name.one_of(known) : name.string());
+    const bool is_known =
+        !job.command.empty() || !estimates_named_by(name.string(), job.model).empty();
+    job.targets.push_back(is_known ? name.string() : name.one_of(known));
   };
   if (list.kind == Setting::Kind::string || list.kind == Setting::Kind::word) return add(list);
   list.expect(Setting::Kind::list, R"(["forward", "back"])");

@@ -1,73 +1,141 @@
 #include "sampler/job/sections/inputs.hpp"
 
 #include <cmath>
+#include <set>
 
+#include "common/base/limits.hpp"
+#include "common/input/plain_text.hpp"
+#include "kernels/inputs/input_map.hpp"
+#include "kernels/layout.hpp"
 #include "sampler/job/keys.hpp"
-#include "sampler/job/sections/bounds.hpp"
+#include "sampler/job/sections/distributions.hpp"
 
 namespace dicemill {
 namespace {
 
 using Kind = Setting::Kind;
 
-Input read_bell(const Setting& shape, Distribution distribution, const std::string& centre,
-                const std::string& spread) {
-  const std::string example = fmt::format("{{ {} = 0, {} = 1 }}", centre, spread);
-  shape.expect(Kind::table, example);
-  check_keys(shape, {centre, spread});
-  return {.distribution = distribution,
-          .first = shape.at(centre, example).number(),
-          .second = shape.at(spread, example).positive_number()};
-}
+constexpr std::size_t most_correlations = 40'000;
 
-// The one of two keys that say the same thing.
-const Setting& either(const Setting& shape, std::string_view usual, std::string_view other,
-                      std::string_view example) {
-  const Setting* alternative = shape.find(other);
-  if (alternative == nullptr) return shape.at(usual, example);
-  if (shape.find(usual) != nullptr) shape.fail("has both '{}' and '{}'; keep one", usual, other);
-  return *alternative;
+Bounds read_truncation(const Setting& pair) {
+  if (pair.kind != Kind::list || pair.items.size() != 2)
+    pair.fail("must be a pair, not {}; write it like [0, inf]", pair.shown());
+  const Bounds range{pair.items[0].number_or_infinity(), pair.items[1].number_or_infinity()};
+  if (range.low < range.high) return range;
+  pair.fail("must rise, but goes from {} to {}; write the lower end first", range.low, range.high);
 }
-
-Bounds read_uniform_ends(const Setting& shape) {
-  if (shape.kind == Kind::list) return read_range(shape);
-  constexpr std::string_view example = "{ low = 0, high = 1 }";
-  shape.expect(Kind::table, example);
-  check_keys(shape, {"low", "high", "min", "max"});
-  const double low = either(shape, "low", "min", example).number();
-  return checked_interval(low, either(shape, "high", "max", example).number(), shape);
-}
-
-Input read_exponential(const Setting& shape) {
-  constexpr std::string_view example = "{ mean = 2 } or { rate = 0.5 }";
-  shape.expect(Kind::table, example);
-  check_keys(shape, {"mean", "rate"});
-  const Setting& given = either(shape, "mean", "rate", example);
-  const double mean = given.key == "mean" ? given.positive_number() : 1 / given.positive_number();
-  if (!std::isfinite(mean)) given.fail("is so small that the mean overflows; rescale the input");
-  return {.distribution = Distribution::exponential, .first = mean};
-}
-
-Input read_distribution(const Setting& shape) {
-  if (shape.key == "normal") return read_bell(shape, Distribution::normal, "mean", "sd");
-  if (shape.key == "lognormal") return read_bell(shape, Distribution::lognormal, "mu", "sigma");
-  if (shape.key == "exponential") return read_exponential(shape);
-  const Bounds ends = read_uniform_ends(shape);
-  return {.distribution = Distribution::uniform, .first = ends.low, .second = ends.high};
-}
-
-}  // namespace
 
 Input read_input(const Setting& entry) {
   constexpr std::string_view example = "{ normal = { mean = 0, sd = 1 } }";
   entry.expect(Kind::table, example);
-  check_keys(entry, {"normal", "lognormal", "uniform", "exponential"});
-  if (entry.items.size() != 1) {
-    entry.fail("needs one distribution, not {}; write it like {}", entry.items.size(), example);
+  std::vector<std::string> known;
+  std::vector<const DistributionForm*> given;
+  for (const DistributionForm& form : distribution_forms()) {
+    if (entry.find(known.emplace_back(form.name)) != nullptr) given.push_back(&form);
   }
-  Input input = read_distribution(entry.items.front());
+  known.insert(known.end(), {"truncate", "count"});
+  check_keys(entry, known);
+  if (given.size() != 1)
+    entry.fail("needs one distribution, not {}; write it like {}", given.size(), example);
+
+  const Setting& shape = entry.at(given.front()->name, "");
+  for (const char* key : {"truncate", "count"}) {
+    if (const Setting* inner = shape.find(key))
+      inner->fail("belongs beside the distribution; write it like {{ {} = {{ ... }}, {} = ... }}",
+                  shape.key, key);
+  }
+  Input input = given.front()->read(shape);
+  if (!std::isfinite(input.first + input.second * 0 + input.third * 0))
+    shape.fail("has numbers so large or small that they overflow; rescale the input");
+  input.distribution = given.front()->distribution;
   input.name = c_name(entry.key, entry);
+  if (const Setting* range = entry.find("truncate")) input.truncate = read_truncation(*range);
+  if (const Setting* count = entry.find("count")) {
+    input.count = count->count();
+    if (input.count == 0 || input.count > limits::axes)
+      count->fail("must be from 1 to {}; leave it out for a single input", limits::axes);
+  }
   return input;
+}
+
+/// Reads the pairs of both tables, and remembers where each was written.
+class CorrelationReader {
+ public:
+  explicit CorrelationReader(Model& model) : model_(model), names_(axis_names(model)) {
+    names_.erase(names_.begin(), names_.begin() + std::ssize(model.bounds));
+  }
+
+  void read(const Setting* table, bool is_of_ranks) {
+    if (table == nullptr) return;
+    for (const Setting& row : table->items) {
+      row.expect(Kind::table, "strength.load = 0.3, with the names of both inputs");
+      for (const Setting& entry : row.items) {
+        const double value = entry.number();
+        if (std::fabs(value) > 1)
+          entry.fail("must be from -1 to 1, not {}; write 30% as 0.3", value);
+        add_pairs(inputs_named(row), inputs_named(entry),
+                  {.value = value, .is_of_ranks = is_of_ranks}, entry);
+      }
+    }
+  }
+
+  [[nodiscard]] const Setting& origin_of(std::size_t index) const { return *origins_.at(index); }
+
+ private:
+  [[nodiscard]] std::vector<std::string> inputs_named(const Setting& entry) const {
+    std::vector<std::string> found = named_by(entry.key, names_);
+    if (!found.empty()) return found;
+    entry.fail("names {}, which is no input; {}", in_quotes(entry.key),
+               names_.empty() ? "add it under [inputs]" : suggestion(entry.key, names_));
+  }
+
+  void add_pairs(const std::vector<std::string>& firsts, const std::vector<std::string>& seconds,
+                 Correlation correlation, const Setting& entry) {
+    const std::size_t before = origins_.size();
+    for (std::size_t i = 0; i < firsts.size(); ++i) {
+      // An array with itself stands for each pair of its elements.
+      for (std::size_t j = firsts == seconds ? i + 1 : 0; j < seconds.size(); ++j) {
+        if (firsts[i] == seconds[j]) continue;
+        if (!pairs_.insert(std::minmax(firsts[i], seconds[j])).second)
+          entry.fail("correlates '{}' and '{}' a second time; keep one", firsts[i], seconds[j]);
+        correlated_.insert({correlation.first = firsts[i], correlation.second = seconds[j]});
+        if (correlated_.size() > limits::correlated_inputs || pairs_.size() > most_correlations) {
+          entry.fail("passes the limit of {} correlated inputs, in {} pairs; use fewer",
+                     limits::correlated_inputs, most_correlations);
+        }
+        model_.correlations.push_back(correlation);
+        origins_.push_back(&entry);
+      }
+    }
+    if (origins_.size() == before) entry.fail("pairs an input with itself; leave that out");
+  }
+
+  Model& model_;
+  std::vector<std::string> names_;
+  std::set<std::pair<std::string, std::string>> pairs_;
+  std::set<std::string> correlated_;
+  std::vector<const Setting*> origins_;
+};
+
+}  // namespace
+
+void read_inputs(Model& model, const Setting& job) {
+  const std::vector<Setting>& entries = entries_of(job, "inputs", limits::axes);
+  for (const Setting& entry : entries) {
+    model.inputs.push_back(read_input(entry));
+    if (model.axes() > limits::axes) {
+      entry.fail("takes dimensions plus inputs past the limit of {}; use fewer", limits::axes);
+    }
+  }
+  CorrelationReader correlations(model);
+  correlations.read(job.find("correlations"), false);
+  correlations.read(job.find("rank_correlations"), true);
+  try {
+    const InputMap checked(model);
+  } catch (const ImpossibleInput& error) {
+    (error.is_correlation ? correlations.origin_of(error.index) : entries.at(error.index))
+        .fail("{}", error.what());
+  }
 }
 
 }  // namespace dicemill

@@ -5,7 +5,7 @@
 
 namespace dicemill {
 
-/// One entry of [inputs].
-Input read_input(const Setting& entry);
+/// Adds [inputs], [correlations] and [rank_correlations] to a model that has its bounds and tables.
+void read_inputs(Model& model, const Setting& job);
 
 }  // namespace dicemill

@@ -1,6 +1,8 @@
 #include "sampler/job/sections/model.hpp"
 
 #include <algorithm>
+#include <regex>
+#include <span>
 #include <system_error>
 
 #include "common/base/limits.hpp"
@@ -53,33 +55,67 @@ void read_code(Model& model, const Setting& table, const fs::path& folder) {
   }
 }
 
-std::vector<std::string> read_outputs(const Setting& list) {
-  if (list.kind == Kind::string || list.kind == Kind::word) return {c_name(list.string(), list)};
+/// "profile[20]" stands for the elements of an array.
+std::vector<std::string> outputs_declared_by(const Setting& item) {
+  static const std::regex array(R"(\s*(\w+)\s*\[\s*(\d{1,9})\s*\]\s*)");
+  std::smatch parts;
+  if (item.string().size() > 1000 || !std::regex_match(item.text, parts, array))
+    return {c_name(item.text, item)};
+  const std::string name = parts[1];
+  const std::size_t count = std::stoul(parts[2]);
+  if (count == 0 || count > limits::outputs)
+    item.fail("must have from 1 to {} elements; tally more in a histogram", limits::outputs);
+  std::vector<std::string> elements(count);
+  for (std::size_t i = 0; i < count; ++i)
+    elements[i] = fmt::format("{}[{}]", c_name(name, item), i);
+  return elements;
+}
+
+std::span<const Setting> names_in(const Setting& list) {
+  if (list.kind == Kind::string || list.kind == Kind::word) return {&list, 1};
   list.expect(Kind::list, R"(["forward", "back"])");
   if (list.items.empty()) list.fail("is empty; name at least one output, or leave it out");
   if (list.items.size() > limits::outputs) {
     list.fail("has {} names, past the limit of {}; tally the others in a histogram",
               list.items.size(), limits::outputs);
   }
-  std::vector<std::string> names;
-  for (const auto& item : list.items) {
-    if (std::find(names.begin(), names.end(), item.string()) != names.end()) {
-      item.fail("repeats {}; give each output its own name", in_quotes(item.text));
-    }
-    names.push_back(c_name(item.text, item));
-  }
-  return names;
+  return list.items;
 }
 
-// The entries of one of the job's tables, which may be missing.
-const std::vector<Setting>& entries(const Setting& job, std::string_view key, std::size_t limit) {
-  static const std::vector<Setting> none;
-  const Setting* table = job.find(key);
-  if (table == nullptr) return none;
-  if (table->items.size() > limit) {
-    table->fail("has {} entries, past the limit of {}; use fewer", table->items.size(), limit);
+/// Returns the outputs that it names. A log output may also be among `outputs`, or its array.
+std::vector<std::string> add_outputs(std::vector<std::string>& outputs, const Setting& list,
+                                     bool may_repeat) {
+  std::vector<std::string> named;
+  for (const Setting& item : names_in(list)) {
+    std::vector<std::string> own = outputs_declared_by(item);
+    const std::string name = own.front().substr(0, own.front().find('['));
+    const std::vector<std::string> known = named_by(name, outputs);
+    const bool is_listed = may_repeat && !known.empty() && (own == known || item.text == name);
+    if (!named_by(name, named).empty() || (!known.empty() && !is_listed))
+      item.fail("repeats {}; give each output its own name", in_quotes(name));
+    if (is_listed) own = known;
+    if (!is_listed) outputs.insert(outputs.end(), own.begin(), own.end());
+    named.insert(named.end(), own.begin(), own.end());
+    if (outputs.size() > limits::outputs) {
+      item.fail("takes the outputs past the limit of {}; tally the others in a histogram",
+                limits::outputs);
+    }
   }
-  return table->items;
+  return named;
+}
+
+void read_outputs(Model& model, const Setting& table) {
+  const Setting* plain = table.find("outputs");
+  const Setting* logs = table.find("log_outputs");
+  if (plain == nullptr && logs == nullptr) return;
+  model.outputs.clear();
+  if (plain != nullptr) add_outputs(model.outputs, *plain, false);
+  if (logs != nullptr) model.log_outputs = add_outputs(model.outputs, *logs, true);
+  if (!model.expression.empty() && model.outputs.size() > 1) {
+    (plain != nullptr ? plain : logs)
+        ->fail("has {} names, but an expression has one output; use a C file as the source",
+               model.outputs.size());
+  }
 }
 
 std::vector<Table> read_tables(const std::vector<Setting>& files, const fs::path& folder) {
@@ -96,7 +132,7 @@ std::vector<Table> read_tables(const std::vector<Setting>& files, const fs::path
 
 }  // namespace
 
-Model read_model(const Setting& job, const fs::path& folder) {
+Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> tables) {
   const Setting* table = job.find("model");
   if (table == nullptr) {
     throw InputError(R"({}: the job has no model; add [model], and source = "model.c" under it)",
@@ -108,24 +144,14 @@ Model read_model(const Setting& job, const fs::path& folder) {
   if (const Setting* timeout = table->find("timeout")) {
     model.timeout_seconds = timeout->positive_seconds();
   }
-  if (const Setting* outputs = table->find("outputs")) {
-    model.outputs = read_outputs(*outputs);
-    if (!model.expression.empty() && model.outputs.size() > 1) {
-      outputs->fail("has {} names, but an expression has one output; use a C file as the source",
-                    model.outputs.size());
-    }
-  }
-  for (const auto& entry : entries(job, "inputs", limits::axes)) {
-    model.inputs.push_back(read_input(entry));
-    if (model.axes() > limits::axes) {
-      entry.fail("takes dimensions plus inputs past the limit of {}; use fewer", limits::axes);
-    }
-  }
-  for (const auto& entry : entries(job, "parameters", limits::parameters)) {
+  read_outputs(model, *table);
+  for (const auto& entry : entries_of(job, "parameters", limits::parameters)) {
     model.parameters.push_back({c_name(entry.key, entry), entry.number()});
   }
-  model.histograms = read_histograms(entries(job, "histograms", limits::histograms));
-  model.tables = read_tables(entries(job, "tables", limits::tables), folder);
+  model.histograms = read_histograms(entries_of(job, "histograms", limits::histograms));
+  model.tables = tables.empty() ? read_tables(entries_of(job, "tables", limits::tables), folder)
+                                : std::move(tables);
+  read_inputs(model, job);
   return model;
 }
 

@@ -7,6 +7,7 @@
 namespace dicemill {
 
 /// The model of a job whose layout has been checked, with its tables read. Paths start at `folder`.
-Model read_model(const Setting& job, const fs::path& folder);
+/// Any `tables` stand in for the job's own.
+Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> tables = {});
 
 }  // namespace dicemill

@@ -7,6 +7,7 @@
 #include "common/client/shipping.hpp"
 #include "common/input/plain_text.hpp"
 #include "programs/call_command.hpp"
+#include "programs/solver_arguments.hpp"
 #include "sampler/job/keys.hpp"
 
 namespace dicemill {
@@ -81,13 +82,16 @@ std::set<std::string> checked_placeholders(const Setting& command, const Program
                    name);
     }
   }
-  for (const Parameter& parameter : model.parameters) {
-    if (used.contains(parameter.name) &&
-        std::find(known.begin(), known.end(), parameter.name) != known.end()) {
-      command.fail("has {{{}}}, which Dicemill fills in; give the parameter another name",
-                   parameter.name);
+  const auto add_name = [&](const std::string& name, const char* kind) {
+    if (used.contains(name) && std::find(known.begin(), known.end(), name) != known.end()) {
+      command.fail("has {{{}}}, which Dicemill fills in; give the {} another name", name, kind);
     }
-    known.push_back(parameter.name);
+    known.push_back(name);
+  };
+  for (const Parameter& parameter : model.parameters) add_name(parameter.name, "parameter");
+  if (!program.serve) {
+    for (const Input& input : model.inputs) add_name(input.name, "input");
+    for (const auto& [name, place] : point_placeholders(model)) known.push_back(name);
   }
   for (const std::string& name : used) {
     if (std::find(known.begin(), known.end(), name) != known.end()) continue;
@@ -98,6 +102,31 @@ std::set<std::string> checked_placeholders(const Setting& command, const Program
     command.fail(R"(names an OpenCL device, but would run on the CPU; add needs = ["opencl"])");
   }
   return used;
+}
+
+/// Whether the command takes a point, which makes the program a solver.
+bool names_a_point(const std::set<std::string>& used, const Model& model) {
+  SolverArguments all = point_placeholders(model);
+  for (const Parameter& parameter : model.parameters) all.erase(parameter.name);
+  return std::ranges::any_of(used, [&](const std::string& name) { return all.contains(name); });
+}
+
+void check_solver(const Setting& command, const std::set<std::string>& used, const Setting& model) {
+  for (const char* name : {"samples", "lo", "hi"}) {
+    if (used.contains(name))
+      command.fail("names a point, so each call is one sample; drop {{{}}}", name);
+  }
+  if (const Setting* given = model.find("samples_per_call"))
+    given->fail("has no meaning for a program that is called for each point; drop it");
+  if (model.at("program", "").items.size() > 1)
+    command.fail("names a point, and such a program can have no variants; keep one program");
+}
+
+void check_swept(const Setting& command, const std::set<std::string>& used, const Job& job) {
+  for (const SweptParameter& swept : job.sweep) {
+    if (used.contains(swept.name)) continue;
+    command.fail("lacks {{{}}}, so the sweep would change nothing; pass it", swept.name);
+  }
 }
 
 void check_call(const Setting& command, const std::set<std::string>& used, const Job& job,
@@ -117,10 +146,6 @@ void check_call(const Setting& command, const std::set<std::string>& used, const
   if (used.contains("samples") && model.find("samples_per_call") == nullptr) {
     command.fail("has {{samples}}; say how many under [model], like samples_per_call = 100000");
   }
-  for (const SweptParameter& swept : job.sweep) {
-    if (used.contains(swept.name)) continue;
-    command.fail("lacks {{{}}}, so the sweep would change nothing; pass it", swept.name);
-  }
 }
 
 void refuse_section(const Setting& settings, std::string_view key, std::string_view advice) {
@@ -130,7 +155,6 @@ void refuse_section(const Setting& settings, std::string_view key, std::string_v
 }
 
 void read_calls(Job& job, const Setting& settings, const Setting& table) {
-  refuse_section(settings, "inputs", "let the program draw them, or use serve = true");
   Model& model = job.model;
   for (const Bounds& bounds : model.bounds) {
     if (std::isfinite(bounds.high - bounds.low)) continue;
@@ -178,6 +202,7 @@ void read_programs(Job& job, const Setting& settings) {
     list->fail("must have from 1 to {} tables", limits::programs);
   }
   Model& model = job.model;
+  bool is_solver = false;
   for (const Setting& item : list->items) {
     const ProgramVariant program = read_variant(item, job.folder);
     for (const ProgramVariant& earlier : model.programs) {
@@ -190,13 +215,26 @@ void read_programs(Job& job, const Setting& settings) {
     }
     const Setting& command = item.at("command", "");
     const std::set<std::string> used = checked_placeholders(command, program, model);
-    if (!program.serve) check_call(command, used, job, table);
+    is_solver = !program.serve && names_a_point(used, model);
+    if (is_solver) {
+      check_solver(command, used, table);
+    } else if (!program.serve) {
+      refuse_section(settings, "inputs",
+                     "name them in its command, like {load}, or use serve = true");
+      check_call(command, used, job, table);
+    }
+    if (!program.serve) check_swept(command, used, job);
     model.programs.push_back(program);
   }
 
-  refuse_section(settings, "tables", "list the files under its `files`");
+  const auto is_for_an_input = [&](const Table& each) {
+    return std::ranges::count(model.inputs, each.name, &Input::table) > 0;
+  };
+  if (!std::ranges::all_of(model.tables, is_for_an_input))
+    refuse_section(settings, "tables", "list the files under its `files`");
   refuse_section(settings, "histograms", "make each bin an output");
   if (const Setting* retries = table.find("retries")) model.retries = retries->count();
+  if (is_solver) return;
   if (!model.programs.front().serve) return read_calls(job, settings, table);
   if (const Setting* given = table.find("samples_per_call")) {
     given->fail("has no meaning for a program that serves; drop it");
