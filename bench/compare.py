@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from compare_models import compare_models, model_names
+from compare_studies import compare_studies
 from page import FAILED, OURS, Page, cell, if_whole, ratio
 from task_peers import (
     FLOOR,
@@ -219,6 +220,7 @@ def main() -> int:
         "scale": compare_scale,
         "samples": compare_samples,
         "models": lambda page: compare_models(page, models, dicemill),
+        "studies": lambda page: compare_studies(page, dicemill),
         "opencl": compare_opencl,
     }
     parser = argparse.ArgumentParser(prog="bench/run compare", description=__doc__)
@@ -244,7 +246,7 @@ def main() -> int:
         type=Path,
         default=PROGRAMS / "dicemill",
         metavar="PROGRAM",
-        help="for models: another build to measure",
+        help="for models and studies: another build to measure",
     )
     options = parser.parse_args()
     models = list(dict.fromkeys(options.model or model_names()))
