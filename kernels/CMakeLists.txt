@@ -4,7 +4,7 @@ target_compile_definitions(dicemill_kernels PRIVATE CL_HPP_TARGET_OPENCL_VERSION
   CL_HPP_MINIMUM_OPENCL_VERSION=120 CL_HPP_ENABLE_EXCEPTIONS)
 
 # Below this level gcc hardly vectorises.
-set_source_files_properties(points.cpp inputs/input_map.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(points.cpp surrogate.cpp inputs/input_map.cpp PROPERTIES COMPILE_OPTIONS
   "-O3;-fno-math-errno;-fno-trapping-math")
 
 # The program carries the portable C, which it compiles around each model.

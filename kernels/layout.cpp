@@ -128,8 +128,7 @@ Layout::Layout(const Model& model)
     }
   }
   for (Column& column : columns) {
-    if (column.kind == DM_BEYOND)
-      column.grid = std::exchange(shape.slots, shape.slots + DM_GRID_BINS);
+    if (column.p > 0) column.grid = std::exchange(shape.slots, shape.slots + DM_GRID_BINS);
   }
   for (const Statistics& wanted : model.statistics) {
     if (wanted.sensitivity) shape.slots += sums_for_indices(shape.axes);

@@ -35,7 +35,7 @@ struct Column {
   std::size_t constants = 0;
   /// For DM_BEYOND and DM_EXCESS: the probability that it is for.
   double p = 0;
-  /// For DM_BEYOND: the first slot of its grid.
+  /// For those two: the first slot of its grid. That of DM_EXCESS is filled by the sampler alone.
   std::size_t grid = 0;
 };
 

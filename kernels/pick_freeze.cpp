@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "common/base/limits.hpp"
-#include "kernels/portable/cpu/block.h"
+#include "kernels/surrogate.hpp"
 
 namespace dicemill {
 namespace {
@@ -75,19 +75,46 @@ std::uint64_t item_of_call(const std::vector<Groups>& all, std::uint64_t call) {
   return 0;
 }
 
+/// How much the surrogate changes at each variant of the groups that are made, as [variant][group].
+std::vector<double> surrogate_changes(const Surrogate& surrogate, const Strand& strand,
+                                      Range groups, std::size_t axes, Planner& planner) {
+  std::vector<double> changes(calls_in_group(axes) * groups.size());
+  std::vector<double> first(DM_ROOM_FOR(axes) * DM_LANES), second(first.size()), weights(DM_LANES);
+  for (std::uint64_t group = groups.begin; group < groups.end && !surrogate.empty();) {
+    const std::uint64_t lane = (strand.first_address + group) % DM_LANES;
+    const std::uint64_t block = strand.first_address + group - lane;
+    planner.make_block(block, DM_ALL_FIRST, first.data(), weights.data());
+    planner.make_block(block, DM_ALL_SECOND, second.data(), weights.data());
+    const std::vector<double> own =
+        changes_at_variants(surrogate, axes, first.data(), second.data());
+    const std::uint64_t count = std::min(DM_LANES - lane, groups.end - group);
+    for (std::size_t variant = 0; variant < calls_in_group(axes); ++variant) {
+      std::copy_n(&own[variant * DM_LANES + lane], count,
+                  &changes[variant * groups.size() + group - groups.begin]);
+    }
+    group += count;
+  }
+  return changes;
+}
+
 // Jansen's estimators. With the variance taken from the same two calls, they are precise both for
 // an index near 0 and for one near 1.
 void add_sums(const Groups& groups, std::span<const double> values, std::size_t outputs,
-              double unit, std::uint32_t slot, std::vector<SlotSum>& sums) {
+              double unit, const std::vector<double>& of_surrogate, std::uint32_t slot,
+              std::vector<SlotSum>& sums) {
+  const Range made = groups.made[DM_ALL_FIRST];
   const auto value_of = [&](std::size_t variant, std::uint64_t group) {
     return values[(groups.starts[variant] + group - groups.made[variant].begin) * outputs];
   };
-  const auto add = [&](std::size_t variant, const auto& term_of) {
+  const auto add = [&, scale = 1 / unit](std::size_t variant, const auto& term_of) {
     BinnedSum sum;
     for (auto group = groups.own[variant].begin; group < groups.own[variant].end; ++group) {
       const double first = value_of(DM_ALL_FIRST, group);
-      const double term = term_of((value_of(variant, group) - first) / unit,
-                                  (value_of(DM_ALL_SECOND, group) - first) / unit);
+      const double* control = &of_surrogate[group - made.begin];
+      const double term =
+          term_of((value_of(variant, group) - first) * scale,
+                  (value_of(DM_ALL_SECOND, group) - first) * scale) -
+          term_of(control[variant * made.size()], control[DM_ALL_SECOND * made.size()]);
       sum.add(std::isnan(term) ? 0 : std::clamp(term, -1e290, 1e290));
     }
     if (!sum.is_empty()) sums.push_back({groups.strand, slot, sum});
@@ -150,6 +177,9 @@ Reply sum_for_indices(const Round& round, const Shape& shape, Range range,
                       const std::function<Reply(Round&)>& compute) {
   const std::uint64_t size = calls_in_group(shape.axes);
   const std::uint64_t step = size * (variant_values_at_once / (size * shape.outputs) + 1);
+  const Round no_calls = empty_variants(round);
+  Planner planner(shape.axes);
+  planner.set_round(no_calls);
   Reply reply;
   for (Range part{range.begin, range.begin}; part.end < range.end;) {
     part = {part.end, std::min((part.end / step + 1) * step, range.end)};
@@ -164,10 +194,14 @@ Reply sum_for_indices(const Round& round, const Shape& shape, Range range,
     std::vector<SlotSum> sums;
     for (const Groups& groups : all) {
       std::size_t slot = shape.slots - sensitivity_slots(round, shape.axes);
+      std::span<const double> surrogates = round.surrogates;
       for (std::size_t output = 0; output < shape.outputs; ++output) {
         if (round.sensitivity_units[output] == 0) continue;
+        const std::vector<double> changes =
+            surrogate_changes(take_surrogate(surrogates, shape.axes), round.strands[groups.strand],
+                              groups.made[DM_ALL_FIRST], shape.axes, planner);
         add_sums(groups, std::span(calls.values).subspan(output), shape.outputs,
-                 round.sensitivity_units[output], static_cast<std::uint32_t>(slot), sums);
+                 round.sensitivity_units[output], changes, static_cast<std::uint32_t>(slot), sums);
         slot += sums_for_indices(shape.axes);
       }
     }

@@ -3,5 +3,5 @@ dicemill_part(sampler USES client programs input
 
 # Below this level gcc hardly vectorises.
 set_source_files_properties(methods/cluster_fit.cpp search/weights.cpp
-  search/probes.cpp search/space.cpp
+  search/probes.cpp search/space.cpp statistics/surrogate_fit.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno;-fno-trapping-math")

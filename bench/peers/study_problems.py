@@ -78,10 +78,7 @@ BOREHOLE = Problem(
     "6.283185307179586 * tu * (hu - hl)"
     " / (log(r / rw) * (1 + tu / tl) + 2 * length * tu / (rw * rw * kw))",
     {
-        # It is negative with a chance of 3e-10, where the model is NaN. Only our search gets there.
-        "rw": "{{ normal = {{ mean = {}, sd = {} }}, truncate = [0, inf] }}".format(
-            *BOREHOLE_NORMAL
-        ),
+        "rw": "{{ normal = {{ mean = {}, sd = {} }} }}".format(*BOREHOLE_NORMAL),
         "r": "{{ lognormal = {{ mu = {}, sigma = {} }} }}".format(*BOREHOLE_LOGNORMAL),
         **{name: f"{{ uniform = {list(ends)} }}" for name, ends in BOREHOLE_UNIFORMS.items()},
     },

@@ -106,7 +106,7 @@ double share_explained(const std::vector<double>& input, const std::vector<doubl
 
 std::string index_plot(const std::string& output, const std::vector<std::string>& inputs,
                        const EstimatesByName& estimates) {
-  PlotShape shape{.height = 70 + 26 * static_cast<double>(inputs.size())};
+  PlotShape shape{.width = 1000, .height = 70 + 26 * static_cast<double>(inputs.size())};
   for (const std::string& input : inputs) shape.rows.push_back(shortened(input, 16));
   Plot plot("", {"share of the variance of " + output, false, 0, 1},
             {"", false, 0, static_cast<double>(inputs.size())}, std::move(shape));

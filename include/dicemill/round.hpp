@@ -80,8 +80,8 @@ struct Round {
   bool wants_values = false;
   /// For a round that goes where the model may not be meant to. An output that is not finite, a
   /// look-up outside a table or a failed assert then ends no run: the sample adds nothing to the
-  /// sums, and its value is NaN. A mixture excuses only the places that uniform points seldom
-  /// reach.
+  /// sums, and its value is NaN. A mixture or a map excuses only the places that uniform points
+  /// seldom reach.
   bool excuses_failures = false;
   /// Only with `wants_values`.
   Sieve sieve = {};
@@ -95,6 +95,8 @@ struct Round {
   bool has_variants = false;
   /// If there are any, the sums are those of Sobol indices, for each output whose unit is not 0.
   std::vector<double> sensitivity_units = {};
+  /// For each such output, a polynomial whose own terms are taken off those sums.
+  std::vector<double> surrogates = {};
 
   [[nodiscard]] std::uint64_t samples() const {
     std::uint64_t total = 0;

@@ -25,6 +25,7 @@
 
 // A sample is remote where a mixture's density is this many e-folds above that of uniform points.
 #define DM_REMOTE 4
+#define DM_REMOTE_WEIGHT 0.0183
 
 // For OpenCL, the executor defines this to suit its device.
 #ifdef __clang__

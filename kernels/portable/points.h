@@ -43,7 +43,8 @@ enum { DM_ALL_FIRST, DM_ALL_SECOND, DM_ONE_SECOND };
 // Whether this sample counts for nothing if the model fails on it, instead of ending the run.
 DM_INLINE int dm_is_excused(const dm_plan* plan, const double* points, int lane) {
   if (!plan->excuses_failures) return 0;
-  return !plan->mixture.numbers || points[plan->axes * DM_LANES + lane] != 0;
+  return (!plan->mixture.numbers && plan->map_bins == 0) ||
+         points[plan->axes * DM_LANES + lane] != 0;
 }
 
 DM_INLINE double dm_inside_unit(double u) { return dm_clamp(u, 0x1p-1022, 1 - 0x1p-53); }
@@ -127,6 +128,9 @@ DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __res
     dm_through_map(points + axis * DM_LANES, weights, plan->map + 2 * axis * plan->map_bins,
                    plan->map_bins);
   }
+  // The row after the points tells which are remote, as it does for a mixture.
+  if (plan->map_bins > 0)
+    DM_EACH_LANE points[plan->axes * DM_LANES + lane] = weights[lane] < DM_REMOTE_WEIGHT ? 1 : 0;
   for (int axis = 0; axis < plan->axes && plan->box; axis++) {
     const double start = plan->box[2 * axis], width = plan->box[2 * axis + 1];
     double* along = points + axis * DM_LANES;

@@ -1,5 +1,7 @@
 #include "sampler/calls/program_files.hpp"
 
+#include <unistd.h>
+
 #include "common/base/error.hpp"
 #include "common/base/text.hpp"
 #include "common/client/shipping.hpp"
@@ -15,6 +17,14 @@ std::map<std::string, std::string> hash_program_files(const Job& job) {
     for (const auto& [name, path] : files_to_ship(job.folder, program.files)) {
       std::string& hash = hashes[printable(name.substr(shipped_prefix.size()))];
       if (hash.empty()) hash = describe_file(name, path).hash;
+    }
+    if (!job.model.is_solver()) continue;
+    // The solver, or its interpreter and script. A later word may be a file that it writes.
+    for (std::size_t i = 0; i < std::min<std::size_t>(program.command.size(), 2); ++i) {
+      const std::filesystem::path path = program.command[i];
+      std::error_code ignored;
+      if (path.is_absolute() && is_regular_file(path, ignored) && access(path.c_str(), R_OK) == 0)
+        hashes[printable(path.string())] = describe_file(path.string(), path).hash;
     }
   }
   return hashes;

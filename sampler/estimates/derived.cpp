@@ -67,6 +67,11 @@ std::string line_directive(std::string file) {
 /// The compiler knows only the names that an expression spelt right, so it cannot suggest others.
 [[noreturn]] void refuse(const Job& job, const std::string& message) {
   constexpr std::string_view complaint = "use of undeclared identifier '";
+  if (const auto dot = message.find("member reference base type"); dot != std::string::npos) {
+    throw InputError(
+        "{}a derived value can use means only, not statistics such as loss.sd; drop it",
+        message.substr(0, dot));
+  }
   const std::size_t at = message.find(complaint);
   if (at == std::string::npos || message.find("M_PI") < message.find('\n')) {
     throw InputError("{}", message);

@@ -65,6 +65,8 @@ std::string advice_to_move(const Setting& entry, const std::string& home) {
 }
 
 [[noreturn]] void fail_unknown(const Setting& entry, const Words& known) {
+  if (entry.key == "command" && std::ranges::find(known, "program") != known.end())
+    entry.fail("is in the wrong table; move it under [[model.program]]");
   if (const auto home = home_of(entry.key)) {
     entry.fail("is in the wrong table; {}", advice_to_move(entry, *home));
   }

@@ -80,6 +80,7 @@ std::optional<Round> MapTrainer::proposal() const {
   const auto is_uniform = [](const AxisMap& axis) { return axis.is_uniform(); };
   if (std::all_of(axes_.begin(), axes_.end(), is_uniform)) return std::nullopt;
   Round round = uniform_proposal();
+  round.excuses_failures = true;
   round.map.bins = bins_;
   round.map.lines.reserve(axes_.size() * bins_ * 2);
   for (const AxisMap& axis : axes_) {

@@ -49,7 +49,7 @@ void each_measuring_round(const RunReader& reader, std::size_t point,
   variants.insert(variants.end(), rounds.begin(), rounds.end());
   for (auto number = variants.rbegin(); number != variants.rend(); ++number) {
     Round round = reader.proposal({point, *number});
-    round.excuses_failures = has_links(round);
+    round.excuses_failures = has_links(round) || round.map.bins > 0;
     // The other variants share most of their point with the first.
     if (round.has_variants)
       std::erase_if(round.strands,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "sampler/estimates/deviations.hpp"
 
@@ -23,7 +24,7 @@ void take_logarithm(Findings& findings, std::size_t output, double shift) {
   estimate.size = 1;
   // Further off, the squeeze may have changed it.
   const double rise = dm_log(mean) - DM_LOG_MEAN;
-  if (!(rise > -200 && rise < 2 * most_log_rise)) estimate.error.reset();
+  if (!(rise > -most_log_fall && rise < 2 * most_log_rise)) estimate.error.reset();
   if (!estimate.error) return;
   estimate.error = std::max(*estimate.error / mean, std::fabs(estimate.mean) * 0x1p-52);
   for (double& deviation : findings.deviations[output]) deviation /= mean;
@@ -45,9 +46,12 @@ OutputEstimate root_of(OutputEstimate variance, double unit) {
 OutputEstimate checked_index(OutputEstimate index, const OutputEstimate& seen,
                              const OutputEstimate& whole) {
   index.is_carried_by_few |= whole.is_carried_by_few;
+  if (!whole.error) index.error.reset();
   if (!index.error || !whole.error || whole.mean <= 0) return index;
-  const double missed = whole.mean - seen.mean - 3 * (*whole.error + seen.error.value_or(0));
-  *index.error += std::max(missed, 0.0) / whole.mean;
+  // While few samples carry the variance, its error is mostly a tail that has yet to be measured.
+  const double variance = whole.mean + (whole.is_carried_by_few ? 3 : -3) * *whole.error;
+  const double missed = variance - seen.mean - 3 * seen.error.value_or(0);
+  *index.error += std::max(missed, 0.0) / std::max(variance, whole.mean);
   return index;
 }
 
@@ -115,18 +119,28 @@ std::vector<double> Columns::sensitivity_units() const {
   return units;
 }
 
-void Columns::sum_grids(StrandResult& strand) const {
+void Columns::sum_grids(StrandResult& strand, std::uint64_t samples) const {
   if (grids_.empty()) return;
   const std::size_t first_bin = grids_.front().column().grid - layout_.shape.outputs;
   const auto begin = std::ranges::lower_bound(strand.bins, first_bin, {}, &BinMean::bin);
-  std::vector<double> sums(grids_.size() * DM_GRID_BINS);
-  for (auto own = begin; own != strand.bins.end(); ++own) sums.at(own->bin - first_bin) = own->mean;
+  const std::vector<BinMean> tallied(begin, strand.bins.end());
   strand.bins.erase(begin, strand.bins.end());
-  for (std::size_t i = sums.size() - 1; i > 0; --i) {
-    if (i % DM_GRID_BINS != 0) sums[i - 1] += sums[i];
-  }
-  for (std::size_t i = 0; i < sums.size(); ++i) {
-    if (sums[i] != 0) strand.bins.push_back({static_cast<std::uint32_t>(first_bin + i), sums[i]});
+  auto next = tallied.begin();
+  GridValues sums{};
+  for (const Column& column : layout_.columns) {
+    if (column.p == 0) continue;
+    const std::size_t first = column.grid - layout_.shape.outputs;
+    if (column.kind == DM_BEYOND) {
+      sums = {};
+      for (; next != tallied.end() && next->bin < first + sums.size(); ++next)
+        sums.at(next->bin - first) = next->mean;
+      std::partial_sum(sums.rbegin(), sums.rend(), sums.rbegin());
+    } else {
+      sums = excesses_over_edges(sums, static_cast<double>(strand.sums[column.target] / samples));
+    }
+    for (std::size_t i = 1; i < sums.size(); ++i) {
+      if (sums[i] != 0) strand.bins.push_back({static_cast<std::uint32_t>(first + i), sums[i]});
+    }
   }
 }
 
@@ -134,10 +148,14 @@ std::vector<TailCurve> Columns::curves(const Findings& of_columns) const {
   if (grids_.empty()) return {};
   const std::vector<Estimate> bins = of_columns.bins();
   std::vector<TailCurve> all;
-  all.reserve(grids_.size());
-  for (const QuantileGrid& grid : grids_) {
-    const std::size_t first = grid.column().grid - layout_.shape.outputs;
-    all.push_back(grid.curve(std::span(bins).subspan(first, DM_GRID_BINS), of_columns));
+  for (const Column& column : layout_.columns) {
+    if (column.p == 0) continue;
+    const auto own = std::span(bins).subspan(column.grid - layout_.shape.outputs, DM_GRID_BINS);
+    if (column.kind == DM_BEYOND) {
+      all.push_back(grids_[all.size()].curve(own, of_columns));
+    } else {
+      all.back().add_excesses(own, of_columns.outputs[column.target]);
+    }
   }
   return all;
 }
@@ -153,23 +171,10 @@ OutputEstimate Columns::variance_of(std::size_t output, const Findings& of_colum
   return variance;
 }
 
-void Columns::set_size(std::size_t output, OutputEstimate& place) const {
+double Columns::size_of(std::size_t output, const Estimate& place) const {
   const Spread& spread = spreads_.at(output);
-  if (spread.has_both_signs)
-    place.size = std::max(std::fabs(place.mean), least_share_of_spread * spread.width);
-}
-
-std::optional<Distance> Columns::shortfall(std::size_t grid, const Findings& of_columns,
-                                           const TailCurve& curve) const {
-  // A grid's excess is the column after its own.
-  const std::size_t next = grids_[grid].column().target + 1 - model_.outputs.size();
-  const std::optional<Distance> quantile = curve.quantile();
-  if (!quantile || next == layout_.columns.size() || layout_.columns[next].kind != DM_EXCESS)
-    return std::nullopt;
-  const OutputEstimate& excess = of_columns.outputs[layout_.columns[next].target];
-  Distance distance = curve.shortfall(*quantile, excess);
-  if (!excess.error && !excess.was_always_zero) distance.noise = HUGE_VAL;
-  return distance;
+  const double least = spread.has_both_signs ? least_share_of_spread * spread.width : 0;
+  return std::max(least, std::fabs(place.mean));
 }
 
 Findings Columns::findings(const Findings& of_columns, const std::vector<TailCurve>& curves,
@@ -181,7 +186,9 @@ Findings Columns::findings(const Findings& of_columns, const std::vector<TailCur
   found.deviations.resize(own);
   std::erase_if(found.obstacles, [&](const Obstacle& each) { return each.output >= own; });
   for (const auto& [output, shift] : shifts_) take_logarithm(found, output, shift);
-  for (const auto& [output, spread] : spreads_) set_size(output, found.outputs[output]);
+  for (const auto& [output, spread] : spreads_) {
+    if (spread.has_both_signs) found.outputs[output].size = size_of(output, found.outputs[output]);
+  }
 
   Indices of_output;
   std::size_t axis = 0;
@@ -190,11 +197,10 @@ Findings Columns::findings(const Findings& of_columns, const std::vector<TailCur
     if (statistic.p > 0) {
       const std::size_t grid = grid_for(output, statistic.p);
       const TailCurve& curve = curves[grid];
-      const auto distance =
-          statistic.kind == quantile ? curve.quantile() : this->shortfall(grid, of_columns, curve);
+      const auto distance = statistic.kind == quantile ? curve.quantile() : curve.shortfall();
       found.outputs.push_back(distance ? grids_[grid].estimate_at(*distance)
                                        : OutputEstimate{{NAN}});
-      set_size(output, found.outputs.back());
+      found.outputs.back().size = size_of(output, found.outputs.back());
       if (statistic.kind != quantile) {
         pass_on_obstacle(of_columns, column_for(DM_EXCESS, output, statistic.p), found);
       } else if (is_long && curve.is_in_a_gap()) {

@@ -23,13 +23,9 @@ class Columns {
   [[nodiscard]] std::map<std::size_t, double>& shifts() { return shifts_; }
 
   /// Makes each bin of a grid hold all further out too, so that those sums get errors of their own.
-  void sum_grids(StrandResult& strand) const;
+  void sum_grids(StrandResult& strand, std::uint64_t samples) const;
   /// For each grid.
   [[nodiscard]] std::vector<TailCurve> curves(const Findings& of_columns) const;
-
-  /// Nothing if that grid has no shortfall, or does not hold its quantile.
-  [[nodiscard]] std::optional<Distance> shortfall(std::size_t grid, const Findings& of_columns,
-                                                  const TailCurve& curve) const;
 
   /// The findings for the user: of the outputs and their statistics, and of the model's histograms.
   /// `indices` may be null. A quantile in a gap is given up if the run `is_long`.
@@ -41,8 +37,8 @@ class Columns {
   [[nodiscard]] std::size_t grid_for(std::size_t output, double p) const;
   /// In the square of the output's unit.
   [[nodiscard]] OutputEstimate variance_of(std::size_t output, const Findings& of_columns) const;
-  /// Gives a place among an output's values the size that its target is relative to.
-  void set_size(std::size_t output, OutputEstimate& place) const;
+  /// What the target is relative to, for a place among an output's values.
+  [[nodiscard]] double size_of(std::size_t output, const Estimate& place) const;
 
   const Model& model_;
   Layout layout_;
@@ -56,5 +52,7 @@ class Columns {
 /// A log output's shift is raised if its mean turns out this many e-folds higher than it allows
 /// for.
 inline constexpr double most_log_rise = 25;
+/// It is lowered if the mean is this many lower, as when the pilot saw only zeros.
+inline constexpr double most_log_fall = 200;
 
 }  // namespace dicemill

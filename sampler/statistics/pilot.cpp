@@ -5,6 +5,7 @@
 
 #include "kernels/portable/columns.h"
 #include "sampler/search/probes.hpp"
+#include "sampler/statistics/surrogate_fit.hpp"
 
 namespace dicemill {
 
@@ -12,6 +13,7 @@ void Pilot::add(Session& session, HostModel& host, Round round) {
   round.wants_values = round.wants_raw_values = true;
   round.constants.assign(host.shape().parameters - session.model().parameters.size(), 0);
   const std::vector<double> values = session.evaluate(round).values;
+  if (values_.empty()) first_round_ = round;
   values_.insert(values_.end(), values.begin(), values.end());
   const std::uint64_t count = round.samples();
   // Plain points need not be made again for their weights.
@@ -34,6 +36,27 @@ std::vector<WeightedValue> Pilot::sorted(std::size_t output) const {
     return std::pair(left.value, left.sample) < std::pair(right.value, right.sample);
   });
   return all;
+}
+
+Surrogate Pilot::surrogate(const Model& model, std::size_t output, double unit) const {
+  const std::vector<Axis> axes = axes_of(model);
+  const std::size_t most = std::min<std::size_t>(samples_for_a_surrogate(axes.size()), size());
+  Planner planner(axes.size());
+  planner.set_round(first_round_);
+  PlaceRows places(axes.size());
+  std::vector<double> values, block(DM_ROOM_FOR(axes.size()) * DM_LANES), unused(DM_LANES);
+  for (const Strand& strand : first_round_.strands) {
+    for (std::uint64_t i = 0; i < strand.samples && values.size() < most; ++i) {
+      if (i % DM_LANES == 0)
+        planner.make_block(strand.first_address + i, 0, block.data(), unused.data());
+      for (std::size_t axis = 0; axis < axes.size(); ++axis)
+        places[axis].push_back(block[axis * DM_LANES + i % DM_LANES]);
+      // From the first value, so that a large mean costs no digits.
+      values.push_back(
+          (values_[values.size() * (values_.size() / size()) + output] - values_[output]) / unit);
+    }
+  }
+  return fit_surrogate(axes, places, values);
 }
 
 Spread::Spread(const std::vector<WeightedValue>& sorted) {
@@ -59,7 +82,10 @@ Spread::Spread(const std::vector<WeightedValue>& sorted) {
 double log_mean_exp(const std::vector<WeightedValue>& sorted) {
   std::vector<double> terms;
   terms.reserve(sorted.size());
-  for (const WeightedValue& each : sorted) terms.push_back(each.value + dm_log(each.weight));
+  for (const WeightedValue& each : sorted) {
+    // Such a logarithm mostly stands for zero. If it is real, the shift falls to it later.
+    if (each.value > -1e10) terms.push_back(each.value + dm_log(each.weight));
+  }
   return terms.empty() ? 0 : log_sum(terms);
 }
 

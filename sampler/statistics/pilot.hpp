@@ -4,6 +4,7 @@
 
 #include "dicemill/sampler.hpp"
 #include "kernels/host_model.hpp"
+#include "kernels/surrogate.hpp"
 
 namespace dicemill {
 
@@ -12,6 +13,8 @@ struct WeightedValue {
   double weight = 0;
   std::size_t sample = 0;
 };
+
+constexpr std::size_t samples_for_a_surrogate(std::size_t axes) { return 256 + 48 * axes; }
 
 /// Samples whose outputs are known singly, from which the columns get their centres and scales.
 class Pilot {
@@ -22,8 +25,11 @@ class Pilot {
   [[nodiscard]] std::size_t size() const { return weights_.size(); }
   /// An output's values, rising, with weights that should add up to 1.
   [[nodiscard]] std::vector<WeightedValue> sorted(std::size_t output) const;
+  /// A polynomial for an output, in this unit, from the first round, whose points must be plain.
+  [[nodiscard]] Surrogate surrogate(const Model& model, std::size_t output, double unit) const;
 
  private:
+  Round first_round_;
   std::vector<double> values_, weights_;
 };
 

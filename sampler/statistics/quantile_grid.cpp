@@ -60,7 +60,7 @@ TailCurve QuantileGrid::curve(std::span<const Estimate> bins, const Findings& fi
 OutputEstimate QuantileGrid::estimate_at(const Distance& distance) const {
   OutputEstimate estimate{{centre_ + side_ * unit_ * distance.value}};
   if (std::isfinite(distance.noise))
-    estimate.error = unit_ * (distance.noise + distance.coarseness);
+    estimate.error = unit_ * dm_hypot(distance.noise, distance.coarseness);
   estimate.is_carried_by_few = distance.is_doubtful;
   return estimate;
 }

@@ -19,10 +19,24 @@ constexpr double least_index_size = 0.1;
 
 }  // namespace
 
-SobolIndices::SobolIndices(Session& session, std::vector<double> units)
+SobolIndices::SobolIndices(Session& session, std::vector<double> units, const Pilot& pilot)
     : session_(session),
       round_{.sequence = Sequence::sobol, .sensitivity_units = std::move(units)},
       replicates_(index_replicates) {
+  for (std::size_t output = 0; output < round_.sensitivity_units.size(); ++output) {
+    if (round_.sensitivity_units[output] == 0) continue;
+    const Surrogate surrogate =
+        pilot.surrogate(session.model(), output, round_.sensitivity_units[output]);
+    append_surrogate(round_.surrogates, surrogate);
+    const std::size_t first = known_.size();
+    known_.resize(first + sums_for_indices(session.shape().axes));
+    for (const auto& [coefficient, factors] : surrogate) {
+      const double variance = coefficient * coefficient;
+      known_[first] += variance;
+      if (factors.size() == 1) known_[first + 1 + 2 * factors.front().axis] += variance;
+      for (const Factor& factor : factors) known_[first + 2 + 2 * factor.axis] += variance;
+    }
+  }
   for (Replicate& replicate : replicates_) {
     replicate.first_address = session.fresh_addresses(2 * limits::addresses_per_scramble);
     replicate.sums.resize(sensitivity_slots(round_, session.shape().axes));
@@ -51,7 +65,10 @@ bool SobolIndices::extend(const std::vector<double>& constants) {
     const std::size_t first_bin = shape.slots - shape.outputs - own.sums.size();
     for (const auto [bin, mean] : result.strands[i].bins)
       own.sums.at(bin - first_bin) += mean * static_cast<double>(calls);
-    own.groups += calls / size;
+    const std::uint64_t groups = calls / size;
+    for (std::size_t at = 0; at < known_.size(); ++at)
+      own.sums[at] += known_[at] * static_cast<double>(groups);
+    own.groups += groups;
     calls_ += calls;
   }
   return true;
@@ -65,7 +82,7 @@ Indices SobolIndices::of(std::size_t output) const {
   for (const Replicate& own : replicates_) {
     for (std::size_t i = 0; i < count; ++i) totals[i] += own.sums[first + i];
   }
-  if (totals[0] == 0) return {};
+  if (totals[0] <= 0) return {};
 
   // An index is a ratio, whose error is that of its top less the index times its bottom.
   Replicates residuals({.outputs = count, .slots = count}, replicates_.size());
@@ -84,11 +101,10 @@ Indices SobolIndices::of(std::size_t output) const {
   for (std::size_t i = 1; i < count; ++i) {
     OutputEstimate index{{totals[i] / totals[0]}, false, is_doubtful};
     index.size = std::max(std::fabs(index.mean), least_index_size);
-    // An input that has changed nothing so far may still do so once in as many groups.
-    const double error = found.outputs[i].error.value_or(0) / variance;
+    // However well the groups agree, the next one may meet something that none of them has.
+    const double least_error = 0.25 / static_cast<double>(found.samples);
     if (indices.variance.error)
-      index.error =
-          totals[i] == 0 ? 1 / static_cast<double>(found.samples) : std::max(error, 1e-15);
+      index.error = std::max(found.outputs[i].error.value_or(0) / variance, least_error);
     (i % 2 == 1 ? indices.first_order : indices.total).push_back(index);
   }
   return indices;

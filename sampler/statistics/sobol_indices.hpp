@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "dicemill/sampler.hpp"
+#include "sampler/statistics/pilot.hpp"
 
 namespace dicemill {
 
@@ -19,8 +20,9 @@ struct Indices {
 /// that double in length.
 class SobolIndices {
  public:
-  /// `units` are as a Round has them.
-  SobolIndices(Session& session, std::vector<double> units);
+  /// `units` are as a Round has them. The pilot gives each output a polynomial, whose indices are
+  /// known, so that the groups need to measure only what it lacks.
+  SobolIndices(Session& session, std::vector<double> units, const Pilot& pilot);
 
   /// Draws more samples, or returns false if the budget allows none.
   bool extend(const std::vector<double>& constants);
@@ -38,6 +40,8 @@ class SobolIndices {
   Session& session_;
   Round round_;
   std::vector<Replicate> replicates_;
+  /// The mean of each sum for the polynomials.
+  std::vector<double> known_;
   /// The replicate that grows next.
   std::size_t next_ = 0;
   std::uint64_t calls_ = 0;

@@ -36,6 +36,13 @@ double worst_relative_error(const std::vector<OutputEstimate>& estimates) {
   return worst;
 }
 
+std::uint64_t first_pilot_for(const Session& session) {
+  const Model& model = session.model();
+  const bool has_indices = std::ranges::any_of(model.statistics, &Statistics::sensitivity);
+  return std::max<std::uint64_t>(looks_for(model, session.sample_cost()) / 4,
+                                 has_indices ? samples_for_a_surrogate(model.axes()) : 0);
+}
+
 class Study final : public Session {
  public:
   Study(Session& session, std::optional<std::uint64_t> looks)
@@ -43,7 +50,7 @@ class Study final : public Session {
         looks_(looks),
         host_(session.model()),
         statistics_(statistics_of(session.model())),
-        first_pilot_(pilot_size(looks_for(session.model(), session.sample_cost()) / 4)) {}
+        first_pilot_(pilot_size(first_pilot_for(session))) {}
 
   void run(const Method& method) {
     for (bool has_ended = false; !has_ended;) {
@@ -91,7 +98,8 @@ class Study final : public Session {
     if (!columns_) begin(round);
     round.constants = columns_->constants();
     RoundResult result = run_.evaluate(round);
-    for (StrandResult& strand : result.strands) columns_->sum_grids(strand);
+    for (std::size_t i = 0; i < result.strands.size(); ++i)
+      columns_->sum_grids(result.strands[i], round.strands[i].samples);
     if (!round.wants_values && round.boxes.empty()) proposal_ = round;
     return result;
   }
@@ -141,7 +149,7 @@ class Study final : public Session {
     uncounted_ = run_.samples_spent();
     piloted_samples_ = pilot.size();
     if (auto units = columns_->sensitivity_units(); !units.empty())
-      indices_.emplace(run_, std::move(units));
+      indices_.emplace(run_, std::move(units), pilot);
   }
 
   [[nodiscard]] Findings findings() const {
@@ -177,14 +185,19 @@ class Study final : public Session {
     return restarts_ < most_restarts && run_.samples_left() >= 3 * samples_spent();
   }
 
-  /// A shift only rises: a lower mean is that of a method which has yet to reach the peak.
+  /// A shift is slow to fall: a low mean may be that of a method which has yet to reach the peak.
   bool shift_logarithms() {
     if (search_->is_first_due()) return false;
     bool has_moved = false;
     for (auto& [output, shift] : columns_->shifts()) {
-      const double rise =
-          std::max(dm_log(latest_.outputs[output].mean), search_->log_size(output)) - DM_LOG_MEAN;
-      if (!(rise > most_log_rise && std::isfinite(rise))) continue;
+      const double measured = dm_log(latest_.outputs[output].mean);
+      double rise = std::max(measured, search_->log_size(output)) - DM_LOG_MEAN;
+      if (rise <= -most_log_fall) {
+        rise = measured + dm_squeezed_away(measured) - DM_LOG_MEAN;
+      } else if (rise <= most_log_rise) {
+        continue;
+      }
+      if (!std::isfinite(rise)) continue;
       shift += rise;
       has_moved = true;
     }
@@ -228,7 +241,7 @@ class Study final : public Session {
     const std::optional<Distance> quantile = curve.quantile();
     if (!quantile || quantile->is_doubtful || !std::isfinite(quantile->noise)) return false;
     if (quantile->coarseness > quantile->noise || curve.is_off_centre()) return true;
-    const std::optional<Distance> shortfall = columns_->shortfall(index, latest_, curve);
+    const std::optional<Distance> shortfall = curve.shortfall();
     return shortfall && shortfall->coarseness > shortfall->noise;
   }
 

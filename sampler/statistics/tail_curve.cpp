@@ -15,6 +15,20 @@ constexpr double near_errors = 2, far_errors = 5;
 
 }  // namespace
 
+GridValues excesses_over_edges(const GridValues& shares, double over_centre) {
+  const auto area_of = [&](int bin) {
+    return (TailCurve::place_of(bin + 1) - TailCurve::place_of(bin)) *
+           (shares[bin] + shares[bin + 1]) / 2;
+  };
+  GridValues excesses{};
+  excesses[DM_GRID_MIDDLE] = over_centre;
+  for (int bin = DM_GRID_MIDDLE; bin < outermost_bin; ++bin)
+    excesses[bin + 1] = excesses[bin] - area_of(bin);
+  for (int bin = DM_GRID_MIDDLE - 1; bin > 0; --bin)
+    excesses[bin] = excesses[bin + 1] + area_of(bin);
+  return excesses;
+}
+
 TailCurve::TailCurve(std::span<const Estimate> bins, const OutputEstimate& beyond, double tail,
                      double samples, bool is_discrete)
     : tail_(tail), is_discrete_(is_discrete), is_doubtful_(beyond.is_carried_by_few) {
@@ -22,6 +36,7 @@ TailCurve::TailCurve(std::span<const Estimate> bins, const OutputEstimate& beyon
   const double error = beyond.error.value_or(0);
   const double weight = beyond.mean > 0 ? error * (error / beyond.mean) : 1 / samples;
   const bool is_aimed = beyond.mean > 0 && beyond.mean <= centre_tolerance * tail;
+  sample_weight_ = is_aimed ? std::min(weight, 1 / samples) : 1 / samples;
   const bool has_steps = is_discrete || bins[DM_GRID_MIDDLE].mean > bins[DM_GRID_MIDDLE + 1].mean;
   for (int bin = 1; bin <= outermost_bin; ++bin) {
     shares_[bin] = bins[bin].mean;
@@ -33,7 +48,7 @@ TailCurve::TailCurve(std::span<const Estimate> bins, const OutputEstimate& beyon
     const double chance = shares_[bin] / std::sqrt(samples);
     if (has_steps)
       errors_[bin] = std::max(errors_[bin], std::min(2 / samples + chance / 5, 20 * chance));
-    if (shares_[bin] == 0) errors_[bin] = is_aimed ? std::min(weight, 1 / samples) : 1 / samples;
+    if (shares_[bin] == 0) errors_[bin] = sample_weight_;
   }
   bin_ = bin_of_crossing(0, DM_GRID_MIDDLE);
 }
@@ -69,7 +84,9 @@ double TailCurve::coarseness_of(int bin) const {
     const int next = bin + step == DM_GRID_MIDDLE ? bin + 2 * step : bin + step;
     if (next == 0 || next == outermost_bin) continue;
     const double ratio = mass_of(next) / width_of(next) / (mass_of(bin) / width_of(bin));
-    roughness = std::max(roughness, std::fabs(ratio - 1));
+    // A few samples are uneven by chance, which the noise counts already.
+    const double chance = std::sqrt((1 + ratio) * sample_weight_ / mass_of(bin));
+    roughness = std::max(roughness, std::fabs(ratio - 1) - 1.5 * chance);
   }
   return width_of(bin) * std::min(roughness, 1.0) / 2;
 }
@@ -93,24 +110,28 @@ std::optional<Distance> TailCurve::quantile() const {
   return found;
 }
 
-// The excess over the quantile is that over the centre, less the area under the curve between them.
-Distance TailCurve::shortfall(const Distance& quantile, const OutputEstimate& excess) const {
-  double area = 0, coarseness = 0, error = errors_[DM_GRID_MIDDLE + 1];
-  const int step = bin_ > DM_GRID_MIDDLE ? 1 : -1;
-  for (int bin = DM_GRID_MIDDLE; bin != bin_;) {
-    bin += step;
-    const int near = step > 0 ? bin : bin + 1, far = step > 0 ? bin + 1 : bin;
-    const double length = (bin == bin_ ? quantile.value : place_of(far)) - place_of(near);
-    area += length * (shares_[near] + (bin == bin_ ? tail_ : shares_[far])) / 2;
+void TailCurve::add_excesses(std::span<const Estimate> bins, const OutputEstimate& over_centre) {
+  excess_ = OutputEstimate{bins[bin_], false, over_centre.is_carried_by_few};
+  // The column's error has more than the replicates' spread, such as a tail beyond the samples.
+  const double more = over_centre.error.value_or(over_centre.was_always_zero ? 0 : HUGE_VAL) -
+                      bins[DM_GRID_MIDDLE].error.value_or(0);
+  excess_->error = excess_->error.value_or(0) + std::max(more, 0.0);
+}
+
+std::optional<Distance> TailCurve::shortfall() const {
+  const std::optional<Distance> start = quantile();
+  if (!start || !excess_) return std::nullopt;
+  const double area = (start->value - place_of(bin_)) * (shares_[bin_] + tail_) / 2;
+  double coarseness = 0;
+  for (int bin = std::min(bin_, DM_GRID_MIDDLE); bin <= std::max(bin_, DM_GRID_MIDDLE); ++bin)
     coarseness += mass_of(bin) * coarseness_of(bin);
-    error = std::max(error, errors_[far]);
-  }
   // An error in the quantile changes the result only in the second order.
-  const double noise = excess.error.value_or(0) + std::min(error, tail_) * quantile.noise;
-  return {.value = quantile.value + (excess.mean - area) / tail_,
-          .noise = std::isfinite(quantile.noise) ? noise / tail_ : HUGE_VAL,
-          .coarseness = (coarseness + std::fabs(quantile.value) * error) / tail_,
-          .is_doubtful = quantile.is_doubtful || excess.is_carried_by_few};
+  const double noise =
+      excess_->error.value_or(0) + std::min(errors_[bin_ + 1], tail_) * start->noise / 2;
+  return Distance{.value = start->value + (excess_->mean - area) / tail_,
+                  .noise = std::isfinite(start->noise) ? noise / tail_ : HUGE_VAL,
+                  .coarseness = coarseness / tail_,
+                  .is_doubtful = start->is_doubtful || excess_->is_carried_by_few};
 }
 
 bool TailCurve::is_off_centre() const {

@@ -17,6 +17,12 @@ struct Distance {
   bool is_doubtful = false;
 };
 
+using GridValues = std::array<double, DM_GRID_BINS>;
+
+/// The mean excess over each bin's inner edge, from that over the centre and from the probabilities
+/// beyond the edges.
+GridValues excesses_over_edges(const GridValues& shares, double over_centre);
+
 /// The probability that an output lies beyond each edge of a grid (portable/columns.h), and where
 /// that falls to the probability of a quantile's tail.
 class TailCurve {
@@ -26,10 +32,13 @@ class TailCurve {
   TailCurve(std::span<const Estimate> bins, const OutputEstimate& beyond, double tail,
             double samples, bool is_discrete);
 
+  /// Given the grid and the column of DM_EXCESS.
+  void add_excesses(std::span<const Estimate> bins, const OutputEstimate& over_centre);
+
   /// Nothing if it lies outside the grid. Its noise is infinite if there is no telling.
   [[nodiscard]] std::optional<Distance> quantile() const;
-  /// The mean beyond that quantile, given the column DM_EXCESS.
-  [[nodiscard]] Distance shortfall(const Distance& quantile, const OutputEstimate& excess) const;
+  /// The mean beyond that quantile. Nothing if there is none, or no excesses were added.
+  [[nodiscard]] std::optional<Distance> shortfall() const;
 
   /// The bin in which the quantile lies, by its edges.
   [[nodiscard]] Bounds quantile_bin() const { return {place_of(bin_), place_of(bin_ + 1)}; }
@@ -52,7 +61,11 @@ class TailCurve {
   /// How far the bin's samples may lie from where an even spread would put them.
   [[nodiscard]] double coarseness_of(int bin) const;
 
-  std::array<double, DM_GRID_BINS> shares_{}, errors_{};
+  GridValues shares_{}, errors_{};
+  /// Over the inner edge of the quantile's bin.
+  std::optional<OutputEstimate> excess_;
+  /// About what one sample in the tail adds to a probability.
+  double sample_weight_ = 0;
   double tail_;
   bool is_discrete_;
   bool is_doubtful_;

@@ -135,7 +135,8 @@ Request request_of(const Round& round) {
   const std::string indices = round.has_variants ? "variants"
                               : round.sensitivity_units.empty()
                                   ? ""
-                                  : content_hash(bytes_of(round.sensitivity_units));
+                                  : content_hash(bytes_of(round.sensitivity_units)) +
+                                        content_hash(bytes_of(round.surrogates));
   return {content_hash(fmt::format("{} {} {} {} {} {} {} {}{}", round.sequence == Sequence::sobol,
                                    round.map.bins, round.mixture.components, round.mixture.band,
                                    round.pinned_axes, content_hash(bytes_of(round.map.lines)),

@@ -115,6 +115,7 @@ TEST_CASE("programs: a job's mistakes are refused before any work") {
            {command("1"), "in quotes"},
            {command("'b'") + "files = ['absent']", "absent"},
            {"[model.program]\ncommand = ['a']", "double brackets"},
+           {"command = ['a']", "move it under [[model.program]]"},
            {"expression = '1'\n" + script_table(), "cannot stand beside"},
            {script_table("1", "timeout = 3"), "move it under [model]"},
            {script_table("1", "serve = 'yes'"), "true or false"},
@@ -124,7 +125,7 @@ TEST_CASE("programs: a job's mistakes are refused before any work") {
            {script_table() + "[sampler]\nmethod = 'vegas'", "chooses each point"},
            {script_table() + "[sampler]\nsamples = 99", "less than the 100 of one call"},
            {script_table() + "[sweep]\nb = [1, 2]", "lacks {b}"},
-           {script_table() + "[inputs]\nb = { uniform = [0, 1] }", "let the program draw"},
+           {script_table() + "[inputs]\nb = { uniform = [0, 1] }", "name them in its command"},
            {script_table() + "[channels.result]", "did you mean 'results'?"},
            {script_table() + "[channels.files]\nrate_limit = 10", "at least 1K"},
            {script_table() + "[channels.tasks]\npriority = 0.5", "whole number"}}) {

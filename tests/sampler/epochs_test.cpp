@@ -87,7 +87,7 @@ TEST_CASE("a file of format 1 is migrated by its first commit") {
   file.save_epoch(0, file.load_next_epoch(job, 0));
   CHECK(format_of(reader) == 1);
   REQUIRE(file.commit());
-  CHECK(format_of(reader) == 2);
+  CHECK(format_of(reader) == 3);
   const Epoch epoch = file.load_epoch(0).value_or(Epoch{});
   CHECK(epoch.first_round == 81);
   CHECK(epoch.earlier.samples == 134'217'728);
