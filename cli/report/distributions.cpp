@@ -97,7 +97,7 @@ double share_explained(const std::vector<double>& input, const std::vector<doubl
   std::vector<double> sums(slices);
   const std::vector<std::size_t> order = order_of(input);
   for (std::size_t i = 0; i < order.size(); ++i) {
-    const auto [first, last] = std::ranges::equal_range(sorted, values[order[i]]);
+    const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), values[order[i]]);
     sums[i * slices / order.size()] +=
         static_cast<double>((first - sorted.begin()) - (sorted.end() - last));
   }

@@ -47,8 +47,9 @@ void each_measuring_round(const RunReader& reader, std::size_t point,
       (round.is_for_indices ? variants : rounds).push_back(round.round);
   });
   variants.insert(variants.end(), rounds.begin(), rounds.end());
-  for (auto number = variants.rbegin(); number != variants.rend(); ++number) {
-    Round round = reader.proposal({point, *number});
+  std::ranges::reverse(variants);
+  for (const auto number : variants) {
+    Round round = reader.proposal({point, number});
     round.excuses_failures = has_links(round) || round.map.bins > 0;
     // The other variants share most of their point with the first.
     if (round.has_variants)

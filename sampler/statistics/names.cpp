@@ -12,7 +12,7 @@ namespace dicemill {
 
 std::string Statistic::name() const {
   constexpr std::array kinds = {"sd", "quantile", "shortfall", "first_order", "total"};
-  const std::string start = output + "." + kinds.at(static_cast<std::size_t>(kind));
+  std::string start = output + "." + kinds.at(static_cast<std::size_t>(kind));
   if (kind == Kind::sd) return start;
   return input.empty() ? fmt::format("{}({})", start, p) : fmt::format("{}({})", start, input);
 }

@@ -94,7 +94,7 @@ Indices SobolIndices::of(std::size_t output) const {
     residuals.add(r, replicates_[r].groups, own);
   }
   const Findings found = residuals.findings();
-  Indices indices{{found.outputs[0].mean, found.outputs[0].error}};
+  Indices indices{{{found.outputs[0].mean, found.outputs[0].error}}};
   const double variance = indices.variance.mean;
   const bool is_doubtful =
       found.samples < fewest_groups || !(indices.variance.error < 0.2 * variance);

@@ -9,6 +9,7 @@
 #include <boost/math/distributions/triangular.hpp>
 #include <boost/math/distributions/weibull.hpp>
 #include <numbers>
+#include <numeric>
 
 #include "kernels/host_model.hpp"
 #include "sampler/store/job_json.hpp"
@@ -70,7 +71,7 @@ std::vector<double> ranks_of(std::vector<double> values) {
   std::vector<double> sorted = values;
   std::ranges::sort(sorted);
   for (double& value : values) {
-    const auto [first, last] = std::ranges::equal_range(sorted, value);
+    const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), value);
     value = static_cast<double>((first - sorted.begin()) + (last - sorted.begin()));
   }
   return values;
@@ -118,7 +119,7 @@ TEST_CASE("each quantile function is right to 1e-10, from 1e-15 to 1 - 1e-15 and
        }}};
   const JobFolder folder;
   for (const auto& [text, tails] : cases) {
-    const InputMap map(folder.read(input_lines + "a = { " + text + " }").model);
+    const InputMap map(folder.read(fmt::format("{}a = {{ {} }}", input_lines, text)).model);
     int wrong = 0;
     for (int step = -300; step <= 300; ++step) {
       const double score = step / 25.0 + 0.01;
@@ -129,7 +130,8 @@ TEST_CASE("each quantile function is right to 1e-10, from 1e-15 to 1 - 1e-15 and
                                       : more.second <= tail && tail <= less.second;
       wrong += is_right ? 0 : 1;
     }
-    CHECK_MESSAGE(wrong == 0, text);
+    const std::string& label = text;
+    CHECK_MESSAGE(wrong == 0, label);
   }
 }
 
@@ -165,8 +167,8 @@ TEST_CASE("a distribution that is given by its mean and sd has them") {
   const JobFolder folder;
   for (const std::string name : {"lognormal", "gumbel", "weibull", "gamma", "beta", "student"}) {
     const std::string more = name == "student" ? ", df = 9" : "";
-    const Job job =
-        folder.read(input_lines + "a = { " + name + " = { mean = 0.3, sd = 0.1" + more + " } }");
+    const Job job = folder.read(
+        fmt::format("{}a = {{ {} = {{ mean = 0.3, sd = 0.1{} }} }}", input_lines, name, more));
     const std::vector<double> values = sampled_inputs(job.model).front();
     INFO(name);
     CHECK(std::accumulate(values.begin(), values.end(), 0.0) / (1 << 18) ==
@@ -185,11 +187,13 @@ TEST_CASE("sampled correlations are the stated ones") {
   const std::string pairs = "a.b = -0.5\nc.a = 0.4\nd.d = 0.6\n'd[1]'.c = 0.2\n";
   const JobFolder folder;
   for (const std::string table : {"[correlations]\n", "[rank_correlations]\n"}) {
-    auto values = sampled_inputs(folder.read(inputs + table + pairs).model);
+    auto values = sampled_inputs(folder.read(fmt::format("{}{}{}", inputs, table, pairs)).model);
     if (table.starts_with("[rank")) std::ranges::transform(values, values.begin(), ranks_of);
     for (const auto& [i, j, stated] :
-         {std::tuple(0, 1, -0.5), {0, 2, 0.4}, {3, 4, 0.6}, {2, 4, 0.2}, {1, 2, 0.0}})
-      CHECK_MESSAGE(std::fabs(correlation_of(values[i], values[j]) - stated) < 1e-3, table, i, j);
+         {std::tuple(0, 1, -0.5), {0, 2, 0.4}, {3, 4, 0.6}, {2, 4, 0.2}, {1, 2, 0.0}}) {
+      const std::string label = fmt::format("{}{} and {}", table, i, j);
+      CHECK_MESSAGE(std::fabs(correlation_of(values[i], values[j]) - stated) < 1e-3, label);
+    }
   }
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/base/error.hpp"
+#include "common/base/os/files.hpp"
 #include "sampler/job/job_file.hpp"
 
 namespace dicemill {

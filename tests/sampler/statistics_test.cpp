@@ -145,10 +145,11 @@ TEST_CASE("the error bars of statistics hold") {
     }
     for (const auto& [name, own] : scores) {
       const auto covered = std::ranges::count_if(own, [](double score) { return score <= 2; });
-      CHECK_MESSAGE(std::ranges::max(own) < 5, problem.name, ": ", name);
+      const std::string label = fmt::format("{}, {}", problem.name, name);
+      CHECK_MESSAGE(std::ranges::max(own) < 5, label);
       if (wanted != nullptr) {
-        fmt::print("{}, {}: {} of {}, at worst {:.1f} errors off\n", problem.name, name, covered,
-                   seeds, std::ranges::max(own));
+        fmt::print("{}: {} of {}, at worst {:.1f} errors off\n", label, covered, seeds,
+                   std::ranges::max(own));
       }
       runs += seeds;
       all_covered += static_cast<int>(covered);
