@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/limits.hpp"
+#include "kernels/host_model.hpp"
 #include "sampler/methods/cluster_fit.hpp"
 #include "sampler/search/weights.hpp"
 
@@ -51,6 +52,27 @@ double total_share(const std::vector<Cluster>& clusters) {
   double total = 0;
   for (const Cluster& cluster : clusters) total += cluster.share();
   return total;
+}
+
+/// Counts the failures whose weights are like those of the samples that carry an output. A wide
+/// cluster also has samples that stand for next to no room.
+std::size_t weighty_failures(const std::vector<double>& values, std::size_t output,
+                             const std::vector<double>& weights) {
+  const std::size_t samples = weights.size();
+  const auto size = [&](std::size_t i) {
+    return std::fabs(values[i * (values.size() / samples) + output]);
+  };
+  double mean = 0;
+  for (std::size_t i = 0; i < samples; ++i)
+    mean += std::isnan(size(i)) ? 0 : size(i) / static_cast<double>(samples);
+  double least = std::ranges::max(weights);
+  for (std::size_t i = 0; i < samples; ++i) {
+    if (size(i) >= mean) least = std::min(least, weights[i]);
+  }
+  std::size_t failures = 0;
+  for (std::size_t i = 0; i < samples; ++i)
+    failures += std::isnan(size(i)) && weights[i] >= 1e-3 * least ? 1 : 0;
+  return failures;
 }
 
 }  // namespace
@@ -276,9 +298,14 @@ void MixtureTrainer::check_failures(Session& session) const {
   round.strands = {{session.fresh_addresses(limits::addresses_per_scramble), samples}};
   round.wants_values = true;
   const std::vector<double> values = session.evaluate(round).values;
+  if (std::ranges::none_of(values, [](double value) { return std::isnan(value); })) return;
+  round.seed = session.seed();
+  HostModel host(session.model());
+  host.set_round(round);
+  const std::vector<double> weights = host.points_in({0, samples}).weights;
   std::size_t failures = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    failures += std::isnan(values[i]) && !search().diverges(i % session.shape().outputs) ? 1 : 0;
+  for (std::size_t output = 0; output < session.shape().outputs; ++output) {
+    if (!search().diverges(output)) failures += weighty_failures(values, output, weights);
   }
   if (failures < 8) return;
   round.excuses_failures = false;

@@ -241,6 +241,26 @@ TEST_CASE("the indices of a smooth model take few samples") {
   CHECK(estimate_named(result, "value.total(v[1])").mean == doctest::Approx(0.25).epsilon(1e-5));
 }
 
+// The well's radius is negative with a chance of 3e-10, and the flow is NaN there.
+TEST_CASE("a proposal may reach inputs so remote that the model fails") {
+  const Result result = run_expression(
+      "2 * M_PI * tu * (hu - hl) / (log(r / rw) * (1 + tu / tl) + 2 * l * tu / (rw * rw * kw))",
+      R"([inputs]
+      rw = { normal = { mean = 0.1, sd = 0.0161812 } }
+      r = { lognormal = { mu = 7.71, sigma = 1.0056 } }
+      tu = { uniform = [63070, 115600] }
+      hu = { uniform = [990, 1110] }
+      tl = { uniform = [63.1, 116] }
+      hl = { uniform = [700, 820] }
+      l = { uniform = [1120, 1680] }
+      kw = { uniform = [9855, 12045] }
+      [statistics]
+      value = { sensitivity = true }
+      [sampler]
+      samples = 4e6)");
+  CHECK(estimate_named(result, "value.total(rw)").mean == doctest::Approx(0.694129).epsilon(1e-4));
+}
+
 TEST_CASE("a statistic that has no value ends the run, and says why") {
   const Result gap = run_expression("a", R"([inputs]
     a = { discrete = { values = [0, 1, 5], weights = [0.5, 0.45, 0.05] } }
