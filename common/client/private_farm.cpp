@@ -94,8 +94,9 @@ void PrivateFarm::stop() {
   for (auto* place : {&worker_, &broker_}) {
     std::optional<Child>& child = *place;
     if (!child) continue;
-    child->signal(SIGTERM);
+    // A later SIGCONT could cancel the stop that LeakSanitizer waits for as the child exits.
     child->signal(SIGCONT);
+    child->signal(SIGTERM);
     child->wait();
   }
   std::error_code ignored;
