@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "common/base/error.hpp"
 #include "kernels/portable/math.h"
@@ -14,10 +15,11 @@ constexpr Bounds above_zero{0, HUGE_VAL};
 
 double normal_density(double score) { return dm_exp(-0.5 * score * score - DM_LOG_SQRT_TWO_PI); }
 
-/// Precise also where the two are close.
+/// Precise also where the two are close, or their ratio is beyond the doubles.
 double log_ratio(double top, double bottom) {
   const double offset = (top - bottom) / bottom;
-  return std::fabs(offset) < 0.5 ? dm_log1p(offset) : dm_log(top) - dm_log(bottom);
+  if (std::fabs(offset) < 0.5) return dm_log1p(offset);
+  return std::isnormal(top / bottom) ? dm_log(top / bottom) : dm_log(top) - dm_log(bottom);
 }
 
 /// A distribution whose upper tail is exp(-hazard), with the hazard's slope.
@@ -31,9 +33,8 @@ Curve with_hazard(Bounds support, Hazard hazard, Slope slope) {
 }
 
 Curve weibull_curve(double shape, double scale) {
-  return with_hazard(
-      above_zero, [=](double x) { return dm_pow(x / scale, shape); },
-      [=](double x) { return shape / x * dm_pow(x / scale, shape); });
+  const auto hazard = [=](double x) { return dm_exp(shape * log_ratio(x, scale)); };
+  return with_hazard(above_zero, hazard, [=](double x) { return shape / x * hazard(x); });
 }
 
 Curve gumbel_curve(double location, double scale) {
@@ -67,8 +68,8 @@ Curve triangular_curve(double low, double mode, double high) {
 Curve beta_curve(double a, double b, double low, double high) {
   const auto place = [=](double x) {
     const double below = (x - low) / (high - low), above = (high - x) / (high - low);
-    return below < above ? UnitPlace{dm_log(below), dm_log1p(-below)}
-                         : UnitPlace{dm_log1p(-above), dm_log(above)};
+    return below < above ? UnitPlace{log_ratio(x - low, high - low), dm_log1p(-below)}
+                         : UnitPlace{dm_log1p(-above), log_ratio(high - x, high - low)};
   };
   return {{low, high},
           [=](double x) { return beta_tails(a, b, place(x)); },
@@ -115,9 +116,10 @@ double mass_between(const Curve& curve, double from, double to) {
   const double larger = start.lower > 0.5 ? start.upper : end.lower;
   const double mass = larger - (start.lower > 0.5 ? end.upper : start.lower);
   if (mass >= 0.01 * larger) return mass;
-  // That difference has lost digits.
-  const double ratio = curve.density(from) / curve.density(to);
-  return ratio > 0.8 && ratio < 1.25 ? integral_of(curve, from, to) : mass;
+  // That difference has lost digits. The integral is better, unless halving it changes it more.
+  const double middle = std::midpoint(from, to);
+  const double halves = integral_of(curve, from, middle) + integral_of(curve, middle, to);
+  return std::fabs(halves - integral_of(curve, from, to)) < 1e-13 * larger ? halves : mass;
 }
 
 }  // namespace
@@ -163,8 +165,8 @@ Curve curve_of(const Input& input) {
     case Distribution::beta:
       return beta_curve(a, b, c, input.fourth);
     case Distribution::gamma:
-      return {above_zero, [=](double x) { return gamma_tails(a, x / b); },
-              [=](double x) { return gamma_kernel(a, x / b) / x; }};
+      return {above_zero, [=](double x) { return gamma_tails(a, x / b, log_ratio(x, b)); },
+              [=](double x) { return gamma_kernel(a, x / b, log_ratio(x, b)) / x; }};
     case Distribution::weibull:
       return weibull_curve(a, b);
     case Distribution::gumbel:

@@ -36,42 +36,56 @@ double log_beta(double a, double b) {
   return dm_lgamma(small) - rise;
 }
 
-/// For an x below the mean, where the fraction converges.
+/// For an x below the mean, where the fraction converges. It is DiDonato and Morris's, which loses
+/// no digits where x is near 1.
 double lower_beta_tail(double a, double b, UnitPlace place) {
-  const double x = dm_exp(place.log_x);
-  return beta_kernel(a, b, place) / a * continued_fraction(1, [&](int n) {
-           const double m = std::floor(n / 2.0);
-           const double factor = n % 2 == 0 ? m * (b - m) : -(a + m) * (a + b + m);
-           return std::pair(factor * x / ((a + n - 1) * (a + n)), 1.0);
+  const double x = dm_exp(place.log_x), gap = a * dm_exp(place.log_y) - b * x + 1;
+  return beta_kernel(a, b, place) * continued_fraction(a * gap / (a + 1), [&](int n) {
+           const double less = a + (2 * n - 1), part = n * (b - n) * x / less;
+           return std::pair((a + (n - 1)) * (a + b + (n - 1)) * part * x / less,
+                            n + part + (a + n) * (gap + n * (2 - x)) / (less + 2));
          });
+}
+
+/// The logarithm of one shape's factor in a kernel, over that at the peak, for a large shape. The
+/// variable is 1 + offset times its value there, and the logarithm of that is given too.
+double log_of_fall(double shape, double offset, double log_ratio) {
+  return shape * ((offset > -0.5 ? dm_log1p(offset) : log_ratio) - offset) -
+         dm_stirling_correction(shape);
 }
 
 }  // namespace
 
-double gamma_kernel(double shape, double x) {
-  if (shape < DM_STIRLING_FROM) return dm_exp(shape * dm_log(x) - x - dm_lgamma(shape));
-  const double offset = (x - shape) / shape;
-  const double log_ratio = offset > -0.5 ? dm_log1p(offset) : dm_log(x / shape);
+double gamma_kernel(double shape, double x, double log_x) {
+  if (shape < DM_STIRLING_FROM) return dm_exp(shape * log_x - x - dm_lgamma(shape));
   return dm_sqrt(shape / (2 * DM_PI)) *
-         dm_exp(shape * (log_ratio - offset) - dm_stirling_correction(shape));
+         dm_exp(log_of_fall(shape, (x - shape) / shape, dm_log(x / shape)));
 }
 
-Tails gamma_tails(double shape, double x) {
+Tails gamma_tails(double shape, double x, double log_x) {
   if (std::isinf(x)) return {1, 0};
   if (x < shape + 1) {
     double term = 1 / shape, sum = term;
     for (int n = 1; n < most_steps && term > 1e-18 * sum; ++n) sum += term *= x / (shape + n);
-    const double lower = gamma_kernel(shape, x) * sum;
+    const double lower = gamma_kernel(shape, x, log_x) * sum;
     return {lower, 1 - lower};
   }
-  const double upper = gamma_kernel(shape, x) * continued_fraction(x + 1 - shape, [&](int n) {
-                         return std::pair(n * (shape - n), x - shape + (2 * n + 1));
-                       });
+  const double upper =
+      gamma_kernel(shape, x, log_x) * continued_fraction(x + 1 - shape, [&](int n) {
+        return std::pair(n * (shape - n), x - shape + (2 * n + 1));
+      });
   return {1 - upper, upper};
 }
 
 double beta_kernel(double a, double b, UnitPlace place) {
-  return dm_exp(a * place.log_x + b * place.log_y - log_beta(a, b));
+  if (std::min(a, b) < DM_STIRLING_FROM)
+    return dm_exp(a * place.log_x + b * place.log_y - log_beta(a, b));
+  // Those three terms would cancel.
+  const double gap = b * dm_exp(place.log_x) - a * dm_exp(place.log_y);
+  return dm_sqrt(a * b / (a + b) / (2 * DM_PI)) *
+         dm_exp(log_of_fall(a, gap / a, place.log_x + dm_log1p(b / a)) +
+                log_of_fall(b, -gap / b, place.log_y + dm_log1p(a / b)) +
+                dm_stirling_correction(a + b));
 }
 
 Tails beta_tails(double a, double b, UnitPlace place) {

@@ -11,9 +11,9 @@ struct Tails {
   double upper = 0;
 };
 
-/// x^shape exp(-x) / gamma(shape), which is x times the density.
-double gamma_kernel(double shape, double x);
-Tails gamma_tails(double shape, double x);
+/// x^shape exp(-x) / gamma(shape), which is x times the density. `log_x` counts where x underflows.
+double gamma_kernel(double shape, double x, double log_x);
+Tails gamma_tails(double shape, double x, double log_x);
 
 /// A place in (0, 1), by the logarithms of its distances from 0 and from 1.
 struct UnitPlace {

@@ -93,6 +93,15 @@ TEST_CASE("each quantile function is right to 1e-10, from 1e-15 to 1 - 1e-15 and
       {"student = { df = 0.3 }", tails_in(Student(0.3))},
       {"student = { df = 4, location = 10, scale = 2 }", tails_in(Student(4), 10, 2)},
       {"student = { df = 1e5 }", tails_in(Student(1e5))},
+      {"beta = { a = 0.5, b = 1e7 }", tails_in(Beta(0.5, 1e7))},
+      {"beta = { a = 1e6, b = 1e6, low = -1, high = 1 }", tails_in(Beta(1e6, 1e6), -1, 2)},
+      {"gamma = { shape = 0.08, scale = 1e200 }", tails_in(Gamma(0.08, 1e200))},
+      {"beta = { a = 0.001, b = 0.001 }, truncate = [0.1, 0.9]",
+       [](Real x) {
+         const auto below = [](Real place) { return math::cdf(Beta(0.001, 0.001), place); };
+         const Real mass = below(0.9) - below(0.1);
+         return std::pair((below(x) - below(0.1)) / mass, (below(0.9) - below(x)) / mass);
+       }},
       {"gumbel = { location = 3, scale = 2 }",
        tails_in(math::extreme_value_distribution<Real>(3, 2))},
       {"weibull = { shape = 0.5, scale = 8 }", tails_in(math::weibull_distribution<Real>(0.5, 8))},
