@@ -14,6 +14,12 @@ namespace {
 constexpr int furthest_score = 37;
 constexpr int places_per_unit = 64;
 constexpr std::size_t smooth_terms = 128;
+/// A series that may be further off than this gives way to the steps.
+constexpr double series_tolerance = 1e-5;
+/// A refusal rounds the limits to four decimals, and what it states must be allowed.
+constexpr double rounding_of_limits = 5.1e-5;
+
+using Series = std::vector<double>;
 
 /// Far out, a density underflows and a polynomial overflows, so each carries this root.
 double root_of_density(double score) {
@@ -35,14 +41,7 @@ std::vector<double> hermite_sums(std::span<const double> scores, std::span<const
   return sums;
 }
 
-std::optional<Expansion> normalised(Expansion terms, double variance) {
-  if (!(variance > 0)) return std::nullopt;
-  for (double& term : terms) term /= std::sqrt(variance);
-  while (terms.size() > 1 && std::fabs(terms.back()) < 1e-12) terms.pop_back();
-  return terms;
-}
-
-std::optional<Expansion> expansion_of_curve(const double* table, bool of_ranks) {
+std::optional<Series> series_of_curve(const double* table, bool of_ranks) {
   const auto value_at = [&](double score) {
     return of_ranks ? normal_tails(score).lower : value_in(table, score);
   };
@@ -63,34 +62,29 @@ std::optional<Expansion> expansion_of_curve(const double* table, bool of_ranks) 
     weights[i] /= places_per_unit;
   }
   const std::vector<double> sums = hermite_sums(scores, weights, smooth_terms);
-  return normalised({sums.begin() + 1, sums.end()}, squares - sums[0] * sums[0]);
+  const double variance = squares - sums[0] * sums[0];
+  if (!(variance > 0)) return std::nullopt;
+  Series terms(sums.begin() + 1, sums.end());
+  for (double& term : terms) term /= std::sqrt(variance);
+  while (terms.size() > 1 && std::fabs(terms.back()) < 1e-12) terms.pop_back();
+  return terms;
 }
 
 // By parts, each coefficient is a sum over the jumps. They fall off slowly, so many are needed.
-std::optional<Expansion> expansion_of_steps(const double* table, bool of_ranks) {
-  const auto count = static_cast<std::size_t>(table[DM_PIECES]);
-  const std::span starts(table + DM_TABLE_HEAD, count);
-  std::vector<double> masses(count), values(count), jumps(count);
-  double mean = 0, variance = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    const Tails from = normal_tails(starts[i]);
-    const Tails to = normal_tails(i + 1 < count ? starts[i + 1] : HUGE_VAL);
-    masses[i] = starts[i] < 0 ? to.lower - from.lower : from.upper - to.upper;
-    values[i] = of_ranks ? (from.lower + to.lower) / 2
-                         : starts.data()[count + i] / (table[DM_MOST] - table[DM_LEAST]);
-    if (i > 0) jumps[i] = (values[i] - values[i - 1]) * root_of_density(starts[i]);
-    mean += masses[i] * values[i];
+Series series_of_steps(const Steps& steps) {
+  std::vector<double> starts, jumps;
+  for (std::size_t i = 1; i < steps.size(); ++i) {
+    starts.push_back(steps[i].start);
+    jumps.push_back((steps[i].value - steps[i - 1].value) * root_of_density(steps[i].start));
   }
-  for (std::size_t i = 0; i < count; ++i)
-    variance += masses[i] * (values[i] - mean) * (values[i] - mean);
-  Expansion terms = hermite_sums(starts, jumps,
-                                 std::clamp<std::size_t>((1 << 20) / count, smooth_terms, 1 << 14));
+  Series terms = hermite_sums(
+      starts, jumps, std::clamp<std::size_t>((1 << 20) / steps.size(), smooth_terms, 1 << 14));
   for (std::size_t i = 0; i < terms.size(); ++i) terms[i] /= std::sqrt(i + 1);
-  return normalised(std::move(terms), variance);
+  return terms;
 }
 
 // Mehler's formula.
-double correlation_at(const Expansion& first, const Expansion& second, double of_scores) {
+double correlation_at(const Series& first, const Series& second, double of_scores) {
   double sum = 0, power = 1;
   for (std::size_t i = 0; i < std::min(first.size(), second.size()) && std::fabs(power) > 1e-17;
        ++i)
@@ -98,15 +92,39 @@ double correlation_at(const Expansion& first, const Expansion& second, double of
   return sum;
 }
 
-double left_out_of(const Expansion& terms) {
-  return std::sqrt(std::max(1 - correlation_at(terms, terms, 1), 0.0));
+/// The root of the variance that the first so many terms leave out.
+double left_out_of(const Series& terms, std::size_t count) {
+  const double* all = terms.data();
+  return std::sqrt(std::max(1 - std::inner_product(all, all + count, all, 0.0), 0.0));
+}
+
+// By the Cauchy-Schwarz inequality.
+bool is_series_enough(const Series& first, const Series& second, double of_scores) {
+  const std::size_t count = std::min(first.size(), second.size());
+  const double power = dm_pow(std::fabs(of_scores), static_cast<double>(count));
+  return power < series_tolerance ||
+         power * left_out_of(first, count) * left_out_of(second, count) < series_tolerance;
+}
+
+double correlation_at(const Expansion& first, const Expansion& second, double of_scores) {
+  return is_series_enough(first.terms, second.terms, of_scores)
+             ? correlation_at(first.terms, second.terms, of_scores)
+             : correlation_of_steps(first.steps, second.steps, of_scores);
 }
 
 }  // namespace
 
 std::optional<Expansion> expansion_of(const double* table, bool of_ranks) {
-  return static_cast<int>(table[DM_TABLE_FORM]) == DM_STEPS ? expansion_of_steps(table, of_ranks)
-                                                            : expansion_of_curve(table, of_ranks);
+  Steps steps = steps_of(table, of_ranks);
+  if (steps.empty()) return std::nullopt;
+  if (static_cast<int>(table[DM_TABLE_FORM]) != DM_STEPS) {
+    std::optional<Series> terms = series_of_curve(table, of_ranks);
+    if (!terms) return std::nullopt;
+    // A curve may have jumps too, which that series' grid is too coarse for, or tied ranks.
+    const bool is_smooth = of_ranks ? !has_ties(table) : left_out_of(*terms, terms->size()) < 3e-3;
+    if (is_smooth) return Expansion{std::move(*terms), std::move(steps)};
+  }
+  return Expansion{series_of_steps(steps), std::move(steps)};
 }
 
 Bounds attainable_correlations(const Expansion& first, const Expansion& second) {
@@ -115,13 +133,19 @@ Bounds attainable_correlations(const Expansion& first, const Expansion& second) 
 
 std::optional<double> correlation_of_scores(const Expansion& first, const Expansion& second,
                                             double wanted) {
-  const Bounds range = attainable_correlations(first, second);
-  const double doubt = left_out_of(first) * left_out_of(second) + 1e-9;
-  if (wanted < range.low - doubt || wanted > range.high + doubt) return std::nullopt;
-  if (wanted <= range.low + 1e-12 || wanted >= range.high - 1e-12) return std::copysign(1, wanted);
+  if (wanted == 0) return 0;
+  const double end = std::copysign(1, wanted);
+  const double beyond = end * (wanted - correlation_at(first, second, end));
+  if (beyond > rounding_of_limits) return std::nullopt;
+  if (beyond > -1e-12) return end;
   double found = 0;
-  for (int halvings = 1; halvings <= 50 && wanted != 0; ++halvings)
-    found += std::ldexp(correlation_at(first, second, found) < wanted ? 1 : -1, -halvings);
+  for (int halvings = 1; halvings <= 50; ++halvings) {
+    const double miss = correlation_at(first, second, found) - wanted;
+    // The steps are slow, and no more precise than this.
+    if (std::fabs(miss) < series_tolerance && !is_series_enough(first.terms, second.terms, found))
+      break;
+    found += std::ldexp(miss < 0 ? 1 : -1, -halvings);
+  }
   return found;
 }
 

@@ -4,14 +4,20 @@
 #include <vector>
 
 #include "dicemill/model.hpp"
+#include "kernels/inputs/steps.hpp"
 
 // Correlated inputs have correlated normal scores: a Gaussian copula, also called Nataf's model.
 
 namespace dicemill::inputs {
 
-/// A quantile function's coefficients for the Hermite polynomials of degree 1 and up, scaled so
-/// that all their squares would add up to 1.
-using Expansion = std::vector<double>;
+/// A quantile function in two forms.
+struct Expansion {
+  /// Its coefficients for the Hermite polynomials of degree 1 and up, scaled so that all their
+  /// squares would add up to 1.
+  std::vector<double> terms;
+  /// For where the terms that were left out matter.
+  Steps steps;
+};
 
 /// Of a quantile table's values, or of their ranks. Nothing if these are constant, or have no
 /// finite variance.

@@ -206,6 +206,30 @@ TEST_CASE("sampled correlations are the stated ones") {
   }
 }
 
+TEST_CASE("discrete inputs have their stated correlation, right up to the limits") {
+  const JobFolder folder;
+  folder.write("jump.csv", "0,0\n0.7,0\n0.7,1\n1,1\n");
+  const auto job_of = [](const char* first, const char* second, double stated) {
+    return fmt::format(
+        "{}a = {{ {} }}\nb = {{ {} }}\n[correlations]\na.b = {}\n[tables]\nt = 'jump.csv'",
+        input_lines, first, second, stated);
+  };
+  for (const auto& [first, second, low, high] :
+       {std::tuple("bernoulli = 0.3", "bernoulli = 0.3", -0.4286, 1.0),
+        {"bernoulli = 0.3", "quantile = 't'", -0.4286, 1.0},
+        {"bernoulli = 0.5", "bernoulli = 0.499", -0.998, 0.998},
+        {"poisson = 0.5", "poisson = 0.5", -0.5, 1.0}}) {
+    const std::string label = fmt::format("{} and {}", first, second);
+    const std::string refusal = folder.refusal(job_of(first, second, -1));
+    CHECK_MESSAGE(refusal.find(fmt::format("{:.4f} to {:.4f}", low, high)) != std::string::npos,
+                  refusal);
+    for (const double stated : {low, high - 0.003, high}) {
+      const auto values = sampled_inputs(folder.read(job_of(first, second, stated)).model);
+      CHECK_MESSAGE(std::fabs(correlation_of(values[0], values[1]) - stated) < 3e-4, label, stated);
+    }
+  }
+}
+
 TEST_CASE("a sampler of one's own can name a mapped input's value") {
   const Model model = JobFolder()
                           .read(input_lines + R"(
