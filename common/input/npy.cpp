@@ -27,6 +27,15 @@ double number_at(const char* bytes) {
   return static_cast<double>(number);
 }
 
+/// IEEE 754's half precision, for which C++20 has no type.
+double float16_at(const char* bytes) {
+  const auto bits = static_cast<int>(number_at<std::uint16_t>(bytes));
+  const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+  double size = std::ldexp(exponent == 0 ? 2 * fraction : 1024 + fraction, exponent - 25);
+  if (exponent == 31) size = fraction == 0 ? HUGE_VAL : NAN;
+  return bits >> 15 == 0 ? size : -size;
+}
+
 struct NpyHeader {
   double (*read)(const char*) = nullptr;
   std::size_t item_bytes = 0;
@@ -52,7 +61,7 @@ NpyHeader take_npy_header(std::string_view& bytes, const std::string& file) {
       {"i2", number_at<std::int16_t>},  {"i1", number_at<std::int8_t>},
       {"u8", number_at<std::uint64_t>}, {"u4", number_at<std::uint32_t>},
       {"u2", number_at<std::uint16_t>}, {"u1", number_at<std::uint8_t>},
-      {"b1", number_at<std::uint8_t>}};
+      {"b1", number_at<std::uint8_t>},  {"f2", float16_at}};
   std::smatch type, shape;
   if (!std::regex_search(text, type, std::regex(R"(['"]descr['"]: *['"]([<>|=])(\w(\d))['"])")) ||
       !readers.contains(type[2])) {

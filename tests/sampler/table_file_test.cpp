@@ -1,5 +1,7 @@
 #include "common/input/table_file.hpp"
 
+#include "common/input/npy.hpp"
+#include "sampler/store/packing.hpp"
 #include "tests/sampler/job_folder.hpp"
 
 namespace dicemill {
@@ -18,6 +20,22 @@ void check_refused(std::string_view text, const std::string& start) {
 }
 
 }  // namespace
+
+TEST_CASE("a .npy table may be of half precision") {
+  const JobFolder folder;
+  const auto read_halves = [&](const std::vector<std::uint16_t>& bits) {
+    std::string file = npy_header({bits.size()});
+    file.replace(file.find("<f8"), 3, "<f2");
+    folder.write("t.npy", file.append(bytes_of(bits)));
+    return read_table_file(folder.path() / "t.npy", 100);
+  };
+  CHECK(read_halves({0, 0x3c00, 0xc100, 0x7bff, 0x0400, 0x8001}).cells ==
+        Numbers{0, 1, -2.5, 65504, 0x1p-14, -0x1p-24});
+  check_message(folder.refusal_of([&] {
+    return read_halves({0, 0xfc00});
+  }),
+                "t.npy has -inf at [1]");
+}
 
 TEST_CASE("a table gives the same numbers however it was saved") {
   const JobFolder folder;
