@@ -1,7 +1,8 @@
 #include "sampler/job/keys.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
-#include <optional>
 
 #include "common/base/suggest.hpp"
 #include "common/input/plain_text.hpp"
@@ -46,14 +47,15 @@ bool contains(const Words& words, std::string_view word) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
-// The table that has `key` among its fixed keys; "" for the top of the file.
-std::optional<std::string> home_of(std::string_view key) {
-  if (key == "name") return "";
-  if (key == "files" || key == "needs" || key == "serve") return "[model.program]";
+// The tables that have `key` among their fixed keys; "" for the top of the file.
+Words homes_of(std::string_view key) {
+  Words homes;
+  if (key == "name") homes.emplace_back();
+  if (contains(program_keys(), key)) homes.emplace_back("[model.program]");
   for (const auto& section : sections()) {
-    if (contains(section.keys, key)) return section.name;
+    if (contains(section.keys, key)) homes.push_back(section.name);
   }
-  return std::nullopt;
+  return homes;
 }
 
 std::string advice_to_move(const Setting& entry, const std::string& home) {
@@ -64,12 +66,14 @@ std::string advice_to_move(const Setting& entry, const std::string& home) {
                       : fmt::format("move it under [{}]", home);
 }
 
+void fail_if_at_home_elsewhere(const Setting& entry) {
+  Words advice = homes_of(entry.key);
+  for (std::string& home : advice) home = advice_to_move(entry, home);
+  if (!advice.empty()) entry.fail("is in the wrong table; {}", fmt::join(advice, ", or "));
+}
+
 [[noreturn]] void fail_unknown(const Setting& entry, const Words& known) {
-  if (entry.key == "command" && std::ranges::find(known, "program") != known.end())
-    entry.fail("is in the wrong table; move it under [[model.program]]");
-  if (const auto home = home_of(entry.key)) {
-    entry.fail("is in the wrong table; {}", advice_to_move(entry, *home));
-  }
+  fail_if_at_home_elsewhere(entry);
   if (!nearest(entry.key, known)) {
     for (const auto& section : sections()) {
       if (const auto meant = nearest(entry.key, section.keys)) {
@@ -84,11 +88,8 @@ std::string advice_to_move(const Setting& entry, const std::string& home) {
 // parameter `seed`, but one called `rel_error` is a target that would be lost without a word.
 void check_strays(const Setting& table, Kind expected) {
   for (const auto& entry : table.items) {
-    const auto home = home_of(entry.key);
     const bool fits = entry.kind == expected || entry.kind == Kind::word;
-    if (home && (!fits || entry.key.ends_with("_error"))) {
-      entry.fail("is in the wrong table; {}", advice_to_move(entry, *home));
-    }
+    if (!fits || entry.key.ends_with("_error")) fail_if_at_home_elsewhere(entry);
   }
 }
 
@@ -114,6 +115,11 @@ bool is_c_keyword(std::string_view name) {
 }
 
 }  // namespace
+
+const Words& program_keys() {
+  static const Words keys = {"command", "files", "needs", "serve"};
+  return keys;
+}
 
 void check_keys(const Setting& table, const Words& known) {
   for (const auto& entry : table.items) {

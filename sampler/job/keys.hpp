@@ -7,6 +7,9 @@
 
 namespace dicemill {
 
+/// The keys of a [[model.program]].
+const std::vector<std::string>& program_keys();
+
 /// Refuses a key that `table` may not hold, and suggests the nearest of `known`.
 void check_keys(const Setting& table, const std::vector<std::string>& known);
 

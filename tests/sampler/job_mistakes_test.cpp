@@ -47,6 +47,9 @@ TEST_CASE("an unknown key gets the nearest known one") {
       {"dimension = 2", "3: model.dimension is an unknown key; did you mean 'dimensions'?"},
       {"[paramters]", "3: paramters is an unknown key; did you mean 'parameters'?"},
       {"seed = 2", "3: model.seed is in the wrong table; move it under [sampler]"},
+      {"[parameters]\ncommand = ['a']",
+       "4: parameters.command is in the wrong table; move it under [[model.program]], or move it "
+       "under [sampler]"},
       {"name = 'a'", "3: model.name is in the wrong table; move it to the top"},
       {"rel_eror = 1", "3: model.rel_eror is an unknown key; did you mean 'rel_error', under [s"},
       {"[parameters]\nrel_error = 0.1", "4: parameters.rel_error is in the wrong table"},

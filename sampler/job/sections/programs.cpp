@@ -36,7 +36,7 @@ ProgramVariant read_variant(const Setting& table, const fs::path& folder) {
       entry.fail("holds for all programs; move it under [model], above the first of them");
     }
   }
-  check_keys(table, {"command", "files", "needs", "serve"});
+  check_keys(table, program_keys());
   ProgramVariant program{
       .command = table.at("command", R"(command = ["./sim", "{seed}"])").command(),
       .files = names_under(table, "files", R"(["sim", "geometry/"])"),
