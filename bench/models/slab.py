@@ -1,4 +1,4 @@
-"""slab.c for numba."""
+"""examples/slab.c for numba."""
 
 import numpy as np
 from numpy.random import Generator
