@@ -58,6 +58,8 @@ struct KnownCalls {
   Calls outputs;
   /// Gets each call that is made.
   std::function<void(const std::string& key, const std::vector<double>& outputs)> on_new = {};
+  /// Comes after each delivery or wait, so that new calls can be committed.
+  std::function<void()> on_poll = {};
 };
 
 /// What a run's rounds are computed with. A part that does not apply is null.

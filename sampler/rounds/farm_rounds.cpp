@@ -84,7 +84,8 @@ BatchId FarmRounds::add_round(const Round& round, const std::vector<Range>& done
   const BatchId batch =
       client().submit(job_, {.payload = payload,
                              .items = round.samples(),
-                             .largest_range = largest_range(shape_, round, lists_values),
+                             .largest_range = std::min(largest_range(shape_, round, lists_values),
+                                                       most_items_per_range()),
                              .done = done});
   OpenRound& open = open_[batch] = {round, round.samples()};
   for (const Range range : done) open.items_left -= range.size();

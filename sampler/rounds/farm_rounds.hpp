@@ -58,6 +58,7 @@ class FarmRounds : public RoundSource {
   /// Called once, when the job has been opened.
   virtual void add_variants() {}
   virtual std::string encode_round(const Round& round, RoundUse use) = 0;
+  [[nodiscard]] virtual std::uint64_t most_items_per_range() const { return UINT64_MAX; }
   /// Called when a round has its batch.
   virtual void note_round(BatchId /*batch*/, OpenRound& /*open*/, std::string&& /*payload*/) {}
   virtual Delivery deliver(const Round& round, RangeResult result) = 0;

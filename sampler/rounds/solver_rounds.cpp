@@ -7,6 +7,8 @@ namespace dicemill {
 namespace {
 
 constexpr std::uint64_t calls_at_once = 4096;
+/// A range's calls come back together, so an early one is at risk until the last has ended.
+constexpr double seconds_per_range = 0.1;
 
 }  // namespace
 
@@ -54,7 +56,19 @@ void SolverRounds::start(const Round& round, const std::vector<Range>& done, Rou
 }
 
 std::optional<Delivery> SolverRounds::next(std::chrono::milliseconds timeout) {
-  if (ready_.empty()) return ProgramRounds::next(timeout);
+  std::optional<Delivery> delivery =
+      ready_.empty() ? ProgramRounds::next(timeout) : deliver_known();
+  if (calls_.on_poll) calls_.on_poll();
+  return delivery;
+}
+
+std::uint64_t SolverRounds::most_items_per_range() const {
+  if (seconds_of_calls_ <= 0) return 1;
+  const double calls = seconds_per_range * static_cast<double>(calls_made_) / seconds_of_calls_;
+  return static_cast<std::uint64_t>(std::clamp<double>(calls, 1, calls_at_once));
+}
+
+Delivery SolverRounds::deliver_known() {
   Range range = ready_.ranges().front();
   range.end = std::min(range.end, range.begin + calls_at_once);
   ready_.remove(range);
@@ -72,6 +86,8 @@ Delivery SolverRounds::deliver(const Round& /*round*/, RangeResult result) {
   const std::size_t each = host_.own_outputs();
   if (outputs.size() != result.range.size() * each)
     throw Error("a result does not fit its round; run the same version of dicemill on every host");
+  calls_made_ += result.range.size();
+  seconds_of_calls_ += result.compute_seconds;
   const ModelPoints points = host_.points_in(result.range);
   for (std::size_t i = 0; i < result.range.size(); ++i) {
     const std::string key = key_of(points, i);

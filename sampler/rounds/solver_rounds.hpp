@@ -24,6 +24,8 @@ class SolverRounds final : public ProgramRounds {
  private:
   std::string encode_round(const Round& round, RoundUse /*use*/) override { return encode(round); }
   Delivery deliver(const Round& round, RangeResult result) override;
+  [[nodiscard]] std::uint64_t most_items_per_range() const override;
+  Delivery deliver_known();
   [[nodiscard]] std::string key_of(const ModelPoints& points, std::size_t sample) const;
 
   HostModel host_;
@@ -33,6 +35,8 @@ class SolverRounds final : public ProgramRounds {
   RangeSet ready_;
   /// For each call on the farm, the further items that wait for it.
   std::unordered_map<std::string, std::vector<std::uint64_t>> waiting_;
+  std::uint64_t calls_made_ = 0;
+  double seconds_of_calls_ = 0;
 };
 
 }  // namespace dicemill

@@ -66,6 +66,7 @@ void run_and_keep(JobResult& all, const JobContext& context) {
     for (const auto& [key, outputs] : calls->outputs) file.save_call(key, outputs);
     calls->outputs.merge(file.load_calls());
     calls->on_new = std::bind_front(&RunFile::save_call, &file);
+    calls->on_poll = [&] { file.commit_calls_if_due(); };
   }
   context.farm.record_spans({file.load_clock(), [&](const Span& span) { file.save_span(span); }});
   try {
@@ -181,7 +182,9 @@ void JobRunner::samples(const fs::path& run_file, const SampleRequest& request,
         file.emplace(run_file);
       }
       file->save_call(key, outputs);
-      if (file->is_commit_due()) file->commit();
+    };
+    calls->on_poll = [&] {
+      if (file) file->commit_calls_if_due();
     };
   }
   try {

@@ -20,6 +20,8 @@ using namespace std::chrono_literals;
 /// Where commits are slow they come less often, within these bounds.
 constexpr Duration shortest_interval = 2s;
 constexpr Duration longest_interval = 6s;
+/// Commits take about one part in so many of the time.
+constexpr int time_per_commit_time = 20;
 /// Large maps and values come faster than that, and must not fill the memory meanwhile.
 constexpr std::size_t most_waiting_bytes = 8 << 20;
 constexpr auto patience_with_reader = 50ms;
@@ -270,27 +272,48 @@ bool RunFile::commit() {
   next_commit_ = start + shortest_interval;
   waiting_bytes_ = 0;
   if (writes_.empty() && spans_.empty() && comparisons_.empty() && calls_.empty()) return true;
-  if (!database_.begin(patience_with_reader)) return false;
-  try {
-    migrate(database_);
+  const bool is_committed = commit_calls_with([this] {
     for (const auto& [key, span] : spans_) write_span(database_, span);
     for (const Write& write : writes_) database_.run(write.sql, write.values);
     for (const auto& [point, packed] : comparisons_) {
       database_.run("REPLACE INTO comparisons VALUES (?, ?)", {whole(point), Blob{packed}});
     }
+  });
+  if (!is_committed) return false;
+  writes_.clear();
+  spans_.clear();
+  comparisons_.clear();
+  snapshot_start_.reset();
+  const TimePoint now = Clock::now();
+  next_commit_ =
+      now + std::clamp(time_per_commit_time * (now - start), shortest_interval, longest_interval);
+  return true;
+}
+
+void RunFile::commit_calls_if_due() {
+  const std::lock_guard lock(mutex_);
+  const TimePoint start = Clock::now();
+  if (calls_.empty() || start < next_commit_of_calls_) return;
+  commit_calls_with([] {});
+  // A quiet spell is saved up, so that slow calls which end together need not wait for each other.
+  const TimePoint now = Clock::now(),
+                  from = std::max(next_commit_of_calls_, start - longest_interval);
+  next_commit_of_calls_ =
+      std::min(from + time_per_commit_time * (now - start), now + shortest_interval);
+}
+
+bool RunFile::commit_calls_with(const std::function<void()>& write_more) {
+  if (!database_.begin(patience_with_reader)) return false;
+  try {
+    migrate(database_);
+    write_more();
     for (const auto& [key, outputs] : calls_) write_call(database_, key, outputs);
     database_.script("COMMIT");
   } catch (const Error&) {
     database_.abandon();
     throw;
   }
-  writes_.clear();
-  spans_.clear();
-  comparisons_.clear();
   calls_.clear();
-  snapshot_start_.reset();
-  const TimePoint now = Clock::now();
-  next_commit_ = now + std::clamp(20 * (now - start), shortest_interval, longest_interval);
   return true;
 }
 

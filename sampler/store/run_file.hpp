@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -74,6 +75,8 @@ class RunFile {
   /// Puts it off, and returns false, while a reader has the file locked. Throws an Error if the
   /// disk is full.
   bool commit();
+  /// Commits just the calls, at once unless such commits have lately taken their share of the time.
+  void commit_calls_if_due();
   /// Commits, and waits a good while for any reader.
   void flush(const Log& tell);
   /// Makes all that was saved ready to be loaded.
@@ -85,6 +88,8 @@ class RunFile {
     std::vector<Cell> values;
   };
 
+  /// Writes the calls, and whatever `write_more` adds. False while a reader has the file locked.
+  bool commit_calls_with(const std::function<void()>& write_more);
   bool commit_patiently(const Log& tell);
   void save_proposal(const std::string& hash, const Round& round);
 
@@ -105,6 +110,7 @@ class RunFile {
   std::optional<std::size_t> snapshot_start_;
   RoundKey snapshot_key_;
   std::atomic<TimePoint> next_commit_;
+  TimePoint next_commit_of_calls_;
   std::mutex mutex_;
 };
 

@@ -3,6 +3,7 @@
 
 #include "sampler/store/job_json.hpp"
 #include "tests/sampler/stored_run.hpp"
+#include "tests/support/eventually.hpp"
 
 namespace dicemill {
 namespace {
@@ -142,6 +143,26 @@ TEST_CASE("a reader puts off a commit, and fails nothing") {
   reader.script("COMMIT");
   CHECK(file.commit());
   CHECK(file.load_result(0));
+}
+
+TEST_CASE("a solver's call is committed at once, and quick calls share their commits") {
+  StoredRun run = peak();
+  RunFile file(run.path(), run.job, {});
+  file.save_call("a=0", {1});
+  file.commit_calls_if_due();
+  CHECK(file.load_calls().size() == 1);
+  std::size_t calls = 1;
+  CHECK(eventually([&] {
+    for (const std::size_t end = calls + 100; calls < end; ++calls) {
+      file.save_call(fmt::format("a={}", calls), {1});
+      file.commit_calls_if_due();
+    }
+    return file.load_calls().size() < calls;
+  }));
+  CHECK(eventually([&] {
+    file.commit_calls_if_due();
+    return file.load_calls().size() == calls;
+  }));
 }
 
 TEST_CASE("a job survives as JSON") {
