@@ -1,16 +1,27 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "common/base/os/files.hpp"
 #include "dicemill/dicemill.hpp"
 
 namespace dicemill {
+namespace {
 
-TEST_CASE("a study that is stopped again and again resumes to the bits of an unbroken one") {
-  const TemporaryDirectory folder;
-  Job job = integral_job("load[0] + load[1]", {});
+Job study_of_loads() {
+  Job job = integral_job("load[0] + share * load[1]", {});
+  job.model.parameters = {{"share", 1}};
   job.model.inputs = {
       {.name = "load", .distribution = Distribution::gumbel, .second = 1, .count = 2}};
   job.model.statistics = {{.output = "value", .quantiles = {0.999999}, .sensitivity = true}};
+  return job;
+}
+
+}  // namespace
+
+TEST_CASE("a study that is stopped again and again resumes to the bits of an unbroken one") {
+  const TemporaryDirectory folder;
+  Job job = study_of_loads();
   job.looks = 1 << 15;
   job.goal.rel_error = 2e-3;
   Farm farm({.farm = "", .device = "cpu"});
@@ -37,6 +48,33 @@ TEST_CASE("a study that is stopped again and again resumes to the bits of an unb
   farm.samples(file, {.count = 500}, [&](const Samples& part) { rows += part.rows(); });
   CHECK(rows == 500);
   CHECK(RunReader(file).kept_samples(0).columns.back() == "weight");
+}
+
+TEST_CASE("a sweep of a study that is stopped again and again resumes to the same bits") {
+  const TemporaryDirectory folder;
+  Job job = study_of_loads();
+  job.sweep = {{"share", {1, 2, 3, 4, 5, 6, 7, 8, 9}}};
+  job.goal.samples = 4000;
+  Farm farm({.farm = "", .device = "cpu"});
+  const JobResult whole = farm.run(job);
+
+  const fs::path file = folder.path() / "broken.run";
+  std::size_t stop_at = 0;
+  const auto goes_on = [&](const Progress& progress) {
+    return progress.point < stop_at || progress.samples < 1000;
+  };
+  JobResult broken = farm.run(job, {.run_file = file, .on_progress = goes_on});
+  CHECK(broken.status() == Status::interrupted);
+  while (broken.status() == Status::interrupted) {
+    stop_at += 3;
+    broken = farm.resume(file, {}, {.on_progress = goes_on});
+  }
+  for (std::size_t point = 0; point < whole.points.size(); ++point) {
+    const auto &resumed = broken.points.at(point).outputs, &unbroken = whole.points[point].outputs;
+    CHECK(std::ranges::equal(resumed, unbroken, [](const Estimate& one, const Estimate& other) {
+      return one.mean == other.mean && one.error == other.error;
+    }));
+  }
 }
 
 }  // namespace dicemill

@@ -1,9 +1,12 @@
+#include <csignal>
 #include <cstring>
 #include <fstream>
 #include <set>
 #include <sstream>
 
 #include "tests/cli/workspace.hpp"
+#include "tests/support/eventually.hpp"
+#include "tests/support/farm.hpp"
 
 namespace dicemill {
 namespace {
@@ -42,6 +45,12 @@ std::pair<std::string, std::vector<double>> parts_of_npy(const fs::path& path) {
 }
 
 Json study_bits(const Json& result) { return {bits_of(result), result.at("statistics")}; }
+
+Json sweep_bits(const Json& sweep) {
+  Json points;
+  for (const Json& point : sweep.at("points")) points.push_back(study_bits(point));
+  return points;
+}
 
 void write_study(const Workspace& here) {
   here.write("study.c", R"(void model(Sample *s) {
@@ -210,6 +219,55 @@ TEST_CASE("a solver is called once for each point, whatever is asked of the run 
                  "other files"));
   here.write("solver.sh", "exit 7");
   CHECK(contains(here.complaint({"run", "solver.toml"}, 1), "status 7"));
+}
+
+TEST_CASE(
+    "a sweep of a solver that is stopped and resumed has the same bits, and repeats no call") {
+  const Workspace here;
+  // It hangs at the seventh call while "early" exists, and at the second point while "late" does.
+  here.write("solver.sh", R"(cd "$1"
+    if { [ -e early ] && [ $(wc -l < calls.log) = 6 ]; } || { [ -e late ] && [ $3 = 2 ]; }; then
+      touch hangs; exec sleep 600
+    fi
+    echo "load=$2 size=$3" >> calls.log; echo "$2")");
+  here.write("sweep.toml", fmt::format(R"([[model.program]]
+    command = ["sh", "solver.sh", "{}", "{{load}}", "{{size}}"]
+    files = ["solver.sh"]
+    [parameters]
+    size = 1
+    [inputs]
+    load = {{ weibull = {{ shape = 1, scale = 1 }} }}
+    [statistics]
+    value = {{ quantiles = [0.9] }}
+    [sweep]
+    size = [1, 2]
+    )",
+                                       here.path().string()));
+  const Words job = {"run", here.path() / "sweep.toml", "--samples=100", "--threads=1"};
+  const Json whole = here.result(job);
+  const std::size_t calls = calls_of_solver(here);
+
+  const fs::path file = here.path() / "stopped.run";
+  const auto stop = [&](const Words& arguments, const char* when, int signal) {
+    here.write(when, "");
+    Background run(arguments);
+    REQUIRE(eventually([&] { return fs::remove(here.path() / "hangs"); }));
+    // The file holds a call's arguments as the log does.
+    const std::string log = read_file(here.path() / "calls.log");
+    const std::size_t last = log.rfind("load=");
+    REQUIRE(eventually([&] {
+      return contains(read_file(file), log.substr(last, log.size() - last - 1)) &&
+             !fs::exists(file.string() + "-journal");
+    }));
+    run.process().signal(signal);
+    run.finish();
+    fs::remove(here.path() / when);
+  };
+  here.write("calls.log", "");
+  stop(job + Words{"--run-file", file}, "early", SIGKILL);
+  stop({"resume", file, "--threads=1"}, "late", SIGINT);
+  CHECK(sweep_bits(here.result({"resume", file})) == sweep_bits(whole));
+  CHECK(calls_of_solver(here) == calls);
 }
 
 TEST_CASE("stored calls are not used once a solver that is not shipped has changed") {
