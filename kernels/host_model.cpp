@@ -142,4 +142,12 @@ Reply HostModel::reply_to(const ModelPoints& points, std::span<const double> out
   return reply;
 }
 
+std::vector<double> weights_of(const Model& model, Round round) {
+  std::vector<double> weights(round.samples(), 1);
+  if (!is_weighted(round) && model.bounds.empty()) return weights;
+  HostModel host(model);
+  host.set_round(std::move(round));
+  return host.points_in({0, weights.size()}).weights;
+}
+
 }  // namespace dicemill

@@ -59,4 +59,7 @@ class HostModel {
   StrandIndex strands_;
 };
 
+/// The weights that devices give to a round's samples.
+std::vector<double> weights_of(const Model& model, Round round);
+
 }  // namespace dicemill

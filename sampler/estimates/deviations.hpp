@@ -35,4 +35,11 @@ inline void add_to_error(Findings& findings, std::size_t output, double more) {
   findings.outputs[output].error = length_of(findings.deviations[output]);
 }
 
+/// Widens it to at least this, if it is known.
+inline void raise_error(Findings& findings, std::size_t output, double least) {
+  const double error = findings.outputs[output].error.value_or(least);
+  if (error < least)
+    add_to_error(findings, output, least * std::sqrt(1 - error / least * (error / least)));
+}
+
 }  // namespace dicemill

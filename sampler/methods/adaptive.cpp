@@ -131,6 +131,8 @@ class Stages {
         add_to_error(findings, output,
                      measurement_->mass_of_pole(output, findings.outputs[output].mean,
                                                 search_.pole_index(output)));
+      for (const GrowingEnd& end : search_.growing_ends(output))
+        raise_error(findings, output, measurement_->error_from(end));
       if (search_.diverges(output) || !measurement_->has_endless_tail(output)) continue;
       findings.outputs[output].is_carried_by_few = true;
       findings.outputs[output].error.reset();

@@ -160,6 +160,18 @@ double Measurement::mass_of_pole(std::size_t output, double mean, double index) 
          static_cast<double>(samples());
 }
 
+// Even points leave most of the error to those few samples, whose spread is low just when their
+// mean is. Under a map they are not even the largest, so nothing else tells of their tail.
+double Measurement::error_from(const GrowingEnd& end) const {
+  if (has_mixture()) return 0;
+  const auto count = static_cast<double>(replicates_->count());
+  double width = count / static_cast<double>(samples());
+  if (const std::size_t bins = round_.map.bins; bins > 0)
+    width *=
+        round_.map.lines[2 * (end.side().axis * bins + (end.side().sign < 0 ? 0 : bins - 1)) + 1];
+  return end.spread_beyond(-dm_log(width)) / std::sqrt(count);
+}
+
 bool Measurement::has_endless_tail(std::size_t output) const {
   if (tail_growth(output) <= 0.85) return false;
   double indices = 0;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sampler/estimates/replicates.hpp"
+#include "sampler/search/growing_end.hpp"
 #include "sampler/search/reference_points.hpp"
 
 namespace dicemill {
@@ -39,6 +40,8 @@ class Measurement {
   /// What a pole with this tail index holds beyond the largest sample, if it is too faint beside
   /// the rest of the output for the samples to show a tail.
   [[nodiscard]] double mass_of_pole(std::size_t output, double mean, double index) const;
+  /// The error that comes of each replicate's outermost sample towards that end.
+  [[nodiscard]] double error_from(const GrowingEnd& end) const;
   [[nodiscard]] bool has_mixture() const { return round_.mixture.components > 0; }
   [[nodiscard]] std::uint64_t samples() const { return replicates_->samples(); }
   [[nodiscard]] Findings findings() const;

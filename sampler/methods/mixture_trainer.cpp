@@ -300,9 +300,7 @@ void MixtureTrainer::check_failures(Session& session) const {
   const std::vector<double> values = session.evaluate(round).values;
   if (std::ranges::none_of(values, [](double value) { return std::isnan(value); })) return;
   round.seed = session.seed();
-  HostModel host(session.model());
-  host.set_round(round);
-  const std::vector<double> weights = host.points_in({0, samples}).weights;
+  const std::vector<double> weights = weights_of(session.model(), round);
   std::size_t failures = 0;
   for (std::size_t output = 0; output < session.shape().outputs; ++output) {
     if (!search().diverges(output)) failures += weighty_failures(values, output, weights);

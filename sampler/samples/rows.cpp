@@ -50,7 +50,7 @@ void each_measuring_round(const RunReader& reader, std::size_t point,
   std::ranges::reverse(variants);
   for (const auto number : variants) {
     Round round = reader.proposal({point, number});
-    round.excuses_failures = has_links(round) || round.map.bins > 0;
+    round.excuses_failures = is_weighted(round);
     // The other variants share most of their point with the first.
     if (round.has_variants)
       std::erase_if(round.strands,
@@ -65,7 +65,7 @@ Samples samples_among_calls(const RunReader& reader, std::size_t point, const Ca
   HostModel host(model);
   Samples samples{sample_columns(model)};
   each_measuring_round(reader, point, [&](Round round) {
-    if (round.map.bins > 0 || has_links(round)) return true;
+    if (is_weighted(round)) return true;
     const std::uint64_t count = std::min(round.samples(), limits::kept_samples - samples.rows());
     host.set_round(std::move(round));
     const ModelPoints points = host.points_in({0, count});

@@ -217,6 +217,8 @@ class Ends {
     const Slope slope(ladder, output, outputs_);
     EndVerdict& verdict = report_.outputs[output];
     if (slope.count() < 2 || !verdict.divergence.empty()) return;
+    if (GrowingEnd end(ladder.sides.front(), slope); ladder.sides.size() == 1 && end.grows())
+      verdict.growing.push_back(std::move(end));
     const std::size_t last = slope.count() - 1;
     // A ladder that the budget has cut short may have been on its way to a peak.
     const bool is_whole = slope.is_cut_short() || !fits(ladder, slope.depth(last) + rung_step) ||

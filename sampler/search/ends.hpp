@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "sampler/search/growing_end.hpp"
 #include "sampler/search/reference_points.hpp"
 
 // The ends of the axes. A ladder of probes goes out towards each, in steps that leave ever less of
@@ -20,6 +21,7 @@ struct EndVerdict {
   std::string unreachable_where;
   /// Towards some end it falls off nearly as slowly as if it diverged.
   bool has_slow_end = false;
+  std::vector<GrowingEnd> growing;
 };
 
 /// A value of an axis past which the search and its mixtures do not go.

@@ -168,6 +168,9 @@ std::vector<Wall> Search::look_at_ends(const Probe& base) {
   for (std::size_t output = 0; output < ends_.size(); ++output) {
     EndVerdict& found = report.outputs[output];
     found.has_slow_end = ends_[output].has_slow_end |= found.has_slow_end;
+    std::vector<GrowingEnd>& growing = ends_[output].growing;
+    growing.insert(growing.end(), found.growing.begin(), found.growing.end());
+    found.growing = growing;
     if (!diverges(output) &&
         (!found.divergence.empty() || found.unreachable > ends_[output].unreachable)) {
       ends_[output] = found;

@@ -63,6 +63,9 @@ class Search {
   }
   /// The tail index of its steepest pole; 0 if none was found.
   [[nodiscard]] double pole_index(std::size_t output) const { return pole_indices_[output]; }
+  [[nodiscard]] const std::vector<GrowingEnd>& growing_ends(std::size_t output) const {
+    return ends_[output].growing;
+  }
   /// "x[0] = 0.5, load = 2": the reference point that stands for most of an output. Empty if there
   /// is none.
   [[nodiscard]] std::string where_heaviest(std::size_t output) const;

@@ -173,7 +173,7 @@ OutputEstimate Columns::variance_of(std::size_t output, const Findings& of_colum
 
 double Columns::size_of(std::size_t output, const Estimate& place) const {
   const Spread& spread = spreads_.at(output);
-  const double least = spread.has_both_signs ? least_share_of_spread * spread.width : 0;
+  const double least = spread.has_both_signs ? least_share_of_spread * spread.lesser_width : 0;
   return std::max(least, std::fabs(place.mean));
 }
 

@@ -9,18 +9,13 @@
 
 namespace dicemill {
 
-void Pilot::add(Session& session, HostModel& host, Round round) {
+void Pilot::add(Session& session, Round round) {
   round.wants_values = round.wants_raw_values = true;
-  round.constants.assign(host.shape().parameters - session.model().parameters.size(), 0);
+  round.constants.assign(session.shape().parameters - session.model().parameters.size(), 0);
   const std::vector<double> values = session.evaluate(round).values;
   if (values_.empty()) first_round_ = round;
   values_.insert(values_.end(), values.begin(), values.end());
-  const std::uint64_t count = round.samples();
-  // Plain points need not be made again for their weights.
-  if (round.map.bins == 0 && !has_links(round) && session.model().bounds.empty())
-    return weights_.resize(weights_.size() + count, 1);
-  host.set_round(std::move(round));
-  const std::vector<double> weights = host.points_in({0, count}).weights;
+  const std::vector<double> weights = weights_of(session.model(), std::move(round));
   weights_.insert(weights_.end(), weights.begin(), weights.end());
 }
 
@@ -75,6 +70,9 @@ Spread::Spread(const std::vector<WeightedValue>& sorted) {
   for (const double choice : {std::fabs(mean), most / 2 - least / 2, middle}) {
     if (std::isnormal(choice)) width = choice;
   }
+  const double lesser =
+      std::min(sorted[sorted.size() - 1 - sixth].value - median, median - sorted[sixth].value);
+  lesser_width = std::isnormal(lesser) ? lesser : width;
   has_both_signs = least < 0 && most > 0;
   is_discrete = repeated >= 3;
 }

@@ -20,7 +20,7 @@ constexpr std::size_t samples_for_a_surrogate(std::size_t axes) { return 256 + 4
 class Pilot {
  public:
   /// Evaluates the round's strands.
-  void add(Session& session, HostModel& host, Round round);
+  void add(Session& session, Round round);
 
   [[nodiscard]] std::size_t size() const { return weights_.size(); }
   /// An output's values, rising, with weights that should add up to 1.
@@ -40,6 +40,8 @@ struct Spread {
   double mean = 0;
   /// Like a standard deviation, but robust, and never 0.
   double width = 1;
+  /// The same for the side of its median on which it spreads less.
+  double lesser_width = 1;
   bool has_both_signs = false;
   /// Several of its values came up more than once.
   bool is_discrete = false;

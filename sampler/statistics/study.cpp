@@ -48,7 +48,6 @@ class Study final : public Session {
   Study(Session& session, std::optional<std::uint64_t> looks)
       : run_(session),
         looks_(looks),
-        host_(session.model()),
         statistics_(statistics_of(session.model())),
         first_pilot_(pilot_size(first_pilot_for(session))) {}
 
@@ -66,6 +65,7 @@ class Study final : public Session {
         has_ended = true;
       } catch (const Restart&) {
         ++restarts_;
+        taken_again_ = 0;
         uncounted_ = run_.samples_spent();
         proposal_ = piloted_ = {.sequence = Sequence::sobol};
         piloted_samples_ = 0;
@@ -87,6 +87,11 @@ class Study final : public Session {
     return run_.samples_left() - (columns_ ? 0 : std::min(first_pilot_, run_.samples_left()));
   }
   std::uint64_t fresh_addresses(std::uint64_t count) override {
+    if (!columns_) return first_addresses_.emplace_back(count, run_.fresh_addresses(count)).second;
+    // After a restart the method begins with the same points, which a solver need not be called
+    // for.
+    if (taken_again_ < first_addresses_.size() && first_addresses_[taken_again_].first == count)
+      return first_addresses_[taken_again_++].second;
     return run_.fresh_addresses(count);
   }
   void explain(const std::string& method, const std::string& reason) override {
@@ -141,7 +146,7 @@ class Study final : public Session {
       Round round{.sequence = first.sequence};
       for (const std::uint64_t start : starts)
         round.strands.push_back({start + done, length - done});
-      pilot.add(run_, host_, std::move(round));
+      pilot.add(run_, std::move(round));
       done = length;
     }
     columns_.emplace(model(), pilot);
@@ -211,7 +216,7 @@ class Study final : public Session {
     piloted_.seed = seed();
     piloted_.strands = {{fresh_addresses(limits::addresses_per_scramble), samples}};
     Pilot pilot;
-    if (samples > 0) pilot.add(run_, host_, piloted_);
+    if (samples > 0) pilot.add(run_, piloted_);
     return pilot;
   }
 
@@ -265,7 +270,6 @@ class Study final : public Session {
 
   Session& run_;
   std::optional<std::uint64_t> looks_;
-  HostModel host_;
   std::vector<Statistic> statistics_;
   std::uint64_t first_pilot_;
   std::optional<Search> search_;
@@ -275,6 +279,9 @@ class Study final : public Session {
   /// The run's samples that are not those of the method since its last start.
   std::uint64_t uncounted_ = 0;
   int restarts_ = 0;
+  /// The counts and addresses of the method's first measurement.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> first_addresses_;
+  std::size_t taken_again_ = SIZE_MAX;
   Findings latest_;
   std::vector<TailCurve> curves_;
   /// The measurement's, now and at the last pilot, and its samples then.

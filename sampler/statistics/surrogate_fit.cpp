@@ -41,7 +41,8 @@ class SurrogateFit {
   SurrogateFit(const std::vector<Axis>& axes, const PlaceRows& places, const Values& values)
       : values_(values), fitted_(values.size() - values.size() / 5) {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      are_hermite_.push_back(axes[axis].kind != DM_UNIT && axes[axis].kind != DM_UNIFORM);
+      const int kind = axes[axis].kind;
+      are_hermite_.push_back(kind == DM_NORMAL || kind == DM_LOGNORMAL || kind == DM_EXPONENTIAL);
       Values& rows = polynomials_.emplace_back(most_degree(axis) * values.size());
       fill_polynomials(are_hermite_[axis], places[axis], rows);
     }

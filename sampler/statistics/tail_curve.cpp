@@ -10,6 +10,8 @@ constexpr int outermost_bin = DM_GRID_BINS - 1;
 /// A centre serves while its tail is within this factor of the quantile's.
 constexpr double centre_tolerance = 4;
 constexpr double sure_errors = 3;
+/// A tail that has nothing beyond its first value in this many samples is taken to end there.
+constexpr double samples_for_a_top = 100;
 /// If the curve moves by these many of its errors, the quantile moves by no more of its own.
 constexpr double near_errors = 2, far_errors = 5;
 
@@ -113,8 +115,9 @@ std::optional<Distance> TailCurve::quantile() const {
 void TailCurve::add_excesses(std::span<const Estimate> bins, const OutputEstimate& over_centre) {
   excess_ = OutputEstimate{bins[bin_], false, over_centre.is_carried_by_few};
   // The column's error has more than the replicates' spread, such as a tail beyond the samples.
-  const double more = over_centre.error.value_or(over_centre.was_always_zero ? 0 : HUGE_VAL) -
-                      bins[DM_GRID_MIDDLE].error.value_or(0);
+  const bool is_at_top = over_centre.was_always_zero && tail_ >= samples_for_a_top * sample_weight_;
+  const double more =
+      over_centre.error.value_or(is_at_top ? 0 : HUGE_VAL) - bins[DM_GRID_MIDDLE].error.value_or(0);
   excess_->error = excess_->error.value_or(0) + std::max(more, 0.0);
 }
 

@@ -169,6 +169,33 @@ TEST_CASE("a remote quantile takes few samples, also where its tail is a tiny re
   CHECK(score_of_estimate(result, "value.quantile(0.99999999)", -2 * std::log(1 - 0.99999999)) < 4);
 }
 
+TEST_CASE("a shortfall is not called exact after a few samples of its tail") {
+  const std::string tables = R"([inputs]
+    a = { bernoulli = 1e-5 }
+    b = { bernoulli = 0.5 }
+    [statistics]
+    value = { shortfall = [0.99] }
+    [sampler]
+    samples = )";
+  CHECK(!estimate_named(run_expression("100 * a + b", tables + "1000"), "value.shortfall(0.99)")
+             .error);
+  const OutputEstimate top =
+      estimate_named(run_expression("b", tables + "1e5"), "value.shortfall(0.99)");
+  CHECK(top.mean == 1);
+  CHECK(top.error == 0.0);
+}
+
+TEST_CASE("a long tail of the other sign does not loosen a quantile's target") {
+  const Result result = run_expression("1 - exp(10 * a)", "[inputs]\na = " + unit_normal + R"(
+    [statistics]
+    value = { quantiles = [0.6] }
+    [sampler]
+    looks = 4096
+    targets = 'value.quantile(0.6)')");
+  CHECK(estimate_named(result, "value.quantile(0.6)").error < 1e-3);
+  CHECK(score_of_estimate(result, "value.quantile(0.6)", 1 - std::exp(-2.533471031357997)) < 4);
+}
+
 TEST_CASE("every method gives statistics") {
   for (const std::string& method : method_names()) {
     const Result result = run_expression("x[0] + a", R"(dimensions = 1
