@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "kernels/inputs/input_map.hpp"
+#include "kernels/inputs/paths.hpp"
 #include "kernels/pick_freeze.hpp"
 #include "kernels/portable/columns.h"
 
@@ -79,8 +80,10 @@ std::vector<Axis> axes_of(const Model& model) {
   const Input score{.distribution = Distribution::normal, .second = 1};
   for (std::size_t i = 0; i < model.inputs.size(); ++i) {
     const Input& input = model.inputs[i];
-    axes.insert(axes.end(), input.axes(), axis_of(are_mapped[i] ? score : input));
+    if (!input.is_path())
+      axes.insert(axes.end(), input.axes(), axis_of(are_mapped[i] ? score : input));
   }
+  axes.insert(axes.end(), inputs::path_steps(model), axis_of(score));
   return axes;
 }
 
@@ -91,8 +94,14 @@ std::vector<std::string> axis_names(const Model& model) {
   };
   add_elements("x", model.bounds.size());
   for (const Input& input : model.inputs) {
-    if (input.count == 0) names.push_back(input.name);
-    add_elements(input.name, input.count);
+    for (std::size_t i = 0; i < std::max<std::size_t>(input.count, 1); ++i) {
+      const std::string name = input.count == 0 ? input.name : fmt::format("{}[{}]", input.name, i);
+      if (input.is_path()) {
+        add_elements(name, input.steps());
+      } else {
+        names.push_back(name);
+      }
+    }
   }
   return names;
 }

@@ -16,10 +16,10 @@ struct Axis {
   dm_axis placement{};
 };
 
-/// The model's coordinates, then its inputs.
+/// As the sampler has them: the model's coordinates, its inputs, and last the components of paths.
 std::vector<Axis> axes_of(const Model& model);
 
-/// "x[0]", "load", "flaw[0]", ...
+/// As the model has them: "x[0]", "load", "path[0][0]", "flaw[0]", ...
 std::vector<std::string> axis_names(const Model& model);
 
 /// The outputs as they are declared: "profile[0]" to "profile[19]" become "profile[20]".

@@ -49,7 +49,8 @@ struct SampledAxis {
 SampledAxis sampled_axis(const Model& model, const Axis& axis, std::size_t index,
                          std::vector<double> values) {
   const bool is_input = index >= model.bounds.size();
-  Scale scale{axis_names(model)[index] + (is_mapped(model, index) ? ", as a normal score" : "")};
+  const auto [name, is_score] = label_of_axis(model, index);
+  Scale scale{name + (is_score ? ", as a normal score" : "")};
   std::ranges::sort(values);
   const auto tail = static_cast<std::size_t>(hidden_tail * static_cast<double>(values.size()));
   scale.hold(values[tail]);

@@ -6,8 +6,10 @@
 /// How large a job may be. docs/reference/job-file.md lists the same numbers for users.
 namespace dicemill::limits {
 
-/// Dimensions and inputs together.
+/// Dimensions and inputs together, without paths.
 constexpr std::size_t axes = 4096;
+/// Of all paths together.
+constexpr std::size_t path_steps = 16'384;
 constexpr std::size_t outputs = 4096;
 constexpr std::size_t parameters = 4096;
 constexpr std::size_t derived = 1024;

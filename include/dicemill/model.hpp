@@ -38,6 +38,7 @@ enum class Distribution {
   discrete,     // `values`, with `weights` unless all are equally likely
   empirical,    // the cells in `column` of `table`, all equally likely
   quantile,     // `table` has probabilities from 0 to 1 in column 0, and their values in `column`
+  brownian,     // steps: a path of so many standard normal increments, NAME[0], NAME[1], ...
 };
 
 /// A random input, steered by the sampler like a coordinate.
@@ -57,7 +58,12 @@ struct Input {
   /// Not 0 for an array of so many inputs, which are named NAME[0], NAME[1], ...
   std::size_t count = 0;
 
-  [[nodiscard]] std::size_t axes() const { return std::max<std::size_t>(count, 1); }
+  [[nodiscard]] bool is_path() const { return distribution == Distribution::brownian; }
+  /// How many numbers make one element.
+  [[nodiscard]] std::size_t steps() const {
+    return is_path() ? static_cast<std::size_t>(first) : 1;
+  }
+  [[nodiscard]] std::size_t axes() const { return std::max<std::size_t>(count, 1) * steps(); }
 
   bool operator==(const Input&) const = default;
 };

@@ -104,6 +104,18 @@ std::vector<std::string> output_members(const Model& model) {
   return members;
 }
 
+/// The lengths of the array that C declares for an input: none for a single number.
+std::vector<std::size_t> lengths_of(const Input& input) {
+  std::vector<std::size_t> lengths;
+  if (input.count > 0) lengths.push_back(input.count);
+  if (input.is_path()) lengths.push_back(input.steps());
+  return lengths;
+}
+
+std::string declarator(const std::string& name, const std::vector<std::size_t>& lengths) {
+  return lengths.empty() ? name : fmt::format("{}[{}]", name, fmt::join(lengths, "]["));
+}
+
 std::string sample_type(const Model& model) {
   std::string text = "typedef struct Sample {\n";
   if (!model.bounds.empty()) text += fmt::format("double x[{}];\n", model.bounds.size());
@@ -114,8 +126,7 @@ std::string sample_type(const Model& model) {
   std::vector<std::string> inputs;
   inputs.reserve(model.inputs.size());
   for (const Input& input : model.inputs)
-    inputs.push_back(input.count == 0 ? input.name
-                                      : fmt::format("{}[{}]", input.name, input.count));
+    inputs.push_back(declarator(input.name, lengths_of(input)));
   add_group("in", inputs);
   add_group("param", names_of(model.parameters));
   add_group("out", output_members(model));
@@ -203,8 +214,9 @@ std::string inputs_macro(const Model& model) {
   std::string text = "#define DM_EACH_INPUT(ONE, ARRAY)";
   std::size_t index = 0;
   for (const Input& input : model.inputs) {
-    text += input.count == 0 ? fmt::format(" ONE({}, u_{})", index, input.name)
-                             : fmt::format(" ARRAY({}, u_{}, {})", index, input.name, input.count);
+    text += lengths_of(input).empty()
+                ? fmt::format(" ONE({}, u_{})", index, input.name)
+                : fmt::format(" ARRAY({}, u_{}, {})", index, input.name, input.axes());
     index += input.axes();
   }
   return text + "\n";
@@ -313,15 +325,21 @@ std::string source_for_expression(const Model& model) {
   for (const Input& input : model.inputs) taken.insert(input.name);
   for (const Parameter& parameter : model.parameters) taken.insert(parameter.name);
   const auto add_bare = [&](std::string_view group, const std::string& name,
-                            std::size_t count = 0) {
+                            const std::vector<std::size_t>& lengths = {}) {
     if (taken.count(name) != 1) return refuse_bare_pointer(model, group, name);
-    text += count == 0 ? fmt::format("const double {1} = s->{0}.{1};\n", group, name)
-                       : fmt::format(
-                             "double {1}[{2}];\nfor (int __dm_i = 0; __dm_i < {2}; "
-                             "__dm_i++) {1}[__dm_i] = s->{0}.{1}[__dm_i];\n",
-                             group, name, count);
+    if (lengths.empty()) {
+      text += fmt::format("const double {1} = s->{0}.{1};\n", group, name);
+      return;
+    }
+    text += fmt::format("double {};\n", declarator(name, lengths));
+    std::string element = name;
+    for (std::size_t i = 0; i < lengths.size(); ++i) {
+      text += fmt::format("for (int __dm_{0} = 0; __dm_{0} < {1}; __dm_{0}++) ", i, lengths[i]);
+      element += fmt::format("[__dm_{}]", i);
+    }
+    text += fmt::format("{1} = s->{0}.{1};\n", group, element);
   };
-  for (const Input& input : model.inputs) add_bare("in", input.name, input.count);
+  for (const Input& input : model.inputs) add_bare("in", input.name, lengths_of(input));
   for (const Parameter& parameter : model.parameters) add_bare("param", parameter.name);
   return text + fmt::format("s->out.{} =\n#line 1 \"{}\"\n({}\n);}}\n", model.outputs.front(),
                             expression_file, model.expression);

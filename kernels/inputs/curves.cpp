@@ -182,6 +182,7 @@ Curve curve_of(const Input& input) {
     case Distribution::discrete:
     case Distribution::empirical:
     case Distribution::quantile:
+    case Distribution::brownian:
       break;
   }
   throw Error("the input '{}' has no density", input.name);

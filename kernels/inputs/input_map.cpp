@@ -6,6 +6,7 @@
 
 #include "kernels/inputs/copula.hpp"
 #include "kernels/inputs/curve_fit.hpp"
+#include "kernels/inputs/paths.hpp"
 #include "kernels/inputs/quantile_table.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/wide.hpp"
@@ -19,7 +20,7 @@ struct QuantileTables {
     const std::vector<bool> are_mapped = mapped_inputs(model);
     std::size_t axis = model.bounds.size();
     for (std::size_t i = 0; i < model.inputs.size(); axis += model.inputs[i++].axes()) {
-      if (!are_mapped[i]) continue;
+      if (!are_mapped[i] || model.inputs[i].is_path()) continue;
       for (std::size_t element = 0; element < model.inputs[i].axes(); ++element)
         start_of_axis[axis + element] = numbers.size();
       try {
@@ -51,7 +52,7 @@ class Mixer {
   /// Adds the mixings to a plan. The last axis comes first, so that each can be mixed in place.
   void add_to(std::vector<double>& plan) {
     const inputs::Triangle factor = factor_of_scores();
-    for (std::size_t row = factor.size(); row-- > 0; ++plan[0]) {
+    for (std::size_t row = factor.size(); row-- > 0; ++plan[DM_MIXINGS]) {
       plan.insert(plan.end(), {static_cast<double>(axes_[row]), 0});
       const std::size_t count = plan.size() - 1;
       for (std::size_t column = 0; column <= row; ++column) {
@@ -164,38 +165,53 @@ std::vector<bool> mapped_inputs(const Model& model) {
   return are_mapped;
 }
 
-bool is_mapped(const Model& model, std::size_t axis) {
-  if (axis < model.bounds.size()) return false;
-  std::size_t input = 0;
-  for (axis -= model.bounds.size(); axis >= model.inputs[input].axes(); ++input)
-    axis -= model.inputs[input].axes();
-  return mapped_inputs(model)[input];
+AxisLabel label_of_axis(const Model& model, std::size_t axis) {
+  const std::size_t place = inputs::places_of_axes(model)[axis];
+  std::string name = axis_names(model)[place];
+  if (place < model.bounds.size()) return {name};
+  std::size_t input = 0, element = place - model.bounds.size();
+  for (; element >= model.inputs[input].axes(); ++input) element -= model.inputs[input].axes();
+  if (model.inputs[input].is_path()) {
+    name = fmt::format("component {} of {}", element % model.inputs[input].steps() + 1,
+                       name.substr(0, name.rfind('[')));
+  }
+  return {name, mapped_inputs(model)[input]};
 }
 
 InputMap::InputMap(const Model& model) {
   const QuantileTables tables(model);
-  if (tables.numbers.empty()) return;
-  plan_ = {0, static_cast<double>(tables.start_of_axis.size())};
-  Mixer(model, tables).add_to(plan_);
+  const std::vector<double> paths = inputs::path_plan(model);
+  if (tables.numbers.empty() && paths.empty()) return;
+  plan_ = {0, static_cast<double>(tables.start_of_axis.size()), 0};
+  if (!model.correlations.empty()) Mixer(model, tables).add_to(plan_);
   const std::size_t first_table = plan_.size() + 2 * tables.start_of_axis.size();
   for (const auto& [axis, start] : tables.start_of_axis)
     plan_.insert(plan_.end(),
                  {static_cast<double>(axis), static_cast<double>(first_table + start)});
   plan_.insert(plan_.end(), tables.numbers.begin(), tables.numbers.end());
+  if (!paths.empty()) plan_[DM_PATHS] = static_cast<double>(plan_.size());
+  plan_.insert(plan_.end(), paths.begin(), paths.end());
 }
 
 void InputMap::apply(std::span<double> point) const {
-  if (!plan_.empty()) dm_set_inputs(plan_.data(), point.data(), 1);
+  if (plan_.empty()) return;
+  std::vector<double> spare(point.size());
+  dm_set_inputs(plan_.data(), point.data(), spare.data(), 1);
 }
 
 void InputMap::apply_to_block(double* points) const {
-  if (!plan_.empty()) run_wide([&] { dm_set_inputs(plan_.data(), points, DM_LANES); });
+  if (plan_.empty()) return;
+  const std::size_t paths = index_in(plan_[DM_PATHS]);
+  double* spare = paths == 0
+                      ? nullptr
+                      : points + DM_LINKED_ROW(index_in(plan_[paths + DM_ALL_AXES])) * DM_LANES;
+  run_wide([&] { dm_set_inputs(plan_.data(), points, spare, DM_LANES); });
 }
 
 // The last entry is where the look-ups start.
 std::vector<const double*> InputMap::mixings() const {
-  std::vector<const double*> all = {plan_.data() + 2};
-  while (all.size() <= index_in(plan_[0]))
+  std::vector<const double*> all = {plan_.data() + DM_PLAN_HEAD};
+  while (all.size() <= index_in(plan_[DM_MIXINGS]))
     all.push_back(all.back() + 2 + 2 * index_in(all.back()[1]));
   return all;
 }
@@ -203,7 +219,7 @@ std::vector<const double*> InputMap::mixings() const {
 const double* InputMap::table_of(std::size_t axis) const {
   if (plan_.empty()) return nullptr;
   const double* look_ups = mixings().back();
-  for (std::size_t i = 0; i < index_in(plan_[1]); ++i) {
+  for (std::size_t i = 0; i < index_in(plan_[DM_LOOK_UPS]); ++i) {
     if (index_in(look_ups[2 * i]) == axis) return &plan_[index_in(look_ups[2 * i + 1])];
   }
   return nullptr;
@@ -218,7 +234,7 @@ std::optional<Bounds> InputMap::range_of(std::size_t axis) const {
 void InputMap::undo(std::span<double> point) const {
   if (plan_.empty()) return;
   const std::vector<const double*> all = mixings();
-  for (const double* at = all.back(); at < all.back() + 2 * index_in(plan_[1]); at += 2)
+  for (const double* at = all.back(); at < all.back() + 2 * index_in(plan_[DM_LOOK_UPS]); at += 2)
     point[index_in(at[0])] = score_in(&plan_[index_in(at[1])], point[index_in(at[0])]);
   for (std::size_t i = all.size() - 1; i-- > 0;) {
     const std::size_t axis = index_in(all[i][0]);
@@ -232,6 +248,7 @@ void InputMap::undo(std::span<double> point) const {
     }
     point[axis] = own_factor == 0 ? 0 : point[axis] / own_factor;
   }
+  if (plan_[DM_PATHS] != 0) inputs::undo_paths(&plan_[index_in(plan_[DM_PATHS])], point);
 }
 
 }  // namespace dicemill

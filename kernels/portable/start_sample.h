@@ -7,7 +7,8 @@ for (int axis = 0; axis < DM_DIMENSIONS; axis++) sample.u_x[axis] = DM_POINT(axi
 #define DM_SET_PARAMETER(index, name) sample.u_param.name = parameters[index];
 #define DM_CLEAR_OUTPUT(index, name) sample.u_out.name = 0;
 #define DM_SET_INPUTS(index, name, count) \
-  for (int i = 0; i < count; i++) sample.u_in.name[i] = DM_POINT(DM_DIMENSIONS + index + i);
+  for (int i = 0; i < count; i++)         \
+    ((double*)sample.u_in.name)[i] = DM_POINT(DM_DIMENSIONS + index + i);
 DM_EACH_INPUT(DM_SET_INPUT, DM_SET_INPUTS)
 DM_EACH_PARAMETER(DM_SET_PARAMETER)
 // Past this many, a statement for each output is slow to compile.

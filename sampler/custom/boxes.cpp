@@ -7,6 +7,7 @@
 #include "common/base/limits.hpp"
 #include "dicemill/job.hpp"
 #include "kernels/inputs/input_map.hpp"
+#include "kernels/inputs/paths.hpp"
 #include "kernels/layout.hpp"
 #include "sampler/custom/refuse.hpp"
 #include "sampler/estimates/replicates.hpp"
@@ -87,6 +88,15 @@ Quad add_box(Round& round, const Model& model, const std::vector<Axis>& axes, co
     round.boxes.insert(round.boxes.end(), {0, 1});
   }
   return volume;
+}
+
+/// A point gives its inputs in the model's order.
+std::vector<Axis> axes_in_model_order(const Model& model) {
+  const std::vector<Axis> sampled = axes_of(model);
+  const std::vector<std::size_t> places = inputs::places_of_axes(model);
+  std::vector<Axis> axes(sampled.size());
+  for (std::size_t axis = 0; axis < axes.size(); ++axis) axes[places[axis]] = sampled[axis];
+  return axes;
 }
 
 void add_point(Round& round, const Model& model, const std::vector<Axis>& axes,
@@ -213,7 +223,7 @@ std::vector<Outputs> evaluate_boxes(Session& session, const std::vector<Box>& bo
 std::vector<Outputs> evaluate_points(Session& session, const std::vector<Point>& points) {
   const std::vector<std::uint64_t> counts = sample_counts(points, session, "point");
   const Model& model = session.model();
-  const std::vector<Axis> axes = axes_of(model);
+  const std::vector<Axis> axes = axes_in_model_order(model);
   Round round{.pinned_axes = points.front().inputs.empty() ? model.bounds.size() : model.axes()};
   const InputMap inputs = points.front().inputs.empty() ? InputMap(Model()) : InputMap(model);
   for (std::size_t i = 0; i < points.size(); ++i) {

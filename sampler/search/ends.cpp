@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "kernels/inputs/input_map.hpp"
-#include "kernels/layout.hpp"
 #include "kernels/wide.hpp"
 #include "sampler/search/slope.hpp"
 
@@ -260,8 +259,8 @@ class Ends {
     std::vector<std::string> parts;
     for (const auto [axis, sign] : ladder.sides) {
       if (parts.size() == most_named) break;
-      const std::string name = axis_names(model_)[axis];
-      parts.push_back(is_mapped(model_, axis)
+      const auto [name, is_score] = label_of_axis(model_, axis);
+      parts.push_back(is_score
                           ? fmt::format("{} goes to its {} end", name, sign < 0 ? "lower" : "upper")
                           : fmt::format("{} goes to {}", name, bound_at(space_.link(axis), sign)));
     }

@@ -24,7 +24,8 @@ DM_EXPORT void dm_place_points(const dm_block* block) {
 #define DM_PLACE(kind, begin, end) dm_place_axes(block, kind, begin, end);
   DM_EACH_AXIS_RUN(DM_PLACE)
 #ifdef DM_INPUTS_H
-  dm_set_inputs(block->data + DM_DATA_SIZE, block->points, DM_LANES);
+  dm_set_inputs(block->data + DM_DATA_SIZE, block->points,
+                block->points + DM_LINKED_ROW(DM_AXES) * DM_LANES, DM_LANES);
 #endif
 }
 

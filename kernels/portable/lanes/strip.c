@@ -143,6 +143,8 @@ static int dm_start_samples(dm_lanes* lanes, dm_rows rows, int next) {
   for (int extra = __builtin_popcountl(mask) - (strip->end - next); extra > 0; extra--) {
     mask ^= 1ul << 63 >> __builtin_clzl(mask);
   }
+  // Samples of equal length end together, and then the next block's rows can be copied whole.
+  const int takes_block = mask == ~0ul && next % DM_LANES == 0;
   DM_EACH_LANE_IN(mask) {
     lanes->blocks[lane] = lanes->tallies_done[lane] = 0;
     lanes->samples[lane] = next++;
@@ -151,6 +153,10 @@ static int dm_start_samples(dm_lanes* lanes, dm_rows rows, int next) {
   for (long axis = 0; axis < axes; axis++) {
     double* row = rows.wide[dm_lap_layout.point + axis];
     const double* points = strip->points + axis * DM_LANES;
+    if (takes_block) {
+      __builtin_memcpy(row, points + (next / DM_LANES - 1) * stride, sizeof *rows.wide);
+      continue;
+    }
     DM_EACH_LANE_IN(mask) {
       const dm_u64 sample = lanes->samples[lane];
       row[lane] = points[sample / DM_LANES * stride + sample % DM_LANES];

@@ -105,7 +105,8 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
   dm_place_axes(data, points, weights, kind, begin, end, plan.pinned_axes);
     DM_EACH_AXIS_RUN(DM_PLACE)
 #ifdef DM_INPUTS_H
-    dm_set_inputs(data + DM_DATA_SIZE, points, DM_LANES);
+    dm_set_inputs(data + DM_DATA_SIZE, points, points + DM_LINKED_ROW(DM_AXES) * DM_LANES,
+                  DM_LANES);
 #endif
     if (launch.wants_raw_values) DM_EACH_LANE weights[lane] = 1;
 

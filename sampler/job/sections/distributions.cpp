@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/base/limits.hpp"
 #include "kernels/portable/math.h"
 #include "sampler/job/keys.hpp"
 #include "sampler/job/sections/bounds.hpp"
@@ -270,6 +271,16 @@ Input read_table_column(const Setting& shape) {
           .column = column == nullptr ? UsualColumn : column->count()};
 }
 
+Input read_brownian(const Setting& shape) {
+  const Setting& given = only_number(shape, {"steps"}, "{ steps = 252 }");
+  const std::uint64_t steps = given.count();
+  if (steps == 0 || steps > limits::path_steps) {
+    given.fail("must be from 1 to {}, not {}; give the number of the path's time steps",
+               limits::path_steps, steps);
+  }
+  return {.first = static_cast<double>(steps)};
+}
+
 }  // namespace
 
 const std::vector<DistributionForm>& distribution_forms() {
@@ -292,7 +303,8 @@ const std::vector<DistributionForm>& distribution_forms() {
       {poisson, "poisson", {"mean"}, read_poisson},
       {discrete, "discrete", {}, read_discrete},
       {empirical, "empirical", {}, read_table_column<0>},
-      {quantile, "quantile", {}, read_table_column<1>}};
+      {quantile, "quantile", {}, read_table_column<1>},
+      {brownian, "brownian", {"steps"}, read_brownian}};
   return forms;
 }
 

@@ -6,6 +6,7 @@
 #include "common/base/limits.hpp"
 #include "common/input/plain_text.hpp"
 #include "kernels/inputs/input_map.hpp"
+#include "kernels/inputs/paths.hpp"
 #include "kernels/layout.hpp"
 #include "sampler/job/keys.hpp"
 #include "sampler/job/sections/distributions.hpp"
@@ -49,7 +50,11 @@ Input read_input(const Setting& entry) {
     shape.fail("has numbers so large or small that they overflow; rescale the input");
   input.distribution = given.front()->distribution;
   input.name = c_name(entry.key, entry);
-  if (const Setting* range = entry.find("truncate")) input.truncate = read_truncation(*range);
+  if (const Setting* range = entry.find("truncate")) {
+    if (input.is_path())
+      range->fail("cannot apply to a path, whose steps must be normal; limit them in the model");
+    input.truncate = read_truncation(*range);
+  }
   if (const Setting* count = entry.find("count")) {
     input.count = count->count();
     if (input.count == 0 || input.count > limits::axes)
@@ -83,6 +88,14 @@ class CorrelationReader {
 
  private:
   [[nodiscard]] std::vector<std::string> inputs_named(const Setting& entry) const {
+    const std::string name = entry.key.substr(0, entry.key.find('['));
+    const auto input = std::ranges::find(model_.inputs, name, &Input::name);
+    if (input != model_.inputs.end() && input->is_path()) {
+      entry.fail(
+          "names the path '{}', whose steps are independent; correlate two paths a and b in the "
+          "model, as rho * a[i] + sqrt(1 - rho * rho) * b[i]",
+          name);
+    }
     std::vector<std::string> found = named_by(entry.key, names_);
     if (!found.empty()) return found;
     entry.fail("names {}, which is no input; {}", in_quotes(entry.key),
@@ -123,7 +136,12 @@ void read_inputs(Model& model, const Setting& job) {
   const std::vector<Setting>& entries = entries_of(job, "inputs", limits::axes);
   for (const Setting& entry : entries) {
     model.inputs.push_back(read_input(entry));
-    if (model.axes() > limits::axes) {
+    const std::size_t steps = inputs::path_steps(model);
+    if (steps > limits::path_steps) {
+      entry.fail("takes all paths together past the limit of {} steps; use fewer steps or paths",
+                 limits::path_steps);
+    }
+    if (model.axes() - steps > limits::axes) {
       entry.fail("takes dimensions plus inputs past the limit of {}; use fewer", limits::axes);
     }
   }

@@ -42,6 +42,11 @@ Statistics read_wanted(const Setting& entry, const Model& model) {
   if (!wanted.sensitivity) return wanted;
   const Setting& key = entry.at("sensitivity", "");
   if (model.axes() == 0) key.fail("needs inputs to compare; make the model's draws [inputs]");
+  if (std::ranges::any_of(model.inputs, &Input::is_path)) {
+    key.fail(
+        "cannot be had with a `brownian` input, whose steps are not sampled one by one; drop that "
+        "input and draw its steps with normal(s), so that they count together as one more input");
+  }
   if (!model.correlations.empty()) {
     key.fail(
         "cannot be had with correlated inputs, whose variance does not split into a share for "
