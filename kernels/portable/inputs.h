@@ -5,11 +5,15 @@
 //   a mixing    an axis and a count; then as many axes, each with its factor
 //   a look-up   an axis, and where its table starts in the plan
 //
-// DM_LANES and DM_GLOBAL must be defined. Arrays of points are [axis][lane].
+// DM_LANES, DM_GLOBAL and DM_LOOP must be defined. Arrays of points are [axis][lane].
 #ifndef DM_INPUTS_H
 #define DM_INPUTS_H
 
 #include "math.h"
+
+// Unrolled in full, these loops would take seconds to compile.
+#define DM_ALONG_ROW \
+  DM_LOOP(clang loop interleave_count(4) unroll(disable)) for (int lane = 0; lane < lanes; lane++)
 
 enum { DM_MIXINGS, DM_LOOK_UPS, DM_PATHS, DM_PLAN_HEAD };
 
@@ -41,24 +45,24 @@ DM_INLINE void dm_look_up_quantiles(DM_GLOBAL const double* __restrict table,
   DM_GLOBAL const double* starts = table + DM_TABLE_HEAD;
   DM_GLOBAL const double* pieces = starts + count;
   int found[DM_LANES];
-  for (int lane = 0; lane < lanes; lane++) found[lane] = 0;
+  DM_ALONG_ROW found[lane] = 0;
   for (int left = count; left > 1; left -= left / 2) {
-    for (int lane = 0; lane < lanes; lane++)
-      found[lane] += starts[found[lane] + left / 2] <= row[lane] ? left / 2 : 0;
+    DM_ALONG_ROW
+    found[lane] += starts[found[lane] + left / 2] <= row[lane] ? left / 2 : 0;
   }
   if ((int)table[DM_TABLE_FORM] == DM_STEPS) {
-    for (int lane = 0; lane < lanes; lane++) row[lane] = pieces[found[lane]];
+    DM_ALONG_ROW row[lane] = pieces[found[lane]];
     return;
   }
 
   double signs[DM_LANES];
   if ((int)table[DM_TABLE_FORM] == DM_STRAIGHT) {
-    for (int lane = 0; lane < lanes; lane++) {
+    DM_ALONG_ROW {
       row[lane] = pieces[DM_PIECE_TERMS] + pieces[DM_PIECE_TERMS + 1] * row[lane];
       signs[lane] = pieces[DM_PIECE_SIGN];
     }
   } else {
-    for (int lane = 0; lane < lanes; lane++) {
+    DM_ALONG_ROW {
       DM_GLOBAL const double* piece = pieces + found[lane] * DM_PIECE_SIZE;
       const double score = dm_clamp(row[lane], starts[0], table[DM_LAST_SCORE]);
       const double t = (score - piece[DM_PIECE_CENTRE]) * piece[DM_PIECE_STRETCH];
@@ -69,13 +73,13 @@ DM_INLINE void dm_look_up_quantiles(DM_GLOBAL const double* __restrict table,
     }
   }
   if (table[DM_HAS_LOGS] != 0) {
-    for (int lane = 0; lane < lanes; lane++) {
+    DM_ALONG_ROW {
       const double value = signs[lane] * dm_exp(signs[lane] == 0 ? 0 : row[lane]);
       row[lane] = signs[lane] == 0 ? row[lane] : value;
     }
   }
-  for (int lane = 0; lane < lanes; lane++)
-    row[lane] = dm_clamp(row[lane], table[DM_LEAST], table[DM_MOST]);
+  DM_ALONG_ROW
+  row[lane] = dm_clamp(row[lane], table[DM_LEAST], table[DM_MOST]);
 }
 
 // Returns what follows these mixings in the plan. `scores` may be `points`.
@@ -85,12 +89,12 @@ DM_INLINE DM_GLOBAL const double* dm_mix(DM_GLOBAL const double* next, int mixin
     const int axis = (int)next[0], count = (int)next[1];
     next += 2;
     double sums[DM_LANES];
-    for (int lane = 0; lane < lanes; lane++) sums[lane] = 0;
+    DM_ALONG_ROW sums[lane] = 0;
     for (int term = 0; term < count; term++, next += 2) {
       const double* row = scores + (int)next[0] * lanes;
-      for (int lane = 0; lane < lanes; lane++) sums[lane] += next[1] * row[lane];
+      DM_ALONG_ROW sums[lane] += next[1] * row[lane];
     }
-    for (int lane = 0; lane < lanes; lane++) points[axis * lanes + lane] = sums[lane];
+    DM_ALONG_ROW points[axis * lanes + lane] = sums[lane];
   }
   return next;
 }
@@ -98,7 +102,7 @@ DM_INLINE DM_GLOBAL const double* dm_mix(DM_GLOBAL const double* next, int mixin
 DM_INLINE void dm_split_stretch(double* __restrict left, double* __restrict right,
                                 const double* __restrict scores, double left_factor,
                                 double right_factor, int lanes) {
-  for (int lane = 0; lane < lanes; lane++) {
+  DM_ALONG_ROW {
     right[lane] = right_factor * left[lane] - left_factor * scores[lane];
     left[lane] = left_factor * left[lane] + right_factor * scores[lane];
   }

@@ -11,6 +11,14 @@ DM_ALWAYS_INLINE void dm_place_axes(const dm_block* block, int kind, int begin, 
   for (int index = begin; index < end; index++) {
     const dm_axis axis = ((const dm_axis*)block->data)[index];
     double* restrict points = block->points + index * DM_LANES;
+    if (kind == DM_NORMAL) {  // the same bits as dm_place gives, sooner
+      double scores[DM_LANES] DM_UNINITIALISED;
+      dm_normals_from(scores, points, DM_LANES);
+      DM_EACH_OF(DM_LANES) {
+        points[i] = dm_clamp(axis.origin + axis.scale * scores[i], axis.least, axis.most);
+      }
+      continue;
+    }
 #pragma clang loop vectorize(assume_safety) unroll(disable)
     for (int lane = 0; lane < DM_LANES; lane++) {
       const dm_placed placed = dm_place(kind, axis, points[lane]);

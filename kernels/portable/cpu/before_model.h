@@ -3,6 +3,7 @@
 #include "../philox.h"
 #include "../standard.h"
 #include "block.h"
+#include "normals.h"
 
 // Draws that are made before they are asked for.
 typedef struct {
@@ -69,12 +70,6 @@ DM_ALWAYS_INLINE double dm_draw(dm_state* state, dm_u64 number) {
 }
 
 DM_ALWAYS_INLINE double dm_uniform(dm_state* state) { return dm_draw(state, state->drawn++); }
-
-static __attribute__((noinline)) void dm_normals_from(double* restrict normals,
-                                                      const double* restrict uniforms, int count) {
-#pragma clang loop vectorize(enable) unroll(disable)
-  for (int i = 0; i < count; i++) normals[i] = dm_normal_quantile(uniforms[i]);
-}
 
 DM_ALWAYS_INLINE double dm_normal(dm_state* state) {
   const dm_u64 number = state->drawn++;

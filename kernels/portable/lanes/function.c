@@ -1,4 +1,5 @@
 // dm_row_NAME, for the math function that DM_NAME names. It has DM_ARGUMENTS arguments.
+#include "../cpu/normals.h"
 #include "lanes.h"
 
 #define DM_PASTE(prefix, name) prefix##name
@@ -33,15 +34,7 @@ static __attribute__((noinline)) void dm_compute(long width, dm_u64 mask, double
   // These are loops in the C library.
   DM_EACH_LANE_IN(mask) results[lane] = DM_ANY(x[lane], y[lane]);
 #elif defined DM_NAME_normal_quantile
-  // As one loop, its chain of operations is too long for the CPU to overlap one vector's with the
-  // next.
-  _Alignas(64) double logarithms[DM_LANES], roots[DM_LANES];
-  DM_EACH_LANE_UP_TO(width) logarithms[lane] = dm_log_of_tails(x[lane]);
-  DM_EACH_LANE_UP_TO(width) roots[lane] = dm_quantile_root(logarithms[lane]);
-  DM_EACH_LANE_UP_TO(width) {
-    const double g = dm_fitted_quantile(roots[lane] - 1);
-    results[lane] = dm_quantile_from(x[lane], logarithms[lane], roots[lane], g);
-  }
+  dm_normals_from(results, x, (width + DM_GROUP - 1) & -DM_GROUP);
 #else
 #ifdef DM_USUAL
   dm_u64 unusual = 0;
