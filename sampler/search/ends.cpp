@@ -49,7 +49,7 @@ std::vector<Ladder> all_ladders(const Model& model, const Probe& base) {
   for (const double sign : {-1.0, 1.0}) {
     std::vector<Side> corner;
     std::vector<Side> infinity;
-    for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+    for (std::size_t axis = 0; axis < space.steered_axes(); ++axis) {
       ladders.push_back(ladder_to(space, {{axis, sign}}));
       if (axis >= model.bounds.size()) continue;
       const int kind = space.link(axis).kind;
@@ -61,7 +61,7 @@ std::vector<Ladder> all_ladders(const Model& model, const Probe& base) {
     if (infinity.size() > 1) ladders.push_back(ladder_to(space, infinity));
   }
   std::vector<Side> leaning;
-  for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+  for (std::size_t axis = 0; axis < space.steered_axes(); ++axis) {
     if (std::fabs(base.centre[axis]) > 2)
       leaning.push_back({axis, base.centre[axis] < 0 ? -1.0 : 1.0});
   }

@@ -109,8 +109,8 @@ std::vector<Lead> leads_off_the_slopes(Prober& prober, const Space& normal, cons
   if (known.all().empty() || each < 64 || !prober.can_afford(2 * each)) return {};
   // Peaks seldom lie in the corners, where nearly all of the cube is.
   std::vector<Probe> probes(2, Probe::whole(normal));
-  probes[0].widths.assign(normal.axes(), 0.4);
-  probes[1].widths.assign(normal.axes(), 0.65);
+  std::fill_n(probes[0].widths.begin(), normal.steered_axes(), 0.4);
+  std::fill_n(probes[1].widths.begin(), normal.steered_axes(), 0.65);
   const Looks looks = prober.look(probes, each);
   std::vector<Lead> leads;
   for (const Peak& peak : known.all()) {

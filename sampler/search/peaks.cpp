@@ -23,7 +23,7 @@ constexpr std::size_t most_sheared_axes = 24;
 
 /// Whether each is about where the other is, and about as large.
 bool are_alike(const Probe& one, const Probe& other) {
-  const auto axes = static_cast<double>(one.centre.size());
+  const auto axes = static_cast<double>(one.space->steered_axes());
   for (std::size_t axis = 0; axis < one.centre.size(); ++axis) {
     const auto [narrow, wide] = std::minmax({one.widths[axis], other.widths[axis]});
     if (wide > 3 * narrow || std::fabs(one.centre[axis] - other.centre[axis]) > 1.5 * wide)
@@ -43,8 +43,7 @@ struct NormalMoments {
 };
 
 NormalMoments moments_of(const PointBlocks& normals, const std::vector<double>& shares,
-                         bool is_full) {
-  const std::size_t axes = normals.axes;
+                         std::size_t axes, bool is_full) {
   const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
   NormalMoments moments{std::vector<double>(axes),
                         std::vector<double>(is_full ? axes * axes : axes)};
@@ -123,9 +122,19 @@ void deform(Probe& probe, const std::vector<double>& steps, const std::vector<do
   }
 }
 
+/// The same probe, but standard along the axes that are not steered.
+Probe steered_part(Probe probe) {
+  for (std::size_t axis = probe.space->steered_axes(); axis < probe.centre.size(); ++axis) {
+    probe.centre[axis] = 0;
+    probe.widths[axis] = 1;
+  }
+  return probe;
+}
+
 class Fit {
  public:
-  explicit Fit(const Lead& lead) : peak_{lead.probe, lead.output}, next_(lead.probe) {}
+  explicit Fit(const Lead& lead)
+      : peak_{steered_part(lead.probe), lead.output}, next_(peak_.probe) {}
 
   [[nodiscard]] const Peak& peak() const { return peak_; }
   [[nodiscard]] const Probe& next() const { return next_; }
@@ -179,17 +188,18 @@ class Fit {
     }
     const double share = (static_cast<double>(hits) + 0.5) * 4 / static_cast<double>(looks.each);
     const double factor =
-        std::min(dm_pow(share, 1 / static_cast<double>(next_.widths.size())), 0.7);
+        std::min(dm_pow(share, 1 / static_cast<double>(next_.space->steered_axes())), 0.7);
     for (double& width : next_.widths) width *= factor;
+    next_ = steered_part(std::move(next_));
     return ++idle_steps_ < most_idle_steps && next_.is_precise();
   }
 
   /// Returns whether it changed by more than chance would.
   bool move(const PointBlocks& normals, const std::vector<double>& shares) {
-    const std::size_t axes = normals.axes;
-    const bool is_full = axes <= most_sheared_axes;
+    const std::size_t axes = next_.space->steered_axes();
+    const bool is_full = normals.axes <= most_sheared_axes;
     // Measured from the old centre, so that a probe on a slope grows and gains speed.
-    const NormalMoments moments = moments_of(normals, shares, is_full);
+    const NormalMoments moments = moments_of(normals, shares, axes, is_full);
     const double worth = effective_count(shares);
     const double prior = static_cast<double>(axes) / 4;
     std::vector<double> growths(axes);

@@ -11,12 +11,13 @@ std::vector<Probe> wide_scouts(const Space& normal, ScoutRange range) {
   if (range != ScoutRange::near) widths.insert(widths.end(), {3, 4.5});
   if (range == ScoutRange::furthest) widths.insert(widths.end(), {7, 11});
   std::vector<Probe> scouts(widths.size(), Probe::whole(normal));
-  for (std::size_t i = 0; i < widths.size(); ++i) scouts[i].widths.assign(normal.axes(), widths[i]);
+  for (std::size_t i = 0; i < widths.size(); ++i)
+    std::fill_n(scouts[i].widths.begin(), normal.steered_axes(), widths[i]);
   return scouts;
 }
 
 std::vector<Probe> line_scouts(const Probe& peak) {
-  std::vector<Probe> scouts(peak.centre.size(), peak);
+  std::vector<Probe> scouts(peak.space->steered_axes(), peak);
   for (std::size_t axis = 0; axis < scouts.size(); ++axis) {
     scouts[axis].centre[axis] = 0;
     scouts[axis].widths[axis] = 1.5;

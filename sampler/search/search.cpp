@@ -286,7 +286,7 @@ void Search::visit_peaks() {
     const Probe base = peak.probe.in(normal_).unsheared();
     if (diverges(peak.output) || !base.is_precise()) continue;
     send_scouts(prober_, line_scouts(base),
-                std::min<std::uint64_t>(looks_planned_ / 64, 256 * normal_.axes()),
+                std::min<std::uint64_t>(looks_planned_ / 64, 256 * normal_.steered_axes()),
                 reference_points_);
     // A ladder whose other axes are uniform sees little of an output that is narrow along those.
     if (peaks_.is_largest(peak)) look_at_ends(base);

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "kernels/inputs/paths.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/wide.hpp"
 
@@ -83,9 +84,21 @@ dm_link link_for(const Axis& axis, bool is_own) {
   return link;
 }
 
+std::size_t steered_axes_of(const Model& model) {
+  // Up to this many axes, a fit can learn even their correlations.
+  constexpr std::size_t few_axes = 32;
+  if (model.axes() <= few_axes) return model.axes();
+  // A lone path's first 16 components carry 99% of its variance.
+  std::size_t components = 12;
+  for (const Input& input : model.inputs)
+    components += input.is_path() ? 4 * input.axes() / input.steps() : 0;
+  const std::size_t steps = inputs::path_steps(model);
+  return model.axes() - steps + std::min(components, steps);
+}
+
 }  // namespace
 
-Space::Space(const Model& model, bool is_own) {
+Space::Space(const Model& model, bool is_own) : steered_axes_(steered_axes_of(model)) {
   for (const Axis& axis : axes_of(model)) links_.push_back(link_for(axis, is_own));
 }
 

@@ -22,6 +22,9 @@ class Space {
   static Space own(const Model& model) { return {model, true}; }
 
   [[nodiscard]] std::size_t axes() const { return links_.size(); }
+  /// All but the fine components of paths, which come last. Those hardly matter one by one, and a
+  /// fit to so many would be mostly noise. So they keep their own distribution, as draws do.
+  [[nodiscard]] std::size_t steered_axes() const { return steered_axes_; }
   [[nodiscard]] const dm_link& link(std::size_t axis) const { return links_[axis]; }
   /// A mixture with these links, and no components yet.
   [[nodiscard]] Mixture links() const { return mixture_along(links_); }
@@ -53,6 +56,7 @@ class Space {
   Space(const Model& model, bool is_own);
 
   std::vector<dm_link> links_;
+  std::size_t steered_axes_;
 };
 
 /// A point's coordinates.
