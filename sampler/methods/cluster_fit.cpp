@@ -21,9 +21,11 @@ constexpr int passes = 3;
 /// Of the largest cluster; one with less is dropped.
 constexpr double least_share = 1e-5;
 
+std::size_t steered_axes(const ClusterSpace& space) { return space.links().steered_axes(); }
+
 /// Both halves should have two points or more for each of their numbers.
 double points_to_split(const ClusterSpace& space) {
-  return static_cast<double>(16 + space.axes() * (space.band() + 3)) * 2;
+  return static_cast<double>(16 + steered_axes(space) * (space.band() + 3)) * 2;
 }
 
 bool is_smaller(const Cluster& left, const Cluster& right) { return left.share() < right.share(); }
@@ -147,8 +149,8 @@ std::pair<double, double> whitened_sums(const ClusterSpace& space, const Values&
   };
   double trace = 0;
   double squares = 0;
-  Values mixed(space.axes());
-  for (std::size_t row = 0; row < space.axes(); ++row) {
+  Values mixed(steered_axes(space));
+  for (std::size_t row = 0; row < steered_axes(space); ++row) {
     const std::size_t first = space.first_column(row);
     for (std::size_t column = first; column <= row; ++column) {
       mixed[column] = 0;
@@ -171,7 +173,7 @@ std::pair<double, double> whitened_sums(const ClusterSpace& space, const Values&
 Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluster& before,
                  const Moments& moments) {
   const double count = moments.count();
-  const auto axes = static_cast<double>(space.axes());
+  const auto axes = static_cast<double>(steered_axes(space));
   const auto band = static_cast<double>(space.band());
   // By its own points' worth, so that a cluster on a faint peak learns as fast as any.
   const double worth = moments.worth();
@@ -181,7 +183,7 @@ Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluste
   }
   const Values whitening = space.whitening(before.covariance);
   double distance = 0;
-  for (std::size_t row = 0; row < space.axes(); ++row) {
+  for (std::size_t row = 0; row < steered_axes(space); ++row) {
     const double shift = moments.offsets[row] / moments.pull;
     fitted.centre[row] += shift;
     double steps = 0;
@@ -193,7 +195,7 @@ Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluste
     distance += steps * steps;
   }
   const double moved = share_to_keep(distance, (axes - 1) / worth);
-  for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+  for (std::size_t axis = 0; axis < steered_axes(space); ++axis) {
     fitted.centre[axis] = before.centre[axis] + moved * (fitted.centre[axis] - before.centre[axis]);
   }
   // The size is one number, and far surer than the shape.
@@ -203,7 +205,7 @@ Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluste
       std::min(share_to_keep(squares / (size * size) - axes, (axes * (band + 1) - 2) / worth),
                worth / (worth + band + 2));
   const double resized = (worth * size + 3) / (worth + 3);
-  for (std::size_t at = 0; at < fitted.covariance.size(); ++at) {
+  for (std::size_t at = 0; at < steered_axes(space) * space.band(); ++at) {
     fitted.covariance[at] =
         reshaped * fitted.covariance[at] + (resized - reshaped * size) * before.covariance[at];
   }
@@ -213,7 +215,7 @@ Cluster refitted(const ClusterSpace& space, const Cluster& cluster, const Cluste
 /// Cuts a cluster in two across its longest direction.
 Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
   const auto each_entry = [&](const auto& visit) {
-    for (std::size_t row = 0; row < space.axes(); ++row) {
+    for (std::size_t row = 0; row < steered_axes(space); ++row) {
       for (std::size_t column = space.first_column(row); column <= row; ++column) {
         visit(row, column, cluster.covariance[space.entry(row, column)]);
       }
@@ -221,16 +223,16 @@ Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
   };
   // Power iteration, from a start that no symmetry is likely to be blind to. An axis with bounds
   // is measured by its width.
-  Values direction(space.axes());
-  Values units(space.axes());
-  for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+  Values direction(steered_axes(space));
+  Values units(steered_axes(space));
+  for (std::size_t axis = 0; axis < steered_axes(space); ++axis) {
     const dm_link& link = space.links().link(axis);
     units[axis] = link.type == DM_STRAIGHT_LINK ? link.axis.scale : 1;
     direction[axis] = (dm_open_unit(dm_philox(0, axis, 0).low) - 0.4) / units[axis];
   }
   Values step;
   for (int pass = 0; pass < 24; ++pass) {
-    step.assign(space.axes(), 0);
+    step.assign(steered_axes(space), 0);
     each_entry([&](std::size_t row, std::size_t column, double entry) {
       step[row] += entry * direction[column];
       if (column < row) step[column] += entry * direction[row];
@@ -241,7 +243,7 @@ Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
     std::transform(step.begin(), step.end(), units.begin(), direction.begin(), std::divides());
     const double length = length_of(direction);
     if (!(spread > 0 && length > 0)) return cluster;
-    for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+    for (std::size_t axis = 0; axis < steered_axes(space); ++axis) {
       direction[axis] /= length * units[axis];
       step[axis] *= 0.7 / spread;
     }
@@ -251,7 +253,7 @@ Cluster split_off(const ClusterSpace& space, Cluster& cluster) {
   });
   for (double& share : cluster.shares) share /= 2;
   Cluster other = cluster;
-  for (std::size_t axis = 0; axis < space.axes(); ++axis) {
+  for (std::size_t axis = 0; axis < steered_axes(space); ++axis) {
     cluster.centre[axis] += step[axis];
     other.centre[axis] -= step[axis];
   }
@@ -333,9 +335,11 @@ void seed_cluster(const ClusterSpace& space, const PointBlocks& points, std::siz
                   std::vector<Cluster>& clusters) {
   // Its shape is that of the cluster that it was nearest to, with about a fiftieth of the volume.
   Cluster seed = clusters[nearest_cluster(space, points, sample, clusters)];
-  const double shrinking = std::min(dm_pow(0.02, 2 / static_cast<double>(space.axes())), 0.7);
-  for (double& entry : seed.covariance) entry *= shrinking;
-  for (std::size_t axis = 0; axis < space.axes(); ++axis)
+  const double shrinking =
+      std::min(dm_pow(0.02, 2 / static_cast<double>(steered_axes(space))), 0.7);
+  for (double& entry : std::span(seed.covariance).first(steered_axes(space) * space.band()))
+    entry *= shrinking;
+  for (std::size_t axis = 0; axis < steered_axes(space); ++axis)
     seed.centre[axis] = points.at(sample, axis);
   seed.shares = space.ball(1).shares;
   for (double& share : seed.shares) share *= points.weights[sample];
