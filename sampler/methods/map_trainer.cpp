@@ -66,12 +66,12 @@ bool MapTrainer::step(Session& session, std::uint64_t samples) {
     weight = (weight - mean) * bins / total;
     noise += weight * weight / bins;
   }
-  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+  const std::size_t steered = search().own_space().steered_axes();
+  for (std::size_t axis = 0; axis < steered; ++axis) {
     std::vector<double> demand(bins_, 1);
     each_bin(axes_[axis], last_batch().points, axis,
              [&](std::size_t sample, std::size_t bin) { demand[bin] += weights[sample]; });
-    axes_[axis].refine(demand, noise, map_uniform_share / static_cast<double>(axes_.size()),
-                       axes_.size());
+    axes_[axis].refine(demand, noise, map_uniform_share / static_cast<double>(steered), steered);
   }
   return is_near;
 }
