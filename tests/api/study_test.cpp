@@ -77,4 +77,27 @@ TEST_CASE("a sweep of a study that is stopped again and again resumes to the sam
   }
 }
 
+TEST_CASE("a run with paths resumes from its file, whose samples show their steps") {
+  const TemporaryDirectory folder;
+  Job job = integral_job("pow(path[1][0] + path[1][39], 2) * load", {});
+  job.model.inputs = {
+      {.name = "path", .distribution = Distribution::brownian, .first = 40, .count = 2},
+      {"load", Distribution::uniform, 1, 2}};
+  job.goal.samples = 20'000;
+  Farm farm({.farm = "", .device = "cpu"});
+  const Estimate whole = farm.run(job).points.at(0).outputs.at(0);
+  CHECK(std::fabs(whole.mean - 3) < 4 * whole.error.value_or(0));
+
+  const fs::path file = folder.path() / "broken.run";
+  const auto goes_on = [](const Progress& progress) { return progress.samples < 2000; };
+  CHECK(farm.run(job, {.run_file = file, .on_progress = goes_on}).points.at(0).status ==
+        Status::interrupted);
+  CHECK(farm.resume(file, {}, {}).points.at(0).outputs.at(0).mean == whole.mean);
+  farm.samples(file, {.count = 1}, [&](const Samples& part) {
+    const std::vector<double>& row = part.cells;
+    CHECK(part.columns.at(79) == "path[1][39]");
+    CHECK(row.at(81) == doctest::Approx(std::pow(row[40] + row[79], 2) * row[80]));
+  });
+}
+
 }  // namespace dicemill

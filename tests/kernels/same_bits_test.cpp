@@ -6,6 +6,7 @@
 #include <map>
 #include <random>
 
+#include "kernels/host_model.hpp"
 #include "kernels/points.hpp"
 #include "tests/kernels/test_model.hpp"
 
@@ -183,6 +184,28 @@ TEST_CASE("the host knows the point that a model sees, and it is never on a boun
     CHECK(object.starts_with("\177ELF"));
     CHECK(object.at(18) == (level[0] == 'x' ? '\x3e' : '\xb7'));  // the machine that it is for
   }
+}
+
+TEST_CASE("paths have the same bits on every device, and on the host") {
+  const Model job{
+      .inputs = {{.name = "path", .distribution = Distribution::brownian, .first = 77, .count = 2},
+                 {"length", Distribution::uniform, 1, 77}}};
+  TestModel model(R"(
+    void model(Sample *s) {
+      for (int i = 0; i < s->in.length; i++) s->out.value += s->in.path[i % 2][i] * (i + 1);
+    })",
+                  job);
+  Round round = values_round(300);
+  round.sequence = Sequence::sobol;
+  HostModel host(HostModel(job).packed());
+  host.set_round(round);
+  const std::vector<double> points = host.points_in({0, round.samples()}).coordinates;
+  std::vector<double> expected(round.samples());
+  for (std::size_t sample = 0; sample < expected.size(); ++sample) {
+    const auto point = std::span(points).subspan(sample * job.axes(), job.axes());
+    for (int i = 0; i < point.back(); ++i) expected[sample] += point[i % 2 * 77 + i] * (i + 1);
+  }
+  CHECK(run_everywhere(model, round).values == expected);
 }
 
 /// The bin by a plain search, or -1.
