@@ -186,26 +186,19 @@ TEST_CASE("the host knows the point that a model sees, and it is never on a boun
   }
 }
 
-TEST_CASE("paths have the same bits on every device, and on the host") {
-  const Model job{
-      .inputs = {{.name = "path", .distribution = Distribution::brownian, .first = 77, .count = 2},
-                 {"length", Distribution::uniform, 1, 77}}};
-  TestModel model(R"(
-    void model(Sample *s) {
-      for (int i = 0; i < s->in.length; i++) s->out.value += s->in.path[i % 2][i] * (i + 1);
-    })",
-                  job);
-  Round round = values_round(300);
-  round.sequence = Sequence::sobol;
+/// The sum of the output "walk" below, at the points that the host makes.
+BinnedSum sum_of_walks(const Model& job, const Round& round) {
   HostModel host(HostModel(job).packed());
   host.set_round(round);
   const std::vector<double> points = host.points_in({0, round.samples()}).coordinates;
-  std::vector<double> expected(round.samples());
-  for (std::size_t sample = 0; sample < expected.size(); ++sample) {
-    const auto point = std::span(points).subspan(sample * job.axes(), job.axes());
-    for (int i = 0; i < point.back(); ++i) expected[sample] += point[i % 2 * 77 + i] * (i + 1);
+  BinnedSum sum;
+  for (std::size_t first = 0; first < points.size(); first += job.axes()) {
+    const auto point = std::span(points).subspan(first, job.axes());
+    double walk = 0;
+    for (int i = 0; i < point.back(); ++i) walk += point[i % 2 * 77 + i] * (i + 1);
+    sum.add(walk);
   }
-  CHECK(run_everywhere(model, round).values == expected);
+  return sum;
 }
 
 /// The bin by a plain search, or -1.
@@ -216,13 +209,15 @@ int bin_of(const std::vector<double>& edges, double at) {
   return -1;
 }
 
-TEST_CASE("histograms and tables match a plain calculation on the host") {
+TEST_CASE("histograms, tables and paths match a plain calculation on the host") {
   const std::vector<double> even = {0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7};
   const std::vector<double> uneven = {-0.1, 0, 0.05, 0.6};
   const std::vector<double> decades = {1e-3, 1e-2, 0.1, 1};
   const Model job = {
+      .inputs = {{.name = "path", .distribution = Distribution::brownian, .first = 77, .count = 2},
+                 {"length", Distribution::uniform, 1, 77}},
       .tables = {{"curve", 2, {0, 10, 1, 20, 1, 40, 3, 0}}},
-      .outputs = {"between", "ends"},
+      .outputs = {"between", "ends", "walk"},
       .histograms = {
           {"line", {even}}, {"plane", {uneven, even}}, {"cube", {decades, even, uneven}}}};
   TestModel model(R"(
@@ -237,11 +232,12 @@ TEST_CASE("histograms and tables match a plain calculation on the host") {
       s->out.between = interpolate(s, curve, 1, 0.25) + interpolate(s, curve, 1, 2.5);
       s->out.ends = interpolate(s, curve, 1, -INFINITY) + interpolate(s, curve, 1, 9) +
                     interpolate(s, curve, 1, 1) + table(s, curve, rows(s, curve) - 1, 0);
+      for (int i = 0; i < s->in.length; i++) s->out.walk += s->in.path[i % 2][i] * (i + 1);
     })",
                   job);
   const Round round{.seed = 9, .strands = {{0, 5000}}};
 
-  std::map<std::size_t, BinnedSum> expected;
+  std::map<std::size_t, BinnedSum> expected = {{2, sum_of_walks(job, round)}};
   for (std::uint64_t address = 0; address < round.samples(); ++address) {
     expected[0].merge(BinnedSum(12.5 + 10));
     expected[1].merge(BinnedSum(10 + 0 + 40 + 3));
