@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from compare_models import compare_models, model_names
+from compare_paths import compare_paths
 from compare_studies import compare_studies
 from page import FAILED, OURS, Page, cell, if_whole, ratio
 from task_peers import (
@@ -221,6 +222,7 @@ def main() -> int:
         "samples": compare_samples,
         "models": lambda page: compare_models(page, models, dicemill),
         "studies": lambda page: compare_studies(page, dicemill),
+        "paths": lambda page: compare_paths(page, dicemill),
         "opencl": compare_opencl,
     }
     parser = argparse.ArgumentParser(prog="bench/run compare", description=__doc__)
@@ -246,7 +248,7 @@ def main() -> int:
         type=Path,
         default=PROGRAMS / "dicemill",
         metavar="PROGRAM",
-        help="for models and studies: another build to measure",
+        help="for models, studies and paths: another build to measure",
     )
     options = parser.parse_args()
     models = list(dict.fromkeys(options.model or model_names()))

@@ -4,6 +4,7 @@ The problems are in peers/study_problems.py, and peers/time_study.py measures on
 """
 
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,6 +74,16 @@ def cells(outcome: Outcome, name: str, accuracy: float) -> list[str]:
     return [cell(float(f"{value:.2g}")) + mark for value in (1000 * seconds, calls)]
 
 
+def accuracy_table(page: Page, title: str, outcome: Outcome, accuracies: Sequence[float]) -> None:
+    page.table(
+        [title, *(f"{a:g}: {what}" for a in accuracies for what in ("ms", "calls"))],
+        [
+            [name, *(text for accuracy in accuracies for text in cells(outcome, name, accuracy))]
+            for name in outcome.medians
+        ],
+    )
+
+
 def compare_study(page: Page, study: Study, dicemill: Path, installed: set[str]) -> list[list[str]]:
     """Prints its table, and returns the rows of its targets."""
     entrants = [Entrant(OURS, [sys.executable, "-B", SCRIPT, study.key, "dicemill", str(dicemill)])]
@@ -82,13 +93,7 @@ def compare_study(page: Page, study: Study, dicemill: Path, installed: set[str])
         if method.package in installed
     ]
     outcome = page.measure(entrants, turns=1)
-    page.table(
-        [study.title, *(f"{a:g}: {what}" for a in ACCURACIES for what in ("ms", "calls"))],
-        [
-            [name, *(text for accuracy in ACCURACIES for text in cells(outcome, name, accuracy))]
-            for name in outcome.medians
-        ],
-    )
+    accuracy_table(page, study.title, outcome, ACCURACIES)
 
     def target(what: str, accuracy: float, most: float) -> list[str]:
         figure = f"{what} for {accuracy:g}"

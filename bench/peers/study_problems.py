@@ -7,7 +7,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-ACCURACIES = (1e-3, 1e-4)
 LEVEL = 0.999
 
 
@@ -21,6 +20,7 @@ class Problem:
     settings: dict[str, str]
     reference: Sequence[float]
     relative: bool = True
+    accuracies: Sequence[float] = (1e-3, 1e-4)
 
     def squared_error(self, answer: Sequence[float]) -> float:
         """The mean over the answer's parts."""
@@ -86,5 +86,8 @@ BOREHOLE = Problem(
     reference=[*BOREHOLE_FIRST_ORDER, *BOREHOLE_TOTAL],
     relative=False,
 )
+
+# Of `bench/run compare paths`. Its job is paths/asian.toml.
+ASIAN = Problem("", {}, {}, reference=[5.781824408], accuracies=(1e-4, 1e-5))
 
 PROBLEMS = {"quantile": FLOOD, "failure": SHAFT, "indices": BOREHOLE}

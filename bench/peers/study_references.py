@@ -1,4 +1,4 @@
-"""Prints the answers in study_problems.py, by Gaussian quadrature. Needs numpy.
+"""Prints the answers in study_problems.py, by quadrature. Needs numpy.
 
 Each is computed with two sizes of rule, to show how many digits hold.
 """
@@ -83,8 +83,34 @@ def borehole_indices(size: int) -> list[float]:
     return first + [1 - share_left(axis) for axis in axes]
 
 
+def asian_call(size: int, steps: int = 252) -> float:
+    """By Carverhill and Clewlow's recursion, with the trapezoid rule on this many nodes.
+
+    The logarithm of the sum of the last k prices over the one before them is a step's log return,
+    plus log(1 + exp(that for k - 1)).
+    """
+    rate, drift, sd = 0.05, (0.05 - 0.2**2 / 2) / steps, 0.2 / math.sqrt(steps)
+    nodes, spacing = np.linspace(-0.5, 7.5, size, retstep=True)
+    centres = np.log1p(np.exp(nodes)) + drift
+
+    def shares_around(centre: Array | float) -> Array:
+        scores = np.subtract.outer(nodes, centre) / sd
+        return np.asarray(np.exp(-(scores**2) / 2) * spacing / (sd * math.sqrt(2 * math.pi)))
+
+    shares, transition = shares_around(drift), shares_around(centres)
+    for _ in range(steps - 2):
+        shares = transition @ shares
+    # The last step has the payoff's kink, so it is taken exactly.
+    below = np.vectorize(lambda score: math.erfc(-score / math.sqrt(2)) / 2)
+    scores = (centres - math.log(steps)) / sd
+    calls = np.exp(centres + sd**2 / 2) / steps * below(scores + sd) - below(scores)
+    return float(100 * math.exp(-rate) * shares @ calls)
+
+
 if __name__ == "__main__":
     for size in 12, 20:
         print(f"quantile {flood_quantile(size):.10g}, failure {shaft_failure(size):.10g}")
     for size in 6, 7:
         print("indices", [round(index, 7) for index in borehole_indices(size)])
+    for size in 1000, 1500:
+        print(f"asian {asian_call(size):.10g}")

@@ -17,10 +17,11 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import study_peers as peers
 from study_peers import Solve
-from study_problems import ACCURACIES, PROBLEMS, Problem
+from study_problems import PROBLEMS, Problem
 
 SEEDS = 8
 
@@ -57,18 +58,24 @@ PEERS = {
 }
 
 
+def result_of(command: Sequence[str], samples: int, seed: int) -> Any:
+    """Of one of our runs, on one thread."""
+    options = ["--local", "--device=cpu", "--threads=1", "--json"]
+    options += [f"--samples={samples}", f"--seed={seed}"]
+    run = subprocess.run([*command, *options], capture_output=True, text=True)
+    # A budget too small for an error bar ends with status 3, and its answer counts.
+    if run.returncode not in (0, 3):
+        sys.exit(f"dicemill failed: {run.stderr.strip() or run.stdout}")
+    return json.loads(run.stdout)
+
+
 def dicemill(problem: Problem, program: str) -> Solve:
     keys = {f"inputs.{name}": shape for name, shape in problem.inputs.items()} | problem.settings
-    command = [program, "integrate", problem.expression, "--local", "--device=cpu", "--threads=1"]
-    command += ["--json", *(f"--set={key}={value}" for key, value in keys.items())]
+    command = [program, "integrate", problem.expression]
+    command += [f"--set={key}={value}" for key, value in keys.items()]
 
     def solve(size: int, seed: int) -> tuple[Sequence[float], int]:
-        options = [f"--samples={size}", f"--seed={seed}"]
-        run = subprocess.run([*command, *options], capture_output=True, text=True)
-        # A budget too small for an error bar ends with status 3, and its answer counts.
-        if run.returncode not in (0, 3):
-            sys.exit(f"dicemill failed: {run.stderr.strip() or run.stdout}")
-        result = json.loads(run.stdout)
+        result = result_of(command, size, seed)
         match result.get("statistics", {}).get("value"):
             case {"quantiles": [quantile]}:
                 parts = [quantile]
@@ -104,7 +111,7 @@ def climb(problem: Problem, method: Method) -> list[Step]:
     while True:
         steps.append(step := take_step(problem, solve, size))
         print(step, file=sys.stderr)
-        reached = step.error < 0.7 * min(ACCURACIES)
+        reached = step.error < 0.7 * min(problem.accuracies)
         if len(steps) >= 4 and (reached or cpu_time() + 2 * step.seconds * SEEDS > deadline):
             return steps
         size *= 2
@@ -134,6 +141,15 @@ def seconds_for(steps: Sequence[Step], calls: float) -> float:
     return low.seconds + (calls - low.calls) * per_call
 
 
+def figures_for(problem: Problem, method: Method) -> dict[str, float]:
+    steps = climb(problem, method)
+    figures = {"most calls": steps[-1].calls, "last error": steps[-1].error}
+    for accuracy in problem.accuracies:
+        calls = figures[f"calls for {accuracy:g}"] = calls_for(steps, accuracy, method.independent)
+        figures[f"seconds for {accuracy:g}"] = seconds_for(steps, calls)
+    return figures
+
+
 def main() -> None:
     match sys.argv[1:]:
         case [study, "dicemill", program] if study in PROBLEMS:
@@ -142,12 +158,7 @@ def main() -> None:
             method = PEERS[study, name]
         case _:
             sys.exit(__doc__)
-    steps = climb(PROBLEMS[study], method)
-    figures = {"most calls": steps[-1].calls, "last error": steps[-1].error}
-    for accuracy in ACCURACIES:
-        calls = figures[f"calls for {accuracy:g}"] = calls_for(steps, accuracy, method.independent)
-        figures[f"seconds for {accuracy:g}"] = seconds_for(steps, calls)
-    print(json.dumps(figures))
+    print(json.dumps(figures_for(PROBLEMS[study], method)))
 
 
 if __name__ == "__main__":
