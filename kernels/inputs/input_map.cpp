@@ -88,8 +88,10 @@ class Mixer {
     const Correlation& stated = correlations_[index];
     const inputs::Expansion& first = expansion_of(stated.first, index);
     const inputs::Expansion& second = expansion_of(stated.second, index);
-    if (const auto found = inputs::correlation_of_scores(first, second, stated.value))
-      return *found;
+    // Near a limit this is slow, and an array has many equal pairs.
+    const auto [known, is_new] = solved_.try_emplace({&first, &second, stated.value});
+    if (is_new) known->second = inputs::correlation_of_scores(first, second, stated.value);
+    if (const std::optional<double> found = known->second) return *found;
     const auto [low, high] = inputs::attainable_correlations(first, second);
     throw ImpossibleInput(
         true, index,
@@ -133,6 +135,9 @@ class Mixer {
   std::vector<std::size_t> axes_;
   /// By the table's start, and whether it is of ranks.
   std::map<std::pair<std::size_t, bool>, inputs::Expansion> expansions_;
+  std::map<std::tuple<const inputs::Expansion*, const inputs::Expansion*, double>,
+           std::optional<double>>
+      solved_;
 };
 
 std::size_t index_in(double number) { return static_cast<std::size_t>(number); }
