@@ -52,7 +52,9 @@ void Planner::set_round(const Round& round) {
            .map_bins = static_cast<int>(round.map.bins),
            .mixture = view_of(round.mixture, axes_),
            .pinned_axes = static_cast<int>(placed_axes(round, axes_)),
-           .excuses_failures = round.excuses_failures ? 1 : 0};
+           .excuses_failures = round.excuses_failures ? 1 : 0,
+           .has_lattice = has_lattice(round) ? 1 : 0,
+           .lattice_order = static_cast<int>(round.lattice.order)};
 }
 
 const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
@@ -63,6 +65,8 @@ const dm_plan& Planner::plan_for(std::uint64_t address, std::uint64_t box) {
     for (std::size_t axis = 0; axis < scrambles_.size(); ++axis) {
       scrambles_[axis] = scramble_of(plan_.seed, number, axis);
     }
+    for (std::size_t axis = 0; axis < round_->lattice.generator.size(); ++axis)
+      scrambles_[axis].factors[0] = round_->lattice.generator[axis];
     scrambled_for_ = number;
   }
   plan_.box = round_->boxes.empty() ? nullptr : &round_->boxes[box * box_size(*round_, axes_)];

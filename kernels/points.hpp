@@ -54,8 +54,11 @@ struct PointBlocks {
   [[nodiscard]] const double* block(std::size_t first_sample) const {
     return &coordinates[first_sample * axes];
   }
+  [[nodiscard]] std::size_t index_of(std::size_t sample, std::size_t axis) const {
+    return (sample - sample % DM_LANES) * axes + axis * DM_LANES + sample % DM_LANES;
+  }
   [[nodiscard]] double at(std::size_t sample, std::size_t axis) const {
-    return block(sample - sample % DM_LANES)[axis * DM_LANES + sample % DM_LANES];
+    return coordinates[index_of(sample, axis)];
   }
 };
 

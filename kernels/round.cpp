@@ -28,13 +28,19 @@ void check_round(const Round& round, const Shape& shape) {
   }
   require(round.pinned_axes <= (round.boxes.empty() ? 0 : shape.axes),
           "it pins more axes than its boxes have");
+  if (const auto& [generator, order] = round.lattice; !generator.empty()) {
+    require(generator.size() == shape.axes && (order == 0 || order == 2 || order == 4),
+            "its lattice needs a number for each axis, and an order of 0, 2 or 4");
+    require(round.sequence == Sequence::sobol && !has_links(round) && round.boxes.empty(),
+            "its lattice needs the Sobol sequence, and no mixture or boxes");
+  }
   const auto& [thresholds, twins] = round.sieve;
   require(!has_sieve(round) || (round.wants_values && thresholds.size() == shape.outputs),
           "its sieve needs values, and a threshold for each output");
   require(twins.empty() || (has_sieve(round) && twins.size() == round.boxes.size()),
           "its sieve needs a twin for each box, or none");
   const bool is_for_indices = round.has_variants || !round.sensitivity_units.empty();
-  require(!is_for_indices || (round.sequence == Sequence::sobol && bins == 0 && !has_links(round) &&
+  require(!is_for_indices || (round.sequence == Sequence::sobol && !is_weighted(round) &&
                               round.boxes.empty() && round.wants_values == round.has_variants),
           "its Sobol indices need plain Sobol points");
   require(round.sensitivity_units.empty() ||

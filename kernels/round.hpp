@@ -66,8 +66,11 @@ struct Reply {
 
 inline bool has_sieve(const Round& round) { return !round.sieve.thresholds.empty(); }
 inline bool has_links(const Round& round) { return !round.mixture.numbers.empty(); }
+inline bool has_lattice(const Round& round) { return !round.lattice.generator.empty(); }
 /// Whether its points are not uniform, and so go where uniform points seldom do.
-inline bool is_weighted(const Round& round) { return round.map.bins > 0 || has_links(round); }
+inline bool is_weighted(const Round& round) {
+  return round.map.bins > 0 || has_links(round) || has_lattice(round);
+}
 
 /// How many numbers each of its boxes has.
 inline std::size_t box_size(const Round& round, std::size_t axes) {

@@ -46,16 +46,17 @@ std::string encode(const Round& round) {
                      round.pinned_axes, bytes_of(round.strands), round.wants_values,
                      round.excuses_failures, bytes_of(round.sieve.thresholds),
                      bytes_of(round.sieve.twin_boxes), round.wants_raw_values, round.has_variants,
-                     bytes_of(round.sensitivity_units), bytes_of(round.surrogates));
+                     bytes_of(round.sensitivity_units), bytes_of(round.surrogates),
+                     bytes_of(round.lattice.generator), round.lattice.order);
 }
 
 Round decode_round(std::string_view bytes, const Shape& shape) {
   using Small = std::uint16_t;
   const auto [seed, parameters, is_sobol, bins, lines, components, band, numbers, boxes,
               pinned_axes, strands, wants_values, excuses_failures, thresholds, twins, is_raw,
-              has_variants, units, surrogates] =
+              has_variants, units, surrogates, generator, order] =
       unpack<std::uint64_t, Bytes, bool, Small, Bytes, Small, Small, Bytes, Bytes, Small, Bytes,
-             bool, bool, Bytes, Bytes, bool, bool, Bytes, Bytes>(bytes);
+             bool, bool, Bytes, Bytes, bool, bool, Bytes, Bytes, Bytes, Small>(bytes);
   Round round{.seed = seed,
               .parameters = values_of<double>(parameters),
               .sequence = is_sobol ? Sequence::sobol : Sequence::random,
@@ -70,7 +71,8 @@ Round decode_round(std::string_view bytes, const Shape& shape) {
               .wants_raw_values = is_raw,
               .has_variants = has_variants,
               .sensitivity_units = values_of<double>(units),
-              .surrogates = values_of<double>(surrogates)};
+              .surrogates = values_of<double>(surrogates),
+              .lattice = {values_of<std::uint32_t>(generator), order}};
   check_round(round, shape);
   return round;
 }

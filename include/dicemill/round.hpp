@@ -49,6 +49,15 @@ struct Mixture {
   std::vector<double> numbers;
 };
 
+/// A rank-1 lattice, which takes the place of Sobol points. What would pick their scramble picks
+/// its shift. With no generator, there is no lattice.
+struct Lattice {
+  /// An odd number for each axis.
+  std::vector<std::uint32_t> generator;
+  /// Of the transform that makes a model periodic, and weights the points: 0, 2 or 4.
+  unsigned order = 0;
+};
+
 /// Lets only the samples through that matter to a search, since sending a value takes far longer
 /// than making a cheap one. With no thresholds, there is no sieve.
 struct Sieve {
@@ -97,6 +106,9 @@ struct Round {
   std::vector<double> sensitivity_units = {};
   /// For each such output, a polynomial whose own terms are taken off those sums.
   std::vector<double> surrogates = {};
+
+  /// Only with the Sobol sequence, and with no mixture or boxes. A map is then smoothed.
+  Lattice lattice = {};
 
   [[nodiscard]] std::uint64_t samples() const {
     std::uint64_t total = 0;

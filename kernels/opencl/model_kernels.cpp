@@ -16,7 +16,8 @@ constexpr auto use_worth_a_build = std::chrono::milliseconds(250);
 
 int proposal_of(const Round& round) {
   if (has_links(round)) return DM_MIXTURE_PROPOSAL;
-  return round.map.bins > 0 ? DM_MAP_PROPOSAL : DM_PLAIN_PROPOSAL;
+  return (round.map.bins > 0 ? DM_MAP_PROPOSAL : DM_PLAIN_PROPOSAL) |
+         (has_lattice(round) ? DM_LATTICE_PROPOSAL : 0);
 }
 
 std::string log_of(const cl::BuildError& error) {

@@ -228,7 +228,9 @@ class OpenclRunner final : public Runner {
                             .excuses_failures = round_.excuses_failures,
                             .box_size = static_cast<int>(box_size(round_, shape_.axes)),
                             .wants_raw_values = round_.wants_raw_values,
-                            .has_variants = round_.has_variants});
+                            .has_variants = round_.has_variants,
+                            .has_lattice = has_lattice(round_),
+                            .lattice_order = static_cast<int>(round_.lattice.order)});
     kernel.setArg(pieces_argument, launch.pieces.on_device());
     kernel.setArg(cells_argument, cells_);
     kernel.setArg(results_argument, launch.results.on_device());

@@ -6,6 +6,7 @@
 #define DM_POINTS_H
 
 #include "domain.h"
+#include "lattice.h"
 #include "mixture.h"
 #include "sobol.h"
 
@@ -34,6 +35,8 @@ typedef struct {
   // time.
   int skips_density;
   int variant;
+  // Then the scrambles are a lattice's keys.
+  int has_lattice, lattice_order;
 } dm_plan;
 
 // For Sobol indices, each axis has a second set of Sobol points, whose tables follow those of the
@@ -43,7 +46,7 @@ enum { DM_ALL_FIRST, DM_ALL_SECOND, DM_ONE_SECOND };
 // Whether this sample counts for nothing if the model fails on it, instead of ending the run.
 DM_INLINE int dm_is_excused(const dm_plan* plan, const double* points, int lane) {
   if (!plan->excuses_failures) return 0;
-  return (!plan->mixture.numbers && plan->map_bins == 0) ||
+  return (!plan->mixture.numbers && plan->map_bins == 0 && !plan->has_lattice) ||
          points[plan->axes * DM_LANES + lane] != 0;
 }
 
@@ -99,10 +102,51 @@ DM_INLINE void dm_through_map(double* __restrict points, double* __restrict weig
   DM_EACH_LANE points[lane] = dm_inside_unit(points[lane]);
 }
 
+// The cubic B-spline of the same map's edges. Its weights have no steps, which would spoil a
+// lattice.
+DM_INLINE void dm_through_smooth_map(double* __restrict points, double* __restrict weights,
+                                     DM_GLOBAL const double* __restrict lines, int bins) {
+  DM_EACH_LANE {
+    const int bin = (int)(points[lane] * bins);
+    const double done = points[lane] * bins - bin, left = 1 - done, slope = lines[2 * bin + 1];
+    const double before = (slope - lines[bin > 0 ? 2 * bin - 1 : 1]) * (left * left);
+    const double after = (lines[2 * bin + (bin < bins - 1 ? 3 : 1)] - slope) * (done * done);
+    points[lane] = dm_inside_unit(lines[2 * bin] + slope * points[lane] +
+                                  (before * left + after * done) * (1.0 / (6 * bins)));
+    weights[lane] *= slope + (after - before) / 2;
+  }
+}
+
+DM_INLINE void dm_make_lattice_points(const dm_plan* plan, dm_u32 index, double* __restrict points,
+                                      double* __restrict weights) {
+  dm_u32 indices[DM_LANES];
+  double least_weights[DM_LANES], map_weights[DM_LANES];
+  DM_EACH_LANE indices[lane] = dm_reversed(index + (dm_u32)lane);
+  DM_EACH_LANE weights[lane] = least_weights[lane] = map_weights[lane] = 1;
+  for (int axis = 0; axis < plan->axes; axis++) {
+    double* along = points + axis * DM_LANES;
+    dm_lattice_points(along, weights, least_weights, indices, plan->scrambles[axis],
+                      plan->lattice_order);
+    if (plan->map_bins > 0)
+      dm_through_smooth_map(along, map_weights, plan->map + 2 * axis * plan->map_bins,
+                            plan->map_bins);
+  }
+  DM_EACH_LANE {
+    weights[lane] *= map_weights[lane];
+    points[plan->axes * DM_LANES + lane] =
+        map_weights[lane] < DM_REMOTE_WEIGHT || least_weights[lane] < DM_LATTICE_REMOTE_WEIGHT ? 1
+                                                                                               : 0;
+  }
+}
+
 // Lane l gets the point of `address` + l, and `address` is a multiple of DM_LANES. A box's volume
 // is not part of the weight.
 DM_INLINE void dm_make_points(const dm_plan* plan, dm_u64 address, double* __restrict points,
                               double* __restrict weights) {
+  if (plan->has_lattice) {
+    dm_make_lattice_points(plan, (dm_u32)address, points, weights);
+    return;
+  }
   const int needed = plan->axes + (plan->mixture.components > 0);
   if (plan->sobol) {
     for (int axis = 0; axis < needed; axis++) {

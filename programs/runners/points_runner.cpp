@@ -85,6 +85,7 @@ class PointsRunner final : public Runner {
  private:
   ModelPoints references_of(Round proposal) {
     proposal.sequence = Sequence::random;
+    proposal.lattice = {};
     proposal.strands = {{0, probe_points}};
     model_.set_round(std::move(proposal));
     return model_.points_in({0, probe_points});

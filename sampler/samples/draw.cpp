@@ -38,6 +38,9 @@ class RowSource {
       return model_.is_solver();
     });
     std::ranges::reverse(stored_);
+    // A lattice's weights serve the means alone, and only in whole powers of two.
+    proposal_.lattice = {};
+    proposal_.excuses_failures = is_weighted(proposal_);
     Model at_point{.parameters = model_.parameters};
     set_parameters(at_point, values_at(reader.job().sweep, request.point));
     proposal_.seed = reader.job().seed;

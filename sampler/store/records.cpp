@@ -1,7 +1,11 @@
 #include "sampler/store/records.hpp"
 
+#include <fmt/ranges.h>
+
 #include <cmath>
+#include <iterator>
 #include <limits>
+#include <sstream>
 
 #include "common/base/error.hpp"
 #include "common/base/hash.hpp"
@@ -127,6 +131,20 @@ std::pair<std::string, std::string> unpack_device(Unpacker& in) {
 
 }  // namespace
 
+std::string text_of(const Lattice& lattice) {
+  if (lattice.generator.empty()) return "";
+  return fmt::format("lattice {} {}", lattice.order, fmt::join(lattice.generator, " "));
+}
+
+Lattice lattice_in(const std::string& text) {
+  std::istringstream words(text);
+  std::string name;
+  Lattice lattice;
+  words >> name >> lattice.order;
+  lattice.generator.assign(std::istream_iterator<std::uint32_t>(words), {});
+  return lattice;
+}
+
 Request request_of(const Round& round) {
   const std::string sieve = has_sieve(round) ? content_hash(bytes_of(round.sieve.thresholds)) +
                                                    content_hash(bytes_of(round.sieve.twin_boxes))
@@ -137,15 +155,16 @@ Request request_of(const Round& round) {
                                   ? ""
                                   : content_hash(bytes_of(round.sensitivity_units)) +
                                         content_hash(bytes_of(round.surrogates));
-  return {content_hash(fmt::format("{} {} {} {} {} {} {} {}{}", round.sequence == Sequence::sobol,
-                                   round.map.bins, round.mixture.components, round.mixture.band,
-                                   round.pinned_axes, content_hash(bytes_of(round.map.lines)),
-                                   content_hash(bytes_of(round.mixture.numbers)),
-                                   content_hash(bytes_of(round.boxes)), indices)),
-          content_hash(fmt::format("{} {} {} {}{}{}", round.seed, round.wants_values,
-                                   content_hash(bytes_of(round.parameters)),
-                                   content_hash(bytes_of(round.strands)), sieve,
-                                   round.wants_raw_values ? "raw" : ""))};
+  return {
+      content_hash(fmt::format(
+          "{} {} {} {} {} {} {} {}{}{}", round.sequence == Sequence::sobol, round.map.bins,
+          round.mixture.components, round.mixture.band, round.pinned_axes,
+          content_hash(bytes_of(round.map.lines)), content_hash(bytes_of(round.mixture.numbers)),
+          content_hash(bytes_of(round.boxes)), indices, text_of(round.lattice))),
+      content_hash(fmt::format("{} {} {} {}{}{}", round.seed, round.wants_values,
+                               content_hash(bytes_of(round.parameters)),
+                               content_hash(bytes_of(round.strands)), sieve,
+                               round.wants_raw_values ? "raw" : ""))};
 }
 
 std::string pack_epoch(const Epoch& epoch) {

@@ -28,6 +28,11 @@ struct Request {
 
 Request request_of(const Round& round);
 
+/// "lattice ORDER GENERATOR...", or empty if there is none.
+std::string text_of(const Lattice& lattice);
+/// None for any other text.
+Lattice lattice_in(const std::string& text);
+
 /// What one device did in one round.
 struct Share {
   std::uint64_t samples = 0;

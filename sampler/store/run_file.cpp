@@ -36,6 +36,7 @@ Cell error_cell(const Estimate& estimate) {
 std::string name_of_sequence(const Round& round) {
   if (round.has_variants) return "variants";
   if (!round.sensitivity_units.empty()) return "indices";
+  if (has_lattice(round)) return text_of(round.lattice);
   return round.sequence == Sequence::sobol ? "sobol" : "random";
 }
 

@@ -185,7 +185,8 @@ Round RunReader::proposal(RoundKey key) const {
                 .pinned_axes = file.count(row[7]),
                 .strands = items_in<Strand>(row[8]),
                 .wants_values = row[9] == "1",
-                .has_variants = row[0] == "variants"};
+                .has_variants = row[0] == "variants",
+                .lattice = lattice_in(row[0])};
     if (round.mixture.components > 0 &&
         read_epoch(file.database, key.point, key.round).value_or(Epoch{}).methods == 1) {
       round.mixture = in_current_layout(round.mixture, model);

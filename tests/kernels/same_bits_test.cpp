@@ -157,6 +157,23 @@ TEST_CASE("every kind of axis gives the same bits, and its known integral") {
   }
 }
 
+TEST_CASE("lattices give the same bits, with a map too, and their weights keep an integral") {
+  TestModel model("void model(Sample *s) { s->out.value = s->x[0] * exp(s->x[1]); }",
+                  {.bounds = {{}, {-1, 1}}});
+  for (const unsigned order : {0U, 2U, 4U}) {
+    for (const SeparableMap& map : {SeparableMap{}, skewed_map(2)}) {
+      const Round round{.seed = 5,
+                        .sequence = Sequence::sobol,
+                        .map = map,
+                        .strands = {{1ULL << 40U, 300}, {(1ULL << 40U) + 300, 724}},
+                        .lattice = {{1, 275}, order}};
+      double mean = 0;
+      for (const double value : run_everywhere(model, round).values) mean += value / 1024;
+      CHECK_MESSAGE(std::fabs(mean - std::sinh(1.0)) < (order == 0 ? 1e-4 : 1e-7), order);
+    }
+  }
+}
+
 TEST_CASE("the host knows the point that a model sees, and it is never on a bound") {
   // Only one double lies strictly inside the last bounds, whose width scales the outputs exactly.
   TestModel model(R"(

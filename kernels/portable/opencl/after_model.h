@@ -82,7 +82,9 @@ __kernel void dm_run(dm_launch launch, __global const dm_piece* restrict pieces,
       .box = launch.has_boxes ? boxes + piece.box * launch.box_size : 0,
       .pinned_axes = launch.pinned_axes,
       .excuses_failures = launch.excuses_failures,
-      .variant = launch.has_variants ? (int)piece.box : 0};
+      .variant = launch.has_variants ? (int)piece.box : 0,
+      .has_lattice = (DM_PROPOSALS & DM_LATTICE_PROPOSAL) && launch.has_lattice,
+      .lattice_order = launch.lattice_order};
   __global dm_cell* cells =
       launch.wants_values
           ? 0

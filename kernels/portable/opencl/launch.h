@@ -9,7 +9,8 @@
 #define DM_PLAIN_PROPOSAL 1
 #define DM_MAP_PROPOSAL 2
 #define DM_MIXTURE_PROPOSAL 4
-#define DM_EVERY_PROPOSAL 7
+#define DM_LATTICE_PROPOSAL 8
+#define DM_EVERY_PROPOSAL 15
 
 // Each kernel's first argument. Its buffers follow.
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
   dm_u32 pieces, work_items;
   int is_sobol, map_bins, components, band, has_boxes, pinned_axes, wants_values;
   int has_links, excuses_failures, box_size, wants_raw_values, has_variants;
+  int has_lattice, lattice_order;
 } dm_launch;
 
 // The samples of a launch that lie in one strand. They have work items of their own, and copies of
