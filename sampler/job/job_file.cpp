@@ -101,7 +101,7 @@ Job read_job(const Setting& settings, std::string default_name, const fs::path& 
 }  // namespace
 
 std::vector<std::string> method_names() {
-  return {"auto", "plain", "sobol", "vegas", "mixture", "regions"};
+  return {"auto", "plain", "sobol", "vegas", "mixture", "regions", "lattice"};
 }
 
 Job read_job_file(const fs::path& path, const JobOverrides& overrides) {

@@ -7,6 +7,7 @@
 
 #include "common/base/limits.hpp"
 #include "sampler/estimates/deviations.hpp"
+#include "sampler/methods/lattices.hpp"
 #include "sampler/methods/measurement.hpp"
 #include "sampler/methods/pilot_runs.hpp"
 
@@ -31,15 +32,24 @@ constexpr std::uint64_t looks_for_a_tail = 16;
 
 class Stages {
  public:
-  Stages(Session& session, Search& search, Sequence sequence, const std::vector<Trainer*>& trainers)
+  Stages(Session& session, Search& search, const Means& means)
       : session_(session),
         search_(search),
-        trainers_(trainers),
-        is_auto_(trainers.size() > 1),
-        measurement_(std::make_unique<Measurement>(session, Round{.sequence = sequence})) {}
+        trainers_(means.trainers),
+        is_auto_(means.trainers.size() > 1),
+        name_(means.trainers.empty() ? "lattice" : means.trainers.front()->name()),
+        tries_lattices_(means.tries_lattices && session.shape().axes <= most_lattice_axes) {
+    const Round proposal{.sequence = means.sequence};
+    measurement_ = std::make_unique<Measurement>(session, proposal,
+                                                 design_for(proposal, session.samples_left()));
+    if (!trainers_.empty() || means.tries_lattices) {
+      explain({.reason = trainers_.empty() && !tries_lattices_
+                             ? fmt::format("a lattice has at most {} axes", most_lattice_axes)
+                             : "the run ended before any training"});
+    }
+  }
 
   void run() {
-    if (!trainers_.empty()) explain({nullptr, "the run ended before any training"});
     std::uint64_t scale = first_training;
     while (measure(scale * patience())) {
       scale = std::max(scale, std::min(search_.looks_wanted() / 64, 8 * first_training));
@@ -50,9 +60,11 @@ class Stages {
       const std::uint64_t training = std::min(is_last ? left / 10 : scale, most_training);
       const bool is_worthwhile =
           training >= std::max(least_training, scale / 2) || training == most_training;
-      if (is_worthwhile && !trainers_.empty() && (!is_trained_ || wants_training()))
-        adapt(training, is_last);
+      const bool trains =
+          !trainers_.empty() && ((!is_trained_ && !suits_sobol()) || wants_training());
       scale = std::min(std::max(scale, training), limits::samples) * stage_growth;
+      if (is_worthwhile && (trains || tries_lattices_) && !is_fitted_well())
+        adapt(training, trains, is_last ? left : scale, is_last);
     }
   }
 
@@ -66,7 +78,7 @@ class Stages {
       if (measurement_->samples() >= early_samples && search_.is_due()) {
         search_with([&] { search_.run(); });
         report();
-        if (!trainers_.empty() && winner_ == nullptr && search_.needs_adapting()) return true;
+        if (!trainers_.empty() && is_uniform() && search_.needs_adapting()) return true;
       }
       const bool is_cheap = search_.looks_wanted() >= cheap_looks;
       if (is_cheap) measurement_->hurry_to(search_.is_due() ? early_samples : fewest_samples());
@@ -85,7 +97,7 @@ class Stages {
     const std::size_t known = search_.peaks().size();
     step();
     measurement_->check_against(
-        CoverageCheck(search_, trainers_, session_.shape()).reach_of(winner_));
+        CoverageCheck(search_, trainers_, session_.shape()).reach_of(winner_, lattice_order()));
     is_trained_ = is_trained_ && search_.peaks().size() == known;
   }
 
@@ -118,28 +130,50 @@ class Stages {
            measurement_->is_held_back();
   }
 
-  /// Uniform samples are the looks themselves. Others are checked against the search's.
+  /// Sobol points gain so much on a path that only a rare event repays a training.
+  [[nodiscard]] bool suits_sobol() const {
+    const Space& space = search_.normal_space();
+    return is_auto_ && space.steered_axes() < space.axes() && is_uniform() &&
+           !search_.needs_adapting();
+  }
+
+  /// On a small budget, training cannot make up for the loss of the control variates.
+  [[nodiscard]] bool is_fitted_well() const {
+    return session_.samples_spent() + session_.samples_left() <= small_budget &&
+           !wants_training() && std::ranges::min(measurement_->gains_of_controls()) > 2;
+  }
+
+  [[nodiscard]] bool is_uniform() const { return !is_weighted(measurement_->proposal()); }
+  [[nodiscard]] unsigned lattice_order() const { return measurement_->proposal().lattice.order; }
+
+  /// Uniform samples are the looks themselves. Others are checked against the search's. But a
+  /// lattice's error is so small that what is rare matters to it even if it is not large.
+  [[nodiscard]] std::uint64_t fewest_samples(const Round& proposal) const {
+    return search_.looks_wanted() / (is_weighted(proposal) && !has_lattice(proposal) ? 32 : 1);
+  }
   [[nodiscard]] std::uint64_t fewest_samples() const {
-    return search_.looks_wanted() / (winner_ == nullptr ? 1 : 32);
+    return fewest_samples(measurement_->proposal());
   }
 
   void report() {
     Findings findings = measurement_->findings();
     findings.is_provisional = search_.is_first_due() || measurement_->samples() < fewest_samples();
     for (std::size_t output = 0; output < findings.outputs.size(); ++output) {
-      if (winner_ == nullptr && findings.outputs[output].error && search_.pole_index(output) > 0)
+      const double pole_index = search_.pole_index(output, lattice_order() == 0);
+      if (winner_ == nullptr && findings.outputs[output].error && pole_index > 0)
         add_to_error(findings, output,
-                     measurement_->mass_of_pole(output, findings.outputs[output].mean,
-                                                search_.pole_index(output)));
-      for (const GrowingEnd& end : search_.growing_ends(output))
-        raise_error(findings, output, measurement_->error_from(end));
+                     measurement_->mass_of_pole(output, findings.outputs[output].mean, pole_index));
+      for (const GrowingEnd& end : search_.growing_ends(output)) {
+        if (!measurement_->is_controlled(output))
+          raise_error(findings, output, measurement_->error_from(end));
+      }
       if (search_.diverges(output) || !measurement_->has_endless_tail(output)) continue;
       findings.outputs[output].is_carried_by_few = true;
       findings.outputs[output].error.reset();
       if (measurement_->samples() < looks_for_a_tail * search_.looks_wanted()) continue;
       findings.obstacles.push_back(endless_tail(output));
     }
-    search_.amend(findings, winner_ == nullptr ? measurement_->samples() : 0);
+    search_.amend(findings, is_uniform() ? measurement_->samples() : 0);
     session_.report(std::move(findings));
   }
 
@@ -160,67 +194,95 @@ class Stages {
 
   /// A method that was asked for by name keeps it, even where its proposal is left uniform.
   void explain(const Choice& choice) {
+    if (has_lattice(choice.proposal)) return session_.explain("lattice", choice.reason);
     if (choice.winner != nullptr) return session_.explain(choice.winner->name(), choice.reason);
     if (is_auto_) return session_.explain("sobol", choice.reason);
-    session_.explain(trainers_.front()->name(), "the points were left uniform: " + choice.reason);
+    session_.explain(name_, "the points were left uniform: " + choice.reason);
   }
 
   /// What one trainer leaves, the next may spend.
   void train(std::uint64_t samples) {
-    const std::uint64_t end = session_.samples_spent() + samples;
+    std::uint64_t end = session_.samples_spent() + samples;
     std::uint64_t shares = 0;
     for (const Trainer* trainer : trainers_) shares += trainer->budget_share();
+    const bool skips_mixture =
+        is_auto_ && !measurement_->has_mixture() && measurement_->beats_any_mixture();
     for (std::size_t i = trainers_.size(); i-- > 0;) {
       Trainer& trainer = *trainers_[i];
       const std::uint64_t left = end - std::min(end, session_.samples_spent());
-      trainer.train(session_, left * trainer.budget_share() / shares);
+      const std::uint64_t own = left * trainer.budget_share() / shares;
+      if (skips_mixture && trainer.name() == "mixture") {
+        end -= own;
+      } else {
+        trainer.train(session_, own);
+      }
       shares -= trainer.budget_share();
     }
   }
 
-  void adapt(std::uint64_t training, bool is_last) {
+  /// Chooses the proposal for about so many next samples, after a training if it `trains`.
+  void adapt(std::uint64_t training, bool trains, std::uint64_t samples, bool is_last) {
     search_.look_again();
-    train(training);
-    full_trainings_ += training == most_training ? 1 : 0;
+    if (trains) train(training);
+    full_trainings_ += trains && training == most_training ? 1 : 0;
     const CoverageCheck coverage_check(search_, trainers_, session_.shape());
-    const Choice choice = choose_by_pilot_runs(session_, trainers_, coverage_check,
-                                               std::min(training / 4, enough_training));
+    const Prospect prospect{.pilot_samples = std::min(training / 4, enough_training),
+                            .samples = std::max(samples, search_.looks_wanted()),
+                            .budget = is_last ? samples : limits::samples,
+                            .tries_lattices = tries_lattices_,
+                            .weighs_work = session_.samples_left() > remote_budget,
+                            .uniform_gains = measurement_->gains_of_controls()};
+    const Choice choice = choose_by_pilot_runs(session_, trainers_, coverage_check, prospect);
     explain(choice);
-    const bool has_gaps = choice.winner != nullptr &&
+    const bool has_gaps = trains && choice.winner != nullptr &&
                           search_.find_gaps(choice.winner->coverage(session_.shape().outputs),
                                             choice.winner->heavy_samples());
     // Where gaps were found, as much again may lie beyond them. So they count as missed even
     // though they are filled now, until a later training leaves none.
-    Reach reach = coverage_check.reach_of(choice.winner);
-    if (has_gaps) choice.winner->take_in_peaks();
+    Reach reach = coverage_check.reach_of(choice.winner, choice.proposal.lattice.order);
+    Round proposal = choice.proposal;
+    if (has_gaps) {
+      choice.winner->take_in_peaks();
+      if (has_links(proposal)) proposal = *choice.winner->proposal();
+    }
 
-    // Uniform samples so far are worth keeping, unless a fresh start fits the budget better.
-    const bool starts_anew = choice.winner != nullptr || winner_ != nullptr ||
-                             (is_last && measurement_->samples() < session_.samples_left() / 16);
+    // The samples so far are worth keeping, unless a fresh start fits the budget better.
+    const bool is_same = choice.winner == winner_ && (winner_ == nullptr || !trains) &&
+                         !has_lattice(proposal) && !has_lattice(measurement_->proposal());
     winner_ = choice.winner;
-    if (starts_anew) {
-      measurement_ = std::make_unique<Measurement>(
-          session_, winner_ == nullptr ? uniform_proposal() : *winner_->proposal(),
-          std::max(training / 2, fewest_samples()));
+    if (!is_same || (is_last && measurement_->samples() < session_.samples_left() / 16)) {
+      const std::uint64_t left = session_.samples_left();
+      const Design design =
+          design_for(proposal, has_lattice(proposal) && !is_last ? limits::samples : left);
+      const std::uint64_t first_samples = std::max(training / 2, fewest_samples(proposal));
+      measurement_ =
+          std::make_unique<Measurement>(session_, std::move(proposal), design, first_samples);
     }
-    measurement_->check_against(std::move(reach));
-    const auto is_worse = [](const Trainer* left, const Trainer* right) {
-      return left->efficiency() < right->efficiency();
-    };
-    const Trainer& best = **std::max_element(trainers_.begin(), trainers_.end(), is_worse);
-    is_trained_ =
-        training == most_training || (training >= enough_training && best.efficiency() > 0.25);
-    if (training >= thorough_training && winner_ != nullptr) {
-      for (const Trainer* loser : choice.outclassed) std::erase(trainers_, loser);
+    if (trains || !is_same) measurement_->check_against(std::move(reach));
+    if (trains) is_trained_ = has_learnt_enough(training) || choice.is_training_outclassed;
+    if (training >= thorough_training) {
+      tries_lattices_ &= !choice.are_lattices_outclassed;
+      if (winner_ != nullptr) {
+        for (const Trainer* loser : choice.outclassed) std::erase(trainers_, loser);
+      }
     }
+  }
+
+  [[nodiscard]] bool has_learnt_enough(std::uint64_t training) const {
+    const auto is_good = [](const Trainer* trainer) { return trainer->efficiency() > 0.25; };
+    return training == most_training ||
+           (training >= enough_training && std::ranges::any_of(trainers_, is_good));
   }
 
   Session& session_;
   Search& search_;
   std::vector<Trainer*> trainers_;
   bool is_auto_;
+  /// Of the method, if one was asked for.
+  std::string name_;
+  bool tries_lattices_;
   std::unique_ptr<Measurement> measurement_;
-  /// Whose proposal the measurement has; null for uniform points.
+  /// Whose proposal the measurement has, if anyone's.
   const Trainer* winner_ = nullptr;
   bool is_trained_ = false;
   int full_trainings_ = 0;
@@ -229,9 +291,8 @@ class Stages {
 
 }  // namespace
 
-void sample_in_stages(Session& session, Search& search, Sequence sequence,
-                      const std::vector<Trainer*>& trainers) {
-  Stages(session, search, sequence, trainers).run();
+void sample_in_stages(Session& session, Search& search, const Means& means) {
+  Stages(session, search, means).run();
 }
 
 }  // namespace dicemill

@@ -110,4 +110,18 @@ std::vector<double> MapTrainer::log_densities(const PointBlocks& values) const {
   return densities;
 }
 
+std::optional<PointBlocks> MapTrainer::unmapped(const PointBlocks& values) const {
+  const PointBlocks points = search().own_space().in_cube(values);
+  PointBlocks places = points;
+  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
+    const AxisMap& map = axes_[axis];
+    each_bin(map, points, axis, [&](std::size_t sample, std::size_t bin) {
+      const double within = (points.at(sample, axis) - map.edges()[bin]) / map.width(bin);
+      places.coordinates[places.index_of(sample, axis)] =
+          dm_inside_unit((static_cast<double>(bin) + within) / static_cast<double>(bins_));
+    });
+  }
+  return places;
+}
+
 }  // namespace dicemill

@@ -18,6 +18,7 @@ class MapTrainer final : public Trainer {
   void train(Session& session, std::uint64_t budget) override;
   [[nodiscard]] std::optional<Round> proposal() const override;
   [[nodiscard]] std::vector<double> log_densities(const PointBlocks& values) const override;
+  [[nodiscard]] std::optional<PointBlocks> unmapped(const PointBlocks& values) const override;
 
  private:
   bool step(Session& session, std::uint64_t samples);

@@ -3,19 +3,30 @@
 #include <cstdint>
 #include <deque>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "sampler/estimates/control_variates.hpp"
 #include "sampler/estimates/replicates.hpp"
 #include "sampler/search/growing_end.hpp"
 #include "sampler/search/reference_points.hpp"
 
 namespace dicemill {
 
+/// Up to this budget, each sample counts for more than the time that it takes to choose it.
+constexpr std::uint64_t small_budget = 1 << 14;
+/// A budget beyond this is a default or seldom reached, and is better left out of the choice of
+/// samples.
+constexpr std::uint64_t remote_budget = std::uint64_t{1} << 33U;
+
+/// For a proposal, to fit a budget.
+Design design_for(const Round& proposal, std::uint64_t budget);
+
 /// Samples from one frozen proposal, in replicates that double in length, a few at a time.
 class Measurement {
  public:
   /// `proposal` is a round without strands. The first `extend` draws about `first_samples`.
-  Measurement(Session& session, Round proposal, std::uint64_t first_samples = 0);
+  Measurement(Session& session, Round proposal, Design design, std::uint64_t first_samples = 0);
 
   /// Draws more samples, or returns false if the budget allows none.
   bool extend();
@@ -42,6 +53,14 @@ class Measurement {
   [[nodiscard]] double mass_of_pole(std::size_t output, double mean, double index) const;
   /// The error that comes of each replicate's outermost sample towards that end.
   [[nodiscard]] double error_from(const GrowingEnd& end) const;
+  /// Whether polynomials serve as control variates for an output.
+  [[nodiscard]] bool is_controlled(std::size_t output) const {
+    return !controls_.empty() && are_controlled_[output];
+  }
+  /// By what factor they lessen each output's error.
+  [[nodiscard]] std::vector<double> gains_of_controls() const;
+  [[nodiscard]] bool beats_any_mixture() const;
+  [[nodiscard]] const Round& proposal() const { return round_; }
   [[nodiscard]] bool has_mixture() const { return round_.mixture.components > 0; }
   [[nodiscard]] std::uint64_t samples() const { return replicates_->samples(); }
   [[nodiscard]] Findings findings() const;
@@ -57,7 +76,13 @@ class Measurement {
   [[nodiscard]] double tail_growth(std::size_t output) const;
   [[nodiscard]] double mass_beyond(std::size_t output) const;
   [[nodiscard]] double missed(std::size_t output) const;
+  [[nodiscard]] Findings controlled(const Findings& plain) const;
+  [[nodiscard]] double hidden_jump(const Level& now, std::size_t output) const;
+  /// What each of the next replicates gains in the next round; empty if the budget allows nothing.
+  [[nodiscard]] std::vector<Strand> plan_round() const;
   bool run_round();
+  bool learn_from_rest();
+  void choose_controls();
   void remember_level();
   [[nodiscard]] Level level_of(const Findings& findings) const;
 
@@ -72,6 +97,10 @@ class Measurement {
   /// For each length that all replicates have had, each output's tail.
   std::vector<std::vector<Tail>> tails_;
   Reach reach_;
+  bool is_dear_ = false;
+  std::optional<ControlVariates> control_variates_;
+  std::vector<double> controls_;
+  std::vector<bool> are_controlled_;
   /// The replicate that grows next.
   std::size_t next_ = 0;
 };

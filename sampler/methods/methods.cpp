@@ -37,14 +37,14 @@ class BuiltIn final : public Sampler {
     }
     if (!is_plain && method_ == "regions") return sample_regions(session, search);
 
-    if (is_plain) return sample_in_stages(session, search, Sequence::random, {});
-    if (method_ == "sobol") return sample_in_stages(session, search, Sequence::sobol, {});
+    if (is_plain) return sample_in_stages(session, search, {Sequence::random});
     MapTrainer map(search);
     MixtureTrainer mixture(search);
-    std::vector<Trainer*> trainers;
-    if (method_ != "mixture") trainers.push_back(&map);
-    if (method_ != "vegas") trainers.push_back(&mixture);
-    sample_in_stages(session, search, Sequence::sobol, trainers);
+    const auto uses = [&](std::string_view name) { return method_ == "auto" || method_ == name; };
+    Means means{Sequence::sobol, {}, uses("lattice")};
+    if (uses("vegas")) means.trainers.push_back(&map);
+    if (uses("mixture")) means.trainers.push_back(&mixture);
+    sample_in_stages(session, search, means);
   }
 
   std::string method_;

@@ -8,11 +8,27 @@
 namespace dicemill {
 
 struct Choice {
-  /// Null for uniform sampling.
+  /// Null if the points go through no trained proposal.
   Trainer* winner = nullptr;
+  Round proposal = uniform_proposal();
   std::string reason;
   /// Those whose pilots were so much worse that more training will not close the gap.
   std::vector<const Trainer*> outclassed;
+  /// The same of all lattices, and of all else beside a lattice that needs no map.
+  bool are_lattices_outclassed = false, is_training_outclassed = false;
+};
+
+/// What a choice is made for.
+struct Prospect {
+  /// The most for one pilot.
+  std::uint64_t pilot_samples = 0;
+  /// About how many samples the winner will get, and the budget that its design must fit.
+  std::uint64_t samples = 0, budget = 0;
+  bool tries_lattices = false;
+  /// The aim is an error for the least work, and not the least error for a number of samples.
+  bool weighs_work = false;
+  /// For each output, what control variates gain on uniform Sobol points.
+  std::vector<double> uniform_gains;
 };
 
 /// The reference points of a search and of the trainers' last training batches.
@@ -21,17 +37,17 @@ class CoverageCheck {
   CoverageCheck(const Search& search, const std::vector<Trainer*>& trainers, const Shape& shape);
 
   [[nodiscard]] const Search& search() const { return search_; }
-  /// That of a trainer's proposal, or of uniform points if it is null.
-  [[nodiscard]] Reach reach_of(const Trainer* trainer) const;
+  /// That of a trainer's proposal, or of uniform points if it is null, behind a lattice of this
+  /// order.
+  [[nodiscard]] Reach reach_of(const Trainer* trainer, unsigned lattice_order = 0) const;
 
  private:
   const Search& search_;
   std::vector<ReferencePoints> training_points_;
 };
 
-/// Finds which of the trainers' proposals, or none, gives the smallest errors, with pilots of at
-/// most `samples` each.
+/// Finds which of the trainers' proposals, or none, gives the smallest errors, and on which points.
 Choice choose_by_pilot_runs(Session& session, const std::vector<Trainer*>& trainers,
-                            const CoverageCheck& coverage_check, std::uint64_t samples);
+                            const CoverageCheck& coverage_check, const Prospect& prospect);
 
 }  // namespace dicemill

@@ -157,7 +157,7 @@ class Regions {
 void sample_regions(Session& session, Search& search) {
   const auto is_too_small = [&] { return session.samples_left() < regions::first_round_samples; };
   if (is_too_small()) {
-    Measurement plain(session, {});
+    Measurement plain(session, {}, design_for({}, session.samples_left()));
     while (is_too_small() && plain.extend()) session.report(plain.findings());
   }
   regions::Regions regions(session, search);

@@ -56,6 +56,11 @@ class Trainer {
   /// values.
   [[nodiscard]] virtual std::vector<double> log_densities(const PointBlocks& values) const = 0;
 
+  /// The places in the unit cube that the proposal turns into these values, if it is a map.
+  [[nodiscard]] virtual std::optional<PointBlocks> unmapped(const PointBlocks& /*values*/) const {
+    return std::nullopt;
+  }
+
   [[nodiscard]] virtual Coverage coverage(std::size_t outputs) const;
   /// Samples of the last training batch that may lie at the edge of a gap in the proposal.
   [[nodiscard]] virtual std::vector<Lead> heavy_samples() const { return {}; }

@@ -231,7 +231,7 @@ class Ends {
     verdict.has_slow_end |= is_whole && slope.last_rate() < clear_fall;
     const double limit = slope.is_cut_short() ? slope.depth(last) : ladder.limit;
     const double beyond = slope.mass_beyond(limit);
-    if (beyond < dm_exp(log_size - negligible)) return;
+    if (beyond < dm_exp(log_size - negligible_folds)) return;
     if (beyond > verdict.unreachable) verdict.unreachable_where = describe(ladder);
     verdict.unreachable = std::max(verdict.unreachable, beyond);
   }
@@ -246,7 +246,7 @@ class Ends {
     for (std::size_t output = 0; output < outputs_; ++output) {
       const Slope slope(ladder, output, outputs_);
       if (slope.count() < 2 || slope.is_cut_short() || !(slope.last_rate() >= clear_fall) ||
-          !(slope.mass(slope.count() - 1) < log_sizes[output] - negligible)) {
+          !(slope.mass(slope.count() - 1) < log_sizes[output] - negligible_folds)) {
         return;
       }
     }

@@ -61,7 +61,8 @@ Search::Search(Session& session, std::optional<std::uint64_t> looks)
       reference_points_(session.shape()),
       uniform_(session, normal_, reference_points_),
       ends_(session.shape().outputs),
-      pole_indices_(ends_.size()) {}
+      pole_indices_(ends_.size()),
+      inner_pole_indices_(ends_.size()) {}
 
 std::uint64_t Search::looks_wanted() const {
   const std::uint64_t budget = session_.samples_spent() + session_.samples_left();
@@ -177,6 +178,7 @@ std::vector<Wall> Search::look_at_ends(const Probe& base) {
     }
   }
   put_up(report.walls);
+  has_noisy_end_ |= !report.walls.empty();
   return std::move(report.edges);
 }
 
@@ -248,9 +250,11 @@ std::vector<Lead> Search::climb_to_summits(std::vector<Lead> leads) {
   for (Summit& summit : climb(prober_, leads, reference_points_)) {
     const std::size_t output = summit.lead.output;
     // At a bound, the ladders can tell a pole from what falls off a little faster.
-    const bool is_slow_end =
-        ends_[output].has_slow_end && is_at_a_bound(session_.model(), summit.point);
+    const bool is_inner = !is_at_a_bound(session_.model(), summit.point);
+    const bool is_slow_end = ends_[output].has_slow_end && !is_inner;
     pole_indices_[output] = std::max(pole_indices_[output], summit.pole_index);
+    if (is_inner)
+      inner_pole_indices_[output] = std::max(inner_pole_indices_[output], summit.pole_index);
     if (summit.diverges && !is_slow_end)
       ends_[output].divergence = "at a pole near " + describe_point(session_.model(), summit.point);
     if (summit.height > log_size(output) + heavy_weight) summits.push_back(std::move(summit.lead));

@@ -62,7 +62,11 @@ class Search {
     return !ends_[output].divergence.empty();
   }
   /// The tail index of its steepest pole; 0 if none was found.
-  [[nodiscard]] double pole_index(std::size_t output) const { return pole_indices_[output]; }
+  [[nodiscard]] double pole_index(std::size_t output, bool counts_bounds) const {
+    return (counts_bounds ? pole_indices_ : inner_pole_indices_)[output];
+  }
+  /// Near some bound, the model gives only its own rounding errors.
+  [[nodiscard]] bool has_noisy_end() const { return has_noisy_end_; }
   [[nodiscard]] const std::vector<GrowingEnd>& growing_ends(std::size_t output) const {
     return ends_[output].growing;
   }
@@ -116,7 +120,8 @@ class Search {
   KnownPeaks peaks_;
   std::vector<Lead> hints_;
   std::vector<EndVerdict> ends_;
-  std::vector<double> pole_indices_;
+  std::vector<double> pole_indices_, inner_pole_indices_;
+  bool has_noisy_end_ = false;
   /// What `looks_wanted` was at the last run.
   std::uint64_t looks_planned_ = 0;
   std::size_t visits_ = 0;

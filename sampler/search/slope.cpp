@@ -17,7 +17,7 @@ bool diverges(const Slope& slope, double log_size) {
   std::size_t last = slope.count() - 1;
   // So far out, a mass that was level and then vanishes has met an overflow in a denominator.
   while (last > 0 && slope.depth(last) > 100 && slope.fall(last - 1, last) > 0.5) --last;
-  if (last < 2 || slope.mass(last) <= log_size - negligible) return false;
+  if (last < 2 || slope.mass(last) <= log_size - negligible_folds) return false;
   const std::size_t earlier = slope.well_before(last);
   const double fall = slope.fall(earlier, last);
   if (last + 1 < slope.count() && fall < -1) return false;  // it rose to a peak at that scale

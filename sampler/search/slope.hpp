@@ -18,7 +18,7 @@ constexpr double clear_fall = 0.25;
 /// doubles can reach.
 constexpr double diverging_power = 1.1;
 /// Below e^-32 of an output's size, nothing can change its mean.
-constexpr double negligible = 32;
+constexpr double negligible_folds = 32;
 
 /// One end of one axis.
 struct Side {

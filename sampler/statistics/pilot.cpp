@@ -36,21 +36,15 @@ std::vector<WeightedValue> Pilot::sorted(std::size_t output) const {
 Surrogate Pilot::surrogate(const Model& model, std::size_t output, double unit) const {
   const std::vector<Axis> axes = axes_of(model);
   const std::size_t most = std::min<std::size_t>(samples_for_a_surrogate(axes.size()), size());
-  Planner planner(axes.size());
-  planner.set_round(first_round_);
   PlaceRows places(axes.size());
-  std::vector<double> values, block(DM_ROOM_FOR(axes.size()) * DM_LANES), unused(DM_LANES);
-  for (const Strand& strand : first_round_.strands) {
-    for (std::uint64_t i = 0; i < strand.samples && values.size() < most; ++i) {
-      if (i % DM_LANES == 0)
-        planner.make_block(strand.first_address + i, 0, block.data(), unused.data());
-      for (std::size_t axis = 0; axis < axes.size(); ++axis)
-        places[axis].push_back(block[axis * DM_LANES + i % DM_LANES]);
-      // From the first value, so that a large mean costs no digits.
-      values.push_back(
-          (values_[values.size() * (values_.size() / size()) + output] - values_[output]) / unit);
-    }
+  for (Strand strand : first_round_.strands) {
+    strand.samples = std::min<std::uint64_t>(strand.samples, most - places.front().size());
+    add_places(places, first_round_, strand);
   }
+  std::vector<double> values(places.front().size());
+  // From the first value, so that a large mean costs no digits.
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] = (values_[i * (values_.size() / size()) + output] - values_[output]) / unit;
   return fit_surrogate(axes, places, values);
 }
 

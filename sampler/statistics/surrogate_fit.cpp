@@ -3,11 +3,11 @@
 #include "sampler/statistics/surrogate_fit.hpp"
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <numeric>
 
 #include "kernels/inputs/copula.hpp"
+#include "sampler/estimates/dot_product.hpp"
 
 namespace dicemill {
 namespace {
@@ -24,16 +24,8 @@ constexpr double least_significance = 12;
 /// A poorer fit gains little, since Sobol points cope with its smooth part anyway.
 constexpr double most_unexplained = 0.02;
 
-/// In a fixed order that vectorises.
-double dot_product(const Values& one, const Values& other, std::size_t count) {
-  std::array<double, 8> parts{};
-  std::size_t i = 0;
-  for (; i + parts.size() <= count; i += parts.size()) {
-    for (std::size_t part = 0; part < parts.size(); ++part)
-      parts[part] += one[i + part] * other[i + part];
-  }
-  for (; i < count; ++i) parts[0] += one[i] * other[i];
-  return std::accumulate(parts.begin(), parts.end(), 0.0);
+double dot_of(const Values& one, const Values& other, std::size_t count) {
+  return dicemill::dot_product(one.data(), other.data(), count);
 }
 
 class SurrogateFit {
@@ -41,8 +33,7 @@ class SurrogateFit {
   SurrogateFit(const std::vector<Axis>& axes, const PlaceRows& places, const Values& values)
       : values_(values), fitted_(values.size() - values.size() / 5) {
     for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      const int kind = axes[axis].kind;
-      are_hermite_.push_back(kind == DM_NORMAL || kind == DM_LOGNORMAL || kind == DM_EXPONENTIAL);
+      are_hermite_.push_back(has_hermite_polynomials(axes[axis]));
       Values& rows = polynomials_.emplace_back(most_degree(axis) * values.size());
       fill_polynomials(are_hermite_[axis], places[axis], rows);
     }
@@ -101,19 +92,19 @@ class SurrogateFit {
     terms_.push_back({0, factors});
     const Values& column = columns_.emplace_back(column_of(factors));
     Values& row = products_.emplace_back();
-    for (const Values& other : columns_) row.push_back(dot_product(column, other, fitted_));
-    matches_.push_back(dot_product(column, values_, fitted_));
+    for (const Values& other : columns_) row.push_back(dot_of(column, other, fitted_));
+    matches_.push_back(dot_of(column, values_, fitted_));
     offer_neighbours(factors);
   }
 
   bool choose_more() {
-    const double chance = dot_product(left_, left_, fitted_) / static_cast<double>(fitted_);
+    const double chance = dot_of(left_, left_, fitted_) / static_cast<double>(fitted_);
     std::vector<std::pair<double, Factors>> gains;
     for (const auto& [factors, is_chosen] : candidates_) {
       if (is_chosen) continue;
       const Values column = column_of(factors);
-      const double match = dot_product(column, left_, fitted_);
-      const double gain = match * match / dot_product(column, column, fitted_);
+      const double match = dot_of(column, left_, fitted_);
+      const double gain = match * match / dot_of(column, column, fitted_);
       if (gain > least_significance * chance) gains.emplace_back(gain, factors);
     }
     std::ranges::sort(gains, std::greater());
@@ -131,7 +122,7 @@ class SurrogateFit {
     Values own = matches_;
     for (std::size_t i = 0; i < own.size(); ++i) {
       if (factor[i][i] == 0) return false;
-      own[i] = (own[i] - dot_product(factor[i], own, i)) / factor[i][i];
+      own[i] = (own[i] - dot_of(factor[i], own, i)) / factor[i][i];
     }
     left_ = values_;
     for (std::size_t i = own.size(); i-- > 0;) {

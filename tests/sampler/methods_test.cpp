@@ -66,8 +66,8 @@ TEST_CASE("auto chooses what suits a model, and says why") {
     CHECK(result.outputs[0].error < error * std::fabs(problem.exact));
     CHECK(errors_off(result.outputs[0], problem.exact) < 4);
   };
-  check("genz_gaussian_8d", "vegas", 1.6e-5);
-  check("genz_oscillatory_5d", "sobol", 1e-5);
+  check("genz_oscillatory_5d", "lattice", 1e-7);
+  check("genz_discontinuous_8d", "vegas", 4e-5);
   check("lepage_diagonal_peaks_8d", "mixture", 2e-3);
   check("rare_event_10d_7sigma", "mixture", 2e-3);
 }

@@ -33,6 +33,35 @@ TEST_CASE("replicates of unequal length give errors that match the truth") {
   CHECK(std::sqrt(squares / runs) == doctest::Approx(1).epsilon(0.025));
 }
 
+TEST_CASE("four replicates in parts give errors that cover, and keep their sums when joined") {
+  std::mt19937_64 random(2);
+  std::normal_distribution<double> normal;
+  constexpr int runs = 4000;
+  int covered = 0;
+  for (int run = 0; run < runs; ++run) {
+    Replicates replicates({.outputs = 1, .slots = 2}, Design{4, 4, true});
+    double total = 0;
+    const auto fill = [&](std::size_t part, std::uint64_t samples) {
+      const double sum = std::sqrt(samples) * normal(random);
+      replicates.add(part, samples, {{sum}, {9}, {{0, sum / static_cast<double>(samples)}}});
+      total += sum;
+    };
+    for (std::size_t part = 0; part < 16; ++part) fill(part, 10);
+    replicates.join_parts(1);
+    for (const std::size_t part : {6, 7}) fill(part, 20);
+    const OutputEstimate estimate = replicates.findings().outputs.front();
+    covered += std::fabs(estimate.mean) < 2 * estimate.error.value_or(0) ? 1 : 0;
+    if (run > 0) continue;
+    CHECK(replicates.length(1) == 80);
+    CHECK(estimate.mean == doctest::Approx(total / 200));
+    CHECK(replicates.bins().front().mean == doctest::Approx(estimate.mean));
+    CHECK(replicates.bins().front().error.value_or(0) ==
+          doctest::Approx(estimate.error.value_or(1)));
+  }
+  CHECK(covered > 0.945 * runs);
+  CHECK(covered < 0.985 * runs);
+}
+
 TEST_CASE("one replicate has no error, and one large sample is noticed") {
   Replicates replicates({.outputs = 1, .slots = 1}, 32);
   replicates.add(0, 100, {{100}, {2}});

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "kernels/points.hpp"
+
+namespace dicemill {
+
+/// With more axes, Sobol points do as well.
+constexpr std::size_t most_lattice_axes = 12;
+
+/// One that is best with this many points, and good with down to a quarter of them. It serves for
+/// any number.
+Lattice lattice_for(std::size_t axes, unsigned order, std::uint64_t length);
+
+/// About where on an axis its point lies that is this near to an end before the transform.
+double periodised(unsigned order, double near);
+
+/// Adds about the logarithm of its density at each of these places in the unit cube.
+void add_lattice_densities(unsigned order, const PointBlocks& places,
+                           std::vector<double>& log_densities);
+
+}  // namespace dicemill
