@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <ctime>
 #include <map>
 #include <thread>
 
@@ -128,6 +129,49 @@ void methods(std::vector<Problem> problems, int seeds, Report& report) {
   report.below(worst.second, worst.first, 2);
 }
 
+/// The median CPU time to a relative target. A run that takes over `most` counts as endless.
+double seconds_to(Study& study, const std::string& method, double target, double most, int seeds) {
+  std::vector<double> times;
+  for (int seed = 1; seed <= seeds && std::ranges::count(times, HUGE_VAL) <= seeds / 2; ++seed) {
+    const std::clock_t start = std::clock();
+    const Result result =
+        study.run(method, {.rel_error = target, .time_limit_seconds = most}, seed);
+    const double seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    times.push_back(result.status == Status::converged ? seconds : HUGE_VAL);
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
+
+/// To each problem's own target, and to the error that `auto` reaches with four times its budget.
+void times(std::vector<Problem> problems, int seeds, Report& report) {
+  std::erase_if(problems, [](const Problem& problem) { return problem.job.model.axes() == 0; });
+  fmt::print("{:<30}{:>9}{:>10}  {:<16}{:>6}\n", "problem", "target", "auto, ms", "best fixed, ms",
+             "ratio");
+  std::pair<double, std::string> worst;
+  for (const Problem& problem : problems) {
+    Study study(problem);
+    const Estimate deep = study.run("auto", {.samples = 4 * problem.budget}, 0).outputs.at(0);
+    for (const double target :
+         {problem.target, std::max(deep.error.value_or(0) / std::fabs(deep.mean), 1e-13)}) {
+      const double own = seconds_to(study, "auto", target, 60, seeds);
+      std::pair<double, std::string> best{HUGE_VAL, "none"};
+      for (const std::string& name : method_names()) {
+        if (name != "auto")
+          best = std::min(best, {seconds_to(study, name, target,
+                                            1.5 * std::min({own, best.first, 60.0}), seeds),
+                                 name});
+      }
+      fmt::print("{:<30}{:>9.1e}{:>10.0f}  {:<8}{:>8.0f}{:>6.2f}\n", problem.name, target,
+                 1000 * own, best.second, 1000 * best.first, own / best.first);
+      std::fflush(stdout);
+      worst = std::max(worst, {own / best.first, fmt::format("auto's time over {}'s on {}",
+                                                             best.second, problem.name)});
+    }
+  }
+  report.at_most(worst.second, worst.first, 2);
+}
+
 /// Calls a compiled model one point at a time, so that peers integrate the very same function.
 class Pointwise {
  public:
@@ -197,10 +241,12 @@ bool measure(const std::vector<std::string>& arguments) {
     coverage(problems, seeds, report);
   } else if (kind == "methods") {
     methods(problems, seeds, report);
+  } else if (kind == "times") {
+    times(problems, seeds, report);
   } else if (kind == "peers") {
     peers(problems, seeds);
   } else {
-    throw Error("choose a table: coverage, methods or peers");
+    throw Error("choose a table: coverage, methods, times or peers");
   }
   return report.all_met();
 }

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from compare_models import compare_models, model_names
 from compare_paths import compare_paths
+from compare_rules import compare_rules
 from compare_studies import compare_studies
 from page import FAILED, OURS, Page, cell, if_whole, ratio
 from task_peers import (
@@ -223,6 +224,7 @@ def main() -> int:
         "models": lambda page: compare_models(page, models, dicemill),
         "studies": lambda page: compare_studies(page, dicemill),
         "paths": lambda page: compare_paths(page, dicemill),
+        "rules": lambda page: compare_rules(page, dicemill, options.earlier),
         "opencl": compare_opencl,
     }
     parser = argparse.ArgumentParser(prog="bench/run compare", description=__doc__)
@@ -248,7 +250,13 @@ def main() -> int:
         type=Path,
         default=PROGRAMS / "dicemill",
         metavar="PROGRAM",
-        help="for models, studies and paths: another build to measure",
+        help="for models, studies, paths and rules: another build to measure",
+    )
+    parser.add_argument(
+        "--earlier",
+        type=lambda path: Path(path).resolve(),
+        metavar="PROGRAM",
+        help="for rules: an earlier build to compare with",
     )
     options = parser.parse_args()
     models = list(dict.fromkeys(options.model or model_names()))

@@ -41,7 +41,7 @@ struct Runs {
 
 Runs run_seeds(const Problem& problem, const Settings& settings) {
   Study study(problem);
-  const Goal goal{.rel_error = settings.target,
+  const Goal goal{.rel_error = std::min(settings.target, problem.target),
                   .samples = 10'000'000'000,
                   .time_limit_seconds = settings.seconds};
   Runs runs;
@@ -124,7 +124,7 @@ int main(int argc, char** argv) try {
   app.option_defaults()->always_capture_default();
   app.add_option("--seeds", settings.seeds);
   app.add_option("--first-seed", settings.first_seed);
-  app.add_option("--rel-error", settings.target);
+  app.add_option("--rel-error", settings.target, "A problem may have a tighter one of its own");
   app.add_option("--seconds", settings.seconds, "The time limit of each run");
   app.add_option("--method", settings.method);
   app.add_option("--threads", settings.threads, "How many problems run at once");
