@@ -24,9 +24,12 @@ AXES = 12
 LEVELS = range(6, 21)
 # How much the full length counts, then half of it, then a quarter.
 WEIGHTS = (1.0, 0.3, 0.1)
-SPECTRA: dict[str, Spectrum] = {
-    "tent": lambda h: 0.1 / h**4,
-    "korobov": lambda h: 0.6 / (1 + (h / 1.3) ** 6),
+# Each with the highest frequency that it is worth following on every axis. A map leaves faint ripples
+# at the scale of its bins.
+SPECTRA: dict[str, tuple[Spectrum, int]] = {
+    "tent": (lambda h: 0.1 / h**4, 24),
+    "korobov": (lambda h: 0.6 / (1 + (h / 1.3) ** 6), 24),
+    "mapped": (lambda h: 0.05 / (1 + (h / 1.3) ** 6) + 0.003 / h**2, 512),
 }
 
 
@@ -39,7 +42,7 @@ def added_energies(table: Numbers, energies: Numbers) -> Numbers:
     return np.concatenate([added, added[::-1]])
 
 
-def search(level: int, spectrum: Spectrum) -> list[int]:
+def search(level: int, spectrum: Spectrum, reach: int) -> list[int]:
     size = 1 << level
     # For each remainder of h . z, the energy of the terms of the axes so far.
     places = np.arange(size, dtype=np.float64)
@@ -49,7 +52,7 @@ def search(level: int, spectrum: Spectrum) -> list[int]:
     vector = [1]
     for axis in range(1, AXES):
         # With more axes, terms of lower frequencies decide.
-        energies = spectrum(np.arange(1.0, max(4096 >> (2 * axis - 1), 24) + 1))
+        energies = spectrum(np.arange(1.0, max(4096 >> (2 * axis - 1), reach) + 1))
         options = [
             np.tile(square + added_energies(table.reshape(1 << i, -1).sum(0), energies), 1 << i)
             for i, square in enumerate(squares)
@@ -80,7 +83,7 @@ using LatticeTable = std::array<std::array<std::uint32_t, {AXES}>, {len(LEVELS)}
 
 """
     for name, spectrum in SPECTRA.items():
-        rows = ("{" + ", ".join(map(str, search(level, spectrum))) + "}," for level in LEVELS)
+        rows = ("{" + ", ".join(map(str, search(level, *spectrum))) + "}," for level in LEVELS)
         text += f"inline constexpr LatticeTable {name}_lattices = {{{{{''.join(rows)}}}}};\n\n"
     FILE.write_text(text + "}  // namespace dicemill\n")
     subprocess.run(["clang-format", "-i", FILE], check=True)

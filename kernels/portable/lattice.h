@@ -8,8 +8,8 @@
 #include "mixture.h"
 #include "sobol.h"
 
-// Less than about 1e-7 of an axis has a smaller weight, and lies next to its ends.
-#define DM_LATTICE_REMOTE_WEIGHT 1e-4
+// A sample with a smaller weight lies next to a bound, or fairly near to several.
+#define DM_LATTICE_REMOTE_WEIGHT 1e-3
 
 // The transform is Korobov's, whose weight is a power of t (1 - t): its order. That of order 0
 // follows a tent. Each replicate also bends it a little, by chance. Without that, two jumps along
@@ -31,8 +31,7 @@ DM_INLINE dm_periodising dm_periodising_of(int order, dm_scramble keys) {
 // One axis. `indices` are the points' own, with their bits reversed, so that each first power of
 // two of them is a lattice. The keys' first factor is the generator's component.
 DM_INLINE void dm_lattice_points(double* __restrict points, double* __restrict weights,
-                                 double* __restrict least_weights, const dm_u32* __restrict indices,
-                                 dm_scramble keys, int order) {
+                                 const dm_u32* __restrict indices, dm_scramble keys, int order) {
   const dm_periodising by = dm_periodising_of(order, keys);
   DM_EACH_LANE {
     const dm_u32 first = indices[lane] * keys.factors[0] + keys.shifts[0];
@@ -48,10 +47,8 @@ DM_INLINE void dm_lattice_points(double* __restrict points, double* __restrict w
         by.terms[0] +
         near * (by.terms[1] + near * (by.terms[2] + near * (by.terms[3] + near * by.terms[4])));
     const double place = near_power * near * sum + both_power * both * bend;
-    const double weight = both_power * (by.scale + (order + 1) * tilt * bend + 2 * by.bulge * both);
     points[lane] = dm_clamp(t < 0.5 ? place : 1 - place, 0x1p-1022, 1 - 0x1p-53);
-    weights[lane] *= weight;
-    least_weights[lane] = weight < least_weights[lane] ? weight : least_weights[lane];
+    weights[lane] *= both_power * (by.scale + (order + 1) * tilt * bend + 2 * by.bulge * both);
   }
 }
 

@@ -120,22 +120,20 @@ DM_INLINE void dm_through_smooth_map(double* __restrict points, double* __restri
 DM_INLINE void dm_make_lattice_points(const dm_plan* plan, dm_u32 index, double* __restrict points,
                                       double* __restrict weights) {
   dm_u32 indices[DM_LANES];
-  double least_weights[DM_LANES], map_weights[DM_LANES];
+  double map_weights[DM_LANES];
   DM_EACH_LANE indices[lane] = dm_reversed(index + (dm_u32)lane);
-  DM_EACH_LANE weights[lane] = least_weights[lane] = map_weights[lane] = 1;
+  DM_EACH_LANE weights[lane] = map_weights[lane] = 1;
   for (int axis = 0; axis < plan->axes; axis++) {
     double* along = points + axis * DM_LANES;
-    dm_lattice_points(along, weights, least_weights, indices, plan->scrambles[axis],
-                      plan->lattice_order);
+    dm_lattice_points(along, weights, indices, plan->scrambles[axis], plan->lattice_order);
     if (plan->map_bins > 0)
       dm_through_smooth_map(along, map_weights, plan->map + 2 * axis * plan->map_bins,
                             plan->map_bins);
   }
   DM_EACH_LANE {
-    weights[lane] *= map_weights[lane];
     points[plan->axes * DM_LANES + lane] =
-        map_weights[lane] < DM_REMOTE_WEIGHT || least_weights[lane] < DM_LATTICE_REMOTE_WEIGHT ? 1
-                                                                                               : 0;
+        map_weights[lane] < DM_REMOTE_WEIGHT || weights[lane] < DM_LATTICE_REMOTE_WEIGHT ? 1 : 0;
+    weights[lane] *= map_weights[lane];
   }
 }
 

@@ -36,8 +36,7 @@ std::size_t ControlVariates::samples_wanted() const {
 void ControlVariates::learn(std::optional<std::size_t> replicate, std::uint64_t address,
                             const StrandResult& result) {
   if (samples_wanted() == 0) return;
-  learnt_.push_back(
-      {replicate ? *replicate % folds : folds, address, {result.sums.begin(), result.sums.end()}});
+  learnt_.push_back({replicate, address, {result.sums.begin(), result.sums.end()}});
 }
 
 std::vector<double> ControlVariates::standardised(std::size_t output) {
@@ -65,7 +64,8 @@ void ControlVariates::fit(double growth) {
     const auto without_fold = [&](const std::vector<double>& all) {
       std::vector<double> kept;
       for (std::size_t i = 0; i < all.size(); ++i) {
-        if (learnt_[i].fold != fold) kept.push_back(all[i]);
+        const std::optional<std::size_t> replicate = learnt_[i].replicate;
+        if (!replicate || *replicate % folds != fold) kept.push_back(all[i]);
       }
       return kept;
     };
@@ -94,6 +94,20 @@ void ControlVariates::extend_values(std::size_t replicate, std::uint64_t length)
     }
     own.resize(length);
   }
+}
+
+// However well the polynomials have followed the samples, the next may meet a kink near a corner,
+// or a singular end. The fewer samples there are, the more of everyday models they miss.
+double ControlVariates::surprise(std::size_t output) const {
+  std::vector<double> left;
+  for (const auto& [replicate, address, outputs] : learnt_) {
+    if (replicate)
+      left.push_back(outputs[output] -
+                     values_[*replicate][output][address - first_addresses_[*replicate]]);
+  }
+  const auto [least, most] = std::ranges::minmax(left);
+  return std::max(3 * (most - least),
+                  std::clamp(64 / static_cast<double>(left.size()), 0.25, 1.0) * spreads_[output]);
 }
 
 std::vector<double> ControlVariates::controls(const Replicates& replicates) {

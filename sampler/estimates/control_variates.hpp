@@ -30,15 +30,15 @@ class ControlVariates {
   /// Fits anew, if it has all that it wants, or more than this many times the last fit's samples.
   void fit(double growth);
 
-  /// The standard deviation of an output's samples.
-  [[nodiscard]] double spread(std::size_t output) const { return spreads_[output]; }
+  /// About what a sample that is unlike all so far may leave of an output, after `controls`.
+  [[nodiscard]] double surprise(std::size_t output) const;
   /// The polynomials' means over each part, as Replicates::findings takes them. Empty if there are
   /// none.
   std::vector<double> controls(const Replicates& replicates);
 
  private:
   struct Learnt {
-    std::size_t fold = 0;
+    std::optional<std::size_t> replicate;
     std::uint64_t address = 0;
     std::vector<double> outputs;
   };

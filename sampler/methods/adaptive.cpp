@@ -10,6 +10,7 @@
 #include "sampler/methods/lattices.hpp"
 #include "sampler/methods/measurement.hpp"
 #include "sampler/methods/pilot_runs.hpp"
+#include "sampler/search/looks.hpp"
 
 namespace dicemill {
 namespace {
@@ -18,6 +19,7 @@ namespace {
 constexpr std::uint64_t early_samples = 256;
 constexpr std::uint64_t first_training = 512;
 constexpr std::uint64_t stage_growth = 8;
+constexpr std::uint64_t growth_of_a_measurement = 3;
 constexpr std::uint64_t least_training = 256;
 /// After this much, a proposal that is far behind will not catch up.
 constexpr std::uint64_t thorough_training = 1 << 15;
@@ -27,6 +29,8 @@ constexpr std::uint64_t most_training = 1 << 21;
 constexpr int most_full_trainings = 3;
 /// A model with this many looks needs no estimate after each of its first rounds.
 constexpr std::uint64_t cheap_looks = 1 << 14;
+/// A mixture's weights vary by at least about this much, and it gains little from even points.
+constexpr double best_of_a_mixture = 0.1;
 /// A tail counts as endless only after this many times the search's looks.
 constexpr std::uint64_t looks_for_a_tail = 16;
 
@@ -51,7 +55,7 @@ class Stages {
 
   void run() {
     std::uint64_t scale = first_training;
-    while (measure(scale * patience())) {
+    for (std::uint64_t end = scale; measure(end);) {
       scale = std::max(scale, std::min(search_.looks_wanted() / 64, 8 * first_training));
       // A next stage that the budget would cut short is not worth its training: merge it into this.
       const std::uint64_t left = session_.samples_left();
@@ -63,8 +67,16 @@ class Stages {
       const bool trains =
           !trainers_.empty() && ((!is_trained_ && !suits_sobol()) || wants_training());
       scale = std::min(std::max(scale, training), limits::samples) * stage_growth;
+      const std::uint64_t horizon = std::max({scale * patience(), search_.looks_wanted(),
+                                              growth_of_a_measurement * measurement_->samples()});
+      const bool was_lattice = has_lattice(measurement_->proposal());
       if (is_worthwhile && (trains || tries_lattices_) && !is_fitted_well())
-        adapt(training, trains, is_last ? left : scale, is_last);
+        adapt(training, trains, is_last ? left : horizon, is_last);
+      // A newly trained proposal is soon trained again. Otherwise that can wait.
+      const bool is_settled =
+          was_lattice || has_lattice(measurement_->proposal()) ||
+          (weighs_work() && is_uniform() && measurement_->samples() >= fewest_samples());
+      end = is_settled && !is_last ? horizon : scale * patience();
     }
   }
 
@@ -118,9 +130,15 @@ class Stages {
     }
   }
 
-  /// Training a mixture is slow, and gains the less the better that is already.
+  /// Whether the aim is an error for the least work, and not the least error for a number of
+  /// samples.
+  [[nodiscard]] bool weighs_work() const { return session_.samples_left() > remote_budget; }
+
+  /// A training sample takes far longer than a cheap one that is only summed. Training a mixture
+  /// gains the less the better that is already.
   [[nodiscard]] std::uint64_t patience() const {
-    if (winner_ == nullptr || !measurement_->has_mixture()) return 1;
+    if (winner_ == nullptr || !measurement_->has_mixture())
+      return weighs_work() && search_.looks_wanted() >= most_looks / 4 ? 4 : 1;
     return std::clamp<std::uint64_t>(static_cast<std::uint64_t>(16 * winner_->efficiency()), 1, 4);
   }
 
@@ -147,12 +165,15 @@ class Stages {
   [[nodiscard]] unsigned lattice_order() const { return measurement_->proposal().lattice.order; }
 
   /// Uniform samples are the looks themselves. Others are checked against the search's. But a
-  /// lattice's error is so small that what is rare matters to it even if it is not large.
-  [[nodiscard]] std::uint64_t fewest_samples(const Round& proposal) const {
-    return search_.looks_wanted() / (is_weighted(proposal) && !has_lattice(proposal) ? 32 : 1);
-  }
+  /// lattice's error is so small that what is rare matters to it even if it is not large. So it
+  /// must look as closely everywhere, as far as its budget lets it.
   [[nodiscard]] std::uint64_t fewest_samples() const {
-    return fewest_samples(measurement_->proposal());
+    if (!has_lattice(measurement_->proposal()))
+      return search_.looks_wanted() / (is_uniform() ? 1 : 32);
+    const double wanted = static_cast<double>(search_.looks_wanted()) *
+                          sparseness_of(session_.shape().axes, lattice_order());
+    return std::min(static_cast<std::uint64_t>(wanted),
+                    (measurement_->samples() + session_.samples_left()) / 2);
   }
 
   void report() {
@@ -174,6 +195,11 @@ class Stages {
       findings.obstacles.push_back(endless_tail(output));
     }
     search_.amend(findings, is_uniform() ? measurement_->samples() : 0);
+    if (has_lattice(measurement_->proposal())) {
+      const double sparseness = sparseness_of(session_.shape().axes, lattice_order());
+      findings.blind_spot = std::clamp(3 * sparseness / static_cast<double>(findings.samples),
+                                       findings.blind_spot, 1.0);
+    }
     session_.report(std::move(findings));
   }
 
@@ -200,21 +226,33 @@ class Stages {
     session_.explain(name_, "the points were left uniform: " + choice.reason);
   }
 
+  /// Whether the measurement does better already than a mixture could.
+  [[nodiscard]] bool is_beyond_a_mixture() const {
+    const double work = work_in_a_sample(session_.model(), session_.sample_cost());
+    const double slowness =
+        weighs_work() ? 1 + 100 * static_cast<double>(session_.shape().axes) / work : 1;
+    const double least =
+        best_of_a_mixture * std::sqrt(slowness / static_cast<double>(measurement_->samples()));
+    return std::ranges::all_of(measurement_->findings().outputs, [&](const OutputEstimate& each) {
+      return !each.is_carried_by_few &&
+             each.error.value_or(HUGE_VAL) < least * std::fabs(each.mean);
+    });
+  }
+
   /// What one trainer leaves, the next may spend.
   void train(std::uint64_t samples) {
     std::uint64_t end = session_.samples_spent() + samples;
     std::uint64_t shares = 0;
     for (const Trainer* trainer : trainers_) shares += trainer->budget_share();
-    const bool skips_mixture =
-        is_auto_ && !measurement_->has_mixture() && measurement_->beats_any_mixture();
     for (std::size_t i = trainers_.size(); i-- > 0;) {
       Trainer& trainer = *trainers_[i];
       const std::uint64_t left = end - std::min(end, session_.samples_spent());
       const std::uint64_t own = left * trainer.budget_share() / shares;
-      if (skips_mixture && trainer.name() == "mixture") {
+      if (is_auto_ && trainer.is_slow() && winner_ != &trainer && is_beyond_a_mixture()) {
         end -= own;
       } else {
-        trainer.train(session_, own);
+        const bool is_cheap = weighs_work() && !trainer.is_slow() && search_.is_seen_uniformly();
+        trainer.train(session_, is_cheap ? samples : own);
       }
       shares -= trainer.budget_share();
     }
@@ -226,12 +264,26 @@ class Stages {
     if (trains) train(training);
     full_trainings_ += trains && training == most_training ? 1 : 0;
     const CoverageCheck coverage_check(search_, trainers_, session_.shape());
-    const Prospect prospect{.pilot_samples = std::min(training / 4, enough_training),
-                            .samples = std::max(samples, search_.looks_wanted()),
-                            .budget = is_last ? samples : limits::samples,
-                            .tries_lattices = tries_lattices_,
-                            .weighs_work = session_.samples_left() > remote_budget,
-                            .uniform_gains = measurement_->gains_of_controls()};
+    // A lattice must take at least as many samples as the looks, where a first map may need far
+    // fewer.
+    const bool has_measured = measurement_->samples() >= fewest_samples();
+    const bool tries_lattices =
+        tries_lattices_ &&
+        (is_last || (has_measured && (is_uniform() || training >= thorough_training)));
+    const double affordable =
+        is_last ? HUGE_VAL
+                : 2 * static_cast<double>(samples) /
+                      static_cast<double>(std::max<std::uint64_t>(search_.looks_wanted(), 1));
+    Prospect prospect{.pilot_samples = std::min(training / 4, enough_training),
+                      .samples = samples,
+                      .budget = is_last ? samples : limits::samples,
+                      .most_sparseness = tries_lattices ? affordable : 0,
+                      .weighs_work = weighs_work(),
+                      .uniform_gains = measurement_->gains_of_controls()};
+    // The samples so far would be lost.
+    if (weighs_work() && is_uniform() && has_measured) {
+      for (double& gain : prospect.uniform_gains) gain *= 1.5;
+    }
     const Choice choice = choose_by_pilot_runs(session_, trainers_, coverage_check, prospect);
     explain(choice);
     const bool has_gaps = trains && choice.winner != nullptr &&
@@ -254,16 +306,24 @@ class Stages {
       const std::uint64_t left = session_.samples_left();
       const Design design =
           design_for(proposal, has_lattice(proposal) && !is_last ? limits::samples : left);
-      const std::uint64_t first_samples = std::max(training / 2, fewest_samples(proposal));
+      const std::uint64_t first_samples =
+          std::max(training / 2, search_.looks_wanted() / (is_weighted(proposal) ? 32 : 1));
       measurement_ =
           std::make_unique<Measurement>(session_, std::move(proposal), design, first_samples);
     }
     if (trains || !is_same) measurement_->check_against(std::move(reach));
     if (trains) is_trained_ = has_learnt_enough(training) || choice.is_training_outclassed;
     if (training >= thorough_training) {
-      tries_lattices_ &= !choice.are_lattices_outclassed;
+      // Until every order has had its turn, the next may yet win.
+      tries_lattices_ &= !choice.are_lattices_outclassed ||
+                         prospect.most_sparseness <
+                             sparseness_of(std::min<std::size_t>(session_.shape().axes, 8), 2);
       if (winner_ != nullptr) {
-        for (const Trainer* loser : choice.outclassed) std::erase(trainers_, loser);
+        // A map in many dimensions is late to learn, and its training is quick.
+        for (const Trainer* loser : choice.outclassed) {
+          if (loser != nullptr && (loser->is_slow() || training >= enough_training))
+            std::erase(trainers_, loser);
+        }
       }
     }
   }

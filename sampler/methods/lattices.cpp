@@ -8,9 +8,12 @@
 namespace dicemill {
 
 static_assert(tent_lattices.front().size() == most_lattice_axes);
+static_assert(2 * longest_good_lattice == 1U << (first_lattice_level + tent_lattices.size()));
 
-Lattice lattice_for(std::size_t axes, unsigned order, std::uint64_t length) {
-  const LatticeTable& table = order == 0 ? tent_lattices : korobov_lattices;
+Lattice lattice_for(std::size_t axes, unsigned order, std::uint64_t length, bool has_map) {
+  const LatticeTable& table = has_map      ? mapped_lattices
+                              : order == 0 ? tent_lattices
+                                           : korobov_lattices;
   const std::size_t level = std::clamp<std::size_t>(std::bit_width(length / 2), first_lattice_level,
                                                     first_lattice_level + table.size() - 1);
   Lattice lattice{.order = order};
@@ -22,6 +25,10 @@ Lattice lattice_for(std::size_t axes, unsigned order, std::uint64_t length) {
   return lattice;
 }
 
+double sparseness_of(std::size_t axes, unsigned order) {
+  return dm_pow(order == 0 ? 1 : order == 2 ? 2 : 2.55, static_cast<double>(axes));
+}
+
 double periodised(unsigned order, double near) {
   const double factor = order == 0 ? 1 : order == 2 ? 6 : 90;
   return std::min(factor * dm_pow(near, order + 1), near);
@@ -31,7 +38,7 @@ void add_lattice_densities(unsigned order, const PointBlocks& places,
                            std::vector<double>& log_densities) {
   if (order == 0) return;
   // Towards an end, the weight falls as this power of the place.
-  const double power = order / (order + 1.0), log_middle = dm_log(order == 2 ? 2.0 : 2.6);
+  const double power = order / (order + 1.0), log_middle = dm_log(sparseness_of(1, order));
   for (std::size_t i = 0; i < log_densities.size(); ++i) {
     for (std::size_t axis = 0; axis < places.axes; ++axis) {
       const double place = places.at(i, axis);

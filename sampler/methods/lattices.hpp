@@ -9,10 +9,15 @@ namespace dicemill {
 
 /// With more axes, Sobol points do as well.
 constexpr std::size_t most_lattice_axes = 12;
+/// Past this length, a lattice gains only by chance.
+constexpr std::uint64_t longest_good_lattice = 1 << 20;
 
 /// One that is best with this many points, and good with down to a quarter of them. It serves for
 /// any number.
-Lattice lattice_for(std::size_t axes, unsigned order, std::uint64_t length);
+Lattice lattice_for(std::size_t axes, unsigned order, std::uint64_t length, bool has_map = false);
+
+/// How many times sparser than uniform points its points are in the middle of the cube.
+double sparseness_of(std::size_t axes, unsigned order);
 
 /// About where on an axis its point lies that is this near to an end before the transform.
 double periodised(unsigned order, double near);

@@ -27,8 +27,6 @@ constexpr std::uint64_t most_single_samples = 1 << 11;
 constexpr double most_left_by_controls = 0.6;
 /// Even points have caught up with control variates by then.
 constexpr std::uint64_t most_controlled_samples = 1 << 15;
-/// A mixture's weights vary by at least about this much, and it gains little from even points.
-constexpr double best_of_a_mixture = 0.05;
 /// A lower one is noise, or does not matter.
 constexpr double least_tail_index = 0.15;
 constexpr std::uint64_t longest_replicate = std::bit_ceil(limits::samples / fewest_replicates * 2);
@@ -148,26 +146,16 @@ double Measurement::hidden_jump(const Level& now, std::size_t output) const {
   return jump;
 }
 
-// However well the polynomials have followed the samples, the next may meet something that none of
-// them has, such as a kink near a corner.
 Findings Measurement::controlled(const Findings& plain) const {
   if (controls_.empty()) return plain;
   Findings found = replicates_->findings(controls_);
   for (std::size_t output = 0; output < found.outputs.size(); ++output) {
     if (!is_controlled(output)) continue;
-    const double unseen = 0.25 * control_variates_->spread(output) / static_cast<double>(samples());
+    const double unseen = control_variates_->surprise(output) / static_cast<double>(samples());
     add_to_error(found, output, std::min(unseen, plain.outputs[output].error.value_or(0)));
     found.outputs[output].is_carried_by_few = plain.outputs[output].is_carried_by_few;
   }
   return found;
-}
-
-bool Measurement::beats_any_mixture() const {
-  const Findings found = findings();
-  const double most = best_of_a_mixture / std::sqrt(static_cast<double>(samples()));
-  return std::ranges::all_of(found.outputs, [&](const OutputEstimate& each) {
-    return !each.is_carried_by_few && each.error.value_or(HUGE_VAL) < most * std::fabs(each.mean);
-  });
 }
 
 std::vector<double> Measurement::gains_of_controls() const {

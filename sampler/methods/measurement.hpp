@@ -59,7 +59,6 @@ class Measurement {
   }
   /// By what factor they lessen each output's error.
   [[nodiscard]] std::vector<double> gains_of_controls() const;
-  [[nodiscard]] bool beats_any_mixture() const;
   [[nodiscard]] const Round& proposal() const { return round_; }
   [[nodiscard]] bool has_mixture() const { return round_.mixture.components > 0; }
   [[nodiscard]] std::uint64_t samples() const { return replicates_->samples(); }

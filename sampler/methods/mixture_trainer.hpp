@@ -17,6 +17,7 @@ class MixtureTrainer final : public Trainer {
   [[nodiscard]] std::uint64_t budget_share() const override {
     return own_space_.band() < own_space_.axes() ? 4 : 16;
   }
+  [[nodiscard]] bool is_slow() const override { return true; }
   void train(Session& session, std::uint64_t budget) override;
   [[nodiscard]] std::optional<Round> proposal() const override;
   [[nodiscard]] std::vector<double> log_densities(const PointBlocks& values) const override;

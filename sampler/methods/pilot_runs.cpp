@@ -60,6 +60,12 @@ struct Entry {
                        trainer == nullptr ? "" : " with a map");
   }
 
+  /// For replicates of this length.
+  [[nodiscard]] Lattice lattice_for(std::uint64_t samples) const {
+    return dicemill::lattice_for(proposal.lattice.generator.size(), proposal.lattice.order, samples,
+                                 trainer != nullptr);
+  }
+
   [[nodiscard]] double replicate_error() const {
     return error * std::sqrt(static_cast<double>(replicates));
   }
@@ -67,7 +73,10 @@ struct Entry {
   /// The power of a replicate's length by which its error falls, taken to be the one by which it
   /// has fallen from about 1.
   [[nodiscard]] double rate() const {
-    const double most = has_lattice(proposal) ? 2 + 0.75 * proposal.lattice.order : 1.5;
+    // A map's ripples soon end a lattice's higher order.
+    const double most = !has_lattice(proposal) ? 1.1
+                        : trainer != nullptr   ? 1.25
+                                               : 2 + 0.75 * proposal.lattice.order;
     const double so_far =
         measured_rate.value_or(-dm_log(replicate_error()) / dm_log(static_cast<double>(length)));
     return so_far > 0.5 ? std::min(so_far, most) : 0.5;
@@ -77,7 +86,7 @@ struct Entry {
   [[nodiscard]] double hoped_rate() const {
     const double order = proposal.lattice.order;
     const auto axes = static_cast<double>(proposal.lattice.generator.size());
-    const bool seems_smooth = rate() > 0.95 - order / 16;
+    const bool seems_smooth = trainer == nullptr && rate() > 0.95 - order / 16;
     return std::max(rate(), seems_smooth ? (1.5 + 0.75 * order) * std::min(5 / axes, 1.0) : 0);
   }
 };
@@ -179,7 +188,7 @@ class Contest {
   [[nodiscard]] std::uint64_t lattice_pilot_length() const {
     const std::uint64_t length =
         final_length({.sequence = Sequence::sobol, .lattice = {{1}}}) / lattice_lead;
-    return prospect_.tries_lattices && length >= shortest_lattice_pilot
+    return prospect_.most_sparseness > 0 && length >= shortest_lattice_pilot
                ? std::min(length, longest_lattice_pilot)
                : 0;
   }
@@ -188,17 +197,18 @@ class Contest {
   void try_lattices(std::size_t base) {
     Trainer* trainer = entries_[base].trainer;
     Round proposal = entries_[base].proposal;
-    const bool is_worthwhile = trainer == nullptr ? entries_[base].error < 0.05 : base == 0;
+    const bool is_worthwhile = trainer == nullptr ? entries_[base].error < 0.2 : base == 0;
     if (has_links(proposal) || !is_worthwhile) return;
     const std::size_t axes = session_.shape().axes;
     const std::uint64_t length = lattice_pilot_length();
     // Korobov's transforms go far nearer to the bounds than other points do.
     const bool may_go_near = !coverage_check_.search().has_noisy_end() && axes <= most_korobov_axes;
     for (unsigned order = 0; order <= (may_go_near ? 4 : 0); order += 2) {
+      if (sparseness_of(axes, order) > prospect_.most_sparseness) return;
       if (order == 4 && (axes > most_fourth_order_axes || trainer != nullptr ||
                          hoped_score(entries_.back()) > 2 * score(best())))
         return;
-      proposal.lattice = lattice_for(axes, order, length);
+      proposal.lattice = lattice_for(axes, order, length, trainer != nullptr);
       proposal.excuses_failures = true;
       enter({trainer, proposal, lattice_replicates, length});
     }
@@ -212,8 +222,7 @@ class Contest {
     if (&entry == &best() || 3 * hoped_score(entry) > score(best())) return;
     const double earlier = entry.error, growth = double{lattice_lead} / second_lattice_lead;
     entry.length *= lattice_lead / second_lattice_lead;
-    entry.proposal.lattice =
-        lattice_for(session_.shape().axes, entry.proposal.lattice.order, entry.length);
+    entry.proposal.lattice = entry.lattice_for(entry.length);
     measure(entry);
     entry.measured_rate = dm_log(earlier / entry.error) / dm_log(growth);
   }
@@ -236,6 +245,9 @@ class Contest {
     const auto count = static_cast<double>(design_of(proposal).count);
     double growth = static_cast<double>(std::min(prospect_.samples, session_.samples_left())) /
                     count / static_cast<double>(entry.length);
+    if (const double most = double{longest_good_lattice} / static_cast<double>(entry.length);
+        has_lattice(proposal) && growth > most)
+      growth = most * dm_pow(growth / most, 0.5 / rate);
     if (prospect_.weighs_work) growth /= 1 + work_of(proposal, session_.shape().axes) / model_work_;
     // The error of a lattice's few replicates has been doubled already.
     const double handicap = has_lattice(proposal)   ? lattice_handicap / 2
@@ -258,8 +270,7 @@ class Contest {
     if (has_lattice(winner.proposal)) {
       choice.reason += fmt::format("; {} samples of a lattice of {} had {:.2g}",
                                    winner.length * winner.replicates, winner.name(), winner.error);
-      choice.proposal.lattice = lattice_for(session_.shape().axes, winner.proposal.lattice.order,
-                                            final_length(winner.proposal));
+      choice.proposal.lattice = winner.lattice_for(final_length(winner.proposal));
     }
     for (const Entry& entry : std::span(entries_).first(others)) {
       if (entry.trainer != winner.trainer && score(entry) > outclassing * score(entries_.front()))

@@ -24,10 +24,11 @@ struct Prospect {
   std::uint64_t pilot_samples = 0;
   /// About how many samples the winner will get, and the budget that its design must fit.
   std::uint64_t samples = 0, budget = 0;
-  bool tries_lattices = false;
+  /// No lattice is tried whose points are sparser than this anywhere, and none at all if it is 0.
+  double most_sparseness = 0;
   /// The aim is an error for the least work, and not the least error for a number of samples.
   bool weighs_work = false;
-  /// For each output, what control variates gain on uniform Sobol points.
+  /// For each output, by how much uniform Sobol points do better than their pilot.
   std::vector<double> uniform_gains;
 };
 

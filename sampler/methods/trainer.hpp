@@ -43,6 +43,9 @@ class Trainer {
   /// The method that it stands for.
   [[nodiscard]] virtual std::string name() const = 0;
 
+  /// Its training and its points take many times as long as uniform ones.
+  [[nodiscard]] virtual bool is_slow() const { return false; }
+
   /// Trainers share a budget in these proportions.
   [[nodiscard]] virtual std::uint64_t budget_share() const = 0;
 

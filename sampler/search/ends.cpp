@@ -203,7 +203,9 @@ class Ends {
     const auto [axis, sign] = ladder.sides.front();
     if (axis >= model_.bounds.size()) return;
     for (std::size_t output = 0; output < outputs_ && !ladder.planned.empty(); ++output) {
-      const auto noise = first_noise(Slope(ladder, output, outputs_));
+      const Slope slope(ladder, output, outputs_);
+      const auto noise = first_noise(slope);
+      report_.has_noisy_end |= noise || slope.cancels_to_zero();
       if (!noise) continue;
       const double wall = space_.value_at(axis, sign * place_at(ladder.rungs[*noise - 1].depth));
       if (ladder.sides.size() == 1) report_.walls.push_back({axis, wall});

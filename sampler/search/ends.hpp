@@ -36,6 +36,8 @@ struct EndReport {
   std::vector<Wall> walls;
   /// Past these, on infinite axes, next to nothing is left of any output.
   std::vector<Wall> edges;
+  /// Near some bound, rounding errors seem to take over, with or without a wall.
+  bool has_noisy_end = false;
 };
 
 /// The other axes are drawn from `base`, which is in the normal space. Spends about `samples`, and

@@ -178,7 +178,7 @@ std::vector<Wall> Search::look_at_ends(const Probe& base) {
     }
   }
   put_up(report.walls);
-  has_noisy_end_ |= !report.walls.empty();
+  has_noisy_end_ |= report.has_noisy_end;
   return std::move(report.edges);
 }
 

@@ -90,6 +90,18 @@ class Slope {
     return dm_exp(mass(last) - power * dm_log(limit / depth(last))) * limit / (power - 1);
   }
 
+  /// Whether it drops to just zero from 1e-7 to 1e-11 off the end, as (1 - cos(x)) / x^2 does by
+  /// its rounding errors.
+  [[nodiscard]] bool cancels_to_zero() const {
+    for (std::size_t rung = 1; rung < count_; ++rung) {
+      const double between = (depth(rung - 1) + depth(rung)) / 2;
+      if (between > 16 && between <= 26 && mass(rung) == log_of_zero &&
+          mass(rung - 1) > mass(0) - between)
+        return true;
+    }
+    return false;
+  }
+
   [[nodiscard]] bool has_both_signs(std::size_t rung) const {
     std::size_t above = 0;
     std::size_t below = 0;

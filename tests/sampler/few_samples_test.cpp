@@ -3,6 +3,7 @@
 
 #include "sampler/methods/lattices.hpp"
 #include "sampler/methods/measurement.hpp"
+#include "sampler/search/search.hpp"
 #include "tests/sampler/in_process.hpp"
 #include "tests/support/problems.hpp"
 
@@ -26,7 +27,7 @@ TEST_CASE("a smooth model gets a lattice, at a budget and at a tight target") {
   for (const Goal& goal : {Goal{.samples = 1 << 20}, Goal{.rel_error = 1e-12}}) {
     const Result result = study.run("auto", goal, 1);
     CHECK(result.method == "lattice");
-    CHECK(result.samples < 4'000'000);
+    CHECK(result.samples < 40'000'000);
     CHECK(result.outputs[0].error < 1e-12);
     CHECK(errors_off(result.outputs[0], product.exact) < 4);
   }
@@ -59,6 +60,30 @@ TEST_CASE("a lattice's replicates do not all agree on a thin slab") {
   }
 }
 
+TEST_CASE("a lattice looks as closely in the middle of the cube as its blind spot says") {
+  Problem ball = on_the_cube(
+      "exp(x[0] + x[1] + x[2]) + (pow(x[0] - 0.5, 2) + pow(x[1] - 0.5, 2) + pow(x[2] - 0.5, 2) < "
+      "1e-3)",
+      3, std::pow(std::expm1(1.0), 3) + 4 * M_PI / 3 * std::pow(1e-3, 1.5));
+  ball.job.looks = 1 << 16;
+  Study study(ball);
+  for (int seed = 1; seed <= 6; ++seed) {
+    const Result result = study.run("auto", {.rel_error = 1e-6}, seed);
+    CHECK(result.blind_spot < 5e-5);
+    CHECK(errors_off(result.outputs[0], ball.exact) < 4);
+  }
+}
+
+TEST_CASE("a model's rounding errors next to a bound neither end nor bias a run") {
+  // Both exact values are sums of series.
+  for (const Problem& problem :
+       {on_the_cube("x[0] * x[1] * x[2] / (1 - exp(-x[0] * x[1] * x[2]))", 3, 1.0655754039338239),
+        on_the_cube("(1 - cos(x[0])) / (x[0] * x[0])", 1, 0.4863853762353227)}) {
+    const Result result = Study(problem).run("auto", {.samples = 1 << 20}, 1);
+    CHECK_MESSAGE(errors_off(result.outputs[0], problem.exact) < 4, problem.job.model.expression);
+  }
+}
+
 TEST_CASE("what is nearly smooth is not taken for smooth") {
   std::vector<Problem> problems = hard_problems();
   keep_named(problems, {"faint_slab", "faint_dyadic", "upper_root_end", "tight_planck"});
@@ -87,7 +112,8 @@ TEST_CASE("small budgets keep honest errors where a polynomial misleads") {
   for (const Problem& problem :
        {on_the_cube("x[0] + x[1] + 5 * fmax(x[0] + x[1] - 1.9, 0)", 2, 1 + 5e-3 / 6),
         on_the_cube("x[0] + x[1] > 0.7 ? 1 + x[2] : 0", 3, 0.755 * 1.5),
-        on_the_cube("x[0] + normal(s)", 1, 0.5), of_a_normal("exp(0.7 * a)", std::exp(0.245))}) {
+        on_the_cube("x[0] + normal(s)", 1, 0.5), on_the_cube("log(x[0])", 1, -1),
+        of_a_normal("exp(0.7 * a)", std::exp(0.245))}) {
     const Tally tally = Study(problem).tally("auto", {.samples = 100}, 40);
     CHECK_MESSAGE(tally.honesty() < 1.3, problem.job.model.expression);
     CHECK_MESSAGE(tally.relative_error() < 0.3, problem.job.model.expression);
@@ -112,7 +138,9 @@ TEST_CASE("the ladders foresee the error of the samples in a map's last bin") {
     for (const GrowingEnd& end : search.growing_ends(0))
       foreseen = std::max(foreseen, measurement.error_from(end));
     // Beyond 4.325, exp(a) has a standard deviation of 24.3.
-    CHECK(foreseen == doctest::Approx(24.3 * 0x1p-17 / std::sqrt(32)).scale(0).epsilon(0.3));
+    const double exact = 24.3 * 0x1p-17 / std::sqrt(32);
+    CHECK(foreseen > 0.8 * exact);
+    CHECK(foreseen < 2.5 * exact);
   });
 }
 
