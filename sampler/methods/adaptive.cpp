@@ -44,8 +44,8 @@ class Stages {
         name_(means.trainers.empty() ? "lattice" : means.trainers.front()->name()),
         tries_lattices_(means.tries_lattices && session.shape().axes <= most_lattice_axes) {
     const Round proposal{.sequence = means.sequence};
-    measurement_ = std::make_unique<Measurement>(session, proposal,
-                                                 design_for(proposal, session.samples_left()));
+    measurement_ = std::make_unique<Measurement>(
+        session, proposal, design_for(proposal, session.samples_left(), has_paths()));
     if (!trainers_.empty() || means.tries_lattices) {
       explain({.reason = trainers_.empty() && !tries_lattices_
                              ? fmt::format("a lattice has at most {} axes", most_lattice_axes)
@@ -150,9 +150,11 @@ class Stages {
 
   /// Sobol points gain so much on a path that only a rare event repays a training.
   [[nodiscard]] bool suits_sobol() const {
-    const Space& space = search_.normal_space();
-    return is_auto_ && space.steered_axes() < space.axes() && is_uniform() &&
-           !search_.needs_adapting();
+    return is_auto_ && has_paths() && is_uniform() && !search_.needs_adapting();
+  }
+
+  [[nodiscard]] bool has_paths() const {
+    return 2 * search_.normal_space().steered_axes() < search_.normal_space().axes();
   }
 
   /// On a small budget, training cannot make up for the loss of the control variates.
@@ -304,8 +306,8 @@ class Stages {
     winner_ = choice.winner;
     if (!is_same || (is_last && measurement_->samples() < session_.samples_left() / 16)) {
       const std::uint64_t left = session_.samples_left();
-      const Design design =
-          design_for(proposal, has_lattice(proposal) && !is_last ? limits::samples : left);
+      const Design design = design_for(
+          proposal, has_lattice(proposal) && !is_last ? limits::samples : left, has_paths());
       const std::uint64_t first_samples =
           std::max(training / 2, search_.looks_wanted() / (is_weighted(proposal) ? 32 : 1));
       measurement_ =

@@ -42,12 +42,13 @@ unsigned levels_to_remember(const Round& round) {
 
 // Sobol points and lattices are even only in powers of two, so it is the count of replicates that
 // fits a budget. The faster a replicate's error falls, the more it gains by being long.
-Design design_for(const Round& proposal, std::uint64_t budget) {
+Design design_for(const Round& proposal, std::uint64_t budget, bool has_paths) {
   const auto fitting = [&](std::uint64_t fewest) {
     return budget / std::bit_floor(budget / fewest);
   };
   if (proposal.sequence == Sequence::random || budget < 2 * fewest_replicates) return {32};
-  if (has_lattice(proposal)) {
+  // On a path, a replicate's error has so many sources that a few replicates tell it well.
+  if (has_lattice(proposal) || (has_paths && !is_weighted(proposal) && budget > small_budget)) {
     const std::size_t count = budget > remote_budget ? 16 : fitting(8);
     return {count, count < 12 ? 4U : 2U};
   }

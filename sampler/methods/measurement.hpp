@@ -19,8 +19,9 @@ constexpr std::uint64_t small_budget = 1 << 14;
 /// samples.
 constexpr std::uint64_t remote_budget = std::uint64_t{1} << 33U;
 
-/// For a proposal, to fit a budget.
-Design design_for(const Round& proposal, std::uint64_t budget);
+/// For a proposal, to fit a budget. A model `has_paths` if most of its axes are their fine
+/// components.
+Design design_for(const Round& proposal, std::uint64_t budget, bool has_paths = false);
 
 /// Samples from one frozen proposal, in replicates that double in length, a few at a time.
 class Measurement {

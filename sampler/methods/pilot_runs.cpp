@@ -86,8 +86,8 @@ struct Entry {
   [[nodiscard]] double hoped_rate() const {
     const double order = proposal.lattice.order;
     const auto axes = static_cast<double>(proposal.lattice.generator.size());
-    const bool seems_smooth = trainer == nullptr && rate() > 0.95 - order / 16;
-    return std::max(rate(), seems_smooth ? (1.5 + 0.75 * order) * std::min(5 / axes, 1.0) : 0);
+    const bool seems_smooth = trainer == nullptr && !measured_rate && rate() > 0.95 - order / 16;
+    return std::max(rate(), seems_smooth ? (1.5 + 0.9 * order) * std::min(5 / axes, 1.0) : 0);
   }
 };
 
@@ -159,7 +159,7 @@ class Contest {
     std::ranges::stable_sort(entries_, {}, [&](const Entry& entry) { return score(entry); });
     const std::size_t others = entries_.size();
     for (std::size_t i = 0; i < others && lattice_pilot_length() > 0; ++i) try_lattices(i);
-    try_again(others);
+    for (int again = 0; again < 2 && others < entries_.size(); ++again) try_again(others);
     return choice(others);
   }
 
@@ -216,10 +216,9 @@ class Contest {
 
   /// Gives a longer pilot to the lattice that may well overtake the best so far.
   void try_again(std::size_t first) {
-    if (first == entries_.size()) return;
     Entry& entry = *std::ranges::min_element(std::span(entries_).subspan(first), {},
                                              [&](const Entry& each) { return hoped_score(each); });
-    if (&entry == &best() || 3 * hoped_score(entry) > score(best())) return;
+    if (entry.measured_rate || &entry == &best() || 3 * hoped_score(entry) > score(best())) return;
     const double earlier = entry.error, growth = double{lattice_lead} / second_lattice_lead;
     entry.length *= lattice_lead / second_lattice_lead;
     entry.proposal.lattice = entry.lattice_for(entry.length);
