@@ -8,6 +8,7 @@
 #include "cli/output/progress_line.hpp"
 #include "common/base/error.hpp"
 #include "common/base/os/signals.hpp"
+#include "dicemill/differences.hpp"
 #include "dicemill/result.hpp"
 
 namespace dicemill {
@@ -57,6 +58,7 @@ JobFlags::JobFlags(Flags& flags, Use use)
       histograms_(&flags.option("--histograms", "DIR", "Also write each histogram there, as .npy")),
       json_(&flags.flag("--json", "Print the result as JSON")),
       csv_(&flags.flag("--csv", "Print the result as CSV")),
+      differences_(&flags.flag("--differences", "Print the differences and slopes of a sweep")),
       farm_(flags),
       local_(&flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
       devices_(flags) {}
@@ -93,6 +95,14 @@ int JobFlags::resume(const fs::path& run_file) const {
   });
 }
 
+void JobFlags::print(const JobResult& all) const {
+  const bool has_differences = *differences_ && all.points.size() > 1;
+  if (*json_) return write_json(std::cout, all);
+  if (*csv_) return (has_differences ? write_differences_csv : write_csv)(std::cout, all);
+  write_table(std::cout, all);
+  if (has_differences) write_differences_table(std::cout, all);
+}
+
 int JobFlags::run_and_print(const std::function<JobResult(Farm&, RunControl)>& run) const {
   if (*json_ && *csv_) throw InputError("--json and --csv contradict; drop one");
   FarmOptions options = farm_.options(*local_, devices_.options());
@@ -105,9 +115,11 @@ int JobFlags::run_and_print(const std::function<JobResult(Farm&, RunControl)>& r
                               return signals.take() == 0;
                             }});
   line.erase();
-  (*json_ ? write_json : *csv_ ? write_csv : write_table)(std::cout, all);
+  print(all);
   if (!std::cout.flush()) throw_errno("write the result");
   for (const std::string& warning : warnings_of(all)) line.say("warning: " + warning);
+  if (*differences_ && all.points.size() == 1)
+    line.say("warning: --differences found none, since the job has no [sweep] of several points");
   if (*histograms_ && all.job.model.histograms.empty()) {
     line.say("warning: --histograms wrote nothing, since the job has no [histograms]");
   } else if (*histograms_) {

@@ -23,6 +23,7 @@ class JobFlags {
   [[nodiscard]] int resume(const fs::path& run_file) const;
 
  private:
+  void print(const JobResult& all) const;
   int run_and_print(const std::function<JobResult(Farm&, RunControl)>& run) const;
 
   std::function<JobOverrides()> overrides_;
@@ -31,6 +32,7 @@ class JobFlags {
   const std::optional<std::string>* histograms_;
   const bool* json_;
   const bool* csv_;
+  const bool* differences_;
   FarmFlag farm_;
   const bool* local_;
   DeviceFlags devices_;

@@ -11,6 +11,8 @@ constexpr std::size_t axes = 4096;
 /// Of all paths together.
 constexpr std::size_t path_steps = 16'384;
 constexpr std::size_t outputs = 4096;
+/// A sweep with more estimates, over all its points, does not keep their deviations.
+constexpr std::size_t paired_estimates = 250'000;
 constexpr std::size_t parameters = 4096;
 constexpr std::size_t derived = 1024;
 constexpr std::size_t sweep_points = 10'000;

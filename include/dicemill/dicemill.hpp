@@ -4,6 +4,7 @@
 
 #include "dicemill/boxes.hpp"
 #include "dicemill/channels.hpp"
+#include "dicemill/differences.hpp"
 #include "dicemill/explain.hpp"
 #include "dicemill/farm.hpp"
 #include "dicemill/hosts.hpp"

@@ -54,6 +54,8 @@ struct Result {
   std::vector<Parameter> parameters;
   /// False if the clock or an interruption ended it, so that it can go on under the same goal.
   bool is_final = false;
+  /// In a sweep, each estimate's paired deviations, if it has any. differences.hpp uses them.
+  std::vector<std::vector<double>> deviations = {};
 };
 
 /// How a whole job ended.

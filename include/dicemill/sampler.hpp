@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -55,6 +56,9 @@ struct Findings {
   std::vector<Obstacle> obstacles;
   /// The probability of the largest region that all samples may have missed; 0 if it is not known.
   double blind_spot = 0;
+  /// So many of each list's first deviations each come of their own draws, as a replicate's does.
+  /// The differences of a sweep pair them, in order, with those of another point.
+  std::size_t paired_deviations = 0;
 };
 
 /// A sampler's view of its run. It shows neither the clock, the pool nor the target, so that the

@@ -232,9 +232,8 @@ std::vector<double> DerivedValues::evaluate(const std::vector<double>& points) c
   return values;
 }
 
-std::vector<OutputEstimate> DerivedValues::estimate(
-    const Findings& findings, const std::vector<std::string>& names,
-    const std::vector<Parameter>& parameters) const {
+Findings DerivedValues::estimate(const Findings& findings, const std::vector<std::string>& names,
+                                 const std::vector<Parameter>& parameters) const {
   if (uses_.empty()) return {};
   std::vector<Known> known;
   std::size_t count = 0;
@@ -245,11 +244,11 @@ std::vector<OutputEstimate> DerivedValues::estimate(
   }
   const std::vector<double> values = evaluate(points_around(known, count));
 
-  std::vector<OutputEstimate> estimates(uses_.size());
-  std::vector<double> deviations(count);
+  Findings found;
   for (std::size_t own = 0; own < uses_.size(); ++own) {
     const auto value_at = [&](std::size_t point) { return values[point * uses_.size() + own]; };
-    OutputEstimate& estimate = estimates[own];
+    OutputEstimate& estimate = found.outputs.emplace_back();
+    std::vector<double>& deviations = found.deviations.emplace_back(count);
     estimate.mean = value_at(0);
     bool has_error = true;
     for (const std::size_t operand : uses_[own]) {
@@ -269,7 +268,7 @@ std::vector<OutputEstimate> DerivedValues::estimate(
       estimate.error = estimate_from(estimate.mean, deviations).error.value_or(0);
     }
   }
-  return estimates;
+  return found;
 }
 
 }  // namespace dicemill

@@ -18,10 +18,10 @@ class DerivedValues {
   /// Throws an InputError that names the line of a mistake. `program` is `dicemill`.
   DerivedValues(const Job& job, fs::path program);
 
-  /// One estimate for each derived value. `names` are those of the findings' outputs.
-  [[nodiscard]] std::vector<OutputEstimate> estimate(
-      const Findings& findings, const std::vector<std::string>& names,
-      const std::vector<Parameter>& parameters) const;
+  /// An estimate and its deviations for each derived value. `names` are those of the findings'
+  /// outputs.
+  [[nodiscard]] Findings estimate(const Findings& findings, const std::vector<std::string>& names,
+                                  const std::vector<Parameter>& parameters) const;
 
  private:
   /// An output or a parameter that some expression names.

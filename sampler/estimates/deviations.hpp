@@ -18,6 +18,17 @@ inline double length_of(std::span<const double> values) {
   return largest * std::sqrt(squares);
 }
 
+/// Where a few replicates lie far to one side, a run with fewer of those has both a mean that is
+/// off and a spread that is too small.
+inline void widen_for_skew(std::span<double> deviations) {
+  const double length = length_of(deviations);
+  if (length == 0) return;
+  double cubes = 0;
+  for (const double each : deviations) cubes += (each / length) * (each / length) * (each / length);
+  const double factor = std::sqrt(1 + 2 * cubes * cubes);
+  for (double& each : deviations) each *= factor;
+}
+
 /// A mean with the error that its deviations give. Where all are zero, so is a constant's error,
 /// but a mean of zero may only have seen nothing yet.
 inline Estimate estimate_from(double mean, std::span<const double> deviations) {

@@ -11,17 +11,6 @@
 namespace dicemill {
 namespace {
 
-/// Where a few replicates lie far to one side, a run with fewer of those has both a mean that is
-/// off and a spread that is too small.
-void widen_for_skew(std::vector<double>& deviations) {
-  const double length = length_of(deviations);
-  if (length == 0) return;
-  double cubes = 0;
-  for (const double each : deviations) cubes += (each / length) * (each / length) * (each / length);
-  const double factor = std::sqrt(1 + 2 * cubes * cubes);
-  for (double& each : deviations) each *= factor;
-}
-
 /// What the replicates' variance counts for beside their parts', and the other way round. The
 /// parts' is the same for noise, and larger where even points gain.
 constexpr double share_of_replicates = 0.75, share_of_parts = 0.4;
@@ -136,6 +125,7 @@ Findings Replicates::findings(std::span<const double> controls) const {
   Findings found{.samples = samples_,
                  .bins = [self = weak_from_this().lock()] { return self->bins(); }};
   const std::vector<double> scales = deviation_scales();
+  found.paired_deviations = scales.size();
   std::vector<Quad> sums(parts_.size());
   std::vector<double> distances(parts_.size());
   for (std::size_t output = 0; output < shape_.outputs; ++output) {

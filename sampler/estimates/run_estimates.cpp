@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <span>
 #include <utility>
 
 #include "common/base/error.hpp"
@@ -99,9 +100,11 @@ void RunEstimates::take(Findings findings, std::uint64_t samples_spent,
     if (obstacle.is_divergence) findings.outputs[obstacle.output] = {{std::nan("")}};
   }
   for (OutputEstimate& output : findings.outputs) forget_nonsense(output);
-  for (OutputEstimate value : derived_.estimate(findings, names_, job_.model.parameters)) {
-    forget_nonsense(value);
-    findings.outputs.push_back(value);
+  Findings derived = derived_.estimate(findings, names_, job_.model.parameters);
+  findings.deviations.resize(findings.outputs.size());
+  for (std::size_t i = 0; i < derived.outputs.size(); ++i) {
+    forget_nonsense(findings.outputs.emplace_back(derived.outputs[i]));
+    findings.deviations.push_back(std::move(derived.deviations[i]));
   }
   findings_ = std::move(findings);
   agreement_.add(findings_, samples_spent);
@@ -133,6 +136,15 @@ std::vector<Estimate> RunEstimates::bins() const {
   }
   for (Estimate& bin : bins) forget_nonsense(bin);
   return bins;
+}
+
+std::vector<std::vector<double>> RunEstimates::paired_deviations() const {
+  std::vector<std::vector<double>> paired;
+  for (const std::span<const double> all : findings_.deviations) {
+    const auto first = all.first(std::min(all.size(), findings_.paired_deviations));
+    paired.emplace_back(first.begin(), first.end());
+  }
+  return paired;
 }
 
 bool RunEstimates::is_target(std::size_t estimate) const {

@@ -31,6 +31,8 @@ class RunEstimates {
   [[nodiscard]] const std::vector<OutputEstimate>& estimates() const { return findings_.outputs; }
   /// May be slow. Empty if the sampler gives none.
   [[nodiscard]] std::vector<Estimate> bins() const;
+  /// For each estimate, the deviations that pair with those of a sweep's other points.
+  [[nodiscard]] std::vector<std::vector<double>> paired_deviations() const;
 
   [[nodiscard]] double blind_spot() const { return findings_.blind_spot; }
   /// Whether a target has no finite value.

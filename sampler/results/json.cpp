@@ -4,6 +4,7 @@
 #include <span>
 
 #include <ostream>
+#include "dicemill/differences.hpp"
 #include "dicemill/result.hpp"
 #include "dicemill/statistics.hpp"
 #include "kernels/portable/math.h"
@@ -113,6 +114,21 @@ Json json_of(const Result& result, const JobResult& all) {
   return json;
 }
 
+Json json_of_differences(const JobResult& all) {
+  Json list = Json::array();
+  for (const SweepStep& step : differences_of(all)) {
+    Json outputs = Json::object();
+    for (const auto& [name, difference, slope] : step.changes)
+      outputs[name] = {{"difference", json_of(difference)}, {"slope", json_of(slope)}};
+    list.push_back({{"parameter", all.job.sweep[step.parameter].name},
+                    {"from", all.points[step.from].parameters[step.parameter].value},
+                    {"to", all.points[step.to].parameters[step.parameter].value},
+                    {"points", {step.from, step.to}},
+                    {"outputs", std::move(outputs)}});
+  }
+  return list;
+}
+
 Json json_of_sweep(const JobResult& all) {
   Result total;
   Json points = Json::array();
@@ -129,6 +145,7 @@ Json json_of_sweep(const JobResult& all) {
           {"samples", total.samples},
           {"seconds", total.seconds},
           {"points", std::move(points)},
+          {"differences", json_of_differences(all)},
           {"workers", json_of(total.workers)},
           {"warnings", warnings_of(all)},
           {"run_file", run_file_of(all)}};

@@ -9,6 +9,7 @@
 #include <ostream>
 #include "common/base/readable.hpp"
 #include "common/base/text.hpp"
+#include "dicemill/differences.hpp"
 #include "dicemill/result.hpp"
 
 namespace dicemill {
@@ -118,6 +119,20 @@ void write_table(std::ostream& out, const JobResult& all) {
     write_point(out, all.job.model, point);
   }
   if (!all.run_file.empty()) out << "run file: " << printable(all.run_file.string()) << "\n";
+}
+
+void write_differences_table(std::ostream& out, const JobResult& all) {
+  for (const SweepStep& step : differences_of(all)) {
+    const Parameter& to = all.points[step.to].parameters[step.parameter];
+    out << fmt::format("\n== from {} to {} = {}\n", label_of(all.points[step.from]), to.name,
+                       to.value);
+    std::vector<Row> rows;
+    for (const auto& [name, difference, slope] : step.changes) {
+      rows.emplace_back(printable(name) + " difference", readable(difference));
+      rows.emplace_back(printable(name) + " slope", readable(slope));
+    }
+    write_rows(out, rows, "");
+  }
 }
 
 std::vector<std::string> warnings_of(const JobResult& all) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "common/base/error.hpp"
+#include "common/base/limits.hpp"
 #include "kernels/compiled_model.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/pick_freeze.hpp"
@@ -122,6 +123,7 @@ class Run final : public Session {
     result_.names = estimates_.names();
     result_.outputs = estimates_.estimates();
     result_.bins = estimates_.bins();
+    if (keeps_deviations()) result_.deviations = estimates_.paired_deviations();
     result_.blind_spot = estimates_.blind_spot();
     result_.warnings = estimates_.warnings(result_.status);
     account_for(epoch_.earlier, earlier_use_, verdict_.has_value(), result_);
@@ -145,6 +147,13 @@ class Run final : public Session {
  private:
   [[nodiscard]] bool is_in_calls() const { return job_.model.samples_per_call > 0; }
   [[nodiscard]] std::uint64_t next_call() const { return epoch_.first_address + samples_spent(); }
+
+  /// They are only for a sweep's differences, and do not fit a result that an earlier epoch has a
+  /// part in.
+  [[nodiscard]] bool keeps_deviations() const {
+    return !job_.sweep.empty() && epoch_.earlier.outputs.empty() &&
+           count_points(job_.sweep) * estimates_.names().size() <= limits::paired_estimates;
+  }
 
   [[nodiscard]] std::vector<double> parameters() const {
     std::vector<double> values;

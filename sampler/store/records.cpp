@@ -247,6 +247,7 @@ std::string pack_result(const Result& result, const Goal& goal) {
     out.number(samples);
   }
   out.number(result.blind_spot);
+  for (const std::vector<double>& deviations : result.deviations) out.list(deviations);
   return out.finish();
 }
 
@@ -273,6 +274,7 @@ Result unpack_result(std::string_view bytes, const Goal& goal) {
     samples = in.number<Count>();
   }
   if (!in.at_end()) result.blind_spot = in.number<double>();
+  while (!in.at_end()) result.deviations.push_back(in.list<double>());
   return result;
 }
 

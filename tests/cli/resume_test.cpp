@@ -156,6 +156,11 @@ TEST_CASE("a sweep's row equals its own run, and its points share a time limit")
   CHECK(here.run({"resume", "peak-1.run", "--csv"})
             .out.starts_with("centre,value_mean,value_error,scaled_mean,scaled_error,status,"
                              "samples\n0.25,0."));
+  CHECK(here.result({"resume", "peak-1.run"})["differences"] == sweep.at("differences"));
+  CHECK(contains(here.run({"resume", "peak-1.run", "--differences"}).out,
+                 "== from centre = 0.25 to centre = 0.75\nvalue difference "));
+  CHECK(here.run({"resume", "peak-1.run", "--differences", "--csv"})
+            .out.starts_with("parameter,to,centre,value_difference,"));
 
   // The last point gets its share of the time, which on a slow machine must be longer.
   bool has_grown = false;
@@ -172,8 +177,9 @@ TEST_CASE("a sweep's row equals its own run, and its points share a time limit")
 TEST_CASE("a run file of format 1 still opens") {
   const Workspace here;
   here.write("old.run", read_file(DICEMILL_SOURCE_DIR "/tests/cli/format-1.sqlite"));
-  CHECK(here.result({"resume", "old.run"}) ==
-        Json::parse(read_file(DICEMILL_SOURCE_DIR "/tests/cli/format-1.json")));
+  Json result = here.result({"resume", "old.run"});
+  CHECK(result.erase("differences") == 1);  // that release had none
+  CHECK(result == Json::parse(read_file(DICEMILL_SOURCE_DIR "/tests/cli/format-1.json")));
 }
 
 }  // namespace dicemill
