@@ -4,7 +4,7 @@
 #include "sampler/methods/adaptive.hpp"
 #include "sampler/methods/map_trainer.hpp"
 #include "sampler/methods/mixture_trainer.hpp"
-#include "sampler/methods/regions.hpp"
+#include "sampler/methods/regions/regions.hpp"
 #include "sampler/statistics/study.hpp"
 
 namespace dicemill {

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <random>
 
-#include "sampler/methods/regions.hpp"
+#include "sampler/methods/regions/regions.hpp"
 
 namespace dicemill {
 namespace {

@@ -1,4 +1,4 @@
-#include "sampler/methods/regions.hpp"
+#include "sampler/methods/regions/regions.hpp"
 
 #include <cmath>
 #include <numbers>

@@ -1,12 +1,12 @@
-#include "sampler/methods/regions.hpp"
+#include "sampler/methods/regions/regions.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "common/base/limits.hpp"
 #include "sampler/methods/measurement.hpp"
-#include "sampler/methods/regions_partition.hpp"
-#include "sampler/methods/regions_totals.hpp"
+#include "sampler/methods/regions/partition.hpp"
+#include "sampler/methods/regions/totals.hpp"
 
 namespace dicemill {
 namespace regions {

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "dicemill/sampler.hpp"
-#include "sampler/methods/regions_visit.hpp"
+#include "sampler/methods/regions/visit.hpp"
 
 namespace dicemill::regions {
 

@@ -1,4 +1,4 @@
-#include "sampler/methods/regions_totals.hpp"
+#include "sampler/methods/regions/totals.hpp"
 
 #include <algorithm>
 #include <utility>

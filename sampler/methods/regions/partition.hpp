@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernels/points.hpp"
-#include "sampler/methods/regions_visit.hpp"
+#include "sampler/methods/regions/visit.hpp"
 
 namespace dicemill::regions {
 

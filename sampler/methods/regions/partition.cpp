@@ -1,4 +1,4 @@
-#include "sampler/methods/regions_partition.hpp"
+#include "sampler/methods/regions/partition.hpp"
 
 #include <algorithm>
 #include <numeric>
