@@ -250,11 +250,12 @@ Findings DerivedValues::estimate(const Findings& findings, const std::vector<std
     OutputEstimate& estimate = found.outputs.emplace_back();
     std::vector<double>& deviations = found.deviations.emplace_back(count);
     estimate.mean = value_at(0);
-    bool has_error = true;
+    bool has_error = true, is_near_rounding = false;
     for (const std::size_t operand : uses_[own]) {
       const OutputEstimate& used = known[operand].estimate;
       if (!std::isfinite(used.mean)) estimate.mean = unknown;
       has_error &= known[operand].has_spread;
+      is_near_rounding |= used.error > 0.0 && used.error < 1e-14 * std::fabs(used.mean);
       estimate.was_always_zero |= used.was_always_zero;
       estimate.is_carried_by_few |= used.is_carried_by_few;
     }
@@ -262,6 +263,8 @@ Findings DerivedValues::estimate(const Findings& findings, const std::vector<std
       deviations[i] = value_at(2 * i + 1) / (2 * long_step) - value_at(2 * i + 2) / (2 * long_step);
       has_error &= std::isfinite(deviations[i]);
     }
+    // Such outputs' errors are mostly rounding, which does not cancel as their deviations do.
+    if (is_near_rounding) deviations.push_back(0x1p-51 * estimate.mean);
     // Where nothing else moves it, it is no better known than the output that was always zero.
     if (has_error && length_of(deviations) > 0) estimate.was_always_zero = false;
     if (has_error && std::isfinite(estimate.mean) && !estimate.was_always_zero) {

@@ -25,4 +25,20 @@ TEST_CASE("every method gives the same bits on every device") {
   }
 }
 
+TEST_CASE(
+    "lattices and control variates give the same bits on every device, and their runs resume") {
+  const Workspace here;
+  for (const auto& [samples, method] : {std::pair{"100", "sobol"}, {"2e5", "lattice"}}) {
+    const Words run = {"integrate", "exp(x[0] * x[1])", "--dim=2", "--samples", samples};
+    const std::string file = fmt::format("{}.run", method);
+    const Json reference = here.result(run + Words{"--threads=1", "--run-file", file});
+    CHECK(reference["method"] == method);
+    CHECK(reference["outputs"]["value"]["mean"] ==
+          doctest::Approx(1.3179021514544038).epsilon(1e-5));
+    CHECK(bits_of(here.result(run + Words{"--device=opencl"})) == bits_of(reference));
+    CHECK(bits_of(here.result(run + Words{"--threads=3"})) == bits_of(reference));
+    CHECK(here.result({"resume", file, "--samples=4e5"})["outputs"]["value"]["error"] < 1e-6);
+  }
+}
+
 }  // namespace dicemill

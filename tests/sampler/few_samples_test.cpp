@@ -33,6 +33,21 @@ TEST_CASE("a smooth model gets a lattice, at a budget and at a tight target") {
   }
 }
 
+TEST_CASE("a ratio of two results that are exact to their last digits still has an error") {
+  LoadedJob loaded(R"([model]
+    expression = '({ s->out.g = x[0] * exp(x[0] + x[1]); exp(x[0] + x[1]); })'
+    dimensions = 2
+    outputs = ['f', 'g']
+    [derived]
+    ratio = 'g / f'
+    [sampler]
+    samples = 3e5)");
+  const Result result = loaded.run(*make_sampler(loaded.job));
+  CHECK(result.outputs[2].error < 1e-14);
+  CHECK(errors_off(result.outputs[2], 1 / std::expm1(1.0)) < 3);
+  CHECK(result.warnings.empty());
+}
+
 TEST_CASE("a lattice goes through a map where that helps") {
   const Problem bell = on_the_cube(
       "({ double sum = 0; for (int i = 0; i < 8; i++) sum += x[i] * x[i]; exp(-sum); })", 8,
