@@ -19,7 +19,7 @@ constexpr std::size_t doublings_at_once = 5;
 /// With more, the strands of several doublings would take too much memory.
 constexpr std::size_t few_slots = 1024;
 /// A sample of this many operations is worth fitting polynomials for, whatever the budget.
-constexpr double dear_operations = 1 << 18;
+constexpr double dear_operations = 1 << 21;
 /// And whoever gives no more than this has a dear model in mind.
 constexpr std::uint64_t budget_of_a_dear_model = 1 << 12;
 constexpr std::uint64_t most_single_samples = 1 << 11;

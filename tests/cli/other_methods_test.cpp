@@ -81,7 +81,7 @@ TEST_CASE("other methods: an interrupted run spends the rest of its budget, and 
 
   const Json raised = old.resumed({"--samples", "4e7"});
   CHECK(raised["samples"] <= 4e7);
-  CHECK(raised["outputs"]["value"]["error"] < 3.9e-5);
+  CHECK(raised["outputs"]["value"]["error"] < result["outputs"]["value"]["error"]);
 }
 
 TEST_CASE("other methods: the old estimate is printed until there is a better one") {

@@ -23,7 +23,7 @@ ColumnsByName columns_in_csv(const fs::path& path) {
     std::size_t at = 0;
     for (std::string cell; std::getline(cells, cell, ',');) {
       if (is_header) names.push_back(cell);
-      if (!is_header) columns[names.at(at++)].push_back(std::stod(cell));
+      if (!is_header) columns[names.at(at++)].push_back(std::strtod(cell.c_str(), nullptr));
     }
   }
   return columns;
@@ -224,9 +224,10 @@ TEST_CASE("a solver is called once for each point, whatever is asked of the run 
 TEST_CASE(
     "a sweep of a solver that is stopped and resumed has the same bits, and repeats no call") {
   const Workspace here;
-  // It hangs at the seventh call while "early" exists, and at the second point while "late" does.
+  // It hangs after its pilot of five calls while "early" exists, and at the second point while
+  // "late" does.
   here.write("solver.sh", R"(cd "$1"
-    if { [ -e early ] && [ $(wc -l < calls.log) = 6 ]; } || { [ -e late ] && [ $3 = 2 ]; }; then
+    if { [ -e early ] && [ $(wc -l < calls.log) = 5 ]; } || { [ -e late ] && [ $3 = 2 ]; }; then
       touch hangs; exec sleep 600
     fi
     echo "load=$2 size=$3" >> calls.log; echo "$2")");

@@ -35,13 +35,15 @@ TEST_CASE("a smooth model gets a lattice, at a budget and at a tight target") {
 
 TEST_CASE("a ratio of two results that are exact to their last digits still has an error") {
   LoadedJob loaded(R"([model]
-    expression = '({ s->out.g = x[0] * exp(x[0] + x[1]); exp(x[0] + x[1]); })'
+    source = 'model.c'
     dimensions = 2
     outputs = ['f', 'g']
     [derived]
     ratio = 'g / f'
     [sampler]
-    samples = 3e5)");
+    samples = 3e5)",
+                   "void model(Sample *s) { s->out.f = exp(s->x[0] + s->x[1]); s->out.g = s->x[0] "
+                   "* s->out.f; }");
   const Result result = loaded.run(*make_sampler(loaded.job));
   CHECK(result.outputs[2].error < 1e-14);
   CHECK(errors_off(result.outputs[2], 1 / std::expm1(1.0)) < 3);
@@ -95,7 +97,10 @@ TEST_CASE("a model's rounding errors next to a bound neither end nor bias a run"
        {on_the_cube("x[0] * x[1] * x[2] / (1 - exp(-x[0] * x[1] * x[2]))", 3, 1.0655754039338239),
         on_the_cube("(1 - cos(x[0])) / (x[0] * x[0])", 1, 0.4863853762353227)}) {
     const Result result = Study(problem).run("auto", {.samples = 1 << 20}, 1);
-    CHECK_MESSAGE(errors_off(result.outputs[0], problem.exact) < 4, problem.job.model.expression);
+    // The first is infinite in 1e-13 of the cube, which counts as zero.
+    CHECK_MESSAGE(std::fabs(result.outputs[0].mean - problem.exact) <
+                      4 * result.outputs[0].error.value_or(0) + 1e-13,
+                  problem.job.model.expression);
   }
 }
 
