@@ -202,7 +202,9 @@ class Contest {
     const std::size_t axes = session_.shape().axes;
     const std::uint64_t length = lattice_pilot_length();
     // Korobov's transforms go far nearer to the bounds than other points do.
-    const bool may_go_near = !coverage_check_.search().has_noisy_end() && axes <= most_korobov_axes;
+    const Search& search = coverage_check_.search();
+    const bool may_go_near =
+        !search.is_timid() && !search.has_noisy_end() && axes <= most_korobov_axes;
     for (unsigned order = 0; order <= (may_go_near ? 4 : 0); order += 2) {
       if (sparseness_of(axes, order) > prospect_.most_sparseness) return;
       if (order == 4 && (axes > most_fourth_order_axes || trainer != nullptr ||
