@@ -50,7 +50,9 @@ def compare_smooth(page: Page, entrants: list[Entrant]) -> list[list[str]]:
             columns[peers[-2]] = best
             columns[peers[-1]] = {name: min(rule[name] for rule in rules) for name in names}
     means = {name: geometric_mean(column.values()) for name, column in columns.items()}
-    with_means = {name: column | {"geometric mean": means[name]} for name, column in columns.items()}
+    with_means = {
+        name: column | {"geometric mean": means[name]} for name, column in columns.items()
+    }
     error_table(page, "2^20 samples", with_means)
     return [
         page.target("x·y·z: our absolute error", columns[OURS]["product_3d"] / 8, most=5e-11),

@@ -24,8 +24,8 @@ AXES = 12
 LEVELS = range(6, 21)
 # How much the full length counts, then half of it, then a quarter.
 WEIGHTS = (1.0, 0.3, 0.1)
-# Each with the highest frequency that it is worth following on every axis. A map leaves faint ripples
-# at the scale of its bins.
+# Each with the highest frequency that it is worth following on every axis. A map leaves faint
+# ripples at the scale of its bins.
 SPECTRA: dict[str, tuple[Spectrum, int]] = {
     "tent": (lambda h: 0.1 / h**4, 24),
     "korobov": (lambda h: 0.6 / (1 + (h / 1.3) ** 6), 24),

@@ -44,7 +44,7 @@ SMOOTH = {
     for entry in json.loads(Path(__file__).with_name("smooth.json").read_text())
 }
 
-# The engineering models, with the ranges that Surjanovic and Bingham's library of test functions has.
+# The engineering models, with the ranges of Surjanovic and Bingham's library of test functions.
 DEAR = {
     "borehole": on_ranges(
         {
@@ -57,7 +57,8 @@ DEAR = {
             "length": (1120, 1680),
             "kw": (9855, 12045),
         },
-        "2 * M_PI * tu * (hu - hl) / (log(r / rw) * (1 + tu / tl) + 2 * length * tu / rw / rw / kw)",
+        "2 * M_PI * tu * (hu - hl) / (log(r / rw) * (1 + tu / tl) + flow)",
+        flow="2 * length * tu / (rw * rw * kw)",
     ),
     "OTL circuit": on_ranges(
         {

@@ -29,6 +29,8 @@ constexpr std::uint64_t shortest_lattice_pilot = 64, longest_lattice_pilot = 1 <
 constexpr std::uint64_t lattice_lead = 16, second_lattice_lead = 4;
 /// Its pilots are noisy, and its measurement has fewer replicates to tell an error by.
 constexpr double lattice_handicap = 1.8;
+/// One that does little better than random points has won by chance, and would cost many samples.
+constexpr double least_lattice_rate = 0.7;
 constexpr double lattice_outclassing = 30;
 /// In more dimensions, the weights of a transform of each higher order cost more than it gains.
 constexpr std::size_t most_korobov_axes = 8, most_fourth_order_axes = 6;
@@ -234,6 +236,7 @@ class Contest {
   }
 
   [[nodiscard]] double score(const Entry& entry) const {
+    if (has_lattice(entry.proposal) && entry.rate() < least_lattice_rate) return HUGE_VAL;
     return score_at(entry, has_lattice(entry.proposal) ? entry.rate() : rate_);
   }
   [[nodiscard]] double hoped_score(const Entry& entry) const {

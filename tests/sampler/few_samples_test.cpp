@@ -68,7 +68,7 @@ TEST_CASE("a lattice's replicates do not all agree on a thin slab") {
     loaded.run([&](Session& session) {
       for (int run = 0; run < 40; ++run) {
         const Round proposal{.sequence = Sequence::sobol, .lattice = lattice_for(1, order, 2048)};
-        Measurement measurement(session, proposal, {16, 2}, 16 * 2048);
+        Measurement measurement(session, proposal, {16, 2}, 32768);
         measurement.extend();
         covered += errors_off(measurement.findings().outputs[0], 0.004) < 2 ? 1 : 0;
       }
@@ -152,7 +152,7 @@ TEST_CASE("the ladders foresee the error of the samples in a map's last bin") {
   loaded.run([&](Session& session) {
     Search search(session, 1 << 14);
     search.run();
-    Measurement measurement(session, proposal, {32}, 32 * 256);
+    Measurement measurement(session, proposal, {32}, 8192);
     measurement.extend();
     double foreseen = 0;
     for (const GrowingEnd& end : search.growing_ends(0))

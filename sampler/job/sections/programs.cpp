@@ -175,7 +175,8 @@ void read_calls(Job& job, const Setting& settings, const Setting& table) {
         .fail("counts samples, and is less than the {} of one call; raise it",
               model.samples_per_call);
   }
-  if (job.method == "sobol" || job.method == "lattice" || job.method == "vegas" || job.method == "mixture") {
+  if (job.method == "sobol" || job.method == "lattice" || job.method == "vegas" ||
+      job.method == "mixture") {
     settings.at("sampler", "")
         .at("method", "")
         .fail(
