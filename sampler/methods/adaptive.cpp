@@ -150,7 +150,9 @@ class Stages {
 
   /// Sobol points gain so much on a path that only a rare event repays a training.
   [[nodiscard]] bool suits_sobol() const {
-    return is_auto_ && has_paths() && is_uniform() && !search_.needs_adapting();
+    if (!is_auto_ || !has_paths() || !is_uniform()) return false;
+    // A small budget has no search.
+    return search_.has_run() ? !search_.needs_adapting() : has_relative_errors_under(0.1);
   }
 
   [[nodiscard]] bool has_paths() const {
@@ -233,11 +235,13 @@ class Stages {
     const double work = work_in_a_sample(session_.model(), session_.sample_cost());
     const double slowness =
         weighs_work() ? 1 + 100 * static_cast<double>(session_.shape().axes) / work : 1;
-    const double least =
-        best_of_a_mixture * std::sqrt(slowness / static_cast<double>(measurement_->samples()));
+    return has_relative_errors_under(
+        best_of_a_mixture * std::sqrt(slowness / static_cast<double>(measurement_->samples())));
+  }
+
+  [[nodiscard]] bool has_relative_errors_under(double most) const {
     return std::ranges::all_of(measurement_->findings().outputs, [&](const OutputEstimate& each) {
-      return !each.is_carried_by_few &&
-             each.error.value_or(HUGE_VAL) < least * std::fabs(each.mean);
+      return !each.is_carried_by_few && each.error.value_or(HUGE_VAL) < most * std::fabs(each.mean);
     });
   }
 
