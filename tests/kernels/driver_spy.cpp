@@ -46,7 +46,7 @@ int proposals_of(cl_kernel kernel) {
   std::string source(size, ' ');
   clGetProgramInfo(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
   constexpr std::string_view key = "#define DM_PROPOSALS ";
-  return source.at(source.find(key) + key.size()) - '0';
+  return std::stoi(source.substr(source.find(key) + key.size()));
 }
 
 double seconds_of(cl_event event) {

@@ -10,10 +10,10 @@
 namespace dicemill {
 namespace {
 
-/// Expects the CPU's reply, and says which proposals the kernel that began it was built for.
+/// Expects the CPU's reply, and says which proposals the kernel that gave it was built for.
 int build_that_runs(const Round& round, Runner& opencl, Runner& cpu) {
   CHECK(bool(encode(run_round(opencl, round)) == encode(run_round(cpu, round))));
-  return DriverSpy::take().launches.front().proposals;
+  return DriverSpy::take().launches.back().proposals;
 }
 
 TEST_CASE("a GPU gets a kernel for each kind of proposal, with the same bits") {
