@@ -60,6 +60,9 @@ void ControlVariates::fit(double growth) {
   values_.assign(first_addresses_.size(), std::vector<std::vector<double>>(spreads_.size()));
   PlaceRows all_places(axes_.size());
   for (const Learnt& each : learnt_) add_places(all_places, proposal_, {each.address, 1});
+  std::vector<std::vector<double>> all_values(spreads_.size());
+  for (std::size_t output = 0; output < spreads_.size(); ++output)
+    all_values[output] = standardised(output);
   for (std::size_t fold = 0; fold < folds; ++fold) {
     const auto without_fold = [&](const std::vector<double>& all) {
       std::vector<double> kept;
@@ -74,7 +77,7 @@ void ControlVariates::fit(double growth) {
     if (places.front().empty()) continue;
     const PolynomialRows rows(axes_, places);
     for (std::size_t output = 0; output < spreads_.size(); ++output) {
-      const std::vector<double> values = without_fold(standardised(output));
+      const std::vector<double> values = without_fold(all_values[output]);
       fits_[fold][output] =
           std::isnormal(spreads_[output]) ? KernelFit::of(rows, values) : std::nullopt;
     }

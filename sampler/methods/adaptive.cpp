@@ -168,12 +168,15 @@ class Stages {
   [[nodiscard]] bool is_uniform() const { return !is_weighted(measurement_->proposal()); }
   [[nodiscard]] unsigned lattice_order() const { return measurement_->proposal().lattice.order; }
 
-  /// Uniform samples are the looks themselves. Others are checked against the search's. But a
-  /// lattice's error is so small that what is rare matters to it even if it is not large. So it
+  /// Uniform samples are the looks themselves. Others are checked against the search's.
+  [[nodiscard]] std::uint64_t looks_for(const Round& proposal) const {
+    return search_.looks_wanted() / (is_weighted(proposal) ? 32 : 1);
+  }
+
+  /// A lattice's error is so small that what is rare matters to it even if it is not large. So it
   /// must look as closely everywhere, as far as its budget lets it.
   [[nodiscard]] std::uint64_t fewest_samples() const {
-    if (!has_lattice(measurement_->proposal()))
-      return search_.looks_wanted() / (is_uniform() ? 1 : 32);
+    if (!has_lattice(measurement_->proposal())) return looks_for(measurement_->proposal());
     const double wanted = static_cast<double>(search_.looks_wanted()) *
                           sparseness_of(session_.shape().axes, lattice_order());
     return std::min(static_cast<std::uint64_t>(wanted),
@@ -285,6 +288,7 @@ class Stages {
                       .budget = is_last ? samples : limits::samples,
                       .most_sparseness = tries_lattices ? affordable : 0,
                       .weighs_work = weighs_work(),
+                      .has_paths = has_paths(),
                       .uniform_gains = measurement_->gains_of_controls()};
     // The samples so far would be lost.
     if (weighs_work() && is_uniform() && has_measured) {
@@ -312,8 +316,7 @@ class Stages {
       const std::uint64_t left = session_.samples_left();
       const Design design = design_for(
           proposal, has_lattice(proposal) && !is_last ? limits::samples : left, has_paths());
-      const std::uint64_t first_samples =
-          std::max(training / 2, search_.looks_wanted() / (is_weighted(proposal) ? 32 : 1));
+      const std::uint64_t first_samples = std::max(training / 2, looks_for(proposal));
       measurement_ =
           std::make_unique<Measurement>(session_, std::move(proposal), design, first_samples);
     }
@@ -323,7 +326,7 @@ class Stages {
       // Until every order has had its turn, the next may yet win.
       tries_lattices_ &= !choice.are_lattices_outclassed ||
                          prospect.most_sparseness <
-                             sparseness_of(std::min<std::size_t>(session_.shape().axes, 8), 2);
+                             sparseness_of(std::min(session_.shape().axes, most_korobov_axes), 2);
       if (winner_ != nullptr) {
         // A map in many dimensions is late to learn, and its training is quick.
         for (const Trainer* loser : choice.outclassed) {

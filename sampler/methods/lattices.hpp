@@ -9,6 +9,8 @@ namespace dicemill {
 
 /// With more axes, Sobol points do as well.
 constexpr std::size_t most_lattice_axes = 12;
+/// In more dimensions, the weights of a transform of each higher order cost more than it gains.
+constexpr std::size_t most_korobov_axes = 8, most_fourth_order_axes = 6;
 /// Past this length, a lattice gains only by chance.
 constexpr std::uint64_t longest_good_lattice = 1 << 20;
 

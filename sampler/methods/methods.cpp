@@ -1,5 +1,7 @@
 #include "sampler/methods/methods.hpp"
 
+#include <algorithm>
+
 #include "sampler/custom/command_sampler.hpp"
 #include "sampler/methods/adaptive.hpp"
 #include "sampler/methods/map_trainer.hpp"
@@ -41,7 +43,11 @@ class BuiltIn final : public Sampler {
     MapTrainer map(search);
     MixtureTrainer mixture(search);
     const auto uses = [&](std::string_view name) { return method_ == "auto" || method_ == name; };
-    Means means{Sequence::sobol, {}, uses("lattice")};
+    // A quantile's column jumps, and there a lattice gains nothing to repay its further looks.
+    const bool has_jumps = std::ranges::any_of(session.model().statistics, [](const auto& each) {
+      return !each.quantiles.empty() || !each.shortfall.empty();
+    });
+    Means means{Sequence::sobol, {}, has_jumps ? method_ == "lattice" : uses("lattice")};
     if (uses("vegas")) means.trainers.push_back(&map);
     if (uses("mixture")) means.trainers.push_back(&mixture);
     sample_in_stages(session, search, means);

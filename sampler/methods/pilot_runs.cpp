@@ -32,8 +32,6 @@ constexpr double lattice_handicap = 1.8;
 /// One that does little better than random points has won by chance, and would cost many samples.
 constexpr double least_lattice_rate = 0.7;
 constexpr double lattice_outclassing = 30;
-/// In more dimensions, the weights of a transform of each higher order cost more than it gains.
-constexpr std::size_t most_korobov_axes = 8, most_fourth_order_axes = 6;
 
 /// The operations that make one of a proposal's points, beyond those of a uniform one.
 double work_of(const Round& proposal, std::size_t axes) {
@@ -55,6 +53,8 @@ struct Entry {
   double error = 0;
   /// By a second pilot.
   std::optional<double> measured_rate = {};
+  /// Of a lattice's first pilot, over as many Sobol points behind the same proposal.
+  double gain = 1;
 
   [[nodiscard]] std::string name() const {
     if (!has_lattice(proposal)) return trainer == nullptr ? "sobol" : trainer->name();
@@ -88,8 +88,12 @@ struct Entry {
   [[nodiscard]] double hoped_rate() const {
     const double order = proposal.lattice.order;
     const auto axes = static_cast<double>(proposal.lattice.generator.size());
-    const bool seems_smooth = trainer == nullptr && !measured_rate && rate() > 0.95 - order / 16;
-    return std::max(rate(), seems_smooth ? (1.5 + 0.9 * order) * std::min(5 / axes, 1.0) : 0);
+    if (trainer != nullptr || measured_rate) return rate();
+    const bool seems_smooth = rate() > 0.95 - order / 16;
+    // On a narrow peak it starts late and then gains fast, as it has in its last few doublings.
+    const double lately = gain > 4 ? 1 + dm_log2(gain) / 4 : 0;
+    return std::max(
+        {rate(), lately, seems_smooth ? (1.5 + 0.9 * order) * std::min(5 / axes, 1.0) : 0});
   }
 };
 
@@ -178,7 +182,8 @@ class Contest {
   }
 
   [[nodiscard]] Design design_of(const Round& proposal) const {
-    return design_for(proposal, std::min(prospect_.budget, session_.samples_left()));
+    return design_for(proposal, std::min(prospect_.budget, session_.samples_left()),
+                      prospect_.has_paths);
   }
 
   [[nodiscard]] std::uint64_t final_length(const Round& proposal) const {
@@ -199,7 +204,8 @@ class Contest {
   void try_lattices(std::size_t base) {
     Trainer* trainer = entries_[base].trainer;
     Round proposal = entries_[base].proposal;
-    const bool is_worthwhile = trainer == nullptr ? entries_[base].error < 0.2 : base == 0;
+    // Beside a pilot that was too short to tell anything, a lattice's would win by its length.
+    const bool is_worthwhile = entries_[base].error < 0.2 && (trainer == nullptr || base == 0);
     if (has_links(proposal) || !is_worthwhile) return;
     const std::size_t axes = session_.shape().axes;
     const std::uint64_t length = lattice_pilot_length();
@@ -215,6 +221,11 @@ class Contest {
       proposal.lattice = lattice_for(axes, order, length, trainer != nullptr);
       proposal.excuses_failures = true;
       enter({trainer, proposal, lattice_replicates, length});
+      // Under a budget, the further pilots that this invites cost more than they find.
+      if (!prospect_.weighs_work) continue;
+      const Entry& sobol = entries_[base];
+      entries_.back().gain = sobol.replicate_error() * static_cast<double>(sobol.length) /
+                             (entries_.back().replicate_error() * static_cast<double>(length));
     }
   }
 

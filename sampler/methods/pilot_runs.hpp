@@ -28,6 +28,7 @@ struct Prospect {
   double most_sparseness = 0;
   /// The aim is an error for the least work, and not the least error for a number of samples.
   bool weighs_work = false;
+  bool has_paths = false;
   /// For each output, by how much uniform Sobol points do better than their pilot.
   std::vector<double> uniform_gains;
 };

@@ -169,6 +169,21 @@ TEST_CASE("a remote quantile takes few samples, also where its tail is a tiny re
   CHECK(score_of_estimate(result, "value.quantile(0.99999999)", -2 * std::log(1 - 0.99999999)) < 4);
 }
 
+TEST_CASE("quantiles at an everyday target do not pay for a lattice's looks") {
+  LoadedJob loaded(job_text_of("10 * a + 3 * b + 6 * c", R"([inputs]
+a = { normal = { mean = 0.07, sd = 0.18 } }
+b = { normal = { mean = 0.03, sd = 0.06 } }
+c = { normal = { mean = 0.05, sd = 0.12 } }
+[statistics]
+value = { sd = true, quantiles = [0.99, 0.999], shortfall = [0.99] })"));
+  loaded.job.looks = 1 << 16;
+  for (loaded.job.seed = 1; loaded.job.seed <= 4; ++loaded.job.seed) {
+    const Result result = run_once(loaded);
+    CHECK(result.status == Status::converged);
+    CHECK(result.method != "lattice");
+  }
+}
+
 TEST_CASE("a shortfall is not called exact after a few samples of its tail") {
   const std::string tables = R"([inputs]
     a = { bernoulli = 1e-5 }
