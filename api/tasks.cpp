@@ -9,6 +9,7 @@
 #include "common/base/range_set.hpp"
 #include "common/client/shipping.hpp"
 #include "common/client/submission.hpp"
+#include "common/protocol/transport/waiting.hpp"
 #include "programs/call_command.hpp"
 #include "programs/load.hpp"
 #include "programs/runners/tasks_runner.hpp"
@@ -104,15 +105,15 @@ class TaskFarm::Job {
     return batches_++;
   }
 
-  std::optional<TaskResult> next(milliseconds timeout) {
+  std::optional<TaskResult> next(milliseconds timeout, int wake) {
     const TimePoint start = Clock::now();
     while (ready_.empty()) {
       if (!ended_.empty()) throw Error("{}", ended_);
       if (pending_ == 0) return std::nullopt;
       const milliseconds left =
           std::max(timeout, {}) - std::chrono::floor<milliseconds>(Clock::now() - start);
-      if (!hear(std::clamp(left, {}, between_looks_at_farm)) && left <= between_looks_at_farm)
-        return std::nullopt;
+      if (hear(std::clamp(left, {}, between_looks_at_farm), wake)) continue;
+      if (left <= between_looks_at_farm || is_readable(wake)) return std::nullopt;
     }
     TaskResult result = std::move(ready_.front());
     ready_.pop_front();
@@ -121,6 +122,8 @@ class TaskFarm::Job {
   }
 
   [[nodiscard]] std::uint64_t pending() const { return pending_; }
+
+  std::uint64_t slots() { return count_slots(client_.workers(), variant_); }
 
   void cancel(std::optional<std::uint64_t> batch) {
     const auto is_meant = [&](std::uint64_t number) { return number == batch.value_or(number); };
@@ -150,10 +153,10 @@ class TaskFarm::Job {
 
  private:
   /// False if nothing came.
-  bool hear(milliseconds timeout) {
+  bool hear(milliseconds timeout, int wake) {
     std::optional<FarmEvent> event;
     try {
-      event = submission_.next(timeout);
+      event = submission_.next(timeout, wake);
     } catch (const Error& error) {
       ended_ = error.what();
       throw;
@@ -251,7 +254,11 @@ std::uint64_t TaskFarm::submit(std::vector<std::string> tasks) {
   return job_->submit(std::move(tasks));
 }
 
-std::optional<TaskResult> TaskFarm::next(milliseconds timeout) { return job_->next(timeout); }
+std::optional<TaskResult> TaskFarm::next(milliseconds timeout, int wake) {
+  return job_->next(timeout, wake);
+}
+
+std::uint64_t TaskFarm::slots() { return job_->slots(); }
 
 std::uint64_t TaskFarm::pending() const { return job_->pending(); }
 

@@ -102,7 +102,8 @@ std::uint64_t HostModel::add_block(ModelPoints& points, std::uint64_t address, s
   return end - first;
 }
 
-Reply HostModel::reply_to(const ModelPoints& points, std::span<const double> outputs) const {
+Reply HostModel::reply_to(const ModelPoints& points, std::span<const double> outputs,
+                          std::span<const Tally> tallies) const {
   Reply reply;
   std::vector<double> row(shape_.outputs);
   std::vector<BinnedSum> sums(shape_.slots);
@@ -128,6 +129,15 @@ Reply HostModel::reply_to(const ModelPoints& points, std::span<const double> out
           reply.values.push_back(std::isfinite(value) ? value : NAN);
         } else if (std::isfinite(value)) {
           sums[output].add(value);
+        }
+      }
+      for (; !tallies.empty() && tallies[0].sample == sample; tallies = tallies.subspan(1)) {
+        const double value = dm_weighted(tallies[0].weight, weight);
+        if (std::isfinite(value)) {
+          sums[tallies[0].slot].add(value);
+        } else if (!points.are_excused[sample]) {
+          return {.fault = Fault{piece.first_item + i,
+                                 {DM_BAD_TALLY, static_cast<int>(tallies[0].slot)}}};
         }
       }
     }

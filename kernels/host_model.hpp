@@ -21,6 +21,13 @@ struct ModelPoints {
   std::vector<bool> are_excused;
 };
 
+/// What a sample adds to a bin of a histogram, before it is weighted.
+struct Tally {
+  std::size_t sample = 0;
+  std::size_t slot = 0;
+  double weight = 0;
+};
+
 /// What a device does before and after a compiled model, done here: for a model that is a program,
 /// and for whoever wants to know a sample's point.
 class HostModel {
@@ -40,8 +47,10 @@ class HostModel {
   [[nodiscard]] const Round& round() const { return round_; }
   ModelPoints points_in(Range range);
 
-  /// The reply that the round wants, given the model's own outputs at these points.
-  [[nodiscard]] Reply reply_to(const ModelPoints& points, std::span<const double> outputs) const;
+  /// The reply that the round wants, given the model's own outputs at these points, and its
+  /// tallies in the order of their samples.
+  [[nodiscard]] Reply reply_to(const ModelPoints& points, std::span<const double> outputs,
+                               std::span<const Tally> tallies = {}) const;
 
  private:
   /// Adds samples from this address to the end of its block at most, and returns how many.

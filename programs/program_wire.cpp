@@ -44,7 +44,7 @@ void take_head(std::string_view& bytes, Fields&... fields) {
   constexpr std::size_t deepest = 4;
   try {
     if (const auto head = take_message(bytes)) {
-      const msgpack::unpack_limit limit(head->size(), head->size(), 0, 0, 0, deepest);
+      const msgpack::unpack_limit limit(head->size(), head->size(), head->size(), 0, 0, deepest);
       std::tie(fields...) = msgpack::unpack(head->data(), head->size(), nullptr, nullptr, limit)
                                 ->as<std::tuple<Fields...>>();
       return;
@@ -64,7 +64,7 @@ std::string encode(const Reply& reply, const ProbeReport& report) {
   return with_head(encode(reply), report.variant, report.probed, report.batches.wins,
                    report.batches.losses, report.starts.wins, report.starts.losses,
                    flattened(report.in_boxes), flattened(report.at_uniform_points),
-                   flattened(report.at_proposed_points));
+                   flattened(report.at_proposed_points), report.failure);
 }
 
 ProgramBatch decode_program_batch(std::string_view bytes, const Shape& shape) {
@@ -84,7 +84,7 @@ ProgramResult decode_program_result(std::string_view bytes) {
   FlatMoments uniform;
   FlatMoments proposed;
   take_head(bytes, report.variant, report.probed, report.batches.wins, report.batches.losses,
-            report.starts.wins, report.starts.losses, in_boxes, uniform, proposed);
+            report.starts.wins, report.starts.losses, in_boxes, uniform, proposed, report.failure);
   report.in_boxes = unflattened(in_boxes);
   report.at_uniform_points = unflattened(uniform);
   report.at_proposed_points = unflattened(proposed);

@@ -44,6 +44,8 @@ struct ProbeReport {
   MomentsByPlace in_boxes;
   MomentsByPlace at_uniform_points;
   MomentsByPlace at_proposed_points;
+  /// Not empty if the program said that it failed at a point, which ends the run.
+  std::string failure = {};
 };
 
 struct ProgramBatch {

@@ -12,6 +12,8 @@
 namespace dicemill {
 
 inline constexpr std::string_view points_greeting = "points1\n";
+/// Of a program that can also tally, and can fail at a point and go on.
+inline constexpr std::string_view reporting_greeting = "points2\n";
 inline constexpr std::string_view tasks_greeting = "tasks 1\n";
 /// For a task, and for an answer.
 inline constexpr std::uint64_t largest_served_bytes = std::uint64_t{128} << 20U;

@@ -207,14 +207,7 @@ std::vector<MapFarm::Answer> MapFarm::unpack(const RangeResult& result) {
 }
 
 void MapFarm::count_slots() {
-  std::uint64_t slots = 0;
-  for (const auto& worker : client_.workers()) {
-    for (const auto& device : worker.devices) {
-      if (wire::meets(device.tags, variant_.needs))
-        slots += device.id == "cpu" ? device.threads : 1;
-    }
-  }
-  slots_ = std::max<std::uint64_t>(slots, 1);
+  slots_ = std::max<std::uint64_t>(dicemill::count_slots(client_.workers(), variant_), 1);
 }
 
 }  // namespace dicemill

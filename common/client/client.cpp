@@ -10,6 +10,7 @@
 
 #include "common/base/os/signals.hpp"
 #include "common/client/event_queue.hpp"
+#include "common/client/shipping.hpp"
 #include "common/client/task_batcher.hpp"
 #include "common/protocol/hints.hpp"
 #include "common/protocol/transport/broker_link.hpp"
@@ -385,7 +386,7 @@ void Client::add_variant(JobId job, const LocalVariant& variant) {
       throw InputError("a job's file needs a relative name that stays in its folder, not '{}'",
                        name);
     }
-    described.files.push_back(describe_file(name, path));
+    described.files.push_back(describe_shipped_file(name, path));
     paths[described.files.back().hash] = fs::absolute(path);
   }
   connection_->add_variant(described, std::move(paths));

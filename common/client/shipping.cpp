@@ -1,10 +1,13 @@
 #include "common/client/shipping.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
 #include "common/base/error.hpp"
 #include "common/base/shipped_names.hpp"
+#include "common/protocol/transport/file_transfer.hpp"
 
 namespace dicemill {
 namespace {
@@ -14,6 +17,10 @@ constexpr std::size_t most_shipped_files = 16'000;
 
 bool leaves_its_folder(const fs::path& relative) {
   return relative.empty() || *relative.begin() == "..";
+}
+
+std::string shipped_name(const fs::path& name) {
+  return std::string(shipped_prefix) + name.lexically_normal().string();
 }
 
 class PackingList {
@@ -42,7 +49,7 @@ class PackingList {
     std::error_code error;
     const fs::path real = fs::canonical(base_ / name, error);
     if (error) throw InputError("cannot ship {}: {}", name.string(), error.message());
-    if (named_.contains(name)) root = real;
+    if (named_.contains(name) || shipped_name(name).starts_with(runtime_prefix)) root = real;
     if (leaves_its_folder(real.lexically_relative(root)) &&
         leaves_its_folder(real.lexically_relative(base_))) {
       throw InputError(
@@ -74,7 +81,7 @@ class PackingList {
   }
 
   void add_file(const fs::path& name, const fs::path& real) {
-    files.emplace(std::string(shipped_prefix) + name.lexically_normal().string(), real);
+    files.emplace(shipped_name(name), real);
     if (files.size() > most_shipped_files) {
       throw InputError("there are more than {} files to ship; name fewer, or ship an archive",
                        most_shipped_files);
@@ -91,6 +98,17 @@ class PackingList {
 std::map<std::string, fs::path> files_to_ship(const fs::path& base,
                                               const std::vector<std::string>& names) {
   return PackingList(base, names).files;
+}
+
+wire::FileRef describe_shipped_file(const std::string& name, const fs::path& path) {
+  constexpr std::size_t hash_length = 64;
+  const std::string hash = path.filename();
+  if (!name.starts_with(runtime_prefix) || hash.size() != hash_length ||
+      hash.find_first_not_of("0123456789abcdef") != std::string::npos) {
+    return describe_file(name, path);
+  }
+  // Whoever receives the file checks this hash, so a wrong name fails the job.
+  return {name, hash, fs::file_size(path), access(path.c_str(), X_OK) == 0};
 }
 
 }  // namespace dicemill

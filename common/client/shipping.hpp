@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/base/os/files.hpp"
+#include "common/protocol/messages.hpp"
 
 namespace dicemill {
 
@@ -14,5 +15,8 @@ namespace dicemill {
 /// path is /dev/null. Throws an InputError for what is missing or leaves `base`.
 std::map<std::string, fs::path> files_to_ship(const fs::path& base,
                                               const std::vector<std::string>& names);
+
+/// Reads and hashes the file, unless it is part of a runtime and named by its hash.
+wire::FileRef describe_shipped_file(const std::string& name, const fs::path& path);
 
 }  // namespace dicemill

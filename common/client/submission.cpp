@@ -40,6 +40,18 @@ InputError JobNeeds::unmet_by(const DeviceOptions& devices) const {
                     devices.device.empty() ? "" : "drop --device, or ");
 }
 
+std::uint64_t count_slots(const std::vector<wire::WorkerStatus>& workers,
+                          const LocalVariant& variant) {
+  std::uint64_t slots = 0;
+  for (const auto& worker : workers) {
+    for (const auto& device : worker.devices) {
+      if (wire::meets(device.tags, variant.needs))
+        slots += variant.per_core && device.id == "cpu" ? device.threads : 1;
+    }
+  }
+  return slots;
+}
+
 Submission::Submission(FarmAccess& access, JobNeeds needs)
     : access_(access),
       needs_(std::move(needs)),

@@ -28,6 +28,10 @@ struct JobNeeds {
   bool waits_after_refusals = true;
 };
 
+/// How many ranges of this variant these workers can run at once.
+std::uint64_t count_slots(const std::vector<wire::WorkerStatus>& workers,
+                          const LocalVariant& variant);
+
 /// A job's connection to its farm. It deals with what every kind of job treats alike: notices, a
 /// pool in which no device fits, devices that refuse, and a private farm that has died.
 class Submission {

@@ -36,6 +36,10 @@ struct SampleRequest {
   std::function<bool()> keep_going = [] { return true; };
 };
 
+/// Random points from a model's bounds and inputs, as a program that serves gets them: point after
+/// point, its coordinates and then its inputs. They are the same at each call.
+std::vector<double> example_points(const Model& model, std::size_t count);
+
 /// For each histogram, writes NAME.npy, NAME.error.npy and NAME.edges0.npy, ... into the folder,
 /// which is made if it is missing. A sweep's points are the first axis.
 void write_histograms(const std::filesystem::path& folder, const JobResult& all);

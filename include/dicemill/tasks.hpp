@@ -72,9 +72,12 @@ class TaskFarm {
 
   /// Returns the batch's number at once; they count from 0. Older batches are served first.
   std::uint64_t submit(std::vector<std::string> tasks);
-  /// The next result of any batch. Nothing at the timeout, or at once if none is pending.
+  /// The next result of any batch. Nothing at the timeout, or at once if none is pending. Also
+  /// nothing once the descriptor `wake` is readable, with which another thread can end the wait.
   std::optional<TaskResult> next(
-      std::chrono::milliseconds timeout = std::chrono::milliseconds::max());
+      std::chrono::milliseconds timeout = std::chrono::milliseconds::max(), int wake = -1);
+  /// How many of the tasks the farm's present workers can run at once. This asks the broker.
+  std::uint64_t slots();
   /// The tasks whose results have not been taken.
   [[nodiscard]] std::uint64_t pending() const;
 

@@ -46,6 +46,10 @@ JobFolder::JobFolder(const std::map<std::string, ShippedFile>& files) {
     const fs::path place = first / name.substr(shipped_prefix.size());
     fs::create_directories(place.parent_path());
     if (place.filename() == empty_folder_mark) continue;
+    if (name.starts_with(runtime_prefix) && !file.executable) {
+      fs::create_symlink(fs::absolute(file.path), place);
+      continue;
+    }
     // No symbolic link to the cache: tar, for one, would silently take the link for the data.
     copy_politely(file.path, place, file.executable ? S_IRUSR | S_IXUSR : S_IRUSR);
   }
@@ -57,7 +61,9 @@ fs::path JobFolder::make_copy(unsigned number) const {
   fs::create_directory(copy);
   for (const auto& entry : fs::recursive_directory_iterator(first)) {
     const fs::path place = copy / entry.path().lexically_relative(first);
-    if (entry.is_directory()) {
+    if (entry.is_symlink()) {
+      fs::copy_symlink(entry, place);
+    } else if (entry.is_directory()) {
       fs::create_directory(place);
     } else if (!is_shared(entry) || link(entry.path().c_str(), place.c_str()) != 0) {
       fs::copy_file(entry, place);  // before Linux 5.19, Landlock forbids links between folders

@@ -21,13 +21,14 @@ constexpr Duration longest_settling = std::chrono::seconds(1);
 
 void Server::ask(std::string_view request) { append_message(outgoing_, asked_++, request); }
 
+bool Server::reports() {
+  start_if_stopped();
+  return reports_;
+}
+
 std::string_view Server::answer() {
   try {
-    if (!time_to_start_) {
-      const TimePoint asked = Clock::now();
-      start();
-      time_starting_ += Clock::now() - asked;
-    }
+    start_if_stopped();
     TimeLimit limit(setup_.timeout_seconds);
     for (;;) {
       if (const auto body = take_answer()) return *body;
@@ -63,6 +64,13 @@ void Server::fail(std::string_view what, ServerError::When when) {
   throw ServerError(when, cause);
 }
 
+void Server::start_if_stopped() {
+  if (time_to_start_) return;
+  const TimePoint asked = Clock::now();
+  start();
+  time_starting_ += Clock::now() - asked;
+}
+
 void Server::start() {
   if (!program_) {
     Program::Setup setup{
@@ -80,12 +88,14 @@ void Server::start() {
   while (incoming_.size() < setup_.greeting.size()) {
     if (!exchange(limit)) fail_for_silence(limit);
   }
-  if (incoming_.starts_with(setup_.greeting)) {
+  reports_ = incoming_.starts_with(reporting_greeting);
+  if (incoming_.starts_with(setup_.greeting) || (reports_ && setup_.greeting == points_greeting)) {
     taken_ = setup_.greeting.size();
     time_to_start_ = Clock::now() - started_;
     return;
   }
-  if (incoming_.starts_with(points_greeting)) fail("serves points, but is wanted for tasks");
+  if (reports_ || incoming_.starts_with(points_greeting))
+    fail("serves points, but is wanted for tasks");
   if (incoming_.starts_with(tasks_greeting)) fail("serves tasks, but is wanted for points");
   fail("did not start its stream with the greeting; see docs/guide/serve.md");
 }

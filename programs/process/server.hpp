@@ -34,6 +34,8 @@ class Server {
 
   [[nodiscard]] const std::vector<std::string>& arguments() const { return setup_.arguments; }
 
+  /// Starts it if need be, and tells whether it greeted with `reporting_greeting`.
+  bool reports();
   /// Queues a request, which is sent during `answer`.
   void ask(std::string_view request);
   /// The next answer, which is good until the next call. After a ServerError or a RangeCancelled,
@@ -50,6 +52,7 @@ class Server {
                          ServerError::When when = ServerError::When::working);
 
  private:
+  void start_if_stopped();
   void start();
   std::optional<std::string_view> take_answer();
   /// Sends what it can, and waits for more of the stream. False if there will be no more.
@@ -66,6 +69,7 @@ class Server {
   /// Known once it has greeted us.
   std::optional<Duration> time_to_start_;
   Duration time_starting_{};
+  bool reports_ = false;
 
   std::string outgoing_;
   std::size_t sent_ = 0;

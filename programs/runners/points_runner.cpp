@@ -11,15 +11,41 @@
 #include "kernels/host_model.hpp"
 #include "kernels/portable/digits.h"
 #include "programs/process/server.hpp"
+#include "programs/runners/points_answer.hpp"
 #include "programs/runners/server_probe.hpp"
 #include "programs/stream.hpp"
 
 namespace dicemill {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ServedHistogram, name, edges, first_slot)
+
 namespace {
 
 // In a request with its answer: enough to keep a GPU busy.
 constexpr std::uint64_t most_numbers_at_once = 1U << 20U;
 constexpr std::size_t most_coordinates_told = 16;
+// How much a program tallies is known only from its answers, so its batches start small.
+constexpr std::uint64_t first_points_with_tallies = 16;
+constexpr std::uint64_t most_tallies_at_once = 1U << 18U;
+// A program that reports is our own Python server, which seeds each point itself. Its probes can
+// find little, so they get only this much of its time, however slow it is.
+constexpr double first_seconds_for_probes = 0.2;
+constexpr double share_of_time_for_probes = 0.01;
+constexpr double calls_per_probed_point = 3;
+
+/// The program has failed at a point and is still well, so no other host would do better.
+class ReportedFailure : public Error {
+ public:
+  using Error::Error;
+};
+
+template <typename Named>
+std::vector<std::string> names_of(const std::vector<Named>& things) {
+  std::vector<std::string> names;
+  names.reserve(things.size());
+  for (const Named& thing : things) names.push_back(thing.name);
+  return names;
+}
 
 class PointsRunner final : public Runner {
  public:
@@ -29,6 +55,7 @@ class PointsRunner final : public Runner {
         parameters_(manifest.at("parameters")),
         inputs_(manifest.at("inputs")),
         outputs_(manifest.at("outputs")),
+        histograms_(manifest.value("histograms", std::vector<ServedHistogram>())),
         model_(manifest.at("model").get<std::vector<double>>()),
         shape_{model_.shape().axes, parameters_.size(), outputs_.size(), outputs_.size(),
                model_.shape().timeout_seconds},
@@ -38,7 +65,8 @@ class PointsRunner final : public Runner {
         probe_(
             shape_,
             [this](const auto& coordinates, const auto& seeds) {
-              return ask({.coordinates = coordinates, .seeds = seeds});
+              const std::vector<bool> all(seeds.size(), true);
+              return ask({.coordinates = coordinates, .seeds = seeds, .are_excused = all}).values;
             },
             [this] { server_->stop(); }) {}
 
@@ -57,10 +85,12 @@ class PointsRunner final : public Runner {
     }
     auto arguments = filled_command(command_, values);
     if (server_ && server_->arguments() == arguments) return;
+    const auto tallied = names_of(histograms_);
     server_ = std::make_unique<Server>(
         place_, Server::Setup{std::move(arguments),
                               {fmt::format("DICEMILL_PARAMETERS={}", fmt::join(parameters_, ",")),
-                               fmt::format("DICEMILL_INPUTS={}", fmt::join(inputs_, ","))},
+                               fmt::format("DICEMILL_INPUTS={}", fmt::join(inputs_, ",")),
+                               fmt::format("DICEMILL_HISTOGRAMS={}", fmt::join(tallied, ","))},
                               points_greeting,
                               shape_.timeout_seconds});
   }
@@ -68,9 +98,20 @@ class PointsRunner final : public Runner {
   Outcome run(Range range) override {
     Reply reply;
     report_ = {.variant = variant_};
-    const Range whole = range;
+    try {
+      evaluate_in_parts(range, reply);
+      probe(range);
+    } catch (const ReportedFailure& failure) {
+      report_.failure = failure.what();
+    }
+    return {.result = encode(reply, report_), .loading_seconds = server_->take_starting_seconds()};
+  }
+
+ private:
+  void evaluate_in_parts(Range range, Reply& reply) {
     while (range.size() > 0) {
-      const Range part{range.begin, range.begin + std::min(range.size(), most_points_)};
+      const std::uint64_t most = std::min(most_points_, most_points_for_tallies_);
+      const Range part{range.begin, range.begin + std::min(range.size(), most)};
       try {
         evaluate(part, reply);
       } catch (const ServerError& error) {
@@ -78,11 +119,8 @@ class PointsRunner final : public Runner {
       }
       range.begin = part.end;
     }
-    probe(whole);
-    return {.result = encode(reply, report_), .loading_seconds = server_->take_starting_seconds()};
   }
 
- private:
   ModelPoints references_of(Round proposal) {
     proposal.sequence = Sequence::random;
     proposal.lattice = {};
@@ -98,8 +136,10 @@ class PointsRunner final : public Runner {
     };
     const std::uint64_t due = probes_before(range.end) - probes_before(range.begin);
     if (due == 0 || most_points_ < 2 || has_failed_probe_) return;
-    const std::uint64_t count = std::clamp<std::uint64_t>(due, 2, most_points_);
-    report_.probed = std::max(due, count);
+    std::uint64_t count = std::clamp<std::uint64_t>(due, 2, most_points_);
+    if (reports_) count = affordable_probes(std::min(count, most_points_for_tallies_));
+    if (count == 0) return;
+    report_.probed = reports_ ? count : std::max(due, count);
     const Range probed{range.begin, range.begin + std::min(count, range.size())};
     try {
       probe_.test_independence(model_.points_in(probed).coordinates, count, report_);
@@ -113,6 +153,15 @@ class PointsRunner final : public Runner {
       // Which points are probed depends on the pool, so only the round's own may end a run.
       has_failed_probe_ = true;
     }
+  }
+
+  std::uint64_t affordable_probes(std::uint64_t wanted) {
+    const double each = calls_per_probed_point * seconds_per_point_;
+    const double count =
+        std::floor(std::min(seconds_for_probes_ / each, static_cast<double>(wanted)));
+    if (!(count >= 2)) return 0;
+    seconds_for_probes_ -= count * each;
+    return static_cast<std::uint64_t>(count);
   }
 
   /// After a batch has failed. Only a point at a time can a crash be traced, or a timeout be
@@ -149,25 +198,35 @@ class PointsRunner final : public Runner {
 
   [[noreturn]] void blame(std::uint64_t item, const ServerError& error) {
     if (error.when == ServerError::When::starting) throw ItemError(item, error.what());
-    const ModelPoints point = model_.points_in({item, item + 1});
-    const std::span told(point.coordinates.data(), std::min(shape_.axes, most_coordinates_told));
-    throw ItemError(
-        item, fmt::format("at the point ({}{}) with seed {}, {}", fmt::join(told, ", "),
-                          told.size() < shape_.axes ? ", ..." : "", point.seeds[0], error.what()));
+    throw ItemError(item, at_point(item, error.what()));
   }
 
-  /// The points' outputs, unweighted.
-  std::vector<double> ask(const ModelPoints& points) {
-    server_->ask(request_for(points));
-    const std::string_view answer = server_->answer();
-    std::vector<double> values(points.seeds.size() * shape_.outputs);
-    if (answer.size() != values.size() * sizeof(double)) {
+  std::string at_point(std::uint64_t item, std::string_view what) {
+    const ModelPoints point = model_.points_in({item, item + 1});
+    const std::span told(point.coordinates.data(), std::min(shape_.axes, most_coordinates_told));
+    return fmt::format("at the point ({}{}) with seed {}, {}", fmt::join(told, ", "),
+                       told.size() < shape_.axes ? ", ..." : "", point.seeds[0], what);
+  }
+
+  PointsAnswer ask(const ModelPoints& points) {
+    reports_ = server_->reports();
+    if (!reports_ && !histograms_.empty()) {
       server_->fail(
-          fmt::format("answered with {} bytes in place of {}: 8 for each output of each point",
-                      answer.size(), values.size() * sizeof(double)));
+          "cannot tally in histograms, since it greets with points1; make each bin an output",
+          ServerError::When::starting);
     }
-    std::memcpy(values.data(), answer.data(), answer.size());
-    return values;
+    const TimePoint start = Clock::now();
+    server_->ask(request_for(points));
+    const std::string_view bytes = server_->answer();
+    seconds_per_point_ =
+        in_seconds(Clock::now() - start) / static_cast<double>(points.seeds.size());
+    try {
+      return reports_
+                 ? read_reporting_answer(bytes, points.seeds.size(), shape_.outputs, histograms_)
+                 : read_plain_answer(bytes, points.seeds.size() * shape_.outputs);
+    } catch (const Error& error) {
+      server_->fail(error.what());
+    }
   }
 
   void add_moments(std::vector<double> values, const ModelPoints& points) {
@@ -187,12 +246,22 @@ class PointsRunner final : public Runner {
   /// A ServerError leaves the reply as it was.
   void evaluate(Range range, Reply& reply) {
     const ModelPoints points = model_.points_in(range);
-    std::vector<double> values = ask(points);
-    const Reply more = model_.reply_to(points, values);
+    PointsAnswer answer = ask(points);
+    if (answer.failed_point)
+      throw ReportedFailure("{}", at_point(range.begin + *answer.failed_point, answer.failure));
+    seconds_for_probes_ +=
+        share_of_time_for_probes * seconds_per_point_ * static_cast<double>(range.size());
+    if (!histograms_.empty()) {
+      const std::uint64_t fitting =
+          most_tallies_at_once * range.size() / (answer.tallies.size() + 1);
+      most_points_for_tallies_ = std::clamp<std::uint64_t>(
+          fitting, 1, std::min(most_points_, 8 * most_points_for_tallies_));
+    }
+    const Reply more = model_.reply_to(points, answer.values, answer.tallies);
     if (more.fault) refuse(*more.fault);
     reply.values.insert(reply.values.end(), more.values.begin(), more.values.end());
     merge_sums(reply.sums, more.sums);
-    if (has_variants_) add_moments(std::move(values), points);
+    if (has_variants_) add_moments(std::move(answer.values), points);
   }
 
   [[nodiscard]] std::string request_for(const ModelPoints& points) const {
@@ -205,17 +274,25 @@ class PointsRunner final : public Runner {
     add(std::span(model_.round().parameters).first(shape_.parameters));
     add(points.coordinates);
     add(points.seeds);
+    if (reports_)
+      add(std::vector<std::uint64_t>(points.are_excused.begin(), points.are_excused.end()));
     return request;
   }
 
+  [[nodiscard]] std::string describe(const dm_fault& cause) const {
+    const double value = cause.first;
+    const auto output = static_cast<std::size_t>(cause.which);
+    if (cause.kind == DM_BAD_TALLY) return "tallied at NaN, or with a weight that is not finite";
+    if (output >= outputs_.size()) return "gave a number too large for its statistics";
+    return fmt::format("gave {} for the output '{}'{}",
+                       std::isnan(value) ? "NaN" : fmt::format("{}", value), outputs_[output],
+                       std::isfinite(value) ? ", which is infinite once weighted" : "");
+  }
+
   [[noreturn]] void refuse(const Fault& fault) {
-    const double value = fault.cause.first;
-    const auto output = static_cast<std::size_t>(fault.cause.which);
+    if (reports_) throw ReportedFailure("{}", at_point(fault.item, "it " + describe(fault.cause)));
     try {
-      if (output >= outputs_.size()) server_->fail("gave a number too large for its statistics");
-      server_->fail(fmt::format(
-          "gave {} for the output '{}'{}", std::isnan(value) ? "NaN" : fmt::format("{}", value),
-          outputs_[output], std::isfinite(value) ? ", which is infinite once weighted" : ""));
+      server_->fail(describe(fault.cause));
     } catch (const ServerError& error) {
       blame(fault.item, error);
     }
@@ -223,16 +300,23 @@ class PointsRunner final : public Runner {
 
   ProgramContext place_;
   std::vector<std::string> command_, parameters_, inputs_, outputs_;
+  std::vector<ServedHistogram> histograms_;
   HostModel model_;
   /// As the program sees it, with no columns.
   Shape shape_;
   std::uint64_t most_points_;
+  std::uint64_t most_points_for_tallies_ =
+      histograms_.empty() ? most_points_ : first_points_with_tallies;
   std::size_t variant_;
   bool has_variants_;
   ServerProbe probe_;
   /// Empty if there is no other variant to compare with.
   ModelPoints uniform_points_, proposed_points_;
   bool has_failed_probe_ = false;
+  bool reports_ = false;
+  /// In the last batch.
+  double seconds_per_point_ = 0;
+  double seconds_for_probes_ = first_seconds_for_probes;
 
   double probe_share_ = 0;
   /// Of the range under way.
@@ -244,12 +328,6 @@ class PointsRunner final : public Runner {
 
 std::string points_manifest(const Model& model, std::size_t variant) {
   const std::vector<std::string>& command = model.programs.at(variant).command;
-  const auto names_of = [](const auto& things) {
-    std::vector<std::string> names;
-    names.reserve(things.size());
-    for (const auto& thing : things) names.push_back(thing.name);
-    return names;
-  };
   check_serving_command(command, names_of(model.parameters));
   const std::vector<std::string> axes = axis_names(model);
   return nlohmann::json{{"kind", "points v2"},
@@ -259,7 +337,8 @@ std::string points_manifest(const Model& model, std::size_t variant) {
                         {"model", HostModel(model).packed()},
                         {"parameters", names_of(model.parameters)},
                         {"inputs", std::span(axes).subspan(model.bounds.size())},
-                        {"outputs", model.outputs}}
+                        {"outputs", model.outputs},
+                        {"histograms", served_histograms(model)}}
       .dump();
 }
 

@@ -15,6 +15,7 @@ std::map<std::string, std::string> hash_program_files(const Job& job) {
   std::map<std::string, std::string> hashes;
   for (const ProgramVariant& program : job.model.programs) {
     for (const auto& [name, path] : files_to_ship(job.folder, program.files)) {
+      if (name.starts_with(runtime_prefix)) continue;
       std::string& hash = hashes[printable(name.substr(shipped_prefix.size()))];
       if (hash.empty()) hash = describe_file(name, path).hash;
     }

@@ -71,6 +71,8 @@ std::string ProgramRounds::encode_round(const Round& round, RoundUse use) {
 Delivery ProgramRounds::deliver(const Round& round, RangeResult result) {
   ProgramResult decoded = decode_program_result(result.result);
   if (decoded.report.variant >= variants_.size()) refuse_result();
+  if (!decoded.report.failure.empty())
+    throw Error("the model failed on {} {}", result.worker, decoded.report.failure);
   if (model_.samples_per_call > 0) {
     result.result = reply_from_calls(round, result.range, decoded);
   } else {

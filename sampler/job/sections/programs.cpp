@@ -233,7 +233,8 @@ void read_programs(Job& job, const Setting& settings) {
   };
   if (!std::ranges::all_of(model.tables, is_for_an_input))
     refuse_section(settings, "tables", "list the files under its `files`");
-  refuse_section(settings, "histograms", "make each bin an output");
+  if (!model.programs.front().serve)
+    refuse_section(settings, "histograms", "make each bin an output");
   if (const Setting* retries = table.find("retries")) model.retries = retries->count();
   if (is_solver) return;
   if (!model.programs.front().serve) return read_calls(job, settings, table);
