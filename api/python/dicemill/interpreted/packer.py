@@ -1,0 +1,180 @@
+"""Pickles functions and their data so that a process with other files can load them."""
+
+import functools
+import io
+import itertools
+import marshal
+import pickle
+import random
+import sys
+import threading
+from dataclasses import dataclass
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from .modules import RELATIVE, Catalogue, imports_in, top_level
+from .server import rebuild
+
+CACHED_FUNCTION = type(functools.lru_cache(len))
+GENERATORS = np.random.BitGenerator, np.random.RandomState, random.Random
+DATA = bool, int, float, complex, str, bytes, type(None), np.generic, np.ndarray
+# cloudpickle has one list, for the whole process, of the modules that travel by value.
+registry_lock = threading.RLock()
+class_numbers = itertools.count()
+
+
+@dataclass(frozen=True)
+class Packed:
+    data: bytes
+    # The top-level modules that it refers to, or that its code imports.
+    modules: set[str]
+
+
+class SharedGlobals(dict[str, Any]):
+    """Makes a module's functions share their globals with its copy, as they do with the module."""
+
+    def __init__(self, copies: dict[str, ModuleType], name: str) -> None:
+        self.place = copies, name
+
+    def __reduce__(self) -> Any:
+        return rebuild.globals_of, self.place
+
+
+def number_of(kind: type) -> int:
+    for number, known in list(rebuild.classes.items()):
+        if known is kind:
+            return number
+    rebuild.classes[number := next(class_numbers)] = kind
+    return number
+
+
+def is_data(value: Any, depth: int = 4) -> bool:
+    if type(value) in (list, tuple, set, frozenset, dict):
+        items = [*value, *value.values()] if type(value) is dict else value
+        return depth > 0 and all(is_data(item, depth - 1) for item in items)
+    return type(value).__module__ in ("builtins", "numpy") and isinstance(value, DATA)
+
+
+class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, catalogue: Catalogue, copies_own: bool) -> None:
+        super().__init__(file)
+        self.catalogue = catalogue
+        self.copies_own = copies_own
+        self.copies: dict[str, ModuleType] = {}
+        self.registered: list[ModuleType] = []
+        self.modules: set[str] = set()
+        self.generators: list[Any] = []
+        self.classes: dict[int, type] = {}
+
+    def copies_module(self, name: str) -> bool:
+        """If so, all that it defines travels by value from now on."""
+        module = sys.modules.get(name)
+        if not self.copies_own or module is None or not self.catalogue.is_own(top_level(name)):
+            return False
+        if name not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self.registered.append(module)
+        self.globals_ref.setdefault(id(vars(module)), SharedGlobals(self.copies, name))
+        return str(getattr(module, "__file__", None) or ".py").endswith(".py")
+
+    def reducer_override(self, thing: Any) -> Any:
+        kind = type(thing)
+        if isinstance(thing, ModuleType):
+            if self.copies_module(thing.__name__):
+                state = {name: value for name, value in vars(thing).items() if name[:2] != "__"}
+                state["__file__"] = getattr(thing, "__file__", None)
+                place = self.copies, thing.__name__
+                return rebuild.module_copy, place, state, None, None, rebuild.set_globals
+            self.modules.add(top_level(thing.__name__))
+        elif kind is FunctionType or isinstance(thing, type):
+            return self.reduce_definition(thing)
+        elif kind is CACHED_FUNCTION and self.is_copied(thing.__module__):
+            return rebuild.cached, (thing.cache_parameters(),), {"__wrapped__": thing.__wrapped__}
+        elif kind is CodeType:
+            self.modules.update(imports_in(thing))
+            # cloudpickle would drop its file's name, which a traceback needs.
+            return marshal.loads, (marshal.dumps(thing),)
+        elif thing is rebuild.python_generator():
+            return rebuild.python_generator, ()
+        elif isinstance(thing, GENERATORS):
+            if thing is rebuild.numpy_generator():
+                return rebuild.numpy_generator, ()
+            self.generators.append(thing)
+        elif callable(thing) and not self.is_copied(kind.__module__):
+            # Such as a function from C, which is pickled by its name.
+            for name in kind.__module__, getattr(thing, "__module__", None):
+                if isinstance(name, str):
+                    self.modules.add(top_level(name))
+        return NotImplemented
+
+    def is_copied(self, name: str) -> bool:
+        return name == "__main__" or name not in sys.modules or self.copies_module(name)
+
+    def reduce_definition(self, thing: Any) -> Any:
+        name = str(thing.__module__)
+        self.copies_module(name)
+        if isinstance(thing, FunctionType):  # a decorator may come from another module
+            self.copies_module(thing.__globals__.get("__name__", ""))
+        reduced = super().reducer_override(thing)
+        if reduced is NotImplemented:
+            self.modules.add(top_level(name))
+        elif isinstance(thing, type) and name != "builtins":
+            self.classes[number_of(thing)] = thing
+        return reduced
+
+
+class Packer:
+    """The user's own modules travel by value, as they are now and without being imported again.
+
+    That fails if one holds what cannot be pickled, such as a C library, and gives two copies if the
+    function imports one by name. Then all are imported instead, and only their data is copied.
+    """
+
+    def __init__(self) -> None:
+        self.catalogue = Catalogue()
+        self.copies_own = True
+
+    def pack(self, thing: Any) -> Packed:
+        if not self.copies_own:
+            return self.pack_one_way(thing, False)
+        try:
+            packed = self.pack_one_way(thing, True)
+            if not any(name == RELATIVE or self.catalogue.is_own(name) for name in packed.modules):
+                return packed
+        except (TypeError, ValueError, AttributeError, pickle.PicklingError):
+            pass
+        packed = self.pack_one_way(thing, False)
+        self.copies_own = False
+        return packed
+
+    def pack_one_way(self, thing: Any, copies_own: bool) -> Packed:
+        file = io.BytesIO()
+        pickler = Pickler(file, self.catalogue, copies_own)
+        with registry_lock:
+            try:
+                pickler.dump(thing)
+            finally:
+                for module in pickler.registered:
+                    cloudpickle.unregister_pickle_by_value(module)
+        has_function = not copies_own and type(thing) is not tuple
+        data = self.data_of_own_modules(pickler.modules) if has_function else {}
+        if pickler.generators or pickler.classes or data:
+            pickler.dump((list(pickler.generators), dict(pickler.classes), data))
+        else:
+            file.write(rebuild.NO_EXTRAS)
+        return Packed(file.getvalue(), pickler.modules)
+
+    def data_of_own_modules(self, names: set[str]) -> dict[str, dict[str, Any]]:
+        """The user may have changed it since the import, as in `settings.tolerance = 1e-9`."""
+        own = self.catalogue.closure(filter(self.catalogue.is_own, names))
+        own = set(filter(self.catalogue.is_own, own))
+        return {
+            name: {
+                key: each for key, each in vars(module).items() if key[:2] != "__" and is_data(each)
+            }
+            for name, module in list(sys.modules.items())
+            if top_level(name) in own
+        }

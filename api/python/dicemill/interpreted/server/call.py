@@ -1,0 +1,92 @@
+"""How a function gets its arguments from a batch of points."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+MOST_NUMBERS_TOLD = 256
+
+
+@dataclass(frozen=True)
+class Feed:
+    """Where one argument comes from."""
+
+    name: str
+    kind: Literal["point", "parameter", "table", "rng"]
+    # Its place and shape among a point's numbers.
+    start: int = 0
+    shape: tuple[int, ...] = ()
+    # A parameter's type, or a table's array.
+    value: Any = None
+
+    def from_points(self, points: Array) -> Array:
+        """A copy that the function may change, with a first axis for the points."""
+        numbers = points[:, self.start : self.start + math.prod(self.shape)]
+        return numbers.reshape(len(points), *self.shape).copy()
+
+    def constant(self, parameters: Mapping[str, float], rng: np.random.Generator | None) -> Any:
+        if self.kind != "parameter":
+            return rng if self.kind == "rng" else self.value
+        number = parameters[self.name]
+        return typed if (typed := self.value(number)) == number else number
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function, and all else that a server needs to call it."""
+
+    function: Callable[..., Any]
+    feeds: list[Feed]
+    # So many of the feeds are passed by position, and the rest by name.
+    positional: int
+    vectorized: bool
+    takes_x: bool
+    histograms: dict[str, int]
+
+    def by_position(self) -> Callable[..., Any]:
+        function, split = self.function, self.positional
+        names = [feed.name for feed in self.feeds[split:]]
+        if not names:
+            return function
+        return lambda *all: function(*all[:split], **dict(zip(names, all[split:], strict=True)))
+
+    def for_each_point(
+        self, points: Array, parameters: Mapping[str, float], rng: np.random.Generator
+    ) -> Iterable[tuple[Any, ...]]:
+        columns: list[Iterable[Any]] = []
+        for feed in self.feeds:
+            if feed.kind == "point":
+                values = feed.from_points(points)
+                columns.append(values if feed.shape else values.tolist())
+            else:
+                columns.append(repeat(feed.constant(parameters, rng), len(points)))
+        return zip(*columns, strict=True) if columns else repeat((), len(points))
+
+    def for_all_points(
+        self, points: Array, parameters: Mapping[str, float], rng: np.random.Generator
+    ) -> list[Any]:
+        return [
+            np.ascontiguousarray(np.moveaxis(feed.from_points(points), 0, -1))
+            if feed.kind == "point"
+            else feed.constant(parameters, rng)
+            for feed in self.feeds
+        ]
+
+    def describe_point(self, point: Array, parameters: Mapping[str, float]) -> dict[str, Any]:
+        """The arguments, as far as a message has room for them."""
+        told: dict[str, Any] = {}
+        room = MOST_NUMBERS_TOLD
+        for feed in self.feeds:
+            if feed.kind in ("point", "parameter") and math.prod(feed.shape) <= room:
+                room -= math.prod(feed.shape)
+                if feed.kind == "point":
+                    told[feed.name] = feed.from_points(point[np.newaxis])[0].tolist()
+                else:
+                    told[feed.name] = feed.constant(parameters, None)
+        return told

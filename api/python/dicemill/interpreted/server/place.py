@@ -1,0 +1,58 @@
+"""Gives a server the packages, files and environment that its function expects."""
+
+import fcntl
+import importlib
+import json
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from zipfile import ZipFile
+
+PLACE_FILE = "place.json"
+ZIP_HEADER_BYTES = 30
+
+
+def enter(runtime: Path) -> None:
+    place = json.loads((runtime / PLACE_FILE).read_text())
+    if "archives" in place:
+        unpacked = Path(os.environ["TMPDIR"], place["unpack_in"])
+        unpack_once(sorted((runtime / place["archives"]).iterdir()), unpacked)
+        importlib.invalidate_caches()
+        for name in place["files"]:
+            with suppress(FileExistsError):  # from before a restart
+                Path(name).symlink_to(unpacked / name)
+        sys.executable = str(runtime / "python")
+    else:
+        os.environ.update(place["environment"])
+        with suppress(FileNotFoundError):  # it ends with the process that made the job
+            os.environ.update(json.loads(Path(place["environment_file"]).read_text()))
+        with suppress(FileNotFoundError):
+            os.chdir(place["folder"])
+
+
+def unpack_once(archives: list[Path], folder: Path) -> None:
+    """The job's copies on one worker share the folder, and the first to come fills it."""
+    folder.mkdir(exist_ok=True)
+    with open(folder / ".lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / ".done").exists():
+            for archive in archives:
+                unpack(archive, folder)
+            (folder / ".done").touch()
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Ours are not compressed, so the kernel can copy, several times as fast as `extractall`."""
+    with open(archive, "rb") as source:
+        entries = ZipFile(source).infolist()
+        for parent in {os.path.dirname(entry.filename) for entry in entries}:
+            os.makedirs(folder / parent, exist_ok=True)
+        for entry in entries:
+            start = entry.header_offset + ZIP_HEADER_BYTES + len(entry.filename.encode())
+            end = start + entry.file_size
+            flags = os.O_WRONLY | os.O_CREAT
+            target = os.open(f"{folder}/{entry.filename}", flags, entry.external_attr >> 16)
+            while start < end:
+                start += os.sendfile(target, source.fileno(), start, end - start)
+            os.close(target)

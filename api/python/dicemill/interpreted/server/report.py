@@ -1,0 +1,55 @@
+"""Describes an exception in plain data, from which the submitter raises it again."""
+
+import json
+import os
+import traceback
+from typing import Any
+
+# Starts the last line of a failure's text. The rest of that line is JSON.
+MARK = "\nexception: "
+LONGEST_TEXT = 8000
+OUR_FOLDER = os.path.dirname(__file__)
+
+
+def shortened(text: str) -> str:
+    half = LONGEST_TEXT // 2
+    return text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n...\n{text[-half:]}"
+
+
+def traceback_text(error: BaseException) -> str:
+    """Without the server's own frames."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_code.co_filename.startswith(OUR_FOLDER):
+        frames = frames.tb_next
+    return shortened("".join(traceback.format_exception(type(error), error, frames)).rstrip())
+
+
+def is_plain(value: object) -> bool:
+    if isinstance(value, str):
+        return len(value) <= LONGEST_TEXT // 8
+    return value is None or isinstance(value, int | float)
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    summary = traceback.format_exception_only(type(error), error)[-1].strip()
+    has_plain_arguments = len(error.args) <= 8 and all(map(is_plain, error.args))
+    attributes = [(name, value) for name, value in vars(error).items() if is_plain(value)]
+    if isinstance(error, OSError) and isinstance(error.filename, str):
+        attributes.append(("filename", error.filename))
+    return {
+        "types": [[kind.__module__, kind.__qualname__] for kind in type(error).__mro__[:-2]],
+        "args": error.args if has_plain_arguments else [shortened(summary.partition(": ")[2])],
+        "attributes": dict(attributes[:8]),
+    }
+
+
+def failure_text(error: BaseException, point: dict[str, Any] | None) -> str:
+    """With no point, it was raised while the function was loaded."""
+    doing = "when it was loaded" if point is None else "for " + point_text(point)
+    details = json.dumps({**describe(error), "point": point})
+    text = f"the function raised an exception {doing}:\n{traceback_text(error)}{MARK}{details}"
+    return text.encode(errors="backslashreplace").decode()
+
+
+def point_text(point: dict[str, Any]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in point.items()) or "no arguments"
