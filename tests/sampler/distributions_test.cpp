@@ -43,6 +43,14 @@ double value_at_score(const InputMap& map, double score) {
   return score;
 }
 
+/// Whether the value that has this tail, below it or above, is within 1e-10 of `value`.
+bool is_quantile(Real value, const TailsOf& tails, Real tail, bool is_below) {
+  const Real margin = 1e-10L * std::fabs(value);
+  const auto [less, more] = std::pair(tails(value - margin), tails(value + margin));
+  return is_below ? less.first <= tail && tail <= more.first
+                  : more.second <= tail && tail <= less.second;
+}
+
 /// Each input's values at 2^18 Sobol points.
 std::vector<std::vector<double>> sampled_inputs(const Model& model) {
   HostModel host(model);
@@ -132,12 +140,35 @@ TEST_CASE("each quantile function is right to 1e-10, from 1e-15 to 1 - 1e-15 and
     int wrong = 0;
     for (int step = -300; step <= 300; ++step) {
       const double score = step / 25.0 + 0.01;
-      const Real value = value_at_score(map, score), margin = 1e-10L * std::fabs(value);
-      const auto [less, more] = std::pair(tails(value - margin), tails(value + margin));
       const Real tail = normal_below(-std::fabs(score));
-      const bool is_right = score < 0 ? less.first <= tail && tail <= more.first
-                                      : more.second <= tail && tail <= less.second;
-      wrong += is_right ? 0 : 1;
+      wrong += is_quantile(value_at_score(map, score), tails, tail, score < 0) ? 0 : 1;
+    }
+    const std::string& label = text;
+    CHECK_MESSAGE(wrong == 0, label);
+  }
+}
+
+TEST_CASE("so are those of the inputs that need no table") {
+  const auto normal_tails = [](Real z) { return std::pair(normal_below(z), normal_below(-z)); };
+  const std::vector<std::pair<std::string, TailsOf>> cases = {
+      {"uniform = [0, 7]", [](Real x) { return std::pair(x / 7, (7 - x) / 7); }},
+      {"normal = { mean = 0, sd = 3 }", [&](Real x) { return normal_tails(x / 3); }},
+      {"lognormal = { mu = 2, sigma = 5 }",
+       [&](Real x) { return normal_tails((std::log(x) - 2) / 5); }},
+      {"exponential = { mean = 4 }",
+       [](Real x) { return std::pair(-std::expm1(-x / 4), std::exp(-x / 4)); }}};
+  const JobFolder folder;
+  for (const auto& [text, tails] : cases) {
+    const Axis axis =
+        axes_of(folder.read(fmt::format("{}a = {{ {} }}", input_lines, text)).model).back();
+    int wrong = 0;
+    for (int step = 4; step <= 150; ++step) {
+      const double tail = std::pow(10, -step / 10.0);
+      for (const double place : {tail, 1 - tail}) {
+        const bool is_below = place < 0.5;
+        const double value = dm_place(axis.kind, axis.placement, place).value;
+        wrong += is_quantile(value, tails, is_below ? place : 1 - place, is_below) ? 0 : 1;
+      }
     }
     const std::string& label = text;
     CHECK_MESSAGE(wrong == 0, label);
