@@ -47,6 +47,10 @@ CompiledModel::CompiledModel(const Model& model, const SourceFiles& stored)
       common_files_{{"shape", cached_bytes(encode(Layout(model).shape))},
                     {"data", cached_bytes(data_of(model))}} {}
 
+std::string CompiledModel::failure(int number) const {
+  return failure_text(checked_.source.text(), number);
+}
+
 const std::optional<std::string>& CompiledModel::cpu_only() const {
   const std::lock_guard lock(opencl_mutex_);
   if (!is_checked_for_opencl_) cpu_only_ = find_opencl_obstacle();

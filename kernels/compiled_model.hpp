@@ -54,6 +54,9 @@ class CompiledModel {
   [[nodiscard]] Explanation explain(const std::vector<double>& parameters,
                                     const std::string& level) const;
 
+  /// What the model's fail_sample with this number says.
+  [[nodiscard]] std::string failure(int number) const;
+
  private:
   /// "slab.c:12"; line 0 is the model as a whole.
   [[nodiscard]] std::string place_of_line(int line) const;

@@ -10,6 +10,7 @@
 
 #include "common/base/error.hpp"
 #include "kernels/compiler/flat_source.hpp"
+#include "kernels/compiler/tokens.hpp"
 #include "kernels/inputs/input_map.hpp"
 #include "kernels/layout.hpp"
 #include "kernels/portable/columns.h"
@@ -59,6 +60,10 @@ constexpr Offer macros[] = {{"labs", "(value) abs(value)"},
                             {"llround", "(value) lround(value)"},
                             {"uniform", "(s) __dm_uniform((s)->__dm_state)"},
                             {"normal", "(s) __dm_normal((s)->__dm_state)"}};
+
+// The text stays in the source, where `failure_text` finds it by its number.
+constexpr Offer fail_macro = {
+    "fail_sample", "(s, text) __dm_fail_sample((s)->__dm_state, __COUNTER__, sizeof(\"\" text))"};
 
 // Only a job with tables or histograms has these.
 constexpr Offer table_macros[] = {
@@ -286,10 +291,12 @@ std::string prelude_for(const Model& model, const OwnNames& own) {
     declare("abs", fmt::format("__attribute__((overloadable)) {0} abs({0})", type));
   }
   std::ranges::for_each(macros, define);
+  define(fail_macro);
   if (!model.tables.empty()) std::ranges::for_each(table_macros, define);
   if (!model.histograms.empty()) define(tally_macro);
 
   text += "double __dm_uniform(struct __dm_state*), __dm_normal(struct __dm_state*);\n";
+  text += "void __dm_fail_sample(struct __dm_state*, int, unsigned long);\n";
   for (const Function& function : accessors(model)) {
     static const std::regex our_name(R"(\bdm_)");
     text += std::regex_replace(function.signature, our_name, "__dm_") + ";\n";
@@ -345,6 +352,23 @@ std::string source_for_expression(const Model& model) {
                             expression_file, model.expression);
 }
 
+std::string failure_text(std::string_view source, int number) {
+  const std::string before = fmt::format("__dm_state, {}, sizeof(\"\"", number);
+  const std::size_t found = source.find(before);
+  if (found == std::string_view::npos) return "";
+  source.remove_prefix(found + before.size());
+  std::string text;
+  while (!source.empty() && source.front() != ')') {
+    const std::string_view token = first_token(source);
+    source.remove_prefix(token.size());
+    for (std::size_t i = 1; token.front() == '"' && i + 1 < token.size(); ++i) {
+      if (token[i] == '\\' && (token[i + 1] == '"' || token[i + 1] == '\\')) ++i;
+      text += token[i];
+    }
+  }
+  return text;
+}
+
 std::string surround(const Model& model, std::string_view back_end, std::string_view rewritten) {
   const Layout layout(model);
   const Shape& shape = layout.shape;
@@ -353,6 +377,8 @@ std::string surround(const Model& model, std::string_view back_end, std::string_
       "#define DM_SLOTS {}\n#define DM_PARAMETERS {}\n#define DM_DATA_SIZE {}\n",
       model.bounds.size(), shape.axes, shape.outputs, shape.slots, shape.parameters,
       layout.data_size);
+  text += fmt::format("#define DM_MAY_FAIL {:d}\n",
+                      rewritten.find("dm_fail_sample") != std::string_view::npos);
   text += axis_runs_macro(axes_of(model)) + inputs_macro(model) + outputs_macros(model, layout);
   text += each_macro("DM_EACH_PARAMETER", prefixed(names_of(model.parameters)));
   text += fmt::format("#include \"{}/before_model.h\"\n", back_end);

@@ -24,4 +24,7 @@ std::string surround(const Model& model, std::string_view back_end, std::string_
 
 inline constexpr std::string_view model_file = "<model>";
 
+/// What the fail_sample with this number says, in a preprocessed model. Empty if it has none such.
+std::string failure_text(std::string_view source, int number);
+
 }  // namespace dicemill

@@ -86,7 +86,8 @@ std::optional<Fault> Evaluator::run(const Guard& guard, const StrandPiece& piece
     const dm_fault cause = guard.run([&] { run_blocks(piece, first, pace, values); });
     if (cause.kind == DM_NO_FAULT) return std::nullopt;
     first = block_.address + static_cast<std::uint64_t>(lane_) - piece.first_address;
-    const bool is_harmless = cause.kind == DM_BAD_INDEX || is_failed_assert(cause);
+    const bool is_harmless =
+        cause.kind == DM_BAD_INDEX || cause.kind == DM_FAILED || is_failed_assert(cause);
     if (pace != Pace::by_sample || !is_harmless || !is_excused(lane_)) {
       return Fault{piece.first_item + first, cause};
     }

@@ -9,6 +9,7 @@ enum {
   DM_BAD_INDEX,   // table `which` has no row `first` or no column `second`
   DM_CRASH,       // with signal `which`
   DM_TIMEOUT,
+  DM_FAILED,  // the model's call of fail_sample that has the number `which`
 };
 
 typedef struct {

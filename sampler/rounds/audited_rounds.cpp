@@ -36,7 +36,7 @@ void AuditedRounds::add(const Delivery& delivery, const Round& round, RoundColle
         throw Error("a device reported a fault in a sample that it was not given");
       }
       suspects = {fault->item, fault->item + 1};
-      throw Error("{}", describe_fault(model_, round, *fault));
+      throw Error("{}", describe_fault(model_, backend_.compiled, round, *fault));
     }
     collector.add(delivery.range, reply);
   } catch (const std::exception& complaint) {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "kernels/compiled_model.hpp"
 #include "kernels/host_model.hpp"
 #include "kernels/pick_freeze.hpp"
 
@@ -77,7 +78,8 @@ std::string describe_sample(const Model& model, const Round& round, std::uint64_
                      address);
 }
 
-std::string describe_fault(const Model& model, const Round& round, const Fault& fault) {
+std::string describe_fault(const Model& model, const CompiledModel* compiled, const Round& round,
+                           const Fault& fault) {
   const std::string sample = describe_sample(model, round, fault.item);
   const dm_fault& cause = fault.cause;
   const auto which = static_cast<std::size_t>(cause.which);
@@ -104,6 +106,10 @@ std::string describe_fault(const Model& model, const Round& round, const Fault& 
           "table '{}' was read at row {}, column {}, which is out of range, in {}; its rows are 0 "
           "to {} and its columns 0 to {}",
           table.name, cause.first, cause.second, sample, table.rows() - 1, table.columns - 1);
+    }
+    case DM_FAILED: {
+      const std::string text = compiled == nullptr ? "" : compiled->failure(cause.which);
+      return fmt::format("{}, in {}", text.empty() ? "the model failed" : text, sample);
     }
     case DM_CRASH:
       return describe_crash(cause.which, sample);

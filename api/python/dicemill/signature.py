@@ -18,6 +18,8 @@ class Signature:
     inputs: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     # A parameter that is a bool or an int here is one to the function too.
     parameters: Mapping[str, float] = field(default_factory=dict)
+    # Those of them that take more than one value, in a sweep.
+    swept: frozenset[str] = frozenset()
     # The job's tables, which are passed as read-only arrays.
     tables: Mapping[str, Any] = field(default_factory=dict)
     # How many axes each histogram has.

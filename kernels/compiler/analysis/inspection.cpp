@@ -51,6 +51,7 @@ class Inspector {
     if (file == library_file || (file == job_part_file && node.kind != "FunctionDecl")) return;
 
     function_ = node.kind == "FunctionDecl" ? node.name : "";
+    labels_.clear();
     if (body_of(node) != nullptr) {
       defined_.insert(node.name);
       result_.edits.library_names.erase(node.name);
@@ -116,8 +117,11 @@ class Inspector {
     result_.truncates |= node.cast == Cast::floating_to_integral;
     result_.uses_float |= node.type == "float" && !node.kind.ends_with("Type");
     const bool is_endless = node.kind == "ForStmt" && node.children.at(2).is_absent();
+    // The dump gives a label's name where other nodes have their type.
+    if (node.kind == "LabelStmt") labels_.insert(node.type);
+    const bool jumps_back = node.kind == "GotoStmt" && labels_.contains(node.type);
     result_.has_open_loops |=
-        is_endless || node.kind == "WhileStmt" || node.kind == "GotoStmt" ||
+        is_endless || node.kind == "WhileStmt" || jumps_back ||
         (node.kind == "DoStmt" && node.children.back().kind != "IntegerLiteral");
     result_.has_loops |=
         result_.has_open_loops ||
@@ -186,6 +190,8 @@ class Inspector {
   Inspection result_;
   /// The function whose body is being read; empty at file scope.
   std::string function_;
+  /// Its labels so far.
+  std::set<std::string> labels_;
   std::set<std::string> defined_, declared_only_;
   /// Typedefs. Clang does not resolve them in the type of an array.
   std::set<std::string> constant_types_;

@@ -42,6 +42,13 @@ Work either(Work a, const Work& b) {
   return a;
 }
 
+/// A block that starts with fail_sample. Its sample does not count, so neither does its `return`.
+bool ends_in_failure(const Node& node) {
+  return node.kind == "CompoundStmt" && !node.children.empty() &&
+         node.children.front().kind == "CallExpr" &&
+         callee_of(node.children.front()) == "__dm_fail_sample";
+}
+
 /// A variable that a `for` loop's head moves steadily towards a limit.
 struct LoopCounter {
   const Node* variable = nullptr;
@@ -83,6 +90,7 @@ class WorkBounder {
   /// Nothing for a node whose children simply run in turn.
   std::optional<Work> of_control(const Node& node) {
     const std::string& kind = node.kind;
+    if (ends_in_failure(node)) return Work{};
     if (kind == "CallExpr") return of_call(node);
     if (kind == "IfStmt" || kind == "ConditionalOperator") return of_choice(node);
     if (node.is_loop()) return of_loop(node);

@@ -58,6 +58,7 @@ DM_INLINE double dm_normal(dm_state* state) { return dm_normal_quantile(dm_unifo
 DM_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double column) {
   dm_give_up();
 }
+DM_INLINE void dm_fail_sample(dm_state* state, int number, unsigned long text_size) {}
 DM_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double value) {}
 
 #include "../lookup.h"

@@ -58,6 +58,8 @@ DM_ALWAYS_INLINE void dm_evaluate_sample(dm_state state, dm_i64 lane, const doub
     tally_slots[histogram * DM_LANES + lane] = state.waiting_slot[histogram];
     tally_values[histogram * DM_LANES + lane] = state.waiting_value[histogram];
   }
+  // The row after the histograms' is free.
+  if (DM_MAY_FAIL) tally_slots[DM_HISTOGRAMS * DM_LANES + lane] = state.failure;
 }
 
 #include "sample_loop.h"
@@ -81,4 +83,12 @@ DM_EXPORT void dm_evaluate(const dm_block* block, int begin, int end) {
       block->add_tally(block->executor, lanes[i], slots[at], values[at]);
     }
   }
+  if (!DM_MAY_FAIL) return;
+  const int* failures = slots + DM_HISTOGRAMS * DM_LANES;
+  int any = 0;
+#pragma clang loop unroll(disable) vectorize_width(16) interleave_count(1)
+  for (int lane = begin; lane < end; lane++) any |= failures[lane];
+  if (any == 0) return;
+  while (failures[begin] == 0) begin++;
+  block->fail(block->executor, begin, (dm_fault){DM_FAILED, failures[begin] - 1, 0, 0});
 }

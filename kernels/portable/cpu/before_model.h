@@ -25,6 +25,8 @@ typedef struct dm_state {
   // Later draws before `uniforms_end` or `normals_end` are made already.
   dm_u64 drawn, uniforms_end, normals_end;
   dm_u64 tallies;
+  // One more than the number of the first fail_sample that was called, or 0.
+  int failure;
 
   // Each histogram's latest tally waits here, so that a model with one tally for each makes no
   // call, and can still be vectorised.
@@ -98,8 +100,7 @@ DM_ALWAYS_INLINE void dm_pass_on_tally(dm_state* state, int histogram) {
   }
 }
 
-DM_ALWAYS_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double column) {
-  const dm_fault fault = {DM_BAD_INDEX, table, row, column};
+DM_ALWAYS_INLINE double dm_abandon(dm_state* state, dm_fault fault) {
   // If the sample is excused, what it has tallied so far counts, as it does on OpenCL.
   for (int histogram = 0; histogram < DM_HISTOGRAMS; histogram++)
     dm_pass_on_tally(state, histogram);
@@ -107,9 +108,24 @@ DM_ALWAYS_INLINE double dm_fail_lookup(dm_state* state, int table, double row, d
   __builtin_unreachable();
 }
 
+DM_ALWAYS_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double column) {
+  return dm_abandon(state, (dm_fault){DM_BAD_INDEX, table, row, column});
+}
+
+// A loop with a way out cannot be vectorised, so there the failure waits for the block's end.
+DM_ALWAYS_INLINE void dm_fail_sample(dm_state* state, int number, unsigned long text_size) {
+#ifdef DM_ONE_SAMPLE_AT_A_TIME
+  dm_abandon(state, (dm_fault){DM_FAILED, number, 0, 0});
+#else
+  if (state->failure == 0) state->failure = number + 1;
+#endif
+}
+
 DM_ALWAYS_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double value) {
 #ifdef DM_ONE_SAMPLE_AT_A_TIME
   if (DM_RARELY(state->tallies++ < state->block->tallies_done)) return;
+#else
+  if (state->failure != 0) return;
 #endif
   dm_pass_on_tally(state, histogram);
   state->waiting_slot[histogram] = slot;

@@ -76,6 +76,9 @@ typedef struct dm_state {
 DM_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double column) {
   __builtin_trap();
 }
+DM_INLINE void dm_fail_sample(dm_state* state, int number, unsigned long text_size) {
+  __builtin_trap();
+}
 
 #define dm_add_tally(state, histogram, slot, value) dm_lane_tally(slot, value)
 

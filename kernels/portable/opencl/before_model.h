@@ -48,6 +48,10 @@ DM_INLINE double dm_fail_lookup(dm_state* state, int table, double row, double c
   return dm_from_bits(DM_INFINITE_MAGNITUDE | (dm_u64)state->faults << 63);
 }
 
+DM_INLINE void dm_fail_sample(dm_state* state, int number, unsigned long text_size) {
+  dm_fail(state, DM_FAILED, number, 0, 0);
+}
+
 DM_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double value) {
   const double term = dm_weighted(value, state->weight);
   const dm_i64 magnitude = dm_magnitude(term);
