@@ -1,4 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
+if(SKBUILD)
+  include(cmake/pip_advice.cmake)
+endif()
 project(dicemill VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -11,6 +14,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 option(DICEMILL_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(DICEMILL_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
+option(DICEMILL_PYTHON "Build the Python module, for which Python needs nanobind" OFF)
 option(DICEMILL_FUZZ "Link the libFuzzer target; set by the preset that scripts/fuzz uses" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -45,6 +49,10 @@ foreach(part common/base common/input common/protocol common/client kernels prog
   add_subdirectory(${part})
 endforeach()
 add_executable(dicemill::program ALIAS dicemill)
+
+if(DICEMILL_PYTHON)
+  add_subdirectory(api/python)
+endif()
 
 if(DICEMILL_INSTALL)
   include(cmake/install.cmake)

@@ -8,6 +8,7 @@
 #include "api/map/map.hpp"
 #include "common/base/text.hpp"
 #include "sampler/job/job_file.hpp"
+#include "sampler/job/python_process.hpp"
 #include "sampler/run/job_runner.hpp"
 
 namespace dicemill {
@@ -20,6 +21,7 @@ std::shared_ptr<FarmAccess> access_for(const FarmOptions& options) {
   access->devices = {options.threads, options.device, options.cpu_level};
   access->program = options.program;
   access->tell = options.tell ? options.tell : say_on_stderr;
+  access->ready_python = options.ready_python ? options.ready_python : ready_in_python;
   if (access->token && access->devices.any()) {
     throw InputError(
         R"(`threads`, `device` and `cpu_level` are for a private farm; drop them, or set `farm` to "")");
@@ -66,6 +68,13 @@ void Farm::samples(const fs::path& run_file, const SampleRequest& request,
                    const std::function<void(const Samples&)>& take) {
   refuse_forked_process();
   runner_->samples(run_file, request, take);
+}
+
+void Farm::samples(const JobResult& run, const SampleRequest& request,
+                   const std::function<void(const Samples&)>& take) {
+  if (!run.run_file.empty()) return samples(run.run_file, request, take);
+  refuse_forked_process();
+  runner_->samples(run, request, take);
 }
 
 MapTotals Farm::map(const MapJob& job) {

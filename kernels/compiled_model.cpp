@@ -64,7 +64,10 @@ std::optional<std::string> CompiledModel::find_opencl_obstacle() const {
     const Words flags = {"--target=spir64", "-cl-std=CL1.2", opencl_macro, "-fsyntax-only", "-x",
                          "cl",
                          // A local table loses its `static` there, and so must not be returned.
-                         "-Wno-everything", "-Werror=return-stack-address"};
+                         "-Wno-everything", "-Werror=return-stack-address",
+                         // Zig's clang comes without OpenCL's header.
+                         "-cl-no-stdinc", "-Xclang", "-fdeclare-opencl-builtins", "-include",
+                         portable_folder() / "opencl/base_types.h"};
     const std::string text = opencl_source();
     const fs::path verdict = cached_file(cache_key(flags, {text}), [&] {
       return Clang(flags + input_flags()).feed(text).finish().value_or("");

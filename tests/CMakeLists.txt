@@ -45,6 +45,17 @@ function(dicemill_test name)
   endforeach()
 endfunction()
 
+if(DICEMILL_PYTHON)
+  find_package(Python REQUIRED)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} python/*_test.py)
+  foreach(source IN LISTS sources)
+    string(REGEX REPLACE "_test\\.py$" "" test ${source})
+    add_test(NAME ${test} COMMAND ${Python_EXECUTABLE} -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+    set_tests_properties(${test} PROPERTIES TIMEOUT 900 FIXTURES_REQUIRED skip_list
+      ENVIRONMENT "DICEMILL_SKIP_LIST=${skip_list};PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  endforeach()
+endif()
+
 foreach(part base protocol kernels programs broker worker client sampler)
   dicemill_test(${part} dicemill_${part})
 endforeach()

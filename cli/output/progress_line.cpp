@@ -9,7 +9,6 @@
 #include <cstdlib>
 #include <utility>
 
-#include "common/base/readable.hpp"
 #include "common/base/text.hpp"
 
 namespace dicemill {
@@ -40,26 +39,9 @@ void ProgressLine::update(const Progress& progress) {
   // A log gets fewer lines as the run goes on.
   next_seconds_ = progress.seconds +
                   (is_terminal_ ? redraw_seconds : std::clamp(progress.seconds / 2, 2.0, 300.0));
-  std::string text = describe(progress);
-  if (progress.points > 1) {
-    text = fmt::format("point {}/{}  {}", progress.point + 1, progress.points, text);
-  }
+  const std::string text = describe(progress);
   print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text, terminal_columns() - 1) : text + "\n");
   is_drawn_ = is_terminal_;
-}
-
-std::string ProgressLine::describe(const Progress& progress) {
-  if (progress.is_auditing) return "checking the last results on this machine's CPU";
-  if (progress.is_replaying) return "reading the stored rounds";
-  if (progress.samples == 0) return "loading the model and running its first samples";
-  const auto samples = static_cast<double>(progress.samples);
-  const double rate = progress.rate;
-  std::string text = progress.outputs.empty() ? ""
-                                              : fmt::format("{} {}  ", printable(progress.names[0]),
-                                                            readable(progress.outputs[0]));
-  text += fmt::format("{} samples  {}/s", readable_count(samples), readable_count(rate));
-  const auto left = progress.seconds_left;
-  return left ? fmt::format("{}  {} left", text, readable_seconds(*left)) : text;
 }
 
 void ProgressLine::say(const std::string& text) {

@@ -21,8 +21,6 @@ class ProgressLine {
   void erase();
 
  private:
-  [[nodiscard]] static std::string describe(const Progress& progress);
-
   bool is_terminal_;
   bool is_drawn_ = false;
   double next_seconds_;

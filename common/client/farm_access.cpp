@@ -4,12 +4,20 @@
 
 namespace dicemill {
 
-std::optional<Token> named_farm(const std::optional<std::string>& option) {
+std::string named_token_text(const std::optional<std::string>& option) {
   constexpr std::size_t largest_file = 1U << 20U;
   const char* inherited = std::getenv("DICEMILL_FARM");
-  const std::string text = option.value_or(inherited != nullptr ? inherited : "");
+  std::string text = option.value_or(inherited != nullptr ? inherited : "");
+  if (!text.starts_with('@')) return text;
+  std::string content = read_file(text.substr(1), largest_file);
+  parse_token(content);  // an empty file must not pass for no farm
+  return content;
+}
+
+std::optional<Token> named_farm(const std::optional<std::string>& option) {
+  const std::string text = named_token_text(option);
   if (text.empty()) return std::nullopt;
-  return parse_token(text.starts_with('@') ? read_file(text.substr(1), largest_file) : text);
+  return parse_token(text);
 }
 
 std::shared_ptr<PrivateFarm> FarmAccess::private_farm(const std::string& device) {

@@ -12,6 +12,8 @@ namespace dicemill {
 
 /// The farm that a token or @FILE names, or else DICEMILL_FARM; nothing if that is empty.
 std::optional<Token> named_farm(const std::optional<std::string>& option);
+/// Its text, which is empty if there is no farm.
+std::string named_token_text(const std::optional<std::string>& option);
 
 /// Where a submitter's jobs go: to the farm of a token, or else to private farms on this machine,
 /// which are started when a job first needs them. Any thread may use it.
@@ -25,6 +27,8 @@ struct FarmAccess {
   fs::path program;
   /// For notes to the user.
   Log tell = log_nothing;
+  /// As in FarmOptions.
+  std::function<std::shared_ptr<void>(const fs::path&, bool is_remote)> ready_python;
 
   std::mutex mutex = {};
   std::map<std::string, std::shared_ptr<PrivateFarm>> started = {};

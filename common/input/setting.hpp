@@ -35,6 +35,8 @@ struct Setting {
   std::string text;
   /// Of a table or a list, in the order in which they were written.
   std::vector<Setting> items;
+  /// It was written with a point or an exponent, which `text` may have lost.
+  bool is_real = false;
 
   /// "job.toml:3: sampler.seed", or "--seed".
   [[nodiscard]] std::string label() const;

@@ -68,6 +68,7 @@ class Converter {
       setting.text = fmt::to_string(integer->get());
     } else if (const auto* real = node.as_floating_point()) {
       setting.text = fmt::to_string(real->get());
+      setting.is_real = true;
     } else if (const auto* boolean = node.as_boolean()) {
       setting.text = fmt::to_string(boolean->get());
     } else {

@@ -27,6 +27,10 @@ struct FarmOptions {
   /// Gets notes, such as why a job waits, on that job's thread. Unset: they go to standard error.
   std::function<void(const std::string&)> tell = {};
   std::filesystem::path program = DICEMILL_INSTALLED_PROGRAM;
+  /// Readies the folder of a job whose function runs as Python, for this machine or for a farm.
+  /// What it returns is kept while the job runs. Unset: a Python process is started to do that.
+  std::function<std::shared_ptr<void>(const std::filesystem::path&, bool is_remote)> ready_python =
+      {};
 };
 
 class JobRunner;
@@ -53,6 +57,9 @@ class Farm {
 
   /// Makes a stored run's samples again, and hands them to `take` a part at a time.
   void samples(const std::filesystem::path& run_file, const SampleRequest& request,
+               const std::function<void(const Samples&)>& take);
+  /// The same for a run that has ended, also if it has no run file.
+  void samples(const JobResult& run, const SampleRequest& request,
                const std::function<void(const Samples&)>& take);
 
   /// Runs a command for each line of input, and passes on what each prints, in input order.

@@ -57,6 +57,9 @@ struct Input {
   Bounds truncate = {-HUGE_VAL, HUGE_VAL};
   /// Not 0 for an array of so many inputs, which are named NAME[0], NAME[1], ...
   std::size_t count = 0;
+  /// Added to the values before they are truncated. Only for a distribution that starts at 0, and
+  /// for `pareto`.
+  double shift = 0;
 
   [[nodiscard]] bool is_path() const { return distribution == Distribution::brownian; }
   /// How many numbers make one element.

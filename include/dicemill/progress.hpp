@@ -39,6 +39,9 @@ struct Progress {
   std::optional<double> seconds_left = {};
 };
 
+/// In one line: the first estimate, the samples so far, their rate, and the time that is left.
+std::string describe(const Progress& progress);
+
 struct RunControl {
   /// Where to keep a new run, so that it can be resumed and reported. It must not exist yet.
   std::filesystem::path run_file = {};

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <iosfwd>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -56,6 +57,8 @@ struct Result {
   bool is_final = false;
   /// In a sweep, each estimate's paired deviations, if it has any. differences.hpp uses them.
   std::vector<std::vector<double>> deviations = {};
+  /// Where its last measuring round put its samples, if it was run in this process.
+  std::shared_ptr<const Round> proposal = {};
 };
 
 /// How a whole job ended.
@@ -65,6 +68,8 @@ struct JobResult {
   std::vector<Result> points;
   /// Empty if there is none.
   std::filesystem::path run_file;
+  /// Of a run with no run file: the text of the model's files, by their absolute paths.
+  std::map<std::string, std::string> sources = {};
 
   /// The worst of the points'.
   [[nodiscard]] Status status() const;

@@ -20,7 +20,16 @@ std::string variable_or(const char* name, const char* fallback) {
   return value == nullptr ? fallback : value;
 }
 
-std::string clang_program() { return variable_or("DICEMILL_CLANG", "clang"); }
+std::string default_clang = "clang";
+
+std::string clang_program() { return variable_or("DICEMILL_CLANG", default_clang.c_str()); }
+
+Words clang_command() {
+  if (!is_clang_in_zig()) return {clang_program()};
+  // Zig keeps clang's own headers, such as stdint.h, where that would not look.
+  return {clang_program(), "clang", "-resource-dir",
+          fs::path(clang_program()).parent_path() / "lib"};
+}
 
 /// Changes when the file is written or replaced. Empty if there is no such file.
 std::string file_stamp(const fs::path& path) {
@@ -31,6 +40,10 @@ std::string file_stamp(const fs::path& path) {
 }
 
 }  // namespace
+
+void set_default_clang(std::string program) { default_clang = std::move(program); }
+
+bool is_clang_in_zig() { return fs::path(clang_program()).filename() == "zig"; }
 
 std::string clang_identity() {
   const std::string program = clang_program();
@@ -46,15 +59,22 @@ std::string clang_identity() {
   return identity;
 }
 
-Clang::Clang(std::vector<std::string> arguments, int side, int output) {
-  arguments.insert(arguments.begin(),
-                   {clang_program(), "-fno-color-diagnostics", "-fno-caret-diagnostics",
-                    "-fno-crash-diagnostics", "-ferror-limit=1"});
+Clang::Clang(const Words& arguments, int side, int output) {
+  const Words plain_messages = {"-fno-color-diagnostics", "-fno-caret-diagnostics",
+                                "-fno-crash-diagnostics", "-ferror-limit=1"};
+  start(clang_command() + plain_messages + arguments, side, output);
+}
+
+Clang::Clang(Lld, const Words& arguments, int side) {
+  start(Words{clang_program(), "ld.lld"} + arguments, side, -1);
+}
+
+void Clang::start(Words command, int side, int output) {
   SocketPair input;
   input_ = std::move(input.ours);
   try {
     child_.emplace(
-        Command{.arguments = std::move(arguments),
+        Command{.arguments = std::move(command),
                 .descriptors = {input.theirs.get(), output < 0 ? output_.descriptor() : output,
                                 messages_.descriptor(), side}});
   } catch (const Error& error) {

@@ -12,6 +12,14 @@ Words target_flags(const std::string& level) {
           "-fstack-clash-protection"};
 }
 
+Clang start_linker(const std::string& level, const Words& files, int side) {
+  if (is_clang_in_zig())
+    return {Clang::Lld{}, Words{"-shared", "--eh-frame-hdr", "-z", "defs"} + files, side};
+  const Words flags = {target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld",
+                       "-Wl,-z,defs"};
+  return Clang(flags + files, side);
+}
+
 }  // namespace
 
 Words compile_flags(const std::string& level) {
@@ -44,9 +52,8 @@ SharedLibrary compile_and_link(const std::string& level, const Words& flags, std
   object.write_end = Descriptor();
   compiler.feed(text);
 
-  Words link = {target_flags(level).front(), "-shared", "-nostdlib", "-fuse-ld=lld", "-Wl,-z,defs"};
-  if (others) link = link + others();
-  Clang linker(link + Words{Clang::side_file, "-o", "-"}, object.read_end.get());
+  const Words files = (others ? others() : Words{}) + Words{Clang::side_file, "-o", "-"};
+  Clang linker = start_linker(level, files, object.read_end.get());
   object.read_end = Descriptor();
 
   // A compiler that was killed explains everything. Otherwise the linker is asked first, because a

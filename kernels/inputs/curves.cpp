@@ -193,6 +193,17 @@ void refuse_empty_range(Bounds range) {
                    range.low, range.high);
 }
 
+Curve shifted(const Curve& curve, double shift) {
+  if (shift == 0) return curve;
+  // Rounding must not take a place outside the support.
+  const auto unshifted = [=, least = std::nextafter(curve.support.low, HUGE_VAL)](double x) {
+    return std::max(x - shift, least);
+  };
+  return {{curve.support.low + shift, curve.support.high + shift},
+          [=](double x) { return curve.tails(unshifted(x)); },
+          [=](double x) { return curve.density(unshifted(x)); }};
+}
+
 Curve truncated(const Curve& whole, Bounds range) {
   const double low = std::max(range.low, whole.support.low);
   const double high = std::min(range.high, whole.support.high);

@@ -19,8 +19,11 @@ struct Curve {
   double least_tail = 1e-305;
 };
 
-/// For a distribution that has no table or list of values. It leaves out the truncation.
+/// For a distribution that has no table or list of values. It leaves out the shift and the
+/// truncation.
 Curve curve_of(const Input& input);
+
+Curve shifted(const Curve& curve, double shift);
 
 /// Throws an InputError if the range holds no probability.
 Curve truncated(const Curve& whole, Bounds range);

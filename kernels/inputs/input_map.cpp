@@ -165,7 +165,8 @@ std::vector<bool> mapped_inputs(const Model& model) {
   are_mapped.reserve(model.inputs.size());
   for (const Input& input : model.inputs) {
     are_mapped.push_back(input.distribution > Distribution::exponential ||
-                         input.truncate != Input().truncate || correlated.contains(input.name));
+                         input.truncate != Input().truncate || input.shift != 0 ||
+                         correlated.contains(input.name));
   }
   return are_mapped;
 }

@@ -173,11 +173,12 @@ std::vector<double> quantile_table(const Input& input, std::span<const Table> ta
     default:
       break;
   }
-  const Curve curve = truncated(curve_of(input), range);
+  const Curve curve = truncated(shifted(curve_of(input), input.shift), range);
   const auto [low, high] = curve.support;
   const Bounds inside{std::nextafter(low, high), std::nextafter(high, low)};
   const bool is_lognormal = input.distribution == Distribution::lognormal;
-  if (range != Input().truncate || (!is_lognormal && input.distribution != Distribution::normal))
+  if (range != Input().truncate || input.shift != 0 ||
+      (!is_lognormal && input.distribution != Distribution::normal))
     return table_of_pieces(DM_CURVE, fit_curve(curve), inside);
   const Piece line{{}, {0, 1, is_lognormal ? 1.0 : 0.0, input.first, input.second}};
   return table_of_pieces(DM_STRAIGHT, {line}, inside);

@@ -1,8 +1,5 @@
 #include "sampler/job/job_file.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "common/base/limits.hpp"
 #include "common/base/os/files.hpp"
 #include "common/base/text.hpp"
@@ -10,6 +7,7 @@
 #include "common/input/toml.hpp"
 #include "sampler/job/keys.hpp"
 #include "sampler/job/overrides.hpp"
+#include "sampler/job/python_process.hpp"
 #include "sampler/job/sections/channels.hpp"
 #include "sampler/job/sections/derived.hpp"
 #include "sampler/job/sections/model.hpp"
@@ -75,7 +73,7 @@ void read_method(Job& job, const Setting& sampler) {
 }
 
 Job read_job(const Setting& settings, std::string default_name, const fs::path& folder,
-             std::vector<Table> tables = {}) {
+             std::vector<Table> tables = {}, const ModelMaker& make_model = make_model_in_python) {
   check_layout(settings);
   Job job{.name = std::move(default_name), .folder = fs::current_path() / folder};
   if (const auto* name = settings.find("name")) job.name = read_name(*name);
@@ -89,12 +87,34 @@ Job read_job(const Setting& settings, std::string default_name, const fs::path& 
     }
     read_method(job, *sampler);
   }
-  job.model = read_model(settings, folder, std::move(tables));
+  const bool is_function = names_function(settings);
+  job.model = read_model(settings, folder, std::move(tables), is_function);
   read_sweep(job, settings);
   read_programs(job, settings);
+  if (is_function) make_model(job, read_function(settings, folder));
   read_statistics(job, settings);
   read_derived_and_targets(job, settings);
   job.channels = read_channels(settings);
+  return job;
+}
+
+/// `change` gets the file's settings once their layout has been checked, so that a typo in the
+/// file is not blamed on a --set.
+Job read_changed_file(const fs::path& path, const std::function<void(Setting&)>& change,
+                      std::vector<Table> tables, const ModelMaker& make_model) {
+  const std::string file = printable(path.string());
+  if (path.extension() == ".c" || path.extension() == ".py") {
+    throw InputError("{} is a model, not a job file; run a TOML file that names it as its source",
+                     file);
+  }
+  std::string text = read_file(path, limits::job_file_bytes);
+  Setting settings = parse_toml(text, file);
+  check_layout(settings);
+  change(settings);
+  Job job =
+      read_job(settings, path.stem().string(), path.parent_path(), std::move(tables), make_model);
+  job.text = std::move(text);
+  job.working_folder = fs::current_path();
   return job;
 }
 
@@ -105,20 +125,25 @@ std::vector<std::string> method_names() {
 }
 
 Job read_job_file(const fs::path& path, const JobOverrides& overrides) {
-  const std::string file = printable(path.string());
-  if (path.extension() == ".c") {
-    throw InputError("{} is a model, not a job file; run a TOML file that names it as its source",
-                     file);
+  const auto change = [&](Setting& job) { apply_overrides(job, overrides, NewNames::refused); };
+  return read_changed_file(path, change, {}, make_model_in_python);
+}
+
+Job read_keywords(const fs::path& job_file, const Setting& keywords, std::vector<Table> tables,
+                  const ModelMaker& make_model) {
+  if (!job_file.empty()) {
+    const auto change = [&](Setting& job) { apply_keywords(job, keywords, NewNames::refused); };
+    return read_changed_file(job_file, change, std::move(tables), make_model);
   }
-  std::string text = read_file(path, limits::job_file_bytes);
-  Setting settings = parse_toml(text, file);
-  // Checked first as it stands, so that a typo in the file is not blamed on a --set.
-  check_layout(settings);
-  apply_overrides(settings, overrides, NewNames::refused);
-  Job job = read_job(settings, path.stem().string(), path.parent_path());
-  job.text = std::move(text);
-  job.working_folder = fs::current_path();
-  return job;
+  Setting settings;
+  apply_keywords(settings, keywords, NewNames::allowed);
+  return read_job(settings, "job", {}, std::move(tables), make_model);
+}
+
+Goal read_goal_keywords(const Setting& keywords) {
+  Goal goal;
+  read_goal(goal, keywords);
+  return goal;
 }
 
 Job expression_job(std::string_view expression, const std::optional<std::string>& dimensions,
@@ -177,16 +202,6 @@ Job checked_job(Job job) {
     model.expression_origin = "the expression";
   for (Derived& derived : job.derived) {
     if (derived.origin.empty()) derived.origin = "derived." + printable(derived.name);
-  }
-  for (const Table& table : model.tables) {
-    const Setting where{.name = "the table " + in_quotes(table.name)};
-    c_name(table.name, where);
-    const auto is_finite = [](double cell) { return std::isfinite(cell); };
-    if (table.columns == 0 || table.cells.empty() || table.cells.size() % table.columns != 0 ||
-        table.columns % std::max<std::size_t>(table.depth, 1) != 0 ||
-        !std::all_of(table.cells.begin(), table.cells.end(), is_finite)) {
-      where.fail("must have whole rows of finite numbers; check its `columns` and `cells`");
-    }
   }
   const fs::path source = model.source.empty() ? fs::path() : fs::absolute(model.source);
   const Setting settings = parse_toml(text_to_check(job, source), "");

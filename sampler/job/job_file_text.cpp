@@ -51,6 +51,7 @@ std::string toml_value(const Input& input) {
   if (!input.table.empty())
     keys.push_back(fmt::format("table = {}, column = {}", toml_value(input.table), input.column));
   std::string text = fmt::format("{} = {{ {} }}", form.name, fmt::join(keys, ", "));
+  if (input.shift != 0) text += ", shift = " + toml_value(input.shift);
   if (input.truncate != Input().truncate) text += ", truncate = " + toml_value(input.truncate);
   if (input.count > 0) text += fmt::format(", count = {}", input.count);
   return "{ " + text + " }";

@@ -144,6 +144,22 @@ void check_layout(const Setting& job) {
   }
 }
 
+Words job_keywords() {
+  Words all = {"name"};
+  for (const auto& section : sections()) {
+    all.push_back(section.name);
+    if (section.name != "channels") all.insert(all.end(), section.keys.begin(), section.keys.end());
+  }
+  return all;
+}
+
+std::string table_of_keyword(std::string_view keyword) {
+  for (const auto& section : sections()) {
+    if (contains(section.keys, keyword)) return section.name;
+  }
+  return "";
+}
+
 const std::vector<Setting>& entries_of(const Setting& job, std::string_view key,
                                        std::size_t limit) {
   static const std::vector<Setting> none;

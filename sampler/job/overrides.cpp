@@ -4,6 +4,7 @@
 #include "common/base/text.hpp"
 #include "common/input/plain_text.hpp"
 #include "common/input/toml.hpp"
+#include "sampler/job/keys.hpp"
 
 namespace dicemill {
 namespace {
@@ -44,7 +45,8 @@ std::vector<std::string> split_at_dots(std::string_view path) {
                          : "parameters.albedo=0.5 or sampler.seed=2");
 }
 
-void check_defined(const Setting& job, const std::string& table, const std::string& key) {
+void check_defined(const Setting& job, const std::string& table, const std::string& key,
+                   std::string_view flag) {
   const auto has = [&](std::string_view name) {
     const Setting* other = job.find(name);
     return other != nullptr && other->find(key) != nullptr;
@@ -56,9 +58,9 @@ void check_defined(const Setting& job, const std::string& table, const std::stri
   }
   const Setting* defined = job.find(table);
   const bool has_others = defined != nullptr && !defined->items.empty();
-  throw InputError("--set {0}.{1}: the job file has no {2} under [{0}]; {3}", table, printable(key),
+  throw InputError("{4}{0}.{1}: the job file has no {2} under [{0}]; {3}", table, printable(key),
                    in_quotes(key),
-                   has_others ? suggestion(key, defined->keys()) : "define it there first");
+                   has_others ? suggestion(key, defined->keys()) : "define it there first", flag);
 }
 
 }  // namespace
@@ -70,7 +72,8 @@ void apply_assignment(Setting& job, std::string_view assignment, NewNames new_na
   if (equals == std::string_view::npos || (keys.size() < 2 && path != "name")) {
     fail_malformed(job, assignment, keys.back());
   }
-  if (new_names == NewNames::refused && keys.size() > 1) check_defined(job, keys[0], keys[1]);
+  if (new_names == NewNames::refused && keys.size() > 1)
+    check_defined(job, keys[0], keys[1], "--set ");
 
   const std::string name = "--set " + printable(path);
   const std::string_view value = trimmed(assignment.substr(equals + 1));
@@ -79,6 +82,23 @@ void apply_assignment(Setting& job, std::string_view assignment, NewNames new_na
   put(job, keys,
       is_toml ? parse_toml_value(value, name)
               : Setting{.kind = Kind::word, .name = name, .text = std::string(value)});
+}
+
+void apply_keywords(Setting& job, const Setting& keywords, NewNames new_names) {
+  for (const Setting& keyword : keywords.items) {
+    const std::string home = table_of_keyword(keyword.key);
+    if (keyword.key == "name") {
+      put(job, {keyword.key}, keyword);
+      continue;
+    }
+    if (home.empty()) keyword.expect(Kind::table, "{ name = value }");
+    const std::string& table = home.empty() ? keyword.key : home;
+    if (job.find(table) == nullptr) put(job, {table}, {.name = table});
+    for (const Setting& entry : home.empty() ? keyword.items : std::vector{keyword}) {
+      if (new_names == NewNames::refused) check_defined(job, table, entry.key, "");
+      put(job, {table, entry.key}, entry);
+    }
+  }
 }
 
 void apply_flag(Setting& job, const std::vector<std::string>& keys, std::string_view flag,

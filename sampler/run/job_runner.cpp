@@ -11,6 +11,7 @@
 #include "sampler/run/job_run.hpp"
 #include "sampler/run/loaded_model.hpp"
 #include "sampler/samples/draw.hpp"
+#include "sampler/samples/rows.hpp"
 #include "sampler/store/points.hpp"
 #include "sampler/store/run_file.hpp"
 
@@ -158,6 +159,7 @@ JobResult JobRunner::run(Job job, const RunControl& control) {
     const auto scratch = access_.token ? std::make_unique<RunFile>() : nullptr;
     context.run_file = scratch.get();
     run_open_points(all, context);
+    all.sources = model->sources();
   }
   if (all.job.model.programs.empty()) keep(std::move(model));
   return with_advice(std::move(all));
@@ -167,7 +169,7 @@ void JobRunner::samples(const fs::path& run_file, const SampleRequest& request,
                         const std::function<void(const Samples&)>& take) {
   const RunReader reader(run_file);
   const Job& job = reader.job();
-  check_request(reader, request);
+  check_request(job, request);
   check_program_files(job);
   auto model = load(job, reader.sources(), false);
   const Backend backend = model->begin_run(false);
@@ -188,13 +190,25 @@ void JobRunner::samples(const fs::path& run_file, const SampleRequest& request,
     };
   }
   try {
-    draw_samples(reader, request, backend, take);
+    const auto rounds = std::bind_front(each_measuring_round, std::cref(reader), request.point);
+    draw_samples(job, rounds, request, backend, take);
   } catch (const std::exception&) {
     if (file) file->flush(access_.tell);
     throw;
   }
   if (file) file->flush(access_.tell);
   if (job.model.programs.empty()) keep(std::move(model));
+}
+
+void JobRunner::samples(const JobResult& run, const SampleRequest& request,
+                        const std::function<void(const Samples&)>& take) {
+  check_request(run.job, request);
+  const auto rounds = [&](const std::function<bool(Round)>& take_round) {
+    if (const auto& last = run.points.at(request.point).proposal) take_round(*last);
+  };
+  auto model = load(run.job, run.sources, false);
+  draw_samples(run.job, rounds, request, model->begin_run(false), take);
+  if (run.job.model.programs.empty()) keep(std::move(model));
 }
 
 JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,

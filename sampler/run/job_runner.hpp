@@ -29,6 +29,9 @@ class JobRunner {
   JobResult resume(const fs::path& run_file, const Goal& changes, const RunControl& control);
   void samples(const fs::path& run_file, const SampleRequest& request,
                const std::function<void(const Samples&)>& take);
+  /// Of a run with no run file.
+  void samples(const JobResult& run, const SampleRequest& request,
+               const std::function<void(const Samples&)>& take);
 
  private:
   std::unique_ptr<LoadedModel> load(const Job& job, const SourceFiles& stored, bool has_run_file);

@@ -5,6 +5,7 @@
 #include "common/base/os/signals.hpp"
 #include "kernels/compiler/cpu_build.hpp"
 #include "kernels/device.hpp"
+#include "sampler/job/sections/function.hpp"
 #include "sampler/job/sweep.hpp"
 #include "sampler/rounds/model_rounds.hpp"
 #include "sampler/rounds/program_rounds.hpp"
@@ -17,6 +18,9 @@ LoadedModel::LoadedModel(FarmAccess& access, const Job& job, const SourceFiles& 
                          bool has_run_file)
     : access_(access),
       job_(job),
+      python_(runs_as_python(job.model) && access.ready_python
+                  ? access.ready_python(job.folder, access.token.has_value())
+                  : nullptr),
       stages_(build_stages_ahead()),
       local_(starts_locally(has_run_file) ? std::make_unique<LocalRounds>(access) : nullptr),
       compiled_(job.model.programs.empty() ? std::make_unique<CompiledModel>(job_.model, stored)

@@ -35,6 +35,7 @@ class LoadedModel {
 
   FarmAccess& access_;
   Job job_;
+  std::shared_ptr<void> python_;
   std::future<void> stages_;
   std::unique_ptr<LocalRounds> local_;
   /// Null if the model is the user's own programs.

@@ -18,6 +18,7 @@
 #include "sampler/rounds/round_request.hpp"
 #include "sampler/rounds/stored_rounds.hpp"
 #include "sampler/run/earlier_result.hpp"
+#include "sampler/samples/rows.hpp"
 
 namespace dicemill {
 namespace {
@@ -221,6 +222,7 @@ class Run final : public Session {
     RoundResult result = rounds_.evaluate(round, budget(), poll);
     // Only a whole round counts: the samples that finish first are not a fair choice.
     result_.samples += round.samples() * per_item_;
+    if (auto proposal = proposal_for_samples(round)) result_.proposal = std::move(proposal);
     if (backend_.programs != nullptr && !rounds_.is_replaying()) {
       backend_.programs->check_round(round, poll);
     }

@@ -23,8 +23,9 @@ constexpr std::uint64_t first_further_address = std::uint64_t{1} << 62U;
 /// Gives the rows of one round after another.
 class RowSource {
  public:
-  RowSource(const RunReader& reader, const SampleRequest& request, const Backend& backend)
-      : model_(reader.job().model),
+  RowSource(const Job& job, const MeasuringRounds& each_round, const SampleRequest& request,
+            const Backend& backend)
+      : model_(job.model),
         keep_going_(request.keep_going),
         backend_(backend),
         host_(model_),
@@ -32,9 +33,9 @@ class RowSource {
         columns_(sample_columns(model_)),
         proposal_{.sequence = Sequence::sobol} {
     bool is_last = true;
-    each_measuring_round(reader, request.point, [&](Round round) {
+    each_round([&](Round round) {
       if (std::exchange(is_last, false) && !round.has_variants) proposal_ = round;
-      if (model_.is_solver()) stored_.push_back(std::move(round));
+      if (model_.is_solver() && round.samples() > 0) stored_.push_back(std::move(round));
       return model_.is_solver();
     });
     std::ranges::reverse(stored_);
@@ -42,8 +43,8 @@ class RowSource {
     proposal_.lattice = {};
     proposal_.excuses_failures = is_weighted(proposal_);
     Model at_point{.parameters = model_.parameters};
-    set_parameters(at_point, values_at(reader.job().sweep, request.point));
-    proposal_.seed = reader.job().seed;
+    set_parameters(at_point, values_at(job.sweep, request.point));
+    proposal_.seed = job.seed;
     proposal_.parameters.assign(host_.shape().parameters, 0);
     for (std::size_t i = 0; i < at_point.parameters.size(); ++i)
       proposal_.parameters[i] = at_point.parameters[i].value;
@@ -128,11 +129,11 @@ Samples draw_events(const Job& job, const SampleRequest& request, RowSource& row
 
 }  // namespace
 
-void check_request(const RunReader& reader, const SampleRequest& request) {
-  const Model& model = reader.job().model;
-  if (request.point >= reader.points())
+void check_request(const Job& job, const SampleRequest& request) {
+  const Model& model = job.model;
+  if (request.point >= count_points(job.sweep))
     throw InputError("the run has no point {}; choose from 0 to {}", request.point,
-                     reader.points() - 1);
+                     count_points(job.sweep) - 1);
   if (model.samples_per_call > 0) {
     throw InputError(
         "this run's program prints averages, so there are no single samples; name inputs in its "
@@ -149,11 +150,11 @@ void check_request(const RunReader& reader, const SampleRequest& request) {
   }
 }
 
-void draw_samples(const RunReader& reader, const SampleRequest& request, const Backend& backend,
-                  const std::function<void(const Samples&)>& take) {
-  RowSource rows(reader, request, backend);
+void draw_samples(const Job& job, const MeasuringRounds& rounds, const SampleRequest& request,
+                  const Backend& backend, const std::function<void(const Samples&)>& take) {
+  RowSource rows(job, rounds, request, backend);
   try {
-    if (!request.unweighted.empty()) take(draw_events(reader.job(), request, rows));
+    if (!request.unweighted.empty()) take(draw_events(job, request, rows));
     for (std::uint64_t left = request.unweighted.empty() ? request.count : 0; left > 0;) {
       const Samples part = rows.next(left);
       left -= part.rows();

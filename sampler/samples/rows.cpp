@@ -59,6 +59,15 @@ void each_measuring_round(const RunReader& reader, std::size_t point,
   }
 }
 
+std::shared_ptr<const Round> proposal_for_samples(const Round& round) {
+  if (!round.boxes.empty() || round.wants_values || round.has_variants ||
+      !round.sensitivity_units.empty()) {
+    return nullptr;
+  }
+  return std::make_shared<Round>(
+      Round{.sequence = round.sequence, .map = round.map, .mixture = round.mixture});
+}
+
 Samples samples_among_calls(const RunReader& reader, std::size_t point, const Calls& calls) {
   const Model& model = reader.job().model;
   const SolverArguments arguments = solver_arguments(model);

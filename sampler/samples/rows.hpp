@@ -20,6 +20,9 @@ void add_rows(Samples& samples, const HostModel& model, const ModelPoints& point
 void each_measuring_round(const RunReader& reader, std::size_t point,
                           const std::function<bool(Round)>& take);
 
+/// How a round places its samples, if each is a fair draw from that. Otherwise null.
+std::shared_ptr<const Round> proposal_for_samples(const Round& round);
+
 /// Some of a solver's calls that were made at unsteered points.
 Samples samples_among_calls(const RunReader& reader, std::size_t point, const Calls& calls);
 

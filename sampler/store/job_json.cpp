@@ -21,7 +21,8 @@ static auto keys_of(const Input&) {
                     pair("third", &Input::third), pair("fourth", &Input::fourth),
                     pair("values", &Input::values), pair("weights", &Input::weights),
                     pair("table", &Input::table), pair("column", &Input::column),
-                    pair("truncate", &Input::truncate), pair("count", &Input::count));
+                    pair("truncate", &Input::truncate), pair("count", &Input::count),
+                    pair("shift", &Input::shift));
 }
 
 static auto keys_of(const Correlation&) {

@@ -26,6 +26,16 @@ Bounds read_truncation(const Setting& pair) {
   pair.fail("must rise, but goes from {} to {}; write the lower end first", range.low, range.high);
 }
 
+double read_shift(const Setting& shift, Distribution distribution) {
+  using enum Distribution;
+  for (const Distribution movable : {lognormal, exponential, gamma, weibull, pareto}) {
+    if (distribution == movable) return shift.number();
+  }
+  shift.fail(
+      "is only for lognormal, exponential, gamma, weibull and pareto; move this distribution by "
+      "its own keys");
+}
+
 Input read_input(const Setting& entry) {
   constexpr std::string_view example = "{ normal = { mean = 0, sd = 1 } }";
   entry.expect(Kind::table, example);
@@ -34,13 +44,13 @@ Input read_input(const Setting& entry) {
   for (const DistributionForm& form : distribution_forms()) {
     if (entry.find(known.emplace_back(form.name)) != nullptr) given.push_back(&form);
   }
-  known.insert(known.end(), {"truncate", "count"});
+  known.insert(known.end(), {"shift", "truncate", "count"});
   check_keys(entry, known);
   if (given.size() != 1)
     entry.fail("needs one distribution, not {}; write it like {}", given.size(), example);
 
   const Setting& shape = entry.at(given.front()->name, "");
-  for (const char* key : {"truncate", "count"}) {
+  for (const char* key : {"shift", "truncate", "count"}) {
     if (const Setting* inner = shape.find(key))
       inner->fail("belongs beside the distribution; write it like {{ {} = {{ ... }}, {} = ... }}",
                   shape.key, key);
@@ -50,6 +60,8 @@ Input read_input(const Setting& entry) {
     shape.fail("has numbers so large or small that they overflow; rescale the input");
   input.distribution = given.front()->distribution;
   input.name = c_name(entry.key, entry);
+  if (const Setting* shift = entry.find("shift"))
+    input.shift = read_shift(*shift, input.distribution);
   if (const Setting* range = entry.find("truncate")) {
     if (input.is_path())
       range->fail("cannot apply to a path, whose steps must be normal; limit them in the model");

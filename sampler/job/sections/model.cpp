@@ -1,6 +1,7 @@
 #include "sampler/job/sections/model.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <regex>
 #include <span>
 #include <system_error>
@@ -19,24 +20,7 @@ namespace {
 
 using Kind = Setting::Kind;
 
-fs::path existing_file(const Setting& setting, const fs::path& folder) {
-  const std::string& written = setting.string();
-  fs::path path = folder / written;
-  std::error_code error;
-  const fs::file_status status = fs::status(path, error);
-  if (fs::is_regular_file(status)) return path;
-
-  // TOML has already turned the \t of "data\table.csv" into a tab.
-  if (written.find_first_of("\\\b\t\n\f\r") != std::string::npos) {
-    setting.fail("has a backslash, as in a Windows path; write it with forward slashes (/)");
-  }
-  const std::string shown = printable(path.string());
-  if (!error) setting.fail("names {}, which is not a regular file; name a file", shown);
-  setting.fail("names {}: {}; correct the path, which starts at the job file's folder", shown,
-               error.message());
-}
-
-void read_code(Model& model, const Setting& table, const fs::path& folder) {
+void read_code(Model& model, const Setting& table, const fs::path& folder, bool is_function) {
   const Setting* source = table.find("source");
   const Setting* expression = table.find("expression");
   if (source != nullptr && expression != nullptr) {
@@ -49,7 +33,7 @@ void read_code(Model& model, const Setting& table, const fs::path& folder) {
   if (expression != nullptr) {
     model.expression = expression->string();
     model.expression_origin = expression->place.empty() ? "the expression" : expression->place;
-  } else {
+  } else if (!is_function) {
     model.source = existing_file(
         table.at("source", R"(source = "model.c", or expression = "x[0] * x[0]")"), folder);
   }
@@ -130,16 +114,51 @@ std::vector<Table> read_tables(const std::vector<Setting>& files, const fs::path
   return tables;
 }
 
+/// Those that came from code have not been through a file's reader.
+void check_tables(const std::vector<Table>& tables) {
+  std::size_t cells = 0;
+  for (const Table& table : tables) {
+    const Setting where{.name = "the table " + in_quotes(table.name)};
+    c_name(table.name, where);
+    const auto is_finite = [](double cell) { return std::isfinite(cell); };
+    if (table.columns == 0 || table.cells.empty() || table.cells.size() % table.columns != 0 ||
+        table.columns % std::max<std::size_t>(table.depth, 1) != 0 ||
+        !std::all_of(table.cells.begin(), table.cells.end(), is_finite)) {
+      where.fail("must have whole rows of finite numbers; check its `columns` and `cells`");
+    }
+    if ((cells += table.cells.size()) > limits::table_cells)
+      where.fail("takes the tables past the limit of {} cells; use fewer", limits::table_cells);
+  }
+}
+
 }  // namespace
 
-Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> tables) {
+fs::path existing_file(const Setting& setting, const fs::path& folder) {
+  const std::string& written = setting.string();
+  fs::path path = folder / written;
+  std::error_code error;
+  const fs::file_status status = fs::status(path, error);
+  if (fs::is_regular_file(status)) return path;
+
+  // TOML has already turned the \t of "data\table.csv" into a tab.
+  if (written.find_first_of("\\\b\t\n\f\r") != std::string::npos) {
+    setting.fail("has a backslash, as in a Windows path; write it with forward slashes (/)");
+  }
+  const std::string shown = printable(path.string());
+  if (!error) setting.fail("names {}, which is not a regular file; name a file", shown);
+  setting.fail("names {}: {}; correct the path, which starts at the job file's folder", shown,
+               error.message());
+}
+
+Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> tables,
+                 bool is_function) {
   const Setting* table = job.find("model");
   if (table == nullptr) {
     throw InputError(R"({}: the job has no model; add [model], and source = "model.c" under it)",
                      job.place);
   }
   Model model;
-  read_code(model, *table, folder);
+  read_code(model, *table, folder, is_function);
   model.bounds = read_bounds(*table);
   if (const Setting* timeout = table->find("timeout")) {
     model.timeout_seconds = timeout->positive_seconds();
@@ -149,8 +168,12 @@ Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> 
     model.parameters.push_back({c_name(entry.key, entry), entry.number()});
   }
   model.histograms = read_histograms(entries_of(job, "histograms", limits::histograms));
-  model.tables = tables.empty() ? read_tables(entries_of(job, "tables", limits::tables), folder)
-                                : std::move(tables);
+  model.tables = read_tables(entries_of(job, "tables", limits::tables), folder);
+  for (Table& given : tables) {
+    std::erase_if(model.tables, [&](const Table& read) { return read.name == given.name; });
+    model.tables.push_back(std::move(given));
+  }
+  check_tables(model.tables);
   read_inputs(model, job);
   return model;
 }

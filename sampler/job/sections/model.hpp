@@ -7,7 +7,12 @@
 namespace dicemill {
 
 /// The model of a job whose layout has been checked, with its tables read. Paths start at `folder`.
-/// Any `tables` stand in for the job's own.
-Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> tables = {});
+/// Any `tables` join the job's own, or replace those of the same name. The model of a function is
+/// left without a source.
+Model read_model(const Setting& job, const fs::path& folder, std::vector<Table> tables,
+                 bool is_function);
+
+/// The file that a setting names.
+fs::path existing_file(const Setting& setting, const fs::path& folder);
 
 }  // namespace dicemill

@@ -9,6 +9,7 @@
 #include "programs/call_command.hpp"
 #include "programs/solver_arguments.hpp"
 #include "sampler/job/keys.hpp"
+#include "sampler/job/sections/function.hpp"
 
 namespace dicemill {
 namespace {
@@ -192,10 +193,14 @@ void read_calls(Job& job, const Setting& settings, const Setting& table) {
 void read_programs(Job& job, const Setting& settings) {
   const Setting& table = settings.at("model", "");
   const Setting* list = table.find("program");
+  if (const Setting* retries = table.find("retries")) {
+    if (list == nullptr && !names_function(settings))
+      retries->fail("needs a [[model.program]]; drop it");
+    job.model.retries = retries->count();
+  }
   if (list == nullptr) {
-    for (const char* key : {"samples_per_call", "retries"}) {
-      if (const Setting* given = table.find(key)) given->fail("needs a [[model.program]]; drop it");
-    }
+    if (const Setting* given = table.find("samples_per_call"))
+      given->fail("needs a [[model.program]]; drop it");
     return;
   }
   list->expect(Setting::Kind::list, "[[model.program]], in double brackets");
@@ -235,7 +240,6 @@ void read_programs(Job& job, const Setting& settings) {
     refuse_section(settings, "tables", "list the files under its `files`");
   if (!model.programs.front().serve)
     refuse_section(settings, "histograms", "make each bin an output");
-  if (const Setting* retries = table.find("retries")) model.retries = retries->count();
   if (is_solver) return;
   if (!model.programs.front().serve) return read_calls(job, settings, table);
   if (const Setting* given = table.find("samples_per_call")) {

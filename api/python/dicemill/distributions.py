@@ -1,0 +1,159 @@
+"""States SciPy's frozen distributions as inputs. It takes those that it can state exactly."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .errors import InputError
+
+Input = dict[str, Any]
+
+MOST_VALUES = 50_000
+
+
+def _gamma(shape: float, loc: float, scale: float) -> Input:
+    return {"gamma": {"shape": shape, "scale": scale}, "shift": loc}
+
+
+def _weibull(shape: float, loc: float, scale: float) -> Input:
+    return {"weibull": {"shape": shape, "scale": scale}, "shift": loc}
+
+
+def _student(df: float, loc: float, scale: float) -> Input:
+    return {"student": {"df": df, "location": loc, "scale": scale}}
+
+
+def _beta(a: float, b: float, loc: float, scale: float) -> Input:
+    return {"beta": {"alpha": a, "beta": b, "low": loc, "high": loc + scale}}
+
+
+def _normal(loc: float, scale: float) -> Input:
+    return {"normal": {"mean": loc, "sd": scale}}
+
+
+def _exponential(loc: float, scale: float) -> Input:
+    return {"exponential": {"mean": scale}, "shift": loc}
+
+
+def _pareto(b: float, loc: float, scale: float) -> Input:
+    return {"pareto": {"shape": b, "scale": scale}, "shift": loc}
+
+
+def _loguniform(a: float, b: float, loc: float, scale: float) -> Input | None:
+    return {"loguniform": [a * scale, b * scale]} if loc == 0 else None
+
+
+def _generalised_pareto(c: float, loc: float, scale: float) -> Input:
+    if c == 0:
+        return _exponential(loc, scale)
+    return (
+        _pareto(1 / c, loc - scale / c, scale / c) if c > 0 else _beta(1, -1 / c, loc, -scale / c)
+    )
+
+
+# By SciPy's name. Each takes the shapes, the location and the scale.
+_CONTINUOUS: dict[str, Callable[..., Input | None]] = {
+    "arcsine": lambda loc, scale: _beta(0.5, 0.5, loc, scale),
+    "beta": _beta,
+    "cauchy": lambda loc, scale: _student(1, loc, scale),
+    "chi2": lambda df, loc, scale: _gamma(df / 2, loc, 2 * scale),
+    "erlang": _gamma,
+    "expon": _exponential,
+    "gamma": _gamma,
+    "genpareto": _generalised_pareto,
+    "gumbel_r": lambda loc, scale: {"gumbel": {"location": loc, "scale": scale}},
+    "halfcauchy": lambda loc, scale: {**_student(1, loc, scale), "truncate": [loc, math.inf]},
+    "halfnorm": lambda loc, scale: {**_normal(loc, scale), "truncate": [loc, math.inf]},
+    "lognorm": lambda s, loc, scale: {
+        "lognormal": {"mu": math.log(scale), "sigma": s},
+        "shift": loc,
+    },
+    "loguniform": _loguniform,
+    "lomax": lambda c, loc, scale: _pareto(c, loc - scale, scale),
+    "norm": _normal,
+    "pareto": _pareto,
+    "powerlaw": lambda a, loc, scale: _beta(a, 1, loc, scale),
+    "rayleigh": lambda loc, scale: _weibull(2, loc, scale * math.sqrt(2)),
+    "reciprocal": _loguniform,
+    "t": _student,
+    "triang": lambda c, loc, scale: {
+        "triangular": {"low": loc, "mode": loc + c * scale, "high": loc + scale}
+    },
+    "truncexpon": lambda b, loc, scale: {
+        **_exponential(loc, scale),
+        "truncate": [loc, loc + b * scale],
+    },
+    "truncnorm": lambda a, b, loc, scale: {
+        **_normal(loc, scale),
+        "truncate": [loc + a * scale, loc + b * scale],
+    },
+    "uniform": lambda loc, scale: {"uniform": [loc, loc + scale]},
+    "weibull_min": _weibull,
+}
+
+
+def is_from_scipy(value: object) -> bool:
+    return any(kind.__module__.startswith("scipy.stats") for kind in type(value).__mro__)
+
+
+def input_from_scipy(name: str, frozen: Any) -> Input:
+    import scipy.stats
+
+    if type(frozen) is scipy.stats.Normal:
+        frozen = scipy.stats.norm(frozen.mu, frozen.sigma)
+    elif isinstance(frozen, scipy.stats.rv_discrete) and hasattr(frozen, "xk"):
+        frozen = frozen()
+    family = getattr(frozen, "dist", None)
+    if family is None:
+        if isinstance(frozen, scipy.stats.rv_continuous | scipy.stats.rv_discrete):
+            raise InputError(
+                f"inputs.{name} is not frozen; call it with its parameters, as in norm(0, 1)"
+            )
+        raise _refusal(name, type(frozen).__name__)
+
+    shapes = family.shapes.replace(",", " ").split() if family.shapes else []
+    given = dict.fromkeys(shapes) | {"loc": 0, "scale": 1}
+    given |= dict(zip(given, frozen.args, strict=False)) | frozen.kwds
+    if any(np.ndim(number) > 0 for number in given.values()):
+        raise InputError(
+            f"inputs.{name} has arrays as parameters; give each element an input of its own, or "
+            'write {"scipy": distribution, "count": n} for n alike'
+        )
+    if np.isnan(frozen.support()).any():
+        raise InputError(f"inputs.{name} has parameters that SciPy's {family.name} does not allow")
+    numbers = [float(number) for number in given.values()]
+    # A user's own subclass may have any name.
+    is_scipys = type(family) is type(getattr(scipy.stats, family.name, None))
+    if isinstance(family, scipy.stats.rv_discrete):
+        if is_scipys and family.name in ("bernoulli", "poisson") and given["loc"] == 0:
+            return {family.name: numbers[0]}
+        return _listed(name, frozen, float(given["loc"]))
+    stated = (
+        _CONTINUOUS[family.name](*numbers) if is_scipys and family.name in _CONTINUOUS else None
+    )
+    if stated is None:
+        raise _refusal(name, family.name)
+    return stated
+
+
+def _listed(name: str, frozen: Any, loc: float) -> Input:
+    """All values whose probability is not 0 as a double."""
+    if hasattr(frozen.dist, "xk"):
+        return {"discrete": {"values": frozen.dist.xk + loc, "weights": frozen.dist.pk}}
+    low, high = frozen.support()
+    first = low if high - low < MOST_VALUES else max(low, frozen.median() - MOST_VALUES // 2)
+    values = first + np.arange(min(high - first + 1, MOST_VALUES))
+    weights = frozen.pmf(values)
+    if (values[0] > low and weights[0] > 0) or (values[-1] < high and weights[-1] > 0):
+        raise _refusal(name, f"{frozen.dist.name} with over {MOST_VALUES} values")
+    return {"discrete": {"values": values[weights > 0], "weights": weights[weights > 0]}}
+
+
+def _refusal(name: str, kind: str) -> InputError:
+    return InputError(
+        f"inputs.{name} is SciPy's {kind}, which Dicemill cannot sample exactly; make it "
+        '{"uniform": [0, 1]} and apply its inverse distribution function (ppf) in the model, or '
+        "give that as a `quantile` table"
+    )

@@ -1,0 +1,187 @@
+"""Turns a caller's keywords into the plain values of a job file. The library checks those."""
+
+import datetime
+import numbers
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from typing import Any, Literal, TypedDict
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from .distributions import input_from_scipy, is_from_scipy
+from .errors import InputError
+
+Path = str | os.PathLike[str]
+Duration = float | str | datetime.timedelta
+
+
+class PlaceKeywords(TypedDict, total=False):
+    farm: Path | None
+    local: bool
+    threads: int | None
+    device: Literal["cpu", "opencl"] | None
+    cpu_level: str | None
+
+
+class GoalKeywords(TypedDict, total=False):
+    rel_error: float | None
+    abs_error: float | None
+    samples: float | None
+    time_limit: Duration | None
+
+
+class ResumeKeywords(GoalKeywords, PlaceKeywords, total=False):
+    progress: bool | None
+
+
+class CommonKeywords(ResumeKeywords, total=False):
+    inputs: Mapping[str, Any]
+    parameters: Mapping[str, float]
+    tables: Mapping[str, ArrayLike | Path]
+    correlations: Mapping[Any, Any]
+    rank_correlations: Mapping[Any, Any]
+    statistics: Mapping[str, Mapping[str, Any]]
+    histograms: Mapping[str, Mapping[str, Any]]
+    derived: Mapping[str, str]
+    sweep: Mapping[str, ArrayLike]
+    channels: Mapping[str, Mapping[str, Any]]
+    sampler: Mapping[str, Any]
+    name: str
+    dimensions: int
+    outputs: str | Sequence[str]
+    log_outputs: str | Sequence[str]
+    timeout: Duration
+    method: str
+    command: Sequence[str]
+    targets: str | Sequence[str]
+    seed: int
+    looks: float
+    run_file: Path | None
+    reuse: Path | None
+    vectorized: bool
+    packages: Sequence[str]
+    files: Sequence[Path]
+    retries: int
+
+
+class RunKeywords(CommonKeywords, total=False):
+    bounds: ArrayLike
+
+
+def check_known(function: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in given:
+        if name not in known:
+            advice = _core.suggestion(name, sorted(known))
+            if advice.startswith("choose"):
+                advice = f"help(dicemill.{function}) lists those that it takes"
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}; {advice}")
+
+
+def plain(value: object, name: str = "") -> Any:
+    """In dicts, lists, strings and numbers. A key whose value is None is left out."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str):
+        return str.__str__(value)  # also of an enum
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, datetime.timedelta):
+        return value.total_seconds()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        prefix = f"{name}." if name else ""
+        return {
+            key: plain(item, f"{prefix}{key}") for key, item in value.items() if item is not None
+        }
+    # A set has no order, and the order decides which random numbers go where.
+    if isinstance(value, Iterable) and not isinstance(value, Set | bytes):
+        return [plain(item, f"{name}[{i}]") for i, item in enumerate(value)]
+    raise TypeError(
+        f"{name} cannot be of the type {type(value).__name__}; give a number, a string, a list or "
+        "a dict"
+    )
+
+
+def _input(name: str, value: Any) -> Any:
+    if is_from_scipy(value):
+        return input_from_scipy(name, value)
+    if not isinstance(value, Mapping) or not is_from_scipy(value.get("scipy")):
+        return value
+    stated = input_from_scipy(name, value["scipy"])
+    if "shift" in value or ("truncate" in value and "truncate" in stated):
+        raise InputError(f"inputs.{name} is shifted or truncated twice; leave that to SciPy")
+    return stated | {key: item for key, item in value.items() if key != "scipy"}
+
+
+def _nested_pairs(correlations: Mapping[Any, Any]) -> dict[str, Any]:
+    """A pair may also be written as ("a", "b"), or as "a.b" like in a job file."""
+    nested: dict[str, Any] = {}
+    for key, value in correlations.items():
+        pair = key.split(".") if isinstance(key, str) else key
+        if len(pair) == 2:
+            key, value = pair[0], {pair[1]: value}
+        nested[key] = {**nested.get(key, {}), **value} if isinstance(value, Mapping) else value
+    return nested
+
+
+def _table(name: str, value: ArrayLike) -> NDArray[Any]:
+    array = np.array(value, order="C")
+    if array.dtype.kind not in "biuf" or np.ma.is_masked(value):
+        raise InputError(f"tables.{name} must hold only real numbers; convert or fill the others")
+    if not 1 <= array.ndim <= 3 or array.size == 0:
+        raise InputError(
+            f"tables.{name} has the shape {array.shape}; give it 1 to 3 axes, none empty"
+        )
+    if not np.isfinite(array).all():
+        raise InputError(f"tables.{name} holds NaN or infinity; drop or replace those cells")
+    array.flags.writeable = False
+    return array
+
+
+def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """What the library reads as a job, and the tables that are no files."""
+    settings = dict(keywords)
+    arrays = {}
+    for key, given in keywords.items():
+        if not isinstance(given, Mapping):
+            continue
+        if key == "inputs":
+            settings[key] = {name: _input(name, value) for name, value in given.items()}
+        elif key in ("correlations", "rank_correlations"):
+            settings[key] = _nested_pairs(given)
+        elif key in ("parameters", "sweep"):
+            settings[key] = {name: _as_numbers(name, key, value) for name, value in given.items()}
+        elif key == "tables":
+            files = {
+                name: value for name, value in given.items() if isinstance(value, str | os.PathLike)
+            }
+            arrays = {
+                name: _table(name, value) for name, value in given.items() if name not in files
+            }
+            settings[key] = files
+    return plain(settings), arrays
+
+
+def _as_numbers(name: str, table: str, given: object) -> Any:
+    value = plain(given, f"{table}.{name}")
+    if isinstance(value, list):
+        if table == "parameters":
+            raise InputError(
+                f"parameters.{name} must be one number; give an array in `tables` for the model to "
+                "look up, or in `sweep` to run each value"
+            )
+        return [int(item) if isinstance(item, bool) else item for item in value]
+    return int(value) if isinstance(value, bool) else value
+
+
+def boolean_parameters(keywords: Mapping[str, Any]) -> set[str]:
+    """The library has them as numbers, and a function gets them as they were given."""
+    given = {**(keywords.get("parameters") or {}), **(keywords.get("sweep") or {})}
+    return {name for name, value in given.items() if np.asarray(value).dtype == bool}
