@@ -4,8 +4,6 @@ import os
 import re
 import sys
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 # The library's messages name the command's flags. Those inside a quoted command stay.
 _FLAG = re.compile(
@@ -48,18 +46,6 @@ class RunWarning(UserWarning):
 
 class NotCompiledWarning(UserWarning):
     """A function runs as Python, which is far slower than machine code."""
-
-
-@contextmanager
-def as_the_function_raised() -> Iterator[None]:
-    """If a function that runs as Python has ended the run, raises the function's own exception."""
-    try:
-        yield
-    except Error as error:
-        from .interpreted import original_error
-
-        original = original_error(error)
-        raise original from original.__cause__
 
 
 def warn(message: str, category: type[Warning]) -> None:

@@ -3,13 +3,16 @@
 import atexit
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from . import _core
-from .errors import InputError
+from .errors import Error, InputError
 from .installation import PROGRAM, compiler
+from .shutdown import call_under_way
 
 __version__ = _core.version
 _core.set_default_clang(compiler())
@@ -50,6 +53,19 @@ def place_of(
 @lru_cache(maxsize=4)
 def open_farm(place: Place) -> _core.Farm:
     return _core.Farm(place.token, place.threads, place.device, place.cpu_level, Path(PROGRAM))
+
+
+@contextmanager
+def calling(place: Place) -> Iterator[_core.Farm]:
+    """If a function that runs as Python ends the call, this raises the function's own exception."""
+    try:
+        with call_under_way():
+            yield open_farm(place)
+    except Error as error:
+        from .interpreted import original_error
+
+        original = original_error(error)
+        raise original from original.__cause__
 
 
 os.register_at_fork(after_in_child=open_farm.cache_clear)

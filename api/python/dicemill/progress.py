@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .errors import in_python_terms
+from .shutdown import stop_if_ending
 
 Show = Callable[[str, float | None, float], None]
 
@@ -97,6 +98,7 @@ def showing_progress(wanted: bool | None) -> Iterator[Show]:
 
     def show(text: str, share: float | None, seconds: float) -> None:
         nonlocal next_seconds
+        stop_if_ending()
         if seconds >= next_seconds:
             next_seconds = seconds + display.pause_after(seconds)
             display.draw(text, share)

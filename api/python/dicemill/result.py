@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from .errors import Error, InputError, as_the_function_raised, in_python_terms
+from .errors import Error, InputError, in_python_terms
 from .estimates import Difference, Estimate, Histogram, estimate_in, stacked
-from .farms import Place, open_farm
+from .farms import Place, calling
 
 if TYPE_CHECKING:
     import pandas
@@ -226,8 +226,8 @@ class Result:
         if not 0 <= count < 2**63 or count != int(count):
             raise InputError(f"`count` must be a whole number above 0, not {count}")
         index = self.points[operator.index(point or 0)]._origin.point or 0
-        with as_the_function_raised():
-            columns, cells = open_farm(place).samples(run, int(count), unweighted or "", index)
+        with calling(place) as farm:
+            columns, cells = farm.samples(run, int(count), unweighted or "", index)
         return np.frombuffer(cells, dtype=[(column, np.float64) for column in columns])
 
     def _only_output(self) -> Estimate:

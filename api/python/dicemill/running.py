@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from .errors import InputError, NotCompiledWarning, RunWarning, as_the_function_raised, warn
-from .farms import Place, open_farm, place_of
+from .errors import InputError, NotCompiledWarning, RunWarning, warn
+from .farms import Place, calling, place_of
 from .functions import ModelMaker
 from .keywords import (
     CommonKeywords,
@@ -121,8 +121,8 @@ def resume(run_file: str | os.PathLike[str], /, **keywords: Unpack[ResumeKeyword
         raise InputError("the run was not kept, so it cannot go on; start it with `run_file`")
     place = place_of(**_among(keywords, PlaceKeywords.__optional_keys__))
     goal = _core.Goal(plain(_among(keywords, GoalKeywords.__optional_keys__)))
-    with as_the_function_raised(), showing_progress(keywords.get("progress")) as show:
-        ended = open_farm(place).resume(Path(run_file), goal, show)
+    with calling(place) as farm, showing_progress(keywords.get("progress")) as show:
+        ended = farm.resume(Path(run_file), goal, show)
     return _finish(ended, place)
 
 
@@ -147,8 +147,8 @@ def _start(
     run_file = keywords.get("run_file") or ""
     maker = ModelMaker(_tell, function, tables, keywords, bool(place.token), bool(run_file))
     job = _core.read_job(job_file or "", settings, tables, maker)
-    with as_the_function_raised(), showing_progress(keywords.get("progress")) as show:
-        ended = open_farm(place).run(job, run_file, keywords.get("reuse") or "", show)
+    with calling(place) as farm, showing_progress(keywords.get("progress")) as show:
+        ended = farm.run(job, run_file, keywords.get("reuse") or "", show)
     return _finish(ended, place, maker.program)
 
 
