@@ -55,16 +55,14 @@ class ModelMaker:
             parameters={
                 name: kinds.get(name, float)(value) for name, value in job.parameters.items()
             },
+            swept=frozenset(job.sweep),
             tables={**job.tables, **self.tables},
             histograms=job.histograms,
             outputs=tuple(job.outputs) if stated.names_outputs else (),
         )
 
     def _compile(self, job: _core.Job, function: Function, signature: Signature) -> bool:
-        try:
-            from .translate import Untranslatable, translate
-        except ImportError:
-            return False
+        from .translate import Untranslatable, translate
 
         try:
             made = translate(function, signature)

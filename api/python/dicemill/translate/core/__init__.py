@@ -1,0 +1,1 @@
+"""The machinery: values, the C that is written, and how paths through a function meet."""
