@@ -114,7 +114,7 @@ def input_from_scipy(name: str, frozen: Any) -> Input:
         raise _refusal(name, type(frozen).__name__)
 
     shapes = family.shapes.replace(",", " ").split() if family.shapes else []
-    given = dict.fromkeys(shapes) | {"loc": 0, "scale": 1}
+    given: dict[str, Any] = dict.fromkeys(shapes) | {"loc": 0, "scale": 1}
     given |= dict(zip(given, frozen.args, strict=False)) | frozen.kwds
     if any(np.ndim(number) > 0 for number in given.values()):
         raise InputError(

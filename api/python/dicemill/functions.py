@@ -1,9 +1,6 @@
 """Makes a job's model from a Python function: machine code if it can be, and else a program."""
 
-import linecache
-import sys
-import traceback
-import types
+import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,12 +8,14 @@ from typing import Any
 from numpy.typing import NDArray
 
 from . import _core
-from .errors import InputError
 from .keywords import boolean_parameters
+from .loading import load_function
 from .signature import Function, Signature
 
 # Each reason for not compiling is told once.
 _told: set[str] = set()
+# Only one job file at a time can have its folder's modules imported.
+_importing = threading.RLock()
 
 
 @dataclass
@@ -37,8 +36,12 @@ class ModelMaker:
     program: object = None
 
     def __call__(self, job: _core.Job, stated: _core.JobFunction) -> None:
-        function = load_function(stated) if self.function is None else self.function
-        signature = self._signature(job, stated)
+        if self.function is not None:
+            return self._make(job, self.function, self._signature(job, stated))
+        with _importing:
+            self._make(job, load_function(stated), self._signature(job, stated))
+
+    def _make(self, job: _core.Job, function: Function, signature: Signature) -> None:
         if self.keywords.get("vectorized") or not self._compile(job, function, signature):
             self._serve(job, function, signature)
 
@@ -100,32 +103,3 @@ class ModelMaker:
             program.outputs,
             program.default_samples,
         )
-
-
-def load_function(stated: _core.JobFunction) -> Function:
-    """Runs the file afresh, so that an edit counts. It can import the modules beside it."""
-    file = stated.file.absolute()
-    if str(file.parent) not in sys.path:
-        sys.path.append(str(file.parent))
-    # No module has this name, so the function travels by value and hides none of the user's.
-    module = types.ModuleType("__dicemill_job__")
-    module.__file__ = str(file)
-    linecache.checkcache(str(file))
-    sys.modules[module.__name__] = module  # for its dataclasses
-    try:
-        exec(compile(file.read_bytes(), file, "exec", dont_inherit=True), vars(module))
-    except (Exception, SystemExit) as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        details = "".join(traceback.format_exception(type(error), error, frames)).rstrip()
-        raise InputError(
-            f"{stated.place} names {stated.file}, which fails as it loads:\n{details}"
-        ) from None
-    finally:
-        sys.modules.pop(module.__name__, None)
-
-    function: Function | None = getattr(module, stated.name, None)
-    if not callable(function):
-        known = [name for name, each in vars(module).items() if callable(each) and name[0] != "_"]
-        advice = _core.suggestion(stated.name, known) if known else "define it there"
-        raise InputError(f"{stated.place}: {stated.file} has no function {stated.name!r}; {advice}")
-    return function

@@ -4,7 +4,7 @@ import datetime
 import numbers
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, SupportsFloat, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,7 +38,7 @@ class ResumeKeywords(GoalKeywords, PlaceKeywords, total=False):
 
 class CommonKeywords(ResumeKeywords, total=False):
     inputs: Mapping[str, Any]
-    parameters: Mapping[str, float]
+    parameters: Mapping[str, SupportsFloat]
     tables: Mapping[str, ArrayLike | Path]
     correlations: Mapping[Any, Any]
     rank_correlations: Mapping[Any, Any]
