@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import sysconfig
 from types import CodeType
 
 from .core.bytecode import Instruction, read_code
@@ -18,7 +19,11 @@ from .operations.choices import for_each_option
 from .operations.operators import truth
 from .operations.sequences import advance
 
-LIBRARY = os.path.join(os.path.dirname(__file__), "library")
+# What happens in these is blamed on the user's line that called them.
+LIBRARIES = (
+    os.path.join(os.path.dirname(__file__), "library"),
+    *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")),
+)
 MOST_INSTRUCTIONS = 400_000
 DEEPEST_CALL = 32
 # An edge's target is a block, or RETURN, or the complement of where a generator will resume.
@@ -35,12 +40,18 @@ def flow_of(source: CodeType, start: int = 0) -> Flow:
     return _flow(source, (source.co_filename, source.co_firstlineno, source.co_linetable), start)
 
 
+def _is_users(m: Machine, file: str) -> bool:
+    """The model itself may be installed, like a library."""
+    return file == m.place[0] or not file.startswith(LIBRARIES)
+
+
 def run_function(m: Machine, closure: Record, arguments: list[Value]) -> Value:
     """A frame holds the variables, then the function whose globals they see, then the stack."""
     source = closure.detail
     code, (home, cells, _, _) = flow_of(source).code, closure.parts
     if code.catches_at is not None:
-        m.place = (source.co_filename, code.catches_at)
+        if _is_users(m, source.co_filename):
+            m.place = (source.co_filename, code.catches_at)
         raise Unsupported("it has a `try`")
     if source.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise Unsupported("it is `async`")
@@ -131,7 +142,7 @@ def _settle_stack(m: Machine) -> None:
 def _run_block(m: Machine, flow: Flow, block: int) -> list[Edge]:
     code, end = flow.code, flow.ends[block]
     file = code.source.co_filename
-    is_users = not file.startswith(LIBRARY)
+    is_users = _is_users(m, file)
     m.instructions += end - block
     if m.instructions > MOST_INSTRUCTIONS:
         raise Unsupported("it is too long, once its helpers and short loops are written out")
