@@ -99,9 +99,7 @@ def test_keywords_change_a_job_file(study: str) -> None:
         _ = result.mean
 
     assert result.plot().get_xlabel() == "spread"
-    assert result.plot("power").lines[0].get_xydata().tolist() == [
-        *map(list, enumerate(result["power"].mean))
-    ]  # type: ignore[union-attr]
+    assert np.array_equal(result.plot("power").lines[0].get_ydata(), result["power"].mean)
     bars: Any = result.plot("y").patches
     assert sum(bar.get_height() for bar in bars) == pytest.approx(1, abs=0.01)
 

@@ -1,0 +1,158 @@
+"""A Python function as the model: from a call, from a job file, and from the command."""
+
+import json
+import math
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import dicemill
+import numpy as np
+import pytest
+
+MODELS = """
+import zlib
+from helpers import SPAN
+
+print("loading")
+
+def beam(load, steps, depth):
+    total = 0.0
+    for _ in range(steps):
+        total += load * SPAN
+    return {"sag": total / depth, "half": steps // 2}
+
+def slow(load, steps, depth):
+    zlib.crc32(repr(load).encode())
+    return {"sag": load * SPAN * steps / depth, "is_real": type(depth) is float}
+"""
+JOB = """
+[model]
+source = "beam.py:{}"
+[inputs]
+load = {{ uniform = [0, 2] }}
+[parameters]
+steps = 3
+depth = 2.0
+[sampler]
+samples = 2000
+"""
+
+
+def write_job(function: str) -> str:
+    Path("job").mkdir(exist_ok=True)
+    Path("job/beam.py").write_text(MODELS)
+    Path("job/helpers.py").write_text("SPAN = 4\n")
+    Path("job/beam.toml").write_text(JOB.format(function))
+    return "job/beam.toml"
+
+
+def command(*arguments: str) -> Any:
+    ended = subprocess.run(
+        [sys.executable, "-m", "dicemill", *arguments, "--json"], stdout=subprocess.PIPE
+    )
+    return json.loads(ended.stdout)
+
+
+@pytest.fixture(autouse=True)
+def own_state(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
+def test_a_function_gets_its_arguments_in_their_types() -> None:
+    def model(x: float, flaw: Any, count: int, is_on: bool, order: Any, values: Any) -> Any:
+        return x * count * is_on, flaw[1], values[order[count - 1]]
+
+    result = dicemill.run(
+        model,
+        bounds=(0, 2),
+        inputs={"flaw": {"uniform": (1, 3), "count": 2}},
+        parameters={"count": np.int64(2), "is_on": True},
+        tables={"order": [2, 0], "values": np.array([0.5, 1.5, 2.5])},
+        outputs=["a", "b", "c"],
+    )
+    assert result.compiled
+    assert [result[name].mean for name in "abc"] == pytest.approx([4, 4, 1], rel=5e-3)
+
+
+def test_one_that_does_not_compile_runs_as_python_and_says_why_once() -> None:
+    def model(x: Any) -> float:
+        return float(json.loads(f"[{x[0]}]")[0])
+
+    line = model.__code__.co_firstlineno + 1
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        results = [dicemill.integrate(model, [(0, 1)], samples=500) for _ in range(2)]
+    (told,) = (each for each in caught if each.category is dicemill.NotCompiledWarning)
+    assert f"functions_test.py:{line}" in str(told.message)
+    assert not results[1].compiled and results[1].mean == pytest.approx(0.5, abs=0.01)
+    samples = results[0].samples(10)
+    assert samples["value"].tolist() == samples["x[0]"].tolist()
+
+
+def test_its_exception_comes_back() -> None:
+    def model(x: Any) -> Any:
+        if (x > 0.99).any():
+            raise FloatingPointError("too far")
+        return x[0]
+
+    with pytest.raises(FloatingPointError, match="too far"):
+        dicemill.integrate(model, [(0, 1)], vectorized=True)
+
+
+def test_a_run_file_resumes_without_the_function() -> None:
+    scale = 2.0
+    first = dicemill.integrate(
+        lambda x: scale * math.sqrt(x), (0, 1), samples=2000, run_file="a.run"
+    )
+    assert first.compiled
+    resumed = command("resume", "a.run", "--samples=8000")["outputs"]["value"]
+    assert resumed["error"] < first.error and resumed["mean"] == pytest.approx(4 / 3, rel=1e-3)
+
+
+@pytest.mark.filterwarnings("ignore::dicemill.NotCompiledWarning")
+@pytest.mark.parametrize("function", ["beam", "slow"])
+def test_a_job_file_names_a_function(function: str) -> None:
+    result = dicemill.run(write_job(function))
+    assert result.compiled == (function == "beam")
+    assert result["sag"].mean == pytest.approx(6, rel=1e-2)
+    assert result["half" if result.compiled else "is_real"].mean == pytest.approx(1)
+    printed = command("run", "job/beam.toml", "--run-file=a.run")
+    assert printed["outputs"] == result.to_dict()["outputs"]
+
+    Path("job/beam.py").unlink()
+    assert command("resume", "a.run", "--samples=5000")["samples"] > printed["samples"]
+    assert dicemill.resume("a.run", samples=20_000).sample_count > 5000
+
+
+def test_each_job_file_gets_the_modules_beside_it() -> None:
+    job = Path(write_job("beam"))
+    first = dicemill.run(job)["sag"].mean
+    Path("job").rename("other")
+    Path("other/helpers.py").write_text("SPAN = 16\n")
+    assert dicemill.run("other" / Path(job.name))["sag"].mean == pytest.approx(4 * first)
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("beam.py:baem", "beam.toml:3: model.source: job/beam.py has no function 'baem'; did you"),
+        ("beam.py", "names no function; write it like 'beam.py:model'"),
+        ("bean.py:beam", "job/bean.py: No such file"),
+        ("broken.py:beam", 'broken.py", line 1'),
+    ],
+)
+def test_a_wrong_source_is_named(source: str, message: str) -> None:
+    job = Path(write_job(""))
+    job.write_text(job.read_text().replace("beam.py:", source))
+    Path("job/broken.py").write_text("1 / 0\n")
+    with pytest.raises(dicemill.InputError) as caught:
+        dicemill.run(job)
+    assert message in str(caught.value) and message in command("run", str(job))["error"]
+
+
+def test_the_command_says_when_it_has_no_python(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("DICEMILL_PYTHON", "/bin/false")
+    assert "DICEMILL_PYTHON" in command("run", write_job("beam"))["error"]
