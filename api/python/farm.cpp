@@ -115,7 +115,8 @@ void tell_python(const std::string& text) {
 std::shared_ptr<void> ready_python(const fs::path& folder, bool is_remote) {
   const nb::gil_scoped_acquire gil;
   if (!gil) throw Error("Python is ending");
-  nb::object kept = nb::module_::import_("dicemill.interpreted").attr("restore")(folder, is_remote);
+  nb::object kept =
+      nb::module_::import_("dicemill.interpreted.program").attr("restore")(folder, is_remote);
   return {kept.release().ptr(), [](PyObject* object) {
             if (const nb::gil_scoped_acquire again; again) Py_DecRef(object);
           }};

@@ -62,7 +62,7 @@ def calling(place: Place) -> Iterator[_core.Farm]:
         with call_under_way():
             yield open_farm(place)
     except Error as error:
-        from .interpreted import original_error
+        from .interpreted.failures import original_error
 
         original = original_error(error)
         raise original from original.__cause__

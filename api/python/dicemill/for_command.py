@@ -13,7 +13,7 @@ LINE_DESCRIPTOR = 5
 def do(action: str, folder: str = "") -> object:
     """Returns what must last until the command hangs up."""
     if action != "make":
-        from .interpreted import restore
+        from .interpreted.program import restore
 
         return restore(Path(folder), action == "remote")
 

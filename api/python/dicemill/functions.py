@@ -80,7 +80,7 @@ class ModelMaker:
         return True
 
     def _serve(self, job: _core.Job, function: Function, signature: Signature) -> None:
-        from .interpreted import TRIAL_POINTS, prepare
+        from .interpreted.program import TRIAL_POINTS, prepare
 
         program = self.program = prepare(
             function,

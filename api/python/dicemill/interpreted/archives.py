@@ -14,7 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
-from .modules import STANDARD_LIBRARY, Distribution, is_installed, places_of
+from ..errors import InputError
+from .modules import STANDARD_LIBRARY, Distribution, is_installed, is_standard, places_of
 from .store import Store, stamps
 
 # Where the files are on this machine, by their names in an archive.
@@ -47,11 +48,12 @@ def bytecode_of(source: str) -> bytes | None:
     """Without it, each job would compile every module that it imports."""
     status = os.stat(source)
     stamp = struct.pack("<4xII", int(status.st_mtime) % 2**32, status.st_size % 2**32)
+    # The stamp counts whole seconds, so it can miss a quick edit.
+    is_settled = is_installed(Path(source)) or is_standard(Path(source))
     with suppress(OSError):
         cached = Path(importlib.util.cache_from_source(source, optimization="")).read_bytes()
-        if is_installed(Path(source)) or source.startswith(str(STANDARD_LIBRARY)):
-            if cached.startswith(importlib.util.MAGIC_NUMBER + stamp):
-                return UNCHECKED_BYTECODE + cached[len(UNCHECKED_BYTECODE) :]
+        if is_settled and cached.startswith(importlib.util.MAGIC_NUMBER + stamp):
+            return UNCHECKED_BYTECODE + cached[len(UNCHECKED_BYTECODE) :]
     with suppress(SyntaxError, ValueError), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         code = compile(Path(source).read_bytes(), source, "exec", dont_inherit=True, optimize=0)
@@ -81,7 +83,7 @@ def archive_of(store: Store, files: Files, what: str) -> Path:
     """To be unpacked on the worker."""
     found = stamps(sorted(files.values()))
     if sum(size for _, size, _, _ in found) > LARGEST_ARCHIVE:
-        raise ValueError(f"{what} is too large to ship, at over {LARGEST_ARCHIVE >> 20} MiB")
+        raise InputError(f"{what} is too large to ship, at over {LARGEST_ARCHIVE >> 20} MiB")
     key = "archive", sys.version, sorted(files), found
     return store.get(key, lambda archive: write_archive(archive, entries_of(files)))
 

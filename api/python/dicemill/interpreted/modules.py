@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from types import CodeType
 
+from ..errors import InputError
+
 STANDARD_LIBRARY = Path(os.__file__).resolve().parent
 IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 # In place of a name, for an import from the importer's own package.
@@ -141,13 +143,13 @@ class Catalogue:
     def named(self, packages: Iterable[str]) -> set[str]:
         """The modules of packages that a user has named, as pip or as `import` would."""
         modules = set()
-        for package in packages:
+        for package in [packages] if isinstance(packages, str) else packages:
             if top_level(package) in sys.builtin_module_names or places_of(top_level(package)):
                 modules.add(top_level(package))
             elif normal_name(package) in self.distributions:
                 modules |= self.distributions[normal_name(package)].modules
             else:
-                raise ValueError(
+                raise InputError(
                     f"`packages` names {package!r}, which this Python does not have; install it"
                 )
         return modules

@@ -4,6 +4,7 @@ import functools
 import io
 import itertools
 import marshal
+import math
 import pickle
 import random
 import sys
@@ -31,6 +32,8 @@ class Packed:
     data: bytes
     # The top-level modules that it refers to, or that its code imports.
     modules: set[str]
+    # The large arrays' memory, which is not in `data`.
+    buffers: list[bytes]
 
 
 class SharedGlobals(dict[str, Any]):
@@ -59,15 +62,25 @@ def is_data(value: Any, depth: int = 4) -> bool:
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def __init__(self, file: io.BytesIO, catalogue: Catalogue, copies_own: bool) -> None:
-        super().__init__(file)
+    def __init__(
+        self, file: io.BytesIO, catalogue: Catalogue, copies_own: bool, smallest_buffer: float
+    ) -> None:
+        buffers: list[bytes] = []
+
+        def stays_inside(buffer: pickle.PickleBuffer) -> bool:
+            if buffer.raw().nbytes >= smallest_buffer:
+                buffers.append(bytes(buffer.raw()))
+            return buffer.raw().nbytes < smallest_buffer
+
+        super().__init__(file, buffer_callback=stays_inside)
+        self.buffers = buffers
         self.catalogue = catalogue
         self.copies_own = copies_own
         self.copies: dict[str, ModuleType] = {}
         self.registered: list[ModuleType] = []
         self.modules: set[str] = set()
         self.generators: list[Any] = []
-        self.classes: dict[int, type] = {}
+        self.classes: dict[int, tuple[type, str]] = {}
 
     def copies_module(self, name: str) -> bool:
         """If so, all that it defines travels by value from now on."""
@@ -122,7 +135,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if reduced is NotImplemented:
             self.modules.add(top_level(name))
         elif isinstance(thing, type) and name != "builtins":
-            self.classes[number_of(thing)] = thing
+            self.classes[number_of(thing)] = thing, thing.__qualname__
         return reduced
 
 
@@ -137,22 +150,26 @@ class Packer:
         self.catalogue = Catalogue()
         self.copies_own = True
 
-    def pack(self, thing: Any) -> Packed:
+    def pack_simple(self, thing: Any) -> bytes:
+        """For what holds only numbers, strings and the like."""
+        return pickle.dumps(thing) + rebuild.NO_EXTRAS
+
+    def pack(self, thing: Any, smallest_buffer: float = math.inf) -> Packed:
         if not self.copies_own:
-            return self.pack_one_way(thing, False)
+            return self.pack_one_way(thing, False, smallest_buffer)
         try:
-            packed = self.pack_one_way(thing, True)
+            packed = self.pack_one_way(thing, True, smallest_buffer)
             if not any(name == RELATIVE or self.catalogue.is_own(name) for name in packed.modules):
                 return packed
         except (TypeError, ValueError, AttributeError, pickle.PicklingError):
             pass
-        packed = self.pack_one_way(thing, False)
+        packed = self.pack_one_way(thing, False, smallest_buffer)
         self.copies_own = False
         return packed
 
-    def pack_one_way(self, thing: Any, copies_own: bool) -> Packed:
+    def pack_one_way(self, thing: Any, copies_own: bool, smallest_buffer: float) -> Packed:
         file = io.BytesIO()
-        pickler = Pickler(file, self.catalogue, copies_own)
+        pickler = Pickler(file, self.catalogue, copies_own, smallest_buffer)
         with registry_lock:
             try:
                 pickler.dump(thing)
@@ -165,7 +182,7 @@ class Packer:
             pickler.dump((list(pickler.generators), dict(pickler.classes), data))
         else:
             file.write(rebuild.NO_EXTRAS)
-        return Packed(file.getvalue(), pickler.modules)
+        return Packed(file.getvalue(), pickler.modules, pickler.buffers)
 
     def data_of_own_modules(self, names: set[str]) -> dict[str, dict[str, Any]]:
         """The user may have changed it since the import, as in `settings.tolerance = 1e-9`."""

@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..errors import Error, InputError
 from ..signature import Function, Signature, arguments_of
 from . import runtime
 from .archives import files_in
@@ -142,7 +143,7 @@ def try_once(folder: Path, batch: Batch, timeout: float) -> dict[str, Any]:
             timeout=timeout if timeout < 1e6 else None,
         )
     except subprocess.TimeoutExpired:
-        raise RuntimeError(
+        raise Error(
             f"the function's first call reached its time limit of {timeout:g} s; raise `timeout`"
         ) from None
     if trial.returncode != 0 or not trial.stdout:
@@ -151,13 +152,13 @@ def try_once(folder: Path, batch: Batch, timeout: float) -> dict[str, Any]:
         if status < 0:
             how = f"signal {-status} ({signal.strsignal(-status)})"
         errors = trial.stderr.decode(errors="replace").rstrip()[-1000:]
-        raise RuntimeError(
+        raise Error(
             f"the function ended its process with {how}, at the point {batch.points[0].tolist()}"
             + (f"; its standard error ended:\n{errors}" if errors else "")
         )
     answer: dict[str, Any] = json.loads(trial.stdout)
     if "failure" in answer:
-        raise original_error(RuntimeError(answer["failure"]))
+        raise original_error(Error(answer["failure"]))
     return answer
 
 
@@ -188,7 +189,7 @@ def prepare(
     tables travel with it, so its job holds only those that describe inputs.
     """
     packer = Packer()
-    named = packer.catalogue.named([packages] if isinstance(packages, str) else packages)
+    named = packer.catalogue.named(packages)
     packed = pack(packer, call_of(function, signature, vectorized))
     needs = Needs(
         python=python_version(),
@@ -240,8 +241,8 @@ def advice_for(seconds: float) -> str:
     if seconds < SLOW_SECONDS:
         return ""
     return (
-        f"the function's first call took {seconds:.2g} s, and a run with no budget makes over 4,000 "
-        "calls; set `samples` to the most that you can afford"
+        f"a call of the function took {seconds:.2g} s, and a run with no budget makes over "
+        "4,000 calls; set `samples` to the most that you can afford"
     )
 
 
@@ -254,10 +255,10 @@ def restore(folder: Path, is_remote: bool) -> object:
         return None
     needs = Needs(**json.loads((folder / NEEDS_FILE).read_text()))
     if needs.python != python_version():
-        raise RuntimeError(f"this run's function needs Python {needs.python}; resume it with that")
+        raise InputError(f"this run's function needs Python {needs.python}; resume it with that")
     for name, known in needs.hashes.items():
         if not os.path.isfile(name) or hash_of(Path(name)) != known:
-            raise ValueError(
+            raise InputError(
                 f"{name} has changed since the run began, so its results would mix two models; put "
                 "it back as it was, or start a new run"
             )

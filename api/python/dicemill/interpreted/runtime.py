@@ -12,6 +12,7 @@ import weakref
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ..errors import InputError
 from . import archives
 from .modules import Catalogue
 from .server import RUNTIME
@@ -57,12 +58,12 @@ def checked_files(files: Iterable[str | os.PathLike[str]], base: Path) -> list[s
     names = [os.path.relpath(base / file, base) for file in files]
     for name in names:
         if Path(name).parts[:1] in (("..",), ()):
-            raise ValueError(
+            raise InputError(
                 f"cannot ship {name}: it does not lie inside {base}; copy or link it there, and "
                 "name that"
             )
         if not (base / name).exists():
-            raise FileNotFoundError(f"cannot ship {name}: there is no such file in {base}")
+            raise InputError(f"cannot ship {name}: there is no such file in {base}")
     return names
 
 
@@ -81,17 +82,14 @@ def start_afresh(folder: Path, script: list[str], place: dict[str, object]) -> P
 def write_local(folder: Path, base: Path, path: Sequence[str], private: Path) -> None:
     """The function runs in `base` with our environment, which may hold secrets.
 
-    So most of that stays in `private`, out of the caches that a job's files pass through.
+    So that stays in `private`, out of the caches that a job's files pass through.
     """
-    environment = {name: value for name, value in os.environ.items() if name not in SETTINGS}
-    (private / "environment.json").write_text(json.dumps(environment))
+    (private / "environment.json").write_text(json.dumps(dict(os.environ)))
     search = os.pathsep.join(dict.fromkeys([*path, str(HERE.parents[1])]))
     script = [f'PYTHONPATH={shlex.quote(search)} exec {shlex.quote(sys.executable)} "$@"']
     place: dict[str, object] = {
         "folder": str(base),
-        "environment": {
-            name: environment[name] for name in ("HOME", "PATH") if name in environment
-        },
+        "settings": [*SETTINGS, "PYTHONPATH"],
         "environment_file": str(private / "environment.json"),
     }
     start_afresh(folder, script, place)
@@ -101,7 +99,7 @@ def server_files() -> archives.Files:
     """Dicemill as a worker has it: the server, and `tally`."""
     files = archives.files_in(HERE / "server", "dicemill/interpreted/server")
     files["dicemill/__init__.py"] = str(HERE / "on_worker.py")
-    files["dicemill/interpreted/__init__.py"] = files["dicemill/interpreted/server/__init__.py"]
+    files["dicemill/interpreted/__init__.py"] = str(HERE / "__init__.py")
     return files
 
 

@@ -48,7 +48,7 @@ def names_of(name: str, rows: Array, is_single: bool) -> list[str]:
 
 
 class Outputs:
-    """A job's outputs. Unless the job has stated their names, they are those of the first result."""
+    """A job's outputs. Unless it has stated their names, they are those of the first result."""
 
     def __init__(self, names: Sequence[str], are_stated: bool, takes_x: bool) -> None:
         self.names = list(names)

@@ -24,11 +24,26 @@ def enter(runtime: Path) -> None:
                 Path(name).symlink_to(unpacked / name)
         sys.executable = str(runtime / "python")
     else:
-        os.environ.update(place["environment"])
-        with suppress(FileNotFoundError):  # it ends with the process that made the job
-            os.environ.update(json.loads(Path(place["environment_file"]).read_text()))
+        kept = (*place["settings"], "DICEMILL_")
+        ours = {name: value for name, value in os.environ.items() if name.startswith(kept)}
+        os.environ.update(submitters_environment(Path(place["environment_file"])), **ours)
         with suppress(FileNotFoundError):
             os.chdir(place["folder"])
+
+
+def submitters_environment(file: Path) -> dict[str, str]:
+    """A worker gives its programs next to none."""
+    with suppress(FileNotFoundError):
+        return dict(json.loads(file.read_text()))
+    # The file has ended with its Python, so the `dicemill` command runs the job. That has started a
+    # worker with its own environment, which is among our ancestors.
+    process = Path("/proc/self")
+    with suppress(OSError):
+        while (process / "cmdline").read_bytes().split(b"\0")[1:2] != [b"private-worker"]:
+            process = Path("/proc", (process / "stat").read_text().rpartition(")")[2].split()[1])
+        entries = os.fsdecode((process / "environ").read_bytes()).split("\0")
+        return dict(entry.split("=", 1) for entry in entries if "=" in entry[1:])
+    return {}
 
 
 def unpack_once(archives: list[Path], folder: Path) -> None:

@@ -18,6 +18,7 @@ from .outputs import Outputs
 HEAD = struct.Struct("<4q")
 FAILED_POINT = struct.Struct("<q")
 OUTPUTS_FILE = "outputs.json"
+LONGEST_IMPORT_SECONDS = 5
 
 
 def names_in(variable: str) -> list[str]:
@@ -70,17 +71,25 @@ def serve(function_file: Path) -> None:
     stream.serve(b"points2\n", answer_to)
 
 
+def seconds_to_evaluate(evaluator: Evaluator, batch: Batch) -> float:
+    started = time.perf_counter()
+    evaluator.evaluate(batch)
+    return time.perf_counter() - started
+
+
 def trial_of(function_file: Path, batch: Batch) -> dict[str, Any]:
     try:
         evaluator = load(function_file, [], False, None)
     except Exception as error:
         return {"failure": report.failure_text(error, None)}
-    started = time.perf_counter()
+    modules = len(sys.modules)
     try:
-        evaluator.evaluate(batch)
+        seconds = seconds_to_evaluate(evaluator, batch)
+        if len(sys.modules) > modules and seconds < LONGEST_IMPORT_SECONDS:
+            seconds = seconds_to_evaluate(evaluator, batch)  # that time may have gone on imports
     except PointFailed as failure:
         return {"failure": text_of(failure, evaluator, batch)}
-    return {"outputs": evaluator.outputs.names, "seconds": time.perf_counter() - started}
+    return {"outputs": evaluator.outputs.names, "seconds": seconds}
 
 
 def try_once(function_file: Path) -> None:

@@ -6,7 +6,7 @@ import io
 import pickle
 import random
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import ModuleType
 from typing import Any
 
@@ -38,12 +38,12 @@ def cached(options: dict[str, Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         return cache.__wrapped__(*args, **kwargs)
 
-    cache = functools.lru_cache(**options)(call)
-    return cache
+    cache: Any = functools.lru_cache(**options)(call)
+    return cache  # type: ignore[no-any-return]
 
 
 def python_generator() -> random.Random:
-    generator: random.Random = random._inst  # type: ignore[attr-defined]
+    generator: random.Random = random._inst
     return generator
 
 
@@ -51,14 +51,16 @@ def numpy_generator() -> Any:
     return importlib.import_module("numpy.random.mtrand")._rand
 
 
-def load(data: bytes) -> tuple[Any, list[Any]]:
+def load(data: bytes, buffers: Sequence[bytearray] = ()) -> tuple[Any, list[Any]]:
     """What a Packer has packed, and the random generators that it holds."""
-    unpickler = pickle.Unpickler(io.BytesIO(data))
-    thing = unpickler.load()
     if data.endswith(NO_EXTRAS):
-        return thing, []
+        return pickle.loads(data, buffers=buffers), []
+    unpickler = pickle.Unpickler(io.BytesIO(data), buffers=buffers)
+    thing = unpickler.load()
     generators, numbered, changed_globals = unpickler.load()
-    classes.update(numbered)
+    for number, (kind, name) in numbered.items():
+        kind.__qualname__ = name  # which cloudpickle drops
+        classes[number] = kind
     for module, values in changed_globals.items():
         set_globals(module, values)
     return thing, generators

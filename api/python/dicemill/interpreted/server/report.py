@@ -1,14 +1,12 @@
 """Describes an exception in plain data, from which the submitter raises it again."""
 
 import json
-import os
 import traceback
 from typing import Any
 
 # Starts the last line of a failure's text. The rest of that line is JSON.
 MARK = "\nexception: "
 LONGEST_TEXT = 8000
-OUR_FOLDER = os.path.dirname(__file__)
 
 
 def shortened(text: str) -> str:
@@ -19,7 +17,7 @@ def shortened(text: str) -> str:
 def traceback_text(error: BaseException) -> str:
     """Without the server's own frames."""
     frames = error.__traceback__
-    while frames and frames.tb_frame.f_code.co_filename.startswith(OUR_FOLDER):
+    while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
         frames = frames.tb_next
     return shortened("".join(traceback.format_exception(type(error), error, frames)).rstrip())
 
@@ -39,6 +37,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     return {
         "types": [[kind.__module__, kind.__qualname__] for kind in type(error).__mro__[:-2]],
         "args": error.args if has_plain_arguments else [shortened(summary.partition(": ")[2])],
+        "is_plain": has_plain_arguments,
         "attributes": dict(attributes[:8]),
     }
 

@@ -12,10 +12,9 @@ import cloudpickle
 
 from . import rebuild, report, stream
 
-# A task is the size of its function, the function, and its arguments. Each of the two is a pickle,
-# or else FILE and the name of a file in the runtime.
+# A task is its function, its arguments and their large arrays, each after its size. A negative size
+# comes before the name of a file in the runtime, which holds that part.
 SIZE = struct.Struct("<q")
-FILE = b"@"
 # An answer is one of these, and a pickle.
 RESULT, EXCEPTION = b"r", b"e"
 LARGEST_ANSWER = 128 << 20
@@ -71,19 +70,30 @@ def exception_answer(error: BaseException) -> bytes:
     return EXCEPTION + pickle.dumps(parts)
 
 
-def serve(runtime: Path) -> None:
-    def load(part: bytes) -> Any:
-        if part.startswith(FILE):
-            part = (runtime / part[1:].decode()).read_bytes()
-        return rebuild.load(part)[0]
+def parts_of(task: bytes) -> list[bytes | str]:
+    parts: list[bytes | str] = []
+    end = 0
+    while end < len(task):
+        (size,) = SIZE.unpack_from(task, end)
+        start, end = end + SIZE.size, end + SIZE.size + abs(size)
+        parts.append(task[start:end] if size >= 0 else task[start:end].decode())
+    return parts
 
-    load_function = functools.lru_cache(KEPT_FUNCTIONS)(load)
+
+def serve(runtime: Path) -> None:
+    def read(part: bytes | str) -> bytes:
+        return (runtime / part).read_bytes() if isinstance(part, str) else part
+
+    @functools.lru_cache(KEPT_FUNCTIONS)
+    def load_function(part: bytes | str) -> Any:
+        return rebuild.load(read(part))[0]
 
     def answer_to(task: bytes) -> bytes:
         try:
-            split = SIZE.size + SIZE.unpack_from(task)[0]
-            function = load_function(task[SIZE.size : split])
-            args, kwargs = load(task[split:])
+            first, arguments, *arrays = parts_of(task)
+            function = load_function(first)
+            buffers = [bytearray(read(array)) for array in arrays]
+            args, kwargs = rebuild.load(read(arguments), buffers)[0]
             return RESULT + pickled(function(*args, **kwargs))
         except BaseException as error:
             return exception_answer(error)
