@@ -13,6 +13,7 @@ namespace nb = nanobind;
 void bind_jobs(nb::module_& module);
 void bind_results(nb::module_& module);
 void bind_farm(nb::module_& module);
+void bind_tasks(nb::module_& module);
 
 /// Bytes that are not UTF-8, as in a path or in what a program printed, are replaced.
 nb::str python_text(std::string_view text);

@@ -43,4 +43,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_jobs(module);
   bind_results(module);
   bind_farm(module);
+  bind_tasks(module);
 }

@@ -15,6 +15,7 @@ from .errors import Error, InputError, NotCompiledWarning, RunWarning
 
 if TYPE_CHECKING:
     from .estimates import Difference, Estimate, Histogram
+    from .executor import Executor
     from .interpreted.server.tallies import tally
     from .result import Result
     from .running import integrate, resume, run
@@ -23,6 +24,7 @@ __all__ = [
     "Difference",
     "Error",
     "Estimate",
+    "Executor",
     "Histogram",
     "InputError",
     "NotCompiledWarning",
@@ -38,6 +40,7 @@ __all__ = [
 _HOMES = {
     "Difference": "estimates",
     "Estimate": "estimates",
+    "Executor": "executor",
     "Histogram": "estimates",
     "Result": "result",
     "__version__": "farms",

@@ -97,3 +97,22 @@ class Farm:
     def samples(
         self, run: JobResult | _Path, count: int, unweighted: str, point: int, /
     ) -> tuple[list[str], bytearray]: ...
+
+# tasks.cpp
+
+class Tasks:
+    def __init__(
+        self,
+        farm: Farm,
+        command: list[str],
+        files: list[str],
+        needs: list[str],
+        folder: _Path,
+        name: str,
+        retries: int,
+        timeout_seconds: float,
+        /,
+    ) -> None: ...
+    def submit(self, tasks: list[bytes], /) -> int: ...
+    def take(self, milliseconds: int, wake: int, /) -> list[tuple[int, int, bytes, str]]: ...
+    def slots(self) -> int: ...

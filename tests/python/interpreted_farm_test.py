@@ -1,0 +1,166 @@
+"""Python functions on sandboxed workers that have no Python."""
+
+import glob
+import importlib.util
+import os
+import shlex
+import socket
+import subprocess
+import sys
+import sysconfig
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import dicemill
+import numpy as np
+import pytest
+from dicemill.installation import PROGRAM
+from scipy.integrate import solve_ivp
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::dicemill.NotCompiledWarning"),
+    pytest.mark.filterwarnings("ignore::dicemill.RunWarning"),
+]
+PATIENCE = 300
+UNSHARE = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else [])]
+
+
+def without_python(command: list[str]) -> list[str]:
+    """In a mount namespace where every interpreter is an empty file, and its folders are empty."""
+    library = Path(sysconfig.get_path("stdlib"))
+    folders = [sysconfig.get_path("purelib"), os.path.dirname(dicemill.__file__), str(library)]
+    files = [sys.executable, *glob.glob(f"{library.parent}/libpython*.so*")]
+    files += glob.glob("/usr/bin/python3*") + glob.glob("/usr/lib/*/libpython*.so*")
+    steps = [["mount", "--bind", "/dev/null", file] for file in set(map(os.path.realpath, files))]
+    steps += [["mount", "-t", "tmpfs", "none", folder] for folder in folders]
+    return [*UNSHARE, "sh", "-ec", "; ".join(map(shlex.join, [*steps, ["exec", *command]]))]
+
+
+@dataclass
+class Farm:
+    token: str
+    workers: dict[str, subprocess.Popen[str]]
+    folder: Path
+
+    def cached_files(self, worker: str) -> dict[tuple[str, int], int]:
+        """Their sizes. A file that was sent again would have another inode."""
+        files = (self.folder / worker / "dicemill" / "sandbox-files").iterdir()
+        return {(file.name, file.stat().st_ino): file.stat().st_size for file in files}
+
+    def is_computing(self, worker: str) -> bool:
+        return any((self.folder / worker / "dicemill" / "scratch").glob("*/*/computing"))
+
+
+@pytest.fixture(scope="module")
+def farm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Farm]:
+    if subprocess.run(without_python(["true"])).returncode != 0:
+        pytest.skip("it needs a mount namespace")
+    assert subprocess.run(without_python([sys.executable, "-c", ""])).returncode != 0
+    folder = tmp_path_factory.mktemp("farm")
+    program = os.path.realpath(PROGRAM)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+
+    def token(role: str) -> str:
+        command = [program, "token", role, f"--state={folder}/state"]
+        return subprocess.check_output(command, text=True).strip()
+
+    with ExitStack() as running:
+
+        def start(name: str, command: list[str], ready: str) -> subprocess.Popen[str]:
+            log = folder / f"{name}.log"
+            process = subprocess.Popen(
+                command,
+                stdout=running.enter_context(log.open("w")),
+                stderr=subprocess.STDOUT,
+                env={"PATH": os.environ["PATH"], "XDG_CACHE_HOME": str(folder / name)},
+                text=True,
+            )
+            running.callback(process.wait)
+            running.callback(process.terminate)
+            wait_until(lambda: ready in log.read_text() or process.poll() is not None)
+            assert process.poll() is None, log.read_text()
+            return process
+
+        broker = [program, "broker", "--listen", address, f"--state={folder}/state"]
+        start("broker", broker, "listening")
+        worker = [program, "worker", "--farm", token("worker"), "--dedicated", "--device=cpu"]
+        workers = {
+            name: start(name, without_python([*worker, "--threads=1", "--name", name]), "joined")
+            for name in ("ada", "bob")
+        }
+        yield Farm(token("submit"), workers, folder)
+
+
+def wait_until(condition: Callable[[], bool]) -> None:
+    end = time.monotonic() + PATIENCE
+    while not condition():
+        assert time.monotonic() < end
+        time.sleep(0.01)
+
+
+def decay(rate: float, rng: np.random.Generator) -> float:
+    if "PYTHONHOME" in os.environ:
+        # Until the test has killed a worker, no point ends.
+        Path(os.environ["TMPDIR"], "computing").touch()
+        wait_until(Path(os.environ["TMPDIR"], "go").exists)
+    solved = solve_ivp(lambda t, y: -rate * y, (0, 1), [2 * rng.random()], rtol=1e-6)
+    return float(solved.y[0, -1])
+
+
+def test_solve_ivp_survives_a_kill_and_nothing_is_shipped_twice(
+    farm: Farm, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # only the local run would have it
+    job: dict[str, Any] = {"inputs": {"rate": {"uniform": [0, 1]}}, "samples": 256}
+
+    def kill_bob() -> None:
+        wait_until(lambda: farm.is_computing("ada") and farm.is_computing("bob"))
+        farm.workers["bob"].kill()
+        for scratch in (farm.folder / "ada" / "dicemill" / "scratch").glob("*/*/computing"):
+            scratch.with_name("go").touch()
+
+    with ThreadPoolExecutor(1) as thread:
+        killed = thread.submit(kill_bob)
+        remote = dicemill.run(decay, farm=farm.token, **job)
+        killed.result()
+    local = dicemill.run(decay, **job)
+    assert not remote.compiled and (remote.mean, remote.error) == (local.mean, local.error)
+    assert abs(remote.mean - (1 - np.exp(-1))) < 5 * remote.error
+
+    def another(rate: float) -> float:
+        from scipy.special import exprel
+
+        dicemill.tally("rates", rate)
+        return float(exprel(-rate))
+
+    before = farm.cached_files("ada")
+    histograms = {"rates": {"range": (0, 1), "bins": 2}}
+    second = dicemill.run(another, farm=farm.token, histograms=histograms, **job)
+    assert np.allclose(second.histograms["rates"].mean, 0.5, atol=0.1)
+    added = farm.cached_files("ada").items() - before.items()
+    assert sum(before.values()) > 50e6 and sum(size for _, size in added) < 20e3
+
+
+def test_an_executor_ships_what_each_task_turns_out_to_need(
+    farm: Farm, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    Path("data").mkdir()
+    Path("data/table.txt").write_text("shipped")
+    Path("beside.py").write_text("import iniconfig\nname = iniconfig.__name__")
+    monkeypatch.syspath_prepend(os.getcwd())
+
+    def imports(name: str) -> Any:
+        return importlib.import_module(name).name
+
+    with dicemill.Executor(farm=farm.token, files=["data/table.txt"]) as pool:
+        assert pool.submit(Path("data/table.txt").read_text).result(PATIENCE) == "shipped"
+        assert isinstance(pool.submit(Path("beside.py").absolute().read_text).exception(), OSError)
+        assert pool.submit(importlib.util.find_spec, "iniconfig").result(PATIENCE) is None
+        assert pool.submit(imports, "beside").result(PATIENCE) == "iniconfig"
+        assert isinstance(pool.submit(imports, "nowhere").exception(), ModuleNotFoundError)
