@@ -19,11 +19,13 @@ from compare_rules import compare_rules
 from compare_studies import compare_studies
 from page import FAILED, OURS, Page, cell, if_whole, ratio
 from task_peers import (
+    DASK,
     FLOOR,
     INSTALL,
     SCRIPT,
     SPIN,
     Peer,
+    future_peers,
     install_python_peers,
     package_version,
     program_peers,
@@ -91,6 +93,31 @@ def compare_tasks(page: Page) -> None:
         page,
         "`TaskFarm` with its defaults, a broker and two sandboxed workers of one thread, with "
         "CURVE over TCP; one `submit` for each batch",
+        peers,
+    )
+
+
+def compare_executor(page: Page) -> None:
+    page.text("## A future for each Python call")
+    peers = future_peers()
+    build = PROGRAMS.parent
+    python = ["env", f"PYTHONPATH={build}/python", f"{build}/venv/bin/python", SCRIPT]
+    ours = [
+        Entrant("`Executor` on a farm", [*python, "futures-farm", str(PROGRAMS / "dicemill")]),
+        Entrant("`Executor` with no farm", [*python, "futures-local"]),
+    ]
+    outcome = page.measure([*ours, *(peer.entrant for peer in peers if peer.version)])
+    keys = rate, _, _ = "tasks_per_second", "microseconds", "efficiency"
+    page.table(
+        ["", "No-op tasks/s", "One task's round trip, µs", "Efficiency on 1 ms tasks"],
+        [[name, *(cell(outcome.get(name, key)) for key in keys)] for name in outcome.medians],
+    )
+    over_dask = ratio(outcome.get(ours[0].name, rate), outcome.get(DASK, rate))
+    page.targets(page.target(f"{ours[0].name}: its rate over Dask's", over_dask, least=10))
+    describe_peers(
+        page,
+        "`Executor.map` with its defaults, so with no chunks, on a broker and two sandboxed "
+        "workers of one thread with CURVE over TCP, and on two threads of this machine",
         peers,
     )
 
@@ -218,6 +245,7 @@ def describe_machine(turns: int, dicemill: Path) -> str:
 def main() -> int:
     parts: dict[str, Callable[[Page], None]] = {
         "tasks": compare_tasks,
+        "executor": compare_executor,
         "programs": compare_programs,
         "scale": compare_scale,
         "samples": compare_samples,
@@ -237,7 +265,7 @@ def main() -> int:
         type=int,
         default=3,
         metavar="N",
-        help="for tasks, programs, scale and models; default: 3",
+        help="for tasks, executor, programs, scale and models; default: 3",
     )
     parser.add_argument(
         "--model",

@@ -12,6 +12,11 @@ INSTALL = "bench/run compare --install"
 SCRIPT = str(ROOT / "bench" / "peers" / "peer_tasks.py")
 SPIN = str(PROGRAMS / "spin_task")
 FLOOR = "libzmq floor"
+DASK = "Dask distributed"
+DASK_SETTINGS = (
+    "`LocalCluster` of two processes of one thread over TCP, not encrypted, no dashboard, "
+    "`worker-saturation: inf`"
+)
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,27 @@ def task_peers() -> list[Peer]:
         open_mpi("Open MPI", "tcp", "a master and two workers over TCP"),
         open_mpi("Open MPI, shared memory", "vader", "the same within one host only"),
         Peer(
-            Entrant("Dask distributed", [PYTHON, SCRIPT, "dask"]),
+            Entrant(DASK, [PYTHON, SCRIPT, "dask"]),
             package_version("distributed"),
-            "`LocalCluster` of two processes of one thread over TCP, not encrypted, no dashboard, "
-            "`worker-saturation: inf`; one Dask task for each batch, through `map` and `gather`",
+            f"{DASK_SETTINGS}; one Dask task for each batch, through `map` and `gather`",
             INSTALL,
+        ),
+    ]
+
+
+def future_peers() -> list[Peer]:
+    """Those that give each Python call a future."""
+    return [
+        Peer(
+            Entrant(DASK, [PYTHON, SCRIPT, "futures-dask"]),
+            package_version("distributed"),
+            f"{DASK_SETTINGS}; one Dask task for each call, through `map` and `gather`",
+            INSTALL,
+        ),
+        Peer(
+            Entrant("`ProcessPoolExecutor`", [sys.executable, SCRIPT, "futures-pool"]),
+            version_from(sys.executable, "--version"),
+            "two processes, over pipes within one host",
         ),
     ]
 

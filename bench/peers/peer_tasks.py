@@ -1,12 +1,16 @@
 """Times the task farms that Python can drive. Each has two workers, and prints one JSON object.
 
 usage: peer_tasks.py dask
+       peer_tasks.py futures-dask|futures-pool|futures-local
+       peer_tasks.py futures-farm DICEMILL
        peer_tasks.py hyperqueue|parallel SPIN-PROGRAM
        peer_tasks.py map-farm|map-local SPIN-PROGRAM DICEMILL
 
-Dask runs the tasks of workload.hpp as Python functions. The others start a program for each task.
+Dask runs the tasks of workload.hpp as Python functions, and `futures` gives each such task a future
+of its own. The others start a program for each task.
 """
 
+import importlib
 import json
 import shutil
 import statistics
@@ -15,10 +19,12 @@ import sys
 import tempfile
 import time
 from array import array
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 WORKERS = 2
 SPIN_SECONDS = 1e-3
@@ -51,7 +57,8 @@ def run_batch(task: Callable[[int], int], numbers: range) -> bytes:
     return array("q", map(task, numbers)).tobytes()
 
 
-def measure_dask() -> Figures:
+@contextmanager
+def dask_client() -> Iterator[Any]:
     import dask  # type: ignore[import-not-found]
     from distributed import Client, LocalCluster  # type: ignore[import-not-found]
 
@@ -63,6 +70,11 @@ def measure_dask() -> Figures:
         ) as cluster,
         Client(cluster) as client,
     ):
+        yield client
+
+
+def measure_dask() -> Figures:
+    with dask_client() as client:
 
         def seconds_for(task: Callable[[int], int], size: int, count: int) -> float:
             batches = [range(size * i, size * (i + 1)) for i in range(count)]
@@ -81,6 +93,39 @@ def measure_dask() -> Figures:
             figures[f"batches_of_{size}"] = size * rate(partial(seconds_for, noop, size), 32, 0.3)
         spins = SPIN_BATCH_SIZE * rate(partial(seconds_for, spin, SPIN_BATCH_SIZE), 8, 0.7)
         return figures | {"efficiency": spins * SPIN_SECONDS / WORKERS}
+
+
+def future_rates(map_all: Callable[[Callable[[int], int], range], Iterable[int]]) -> Figures:
+    def seconds_for(task: Callable[[int], int], count: int) -> float:
+        start = time.perf_counter()
+        answers = list(map_all(task, range(count)))
+        seconds = time.perf_counter() - start
+        if answers != list(range(count)):
+            sys.exit("the answers do not match the tasks")
+        return seconds
+
+    seconds_for(spin, 200)
+    return {
+        "microseconds": 1e6 * statistics.median(seconds_for(noop, 1) for _ in range(21)),
+        "tasks_per_second": rate(partial(seconds_for, noop), 2000, 1.5),
+        "efficiency": rate(partial(seconds_for, spin), 200, 1.5) * SPIN_SECONDS / WORKERS,
+    }
+
+
+def measure_dask_futures() -> Figures:
+    """Its own `map` and `gather`, which send and fetch in bulk, unlike its Executor."""
+    with dask_client() as client:
+        return future_rates(lambda task, items: client.gather(client.map(task, items, pure=False)))
+
+
+def measure_executor(executor: Executor) -> Figures:
+    with executor:
+        return future_rates(executor.map)
+
+
+def our_executor(**options: Any) -> Executor:
+    executor: Executor = importlib.import_module("dicemill").Executor(**options)
+    return executor
 
 
 def program_rates(seconds_for: Callable[[str, int], float], spin_program: str) -> Figures:
@@ -148,7 +193,9 @@ def running(command: list[str], ready: str) -> Iterator[None]:
             process.kill()
 
 
-def measure_map_on_farm(spin_program: str, dicemill: str) -> Figures:
+@contextmanager
+def running_farm(dicemill: str) -> Iterator[str]:
+    """Gives its submit token."""
     with tempfile.TemporaryDirectory() as state, ExitStack() as farm:
 
         def token(role: str) -> str:
@@ -162,9 +209,14 @@ def measure_map_on_farm(spin_program: str, dicemill: str) -> Figures:
         for number in range(WORKERS):
             flags = ["--device=cpu", "--threads=1", f"--name=worker-{number}"]
             farm.enter_context(running([*worker, *flags], "joined the farm"))
+        yield token("submit")
+
+
+def measure_map_on_farm(spin_program: str, dicemill: str) -> Figures:
+    with running_farm(dicemill) as token:
         # The sandbox hides the build folder from the workers, so the program is shipped to them.
         name = Path(shutil.copy(spin_program, ".")).name
-        command = [dicemill, "map", "--farm", token("submit"), "--file", name, "--"]
+        command = [dicemill, "map", "--farm", token, "--file", name, "--"]
         return measure_command(command, f"./{name}")
 
 
@@ -172,6 +224,15 @@ def measure(arguments: list[str]) -> Figures:
     match arguments:
         case ["dask"]:
             return measure_dask()
+        case ["futures-dask"]:
+            return measure_dask_futures()
+        case ["futures-pool"]:
+            return measure_executor(ProcessPoolExecutor(WORKERS))
+        case ["futures-local"]:
+            return measure_executor(our_executor(local=True, threads=WORKERS))
+        case ["futures-farm", dicemill]:
+            with running_farm(dicemill) as token:
+                return measure_executor(our_executor(farm=token))
         case ["hyperqueue", program]:
             return measure_hyperqueue(program)
         case ["parallel", program]:
