@@ -24,12 +24,12 @@ const std::map<std::string, double> error_targets = {{"genz_gaussian_8d", 1.6e-5
                                                      {"asian_geometric_call_16", 1.5e-4},
                                                      {"lepage_diagonal_peaks_8d", 2e-3}};
 
-using Row = std::vector<Tally>;
+using Row = std::vector<Scores>;
 
 /// Studies the problems on all cores, and prints each row as it ends.
 std::vector<Row> table(const std::vector<Problem>& problems, const std::string& heading,
                        unsigned threads, const std::function<Row(const Problem&)>& study,
-                       const std::function<std::string(const Tally&)>& cell) {
+                       const std::function<std::string(const Scores&)>& cell) {
   fmt::print("{:<36}{}\n", "problem", heading);
   std::vector<Row> rows(problems.size());
   std::atomic<std::size_t> next = 0;
@@ -37,7 +37,7 @@ std::vector<Row> table(const std::vector<Problem>& problems, const std::string& 
     for (std::size_t i = 0; (i = next++) < problems.size();) {
       rows[i] = study(problems[i]);
       std::string line = fmt::format("{:<36}", problems[i].name);
-      for (const Tally& tally : rows[i]) line += cell(tally);
+      for (const Scores& scores : rows[i]) line += cell(scores);
       fmt::print("{}\n", line);
       std::fflush(stdout);
     }
@@ -49,15 +49,16 @@ std::vector<Row> table(const std::vector<Problem>& problems, const std::string& 
   return rows;
 }
 
-void judge_coverage(const std::string& mode, const std::vector<Tally>& tallies, Report& report) {
+void judge_coverage(const std::string& mode, const std::vector<Scores>& all_scores,
+                    Report& report) {
   double covered = 0, runs = 0, wrong = 0, least_covered = 1, least_honesty = 1, most_honesty = 1;
-  for (const Tally& tally : tallies) {
-    covered += tally.covered;
-    runs += tally.runs;
-    wrong += tally.confidently_wrong;
-    least_covered = std::min(least_covered, 1.0 * tally.covered / tally.runs);
-    least_honesty = std::min(least_honesty, tally.honesty());
-    most_honesty = std::max(most_honesty, tally.honesty());
+  for (const Scores& scores : all_scores) {
+    covered += scores.covered;
+    runs += scores.runs;
+    wrong += scores.confidently_wrong;
+    least_covered = std::min(least_covered, 1.0 * scores.covered / scores.runs);
+    least_honesty = std::min(least_honesty, scores.honesty());
+    most_honesty = std::max(most_honesty, scores.honesty());
   }
   report.at_least(mode + ": % within two errors, pooled", 100 * covered / runs, 92);
   report.at_least(mode + ": the same, on the worst problem", 100 * least_covered, 82);
@@ -78,15 +79,15 @@ void coverage(const std::vector<Problem>& problems, int seeds, Report& report) {
                           .samples = problem.has_infinite_variance
                                          ? std::optional(4 * problem.budget)
                                          : std::nullopt};
-        return {study.tally("auto", {.samples = problem.budget}, seeds),
-                study.tally("auto", target, seeds)};
+        return {study.scores("auto", {.samples = problem.budget}, seeds),
+                study.scores("auto", target, seeds)};
       },
-      [](const Tally& tally) {
-        return fmt::format("{:>11.1e}{:>8}{:>12.2f}{:>9.1e}{:>7} |", tally.relative_error(),
-                           tally.covered, tally.honesty(), tally.samples / tally.runs,
-                           tally.warned);
+      [](const Scores& scores) {
+        return fmt::format("{:>11.1e}{:>8}{:>12.2f}{:>9.1e}{:>7} |", scores.relative_error(),
+                           scores.covered, scores.honesty(), scores.samples / scores.runs,
+                           scores.warned);
       });
-  std::vector<Tally> at_budget, at_target;
+  std::vector<Scores> at_budget, at_target;
   for (std::size_t i = 0; i < problems.size(); ++i) {
     if (problems[i].has_infinite_variance) continue;
     at_budget.push_back(rows[i][0]);
@@ -100,9 +101,10 @@ void coverage(const std::vector<Problem>& problems, int seeds, Report& report) {
   judge_coverage("at a target", at_target, report);
 }
 
-std::string error_and_coverage(const Tally& tally) {
-  if (tally.runs == 0) return fmt::format("{:>15}", "skipped");
-  return fmt::format("{:>10.1e} {:>3}%", tally.relative_error(), 100 * tally.covered / tally.runs);
+std::string error_and_coverage(const Scores& scores) {
+  if (scores.runs == 0) return fmt::format("{:>15}", "skipped");
+  return fmt::format("{:>10.1e} {:>3}%", scores.relative_error(),
+                     100 * scores.covered / scores.runs);
 }
 
 void methods(std::vector<Problem> problems, int seeds, Report& report) {
@@ -115,7 +117,7 @@ void methods(std::vector<Problem> problems, int seeds, Report& report) {
         Study study(problem);
         Row row;
         for (const auto& name : names)
-          row.push_back(study.tally(name, {.samples = problem.budget}, seeds));
+          row.push_back(study.scores(name, {.samples = problem.budget}, seeds));
         return row;
       },
       error_and_coverage);
@@ -215,9 +217,9 @@ void peers(std::vector<Problem> problems, int seeds) {
       [&](const Problem& problem) {
         Study study(problem);
         Pointwise model(study.files(), problem.job.model.axes());
-        Row row = {study.tally("auto", {.samples = problem.budget}, seeds), {}, {}, {}};
-        const auto add = [&](Tally& tally, const std::optional<PeerRun>& run) {
-          if (run) tally.add(problem.exact, Estimate{run->mean, run->error});
+        Row row = {study.scores("auto", {.samples = problem.budget}, seeds), {}, {}, {}};
+        const auto add = [&](Scores& scores, const std::optional<PeerRun>& run) {
+          if (run) scores.add(problem.exact, Estimate{run->mean, run->error});
         };
         const auto budget = static_cast<int>(problem.budget);
         for (int seed = 1; seed <= seeds; ++seed) {

@@ -109,8 +109,8 @@ TEST_CASE("what is nearly smooth is not taken for smooth") {
   keep_named(problems, {"faint_slab", "faint_dyadic", "upper_root_end", "tight_planck"});
   REQUIRE(problems.size() == 4);
   for (const Problem& problem : problems) {
-    const Tally tally = Study(problem).tally("auto", {.samples = 1 << 19}, 4);
-    CHECK_MESSAGE(tally.honesty() < 2, problem.name);
+    const Scores scores = Study(problem).scores("auto", {.samples = 1 << 19}, 4);
+    CHECK_MESSAGE(scores.honesty() < 2, problem.name);
   }
 }
 
@@ -120,25 +120,25 @@ TEST_CASE("a few hundred samples of a smooth model err far less than even points
                   std::expm1(1.0) * 2 * std::expm1(0.5) * 3 * std::expm1(1.0 / 3) * 1.25);
   Study study(problem);
   for (const auto& [samples, error] : {std::pair{50, 4e-3}, {300, 2e-5}}) {
-    const Tally tally = study.tally("auto", {.samples = samples}, 8);
-    CHECK(tally.relative_error() < error);
-    CHECK(tally.covered >= 7);
-    CHECK(tally.samples == 8 * samples);
+    const Scores scores = study.scores("auto", {.samples = samples}, 8);
+    CHECK(scores.relative_error() < error);
+    CHECK(scores.covered >= 7);
+    CHECK(scores.samples == 8 * samples);
   }
 }
 
 TEST_CASE("small budgets keep honest errors where a polynomial misleads") {
-  Tally pooled;
+  Scores pooled;
   for (const Problem& problem :
        {on_the_cube("x[0] + x[1] + 5 * fmax(x[0] + x[1] - 1.9, 0)", 2, 1 + 5e-3 / 6),
         on_the_cube("x[0] + x[1] > 0.7 ? 1 + x[2] : 0", 3, 0.755 * 1.5),
         on_the_cube("x[0] + normal(s)", 1, 0.5), on_the_cube("log(x[0])", 1, -1),
         of_a_normal("exp(0.7 * a)", std::exp(0.245))}) {
-    const Tally tally = Study(problem).tally("auto", {.samples = 100}, 40);
-    CHECK_MESSAGE(tally.honesty() < 1.3, problem.job.model.expression);
-    CHECK_MESSAGE(tally.relative_error() < 0.3, problem.job.model.expression);
-    pooled.runs += tally.runs;
-    pooled.covered += tally.covered;
+    const Scores scores = Study(problem).scores("auto", {.samples = 100}, 40);
+    CHECK_MESSAGE(scores.honesty() < 1.3, problem.job.model.expression);
+    CHECK_MESSAGE(scores.relative_error() < 0.3, problem.job.model.expression);
+    pooled.runs += scores.runs;
+    pooled.covered += scores.covered;
   }
   CHECK(pooled.covered >= 0.92 * pooled.runs);
 }

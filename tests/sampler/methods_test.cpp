@@ -28,18 +28,18 @@ bool warns_of(const Result& result, std::string_view words) {
 }  // namespace
 
 TEST_CASE("error bars hold, at a budget and at a target") {
-  Tally pooled;
+  Scores pooled;
   for (const char* name : {"genz_oscillatory_5d", "genz_corner_peak_5d", "genz_discontinuous_5d",
                            "lepage_narrow_gaussian_4d", "ising_class_C3"}) {
     const Problem problem = reference(name);
     Study study(problem);
     for (const Goal& goal : {Goal{.samples = 1 << 16}, Goal{.rel_error = 1e-3}}) {
-      const Tally tally = study.tally("auto", goal, 20);
-      CHECK_MESSAGE(tally.covered >= 15, std::string(name));
-      CHECK(tally.confidently_wrong == 0);
-      pooled.runs += tally.runs;
-      pooled.covered += tally.covered;
-      pooled.score_squares += tally.score_squares;
+      const Scores scores = study.scores("auto", goal, 20);
+      CHECK_MESSAGE(scores.covered >= 15, std::string(name));
+      CHECK(scores.confidently_wrong == 0);
+      pooled.runs += scores.runs;
+      pooled.covered += scores.covered;
+      pooled.score_squares += scores.score_squares;
     }
   }
   CHECK(pooled.covered >= 0.9 * pooled.runs);
@@ -88,9 +88,9 @@ TEST_CASE("a mixture follows a thin ridge, and finds a peak on a plain") {
   const Problem peak =
       problem_of("1 + 1e4 * exp(-(pow(x[0] - 0.6, 2) + pow(x[1] - 0.3, 2)) / 1e-4)", 2, 1 + M_PI);
   for (const Problem* problem : {&ridge, &peak}) {
-    const Tally tally = Study(*problem).tally("mixture", {.samples = 1 << 18}, 4);
-    CHECK(tally.relative_error() < 1e-3);
-    CHECK(tally.honesty() < 2.5);
+    const Scores scores = Study(*problem).scores("mixture", {.samples = 1 << 18}, 4);
+    CHECK(scores.relative_error() < 1e-3);
+    CHECK(scores.honesty() < 2.5);
   }
 }
 
@@ -138,7 +138,7 @@ TEST_CASE("an infinite variance widens the error, and a model never seen does no
     CHECK(errors_off(singular.run(method, {.samples = 1 << 20}, 1).outputs[0], watson.exact) < 3);
   }
   const Problem claims = problem_of("pow(uniform(s), -0.75)", 1, 4);
-  const Tally heavy = Study(claims).tally("plain", {.samples = 1 << 16}, 100);
+  const Scores heavy = Study(claims).scores("plain", {.samples = 1 << 16}, 100);
   CHECK(heavy.covered >= 75);  // with no variance, two errors are not 95%
   CHECK(heavy.warned >= 50);
   const Problem needle = problem_of("fabs(x[0] - 0.3) < 1e-12", 1, 2e-12);
@@ -154,10 +154,10 @@ TEST_CASE("a jump just beside the edge of a Sobol slice does not hide its error"
   for (const Problem* problem : {&step, &ramp}) {
     Study study(*problem);
     for (const std::string method : {"auto", "sobol"}) {
-      const Tally tally = study.tally(method, {.rel_error = 1e-3}, 20);
-      CHECK(tally.converged == 20);
-      CHECK(tally.confidently_wrong == 0);
-      CHECK(tally.relative_error() < 2e-3);
+      const Scores scores = study.scores(method, {.rel_error = 1e-3}, 20);
+      CHECK(scores.converged == 20);
+      CHECK(scores.confidently_wrong == 0);
+      CHECK(scores.relative_error() < 2e-3);
     }
   }
 }

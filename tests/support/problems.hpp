@@ -80,7 +80,7 @@ inline void keep_named(std::vector<Problem>& problems, const std::vector<std::st
 }
 
 /// What runs over several seeds came to.
-struct Tally {
+struct Scores {
   int runs = 0;
   /// Within two errors of the exact value.
   int covered = 0;
@@ -133,10 +133,10 @@ class Study {
     return run_job(job, *make_sampler(job), {runner_, &compiled_});
   }
 
-  Tally tally(const std::string& method, const Goal& goal, int seeds) {
-    Tally tally;
-    for (int seed = 1; seed <= seeds; ++seed) tally.add(problem_.exact, run(method, goal, seed));
-    return tally;
+  Scores scores(const std::string& method, const Goal& goal, int seeds) {
+    Scores scores;
+    for (int seed = 1; seed <= seeds; ++seed) scores.add(problem_.exact, run(method, goal, seed));
+    return scores;
   }
 
   [[nodiscard]] const VariantFiles& files() const { return files_; }
