@@ -101,17 +101,17 @@ def flat(result: Any) -> list[float]:
 
 def assert_agrees(function: Callable[..., Any], model: Model, x: Array) -> None:
     """Where Python raises, the model must fail and name the line."""
-    got = model(x)
+    got, where = model(x), f"{function.__code__.co_filename} at {x.tolist()}"
     try:
         with np.errstate(all="ignore"):
             wanted = flat(function(x.copy()))
     except Exception as error:
-        assert isinstance(got, str), f"at {x!r}, Python raises {error!r}, but C gives {got}"
+        assert isinstance(got, str), f"{where}, Python raises {error!r}, but C gives {got}"
         trace, lines = error.__traceback__, []
         while trace is not None:
             lines.append(f"{trace.tb_frame.f_code.co_filename}:{trace.tb_lineno}: ")
             trace = trace.tb_next
-        assert got.startswith(tuple(lines)), f"at {x!r}, {got!r} is not at {lines}: {error!r}"
+        assert got.startswith(tuple(lines)), f"{where}, {got!r} is not at {lines}: {error!r}"
         return
-    assert not isinstance(got, str), f"at {x!r}, Python gives {wanted}, but C fails: {got}"
-    np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-12, err_msg=f"at {x!r}")
+    assert not isinstance(got, str), f"{where}, Python gives {wanted}, but C fails: {got}"
+    np.testing.assert_allclose(got, wanted, rtol=1e-9, atol=1e-12, err_msg=f"{where}")

@@ -9,6 +9,7 @@ from . import (  # noqa: F401
     array_shapes,
     builtin_functions,
     collections_in_python,
+    complex_numbers,
     foreign,
     iterators,
     linear_algebra,

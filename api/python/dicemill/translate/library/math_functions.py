@@ -152,6 +152,8 @@ _register_pair("nextafter", "nextafter", -INF, INF)
 
 # For the library, which cannot count on SciPy.
 log_gamma: Any = FUNCTIONS["scipy.special.gammaln"]
+gamma: Any = FUNCTIONS["scipy.special.gamma"]
+erf: Any = FUNCTIONS["scipy.special.erf"]
 erfc: Any = FUNCTIONS["scipy.special.erfc"]
 normal_quantile: Any = FUNCTIONS["scipy.special.ndtri"]
 

@@ -16,11 +16,13 @@ from ..core.values import (
     Number,
     Unsupported,
     Value,
+    is_form,
     is_none,
     whole,
 )
 from ..operations.arithmetic import arithmetic, is_true
 from ..operations.arrays import as_array, elementwise, same_length
+from ..operations.attributes import get_attribute
 from ..operations.registry import FUNCTIONS, native
 from ..operations.sequences import ONE
 from .array_shapes import axis_of, in_memory, size_of
@@ -110,6 +112,8 @@ def reduce(m: Machine, how: str, a: Value, axis: Value = NONE, keepdims: Value =
 
 def _register(how: str, *names: str) -> None:
     def work(m: Machine, a: Value, axis: Value = NONE, *, keepdims: Value = NO) -> Value:
+        if is_form(m.content(a), "object") and keepdims is NO:
+            return m.call(get_attribute(m, a, how), axis)
         return reduce(m, how, a, axis, keepdims)
 
     native(f"numpy.{how}", f"array.{how}", *names, streams=True)(work)

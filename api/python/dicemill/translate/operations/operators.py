@@ -26,7 +26,7 @@ from ..core.values import (
 )
 from .arithmetic import BASIC, COMPARISONS, arithmetic, is_true, unary
 from .arrays import as_array, elementwise, update
-from .attributes import special_method
+from .attributes import get_attribute, special_method
 from .containers import combine, extend, is_dict, sequence_type
 from .folding import fold, known, package_of
 from .registry import FUNCTIONS, native
@@ -57,12 +57,17 @@ def is_annotation(value: Value) -> bool:
     return made in (type, types.GenericAlias) or package_of(made) == "typing"
 
 
-def as_complex(m: Machine, value: Value) -> Value:
-    """A real complex number as the library's class. Any other value as it is."""
-    if type(value) is Known and isinstance(value.value, complex):
-        parts = (m.outside.step(getattr, value, name) for name in ("real", "imag"))
-        return m.call(FUNCTIONS["builtins.complex"], *parts)
-    return value
+def _is_complex(value: Value) -> bool:
+    is_numeric = type(value) is Known and isinstance(value.value, (complex, np.ndarray))
+    return is_numeric and np.iscomplexobj(value.value)
+
+
+def _as_complex(m: Machine, value: Value) -> Value:
+    """Real complex numbers as the library's class. Any other value as it is."""
+    if not _is_complex(value):
+        return value
+    parts = (get_attribute(m, value, name) for name in ("real", "imag"))
+    return m.call(FUNCTIONS["complex.from_parts"], *parts)
 
 
 def _overloaded(m: Machine, sign: str, a: Value, b: Value) -> Value | None:
@@ -88,8 +93,8 @@ def binary(m: Machine, sign: str, a: Value, b: Value) -> Value:
         raise NoneAsNumber("it uses None as a number")
     if (result := fold(m, BINARY[sign], a, b)) is not None:
         return result
-    if any(type(v) is Known and isinstance(v.value, complex) for v in (a, b)) and not has_array:
-        return binary(m, sign, as_complex(m, a), as_complex(m, b))
+    if _is_complex(a) or _is_complex(b):
+        return binary(m, sign, _as_complex(m, a), _as_complex(m, b))
     if sign == "@":
         return m.call(FUNCTIONS["numpy.matmul"], a, b)
     is_plain = any(type(v) is Known and isinstance(v.value, (str, type(None))) for v in (a, b))

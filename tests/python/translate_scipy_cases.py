@@ -1,0 +1,76 @@
+"""Functions of four coordinates that use SciPy, or complex numbers."""
+# mypy: ignore-errors
+
+import cmath
+
+import numpy as np
+from scipy import special, stats
+
+OBSERVED = np.array([0.3, 1.2, -0.4, 2.2, 0.9, 1.1, 0.2, 3.0, -1.0, 0.5, 0.7])
+PRIOR = stats.lognorm(0.5, scale=2)
+COVARIANCE = [[2.0, 0.3], [0.3, 1.0]]
+JOINT = stats.multivariate_normal([0.1, 0.2], COVARIANCE)
+FAMILIES = (
+    *(stats.norm(1, 2), stats.halfnorm(), stats.uniform(0, 2), stats.expon(scale=2), PRIOR),
+    *(stats.weibull_min(1.5), stats.gumbel_r(), stats.logistic(), stats.laplace(), stats.cauchy()),
+    *(stats.gamma(2.5), stats.invgamma(3), stats.chi2(df=3), stats.beta(2, 0.7), stats.t(4.5)),
+)
+
+
+def case_special(x):
+    a, b, z = 8 * x[0], 5 * x[1], 90 * x[2] - 60
+    return (
+        *(
+            special.erf(x),
+            special.erfinv(2 * x - 1),
+            special.erfinv(1e-9 * x[0]),
+            special.ndtr(z / 9),
+        ),
+        *(
+            special.log_ndtr(z),
+            special.ndtri(x),
+            special.expit(z),
+            special.logit(x),
+            special.gammaln(a),
+        ),
+        *(
+            special.xlogy(int(a / 4), b),
+            special.beta(a, b),
+            special.factorial(int(a)),
+            special.gamma(a),
+        ),
+        *(special.comb(20, int(4 * a)), special.logsumexp(z * x), special.softmax(x)),
+        *(special.gammainc(a, b), special.gammaincc(a, 9 * b), special.betainc(a, b, x[3])),
+    )
+
+
+def case_densities(x):
+    z = 4 * x[0] - 0.5
+    return [(np.exp(d.logpdf(z)), d.cdf(z), d.sf(z)) for d in FAMILIES]
+
+
+def case_quantiles(x):
+    return [(d.ppf(x[0]), d.isf(x[0])) for d in (FAMILIES[0], *FAMILIES[2:8])]
+
+
+def case_likelihood(x):
+    k = int(12 * x[2])
+    return (
+        stats.norm.logpdf(OBSERVED, loc=x[0], scale=x[1] - 0.1).sum() + PRIOR.logpdf(x[1]),
+        *(stats.norm(x[0], x[1]).logcdf(-3), stats.norm.ppf(0.99) * x[0], PRIOR.mean() * x[0]),
+        *(stats.poisson.pmf(k, 4 * x[3]), stats.poisson.cdf(k, 4), stats.binom.logpmf(k, 9, x[3])),
+        *(stats.binom.sf(k, 9, x[3]), JOINT.pdf(x[:2])),
+        stats.multivariate_normal.logpdf(x[:2], mean=x[2:], cov=COVARIANCE),
+    )
+
+
+def case_complex(x):
+    z, c = 0j, complex(x[0] - 0.7, x[1] - 0.5)
+    for _ in range(30):
+        z = z * z + c
+        if abs(z) > 2:
+            break
+    wave = np.exp(1j * 9 * x[2] * OBSERVED) / (1 + 2j)
+    results = [z, 1 / (x[2] - 0.5 + 0.1j), cmath.sqrt(c), np.log(c), c**2.5, 2**c, cmath.sin(c)]
+    results += [np.sum(wave), (2 - c).conjugate(), np.conj(c) - 1j]
+    return [(each.real, np.imag(each)) for each in results], np.abs(wave.mean()) ** 2, np.angle(c)
