@@ -37,7 +37,7 @@ enum class Distribution {
   poisson,      // mean
   discrete,     // `values`, with `weights` unless all are equally likely
   empirical,    // the cells in `column` of `table`, all equally likely
-  quantile,     // `table` has probabilities from 0 to 1 in column 0, and their values in `column`
+  quantile,     // 1 if smooth; `table` has probabilities, or scores, and their values in `column`
   brownian,     // steps: a path of so many standard normal increments, NAME[0], NAME[1], ...
 };
 

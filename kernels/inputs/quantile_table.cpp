@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 
 #include "common/base/error.hpp"
 #include "common/base/limits.hpp"
@@ -105,6 +106,12 @@ std::vector<double> column_of(const Input& input, std::span<const Table> tables,
   return cells;
 }
 
+void check_rows(const Input& input, std::size_t rows) {
+  if (rows <= limits::quantile_rows) return;
+  throw InputError("has {} rows in '{}', past the limit of {}; keep fewer, or use `empirical`",
+                   rows, input.table, limits::quantile_rows);
+}
+
 std::vector<Segment> segments_of(const Input& input, std::span<const Table> tables) {
   const std::vector<double> shares = column_of(input, tables, 0);
   const std::vector<double> values = column_of(input, tables, input.column);
@@ -114,10 +121,7 @@ std::vector<Segment> segments_of(const Input& input, std::span<const Table> tabl
         "least and the largest value, and write 5% as 0.05",
         input.table, shares.front(), shares.back());
   }
-  if (shares.size() > limits::quantile_rows) {
-    throw InputError("has {} rows in '{}', past the limit of {}; keep fewer, or use `empirical`",
-                     shares.size(), input.table, limits::quantile_rows);
-  }
+  check_rows(input, shares.size());
   std::vector<Segment> segments;
   for (std::size_t row = 1; row < shares.size(); ++row) {
     const double from = values[row - 1], to = values[row], weight = shares[row] - shares[row - 1];
@@ -155,6 +159,45 @@ std::vector<double> table_of_segments(const std::vector<Segment>& segments, Boun
                          {segments.front().values.low, segments.back().values.high});
 }
 
+/// Hermite's cubics through rows of a normal score, its value, and the slope there.
+std::vector<double> table_of_cubics(const Input& input, std::span<const Table> tables) {
+  const std::vector<double> scores = column_of(input, tables, 0);
+  const std::vector<double> values = column_of(input, tables, input.column);
+  const std::vector<double> slopes = column_of(input, tables, input.column + 1);
+  check_rows(input, scores.size());
+  if (input.truncate != Input().truncate)
+    throw InputError("is a smooth table, which cannot be truncated; truncate its distribution");
+  if (scores.front() == scores.back())
+    throw InputError("needs the scores in column 0 of '{}' to rise; add rows", input.table);
+  std::vector<Piece> pieces;
+  for (std::size_t row = 1; row < scores.size(); ++row) {
+    const double width = scores[row] - scores[row - 1], rise = values[row] - values[row - 1];
+    if (width < 0 || rise < 0) {
+      throw InputError("needs both columns of '{}' to rise, but ({}, {}) follows ({}, {}); sort it",
+                       input.table, scores[row], values[row], scores[row - 1], values[row - 1]);
+    }
+    if (width == 0) continue;  // a gap between values
+    // A steeper end could make the cubic turn back.
+    const double first = std::clamp(slopes[row - 1] * width, 0.0, 3 * rise);
+    const double last = std::clamp(slopes[row] * width, 0.0, 3 * rise);
+    pieces.push_back({{scores[row - 1], scores[row]},
+                      {scores[row - 1], 1 / width, 0, values[row - 1], first,
+                       3 * rise - 2 * first - last, first + last - 2 * rise}});
+  }
+  return table_of_pieces(DM_CURVE, pieces, {values.front(), values.back()});
+}
+
+/// A fit takes milliseconds. A run needs it several times, and so does each run of a loop.
+std::vector<Piece> remembered_fit(const Input& input, const Curve& curve) {
+  constexpr std::size_t most_fits = 32;
+  thread_local std::deque<std::pair<Input, std::vector<Piece>>> fits;
+  for (const auto& [known, pieces] : fits) {
+    if (known == input) return pieces;
+  }
+  if (fits.size() == most_fits) fits.pop_back();
+  return fits.emplace_front(input, fit_curve(curve)).second;
+}
+
 }  // namespace
 
 std::vector<double> quantile_table(const Input& input, std::span<const Table> tables) {
@@ -169,6 +212,7 @@ std::vector<double> quantile_table(const Input& input, std::span<const Table> ta
     case Distribution::empirical:
       return table_of_steps(listed_masses(column_of(input, tables, input.column), {}), range);
     case Distribution::quantile:
+      if (input.first != 0) return table_of_cubics(input, tables);
       return table_of_segments(segments_of(input, tables), range);
     default:
       break;
@@ -179,7 +223,7 @@ std::vector<double> quantile_table(const Input& input, std::span<const Table> ta
   const bool is_lognormal = input.distribution == Distribution::lognormal;
   if (range != Input().truncate || input.shift != 0 ||
       (!is_lognormal && input.distribution != Distribution::normal))
-    return table_of_pieces(DM_CURVE, fit_curve(curve), inside);
+    return table_of_pieces(DM_CURVE, remembered_fit(input, curve), inside);
   const Piece line{{}, {0, 1, is_lognormal ? 1.0 : 0.0, input.first, input.second}};
   return table_of_pieces(DM_STRAIGHT, {line}, inside);
 }

@@ -50,6 +50,8 @@ std::string toml_value(const Input& input) {
   if (!input.weights.empty()) keys.push_back("weights = " + toml_value(input.weights));
   if (!input.table.empty())
     keys.push_back(fmt::format("table = {}, column = {}", toml_value(input.table), input.column));
+  if (input.distribution == Distribution::quantile && input.first != 0)
+    keys.emplace_back("smooth = true");
   std::string text = fmt::format("{} = {{ {} }}", form.name, fmt::join(keys, ", "));
   if (input.shift != 0) text += ", shift = " + toml_value(input.shift);
   if (input.truncate != Input().truncate) text += ", truncate = " + toml_value(input.truncate);

@@ -1,12 +1,14 @@
-"""States SciPy's frozen distributions as inputs. It takes those that it can state exactly."""
+"""States SciPy's frozen distributions as inputs: as one of Dicemill's own, or as a table."""
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .errors import InputError
+from .quantiles import Continuous, quantile_table
 
 Input = dict[str, Any]
 
@@ -99,61 +101,81 @@ def is_from_scipy(value: object) -> bool:
 
 
 def input_from_scipy(name: str, frozen: Any) -> Input:
+    """A `quantile` input has its rows in place of a table's name."""
     import scipy.stats
 
-    if type(frozen) is scipy.stats.Normal:
-        frozen = scipy.stats.norm(frozen.mu, frozen.sigma)
-    elif isinstance(frozen, scipy.stats.rv_discrete) and hasattr(frozen, "xk"):
+    if type(frozen) is getattr(scipy.stats, "Normal", None):
+        frozen = scipy.stats.norm(_one(name, frozen.mu), _one(name, frozen.sigma))
+    elif hasattr(frozen, "xk") or isinstance(frozen, scipy.stats.rv_histogram):
         frozen = frozen()
+    elif hasattr(frozen, "iccdf"):  # SciPy's newer classes
+        if any(kind.__name__ == "DiscreteDistribution" for kind in type(frozen).__mro__):
+            return _listed(name, frozen)
+        law = Continuous(frozen.cdf, frozen.ccdf, frozen.icdf, frozen.iccdf, frozen.pdf)
+        return _tabulated(name, law, frozen.support())
     family = getattr(frozen, "dist", None)
     if family is None:
         if isinstance(frozen, scipy.stats.rv_continuous | scipy.stats.rv_discrete):
             raise InputError(
                 f"inputs.{name} is not frozen; call it with its parameters, as in norm(0, 1)"
             )
-        raise _refusal(name, type(frozen).__name__)
+        raise InputError(
+            f"inputs.{name} is SciPy's {type(frozen).__name__}, which is no distribution of one "
+            "number; give each variable an input of its own, and join them by `correlations`"
+        )
 
     shapes = family.shapes.replace(",", " ").split() if family.shapes else []
     given: dict[str, Any] = dict.fromkeys(shapes) | {"loc": 0, "scale": 1}
     given |= dict(zip(given, frozen.args, strict=False)) | frozen.kwds
-    if any(np.ndim(number) > 0 for number in given.values()):
-        raise InputError(
-            f"inputs.{name} has arrays as parameters; give each element an input of its own, or "
-            'write {"scipy": distribution, "count": n} for n alike'
-        )
+    numbers = [_one(name, number) for number in given.values()]
     if np.isnan(frozen.support()).any():
         raise InputError(f"inputs.{name} has parameters that SciPy's {family.name} does not allow")
-    numbers = [float(number) for number in given.values()]
     # A user's own subclass may have any name.
     is_scipys = type(family) is type(getattr(scipy.stats, family.name, None))
     if isinstance(family, scipy.stats.rv_discrete):
         if is_scipys and family.name in ("bernoulli", "poisson") and given["loc"] == 0:
             return {family.name: numbers[0]}
-        return _listed(name, frozen, float(given["loc"]))
-    stated = (
-        _CONTINUOUS[family.name](*numbers) if is_scipys and family.name in _CONTINUOUS else None
-    )
-    if stated is None:
-        raise _refusal(name, family.name)
-    return stated
+        if hasattr(family, "xk"):
+            return {"discrete": {"values": family.xk + given["loc"], "weights": family.pk}}
+        return _listed(name, frozen)
+    restate = _CONTINUOUS.get(family.name) if is_scipys else None
+    if restate and (stated := restate(*numbers)):
+        return stated
+    law = Continuous(frozen.cdf, frozen.sf, frozen.ppf, frozen.isf, frozen.pdf)
+    return _tabulated(name, law, frozen.support())
 
 
-def _listed(name: str, frozen: Any, loc: float) -> Input:
+def _one(name: str, parameter: Any) -> float:
+    if np.ndim(parameter) > 0:
+        raise InputError(
+            f"inputs.{name} has arrays as parameters; give each element an input of its own, or "
+            'write {"scipy": distribution, "count": n} for n alike'
+        )
+    return float(parameter)
+
+
+def _tabulated(name: str, law: Continuous, support: tuple[Any, Any]) -> Input:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of places far out, which are then left out
+        rows = quantile_table(law, (_one(name, support[0]), _one(name, support[1])))
+    if rows is None:
+        raise _refusal(name, "has a distribution function that is too rough to tabulate")
+    return {"quantile": rows}
+
+
+def _listed(name: str, frozen: Any) -> Input:
     """All values whose probability is not 0 as a double."""
-    if hasattr(frozen.dist, "xk"):
-        return {"discrete": {"values": frozen.dist.xk + loc, "weights": frozen.dist.pk}}
-    low, high = frozen.support()
+    low, high = (_one(name, end) for end in frozen.support())
     first = low if high - low < MOST_VALUES else max(low, frozen.median() - MOST_VALUES // 2)
     values = first + np.arange(min(high - first + 1, MOST_VALUES))
     weights = frozen.pmf(values)
     if (values[0] > low and weights[0] > 0) or (values[-1] < high and weights[-1] > 0):
-        raise _refusal(name, f"{frozen.dist.name} with over {MOST_VALUES} values")
+        raise _refusal(name, f"has over {MOST_VALUES} values")
     return {"discrete": {"values": values[weights > 0], "weights": weights[weights > 0]}}
 
 
-def _refusal(name: str, kind: str) -> InputError:
+def _refusal(name: str, cause: str) -> InputError:
     return InputError(
-        f"inputs.{name} is SciPy's {kind}, which Dicemill cannot sample exactly; make it "
-        '{"uniform": [0, 1]} and apply its inverse distribution function (ppf) in the model, or '
-        "give that as a `quantile` table"
+        f'inputs.{name} {cause}; make it {{"uniform": [0, 1]}}, and apply its inverse distribution '
+        "function (ppf) in the model"
     )

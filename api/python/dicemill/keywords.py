@@ -109,12 +109,18 @@ def plain(value: object, name: str = "") -> Any:
     )
 
 
-def _input(name: str, value: Any) -> Any:
+def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
+    """Adds any table that the input needs to `arrays`."""
     if is_from_scipy(value):
-        return input_from_scipy(name, value)
+        value = {"scipy": value}
     if not isinstance(value, Mapping) or not is_from_scipy(value.get("scipy")):
         return value
     stated = input_from_scipy(name, value["scipy"])
+    if "quantile" in stated:
+        if "truncate" in value:
+            raise InputError(f"inputs.{name} cannot take `truncate`; use scipy.stats.truncate")
+        table = f"quantiles_of_{name}"
+        arrays[table], stated = stated["quantile"], {"quantile": {"table": table, "smooth": True}}
     if "shift" in value or ("truncate" in value and "truncate" in stated):
         raise InputError(f"inputs.{name} is shifted or truncated twice; leave that to SciPy")
     return stated | {key: item for key, item in value.items() if key != "scipy"}
@@ -148,12 +154,12 @@ def _table(name: str, value: ArrayLike) -> NDArray[Any]:
 def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     """What the library reads as a job, and the tables that are no files."""
     settings = dict(keywords)
-    arrays = {}
+    arrays: dict[str, NDArray[Any]] = {}
     for key, given in keywords.items():
         if not isinstance(given, Mapping):
             continue
         if key == "inputs":
-            settings[key] = {name: _input(name, value) for name, value in given.items()}
+            settings[key] = {name: _input(name, value, arrays) for name, value in given.items()}
         elif key in ("correlations", "rank_correlations"):
             settings[key] = _nested_pairs(given)
         elif key in ("parameters", "sweep"):
@@ -162,7 +168,7 @@ def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
             files = {
                 name: value for name, value in given.items() if isinstance(value, str | os.PathLike)
             }
-            arrays = {
+            arrays |= {
                 name: _table(name, value) for name, value in given.items() if name not in files
             }
             settings[key] = files

@@ -259,16 +259,26 @@ Input read_discrete(const Setting& shape) {
   return input;
 }
 
-template <std::size_t UsualColumn>
-Input read_table_column(const Setting& shape) {
+Input read_table_column(const Setting& shape, const std::vector<std::string>& known,
+                        std::size_t usual_column) {
   if (shape.kind == Kind::string || shape.kind == Kind::word)
-    return {.table = c_name(shape.string(), shape), .column = UsualColumn};
-  const DistributionKeys keys(shape, {"table", "column"},
-                              fmt::format("{{ table = \"measured\", column = {} }}", UsualColumn));
+    return {.table = c_name(shape.string(), shape), .column = usual_column};
+  const DistributionKeys keys(shape, known,
+                              fmt::format("{{ table = \"measured\", column = {} }}", usual_column));
   const Setting& table = keys.at({"table"});
   const Setting* column = keys.find({"column"});
   return {.table = c_name(table.string(), table),
-          .column = column == nullptr ? UsualColumn : column->count()};
+          .column = column == nullptr ? usual_column : column->count()};
+}
+
+Input read_empirical(const Setting& shape) {
+  return read_table_column(shape, {"table", "column"}, 0);
+}
+
+Input read_quantile(const Setting& shape) {
+  Input input = read_table_column(shape, {"table", "column", "smooth"}, 1);
+  if (const Setting* smooth = shape.find("smooth")) input.first = smooth->boolean() ? 1 : 0;
+  return input;
 }
 
 Input read_brownian(const Setting& shape) {
@@ -302,8 +312,8 @@ const std::vector<DistributionForm>& distribution_forms() {
       {bernoulli, "bernoulli", {"p"}, read_bernoulli},
       {poisson, "poisson", {"mean"}, read_poisson},
       {discrete, "discrete", {}, read_discrete},
-      {empirical, "empirical", {}, read_table_column<0>},
-      {quantile, "quantile", {}, read_table_column<1>},
+      {empirical, "empirical", {}, read_empirical},
+      {quantile, "quantile", {}, read_quantile},
       {brownian, "brownian", {"steps"}, read_brownian}};
   return forms;
 }
