@@ -44,8 +44,11 @@ double nearest_power_of_two(double value) {
 CompiledModel::CompiledModel(const Model& model, const SourceFiles& stored)
     : model_(model),
       checked_(check_model(model, stored)),
+      data_folder_(cache_directory("data")),
       common_files_{{"shape", cached_bytes(encode(Layout(model).shape))},
-                    {"data", cached_bytes(data_of(model))}} {}
+                    {"data", data_folder_.path() / "data"}} {
+  write_file(common_files_.at("data"), data_of(model));
+}
 
 std::string CompiledModel::failure(int number) const {
   return failure_text(checked_.source.text(), number);

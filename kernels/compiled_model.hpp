@@ -19,7 +19,7 @@ struct ModelVariant {
 };
 
 /// A model that has passed every check, and that is built for each kind of device when asked.
-/// Several threads may use it at once.
+/// Several threads may use it at once. A variant's files last as long as this object.
 class CompiledModel {
  public:
   /// Throws an InputError that names the file and line of a mistake. The model must outlive this.
@@ -68,6 +68,8 @@ class CompiledModel {
 
   const Model& model_;
   CheckedSource checked_;
+  /// The data stays out of the cache, which a loop over bounds or tables would fill.
+  TemporaryDirectory data_folder_;
   VariantFiles common_files_;
 
   /// Guards the two below, which are set once.

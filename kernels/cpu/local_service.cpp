@@ -53,11 +53,15 @@ void serve_locally(int socket) {
   const rlimit no_core_files{};
   setrlimit(RLIMIT_CORE, &no_core_files);
   const auto threads = static_cast<unsigned>(std::stoul(next()));
-  VariantFiles files;
-  for (const char* name : {"shape", "code", "data"}) files[name] = next();
-  const auto runner = load_runner("cpu", threads != 0 ? threads : available_cores(), files);
-  send_strings(socket, {""});
+  std::unique_ptr<Runner> runner;
   while (true) {
+    if (next() == "load") {
+      VariantFiles files;
+      for (const char* name : {"shape", "code", "data"}) files[name] = next();
+      runner = load_runner("cpu", threads != 0 ? threads : available_cores(), files);
+      send_strings(socket, {""});
+      continue;
+    }
     if (const std::string round = next(); !round.empty()) runner->set_batch(round);
     const Range range{std::stoull(next()), std::stoull(next())};
     send_strings(socket, {runner->run(range).result});

@@ -6,9 +6,10 @@
 #include <string_view>
 
 // The process behind a LocalExecutor. The two speak in strings, each after its length. The process
-// gets a number of threads, and the paths of the shape, the code and the data, and answers with an
-// empty string. Then, again and again, it gets a round (empty: the same as before) and the two ends
-// of a range in decimal, and answers with the reply.
+// gets a number of threads, and then any number of these requests:
+//   "load", and the paths of the shape, the code and the data; it answers with an empty string
+//   "run", a round (empty: the same as before) and the two ends of a range in decimal; it answers
+//   with the reply
 
 namespace dicemill {
 

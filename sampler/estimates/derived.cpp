@@ -141,16 +141,16 @@ DerivedValues::DerivedValues(const Job& job, fs::path program) : program_(std::m
   const SourceFiles sources = {{source_name, source_for(job)}};
   // A model has at least one axis to pin.
   if (operands_.empty()) operand_for(mean_names(job.model).front(), false);
-  Model model{.source = source_name,
-              .bounds = std::vector<Bounds>(operands_.size()),
-              .outputs = {},
-              .timeout_seconds = 1};
+  model_ = {.source = source_name,
+            .bounds = std::vector<Bounds>(operands_.size()),
+            .outputs = {},
+            .timeout_seconds = 1};
   for (std::size_t i = 0; i < job.derived.size(); ++i) {
-    model.outputs.push_back(fmt::format("value{}", i));
-    model.outputs.push_back(fmt::format("is_finite{}", i));
+    model_.outputs.push_back(fmt::format("value{}", i));
+    model_.outputs.push_back(fmt::format("is_finite{}", i));
   }
   try {
-    files_ = CompiledModel(model, sources).build_for_this_cpu();
+    files_ = compiled_.emplace(model_, sources).build_for_this_cpu();
   } catch (const InputError& error) {
     refuse(job, error.what());
   }

@@ -7,6 +7,7 @@
 
 #include "dicemill/job.hpp"
 #include "dicemill/sampler.hpp"
+#include "kernels/compiled_model.hpp"
 #include "sampler/rounds/local_executor.hpp"
 
 namespace dicemill {
@@ -38,6 +39,8 @@ class DerivedValues {
   std::vector<Operand> operands_;
   /// For each derived value, the operands that it rests on, directly or not.
   std::vector<std::vector<std::size_t>> uses_;
+  Model model_;
+  std::optional<CompiledModel> compiled_;
   VariantFiles files_;
   fs::path program_;
   mutable std::mutex mutex_;

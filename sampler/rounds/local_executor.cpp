@@ -19,15 +19,16 @@ LocalExecutor::LocalExecutor(const fs::path& program, unsigned threads, SocketPa
 }
 
 void LocalExecutor::load(const VariantFiles& files) {
-  send_strings(socket_.get(),
-               {files.at("shape").native(), files.at("code").native(), files.at("data").native()});
+  send_strings(socket_.get(), {"load", files.at("shape").native(), files.at("code").native(),
+                               files.at("data").native()});
   receive();
   has_model_ = true;
 }
 
 std::optional<std::string> LocalExecutor::compute(
     std::string_view round, Range range, std::optional<std::chrono::milliseconds> patience) {
-  send_strings(socket_.get(), {round, std::to_string(range.begin), std::to_string(range.end)});
+  send_strings(socket_.get(),
+               {"run", round, std::to_string(range.begin), std::to_string(range.end)});
   pollfd answer{socket_.get(), POLLIN, 0};
   if (patience && TEMP_FAILURE_RETRY(poll(&answer, 1, static_cast<int>(patience->count()))) == 0)
     return std::nullopt;

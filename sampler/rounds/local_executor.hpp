@@ -19,7 +19,7 @@ class LocalExecutor {
   LocalExecutor(const fs::path& program, unsigned threads);
 
   [[nodiscard]] bool has_model() const { return has_model_; }
-  /// Once, before any range. Like `compute`, it throws an Error if the process has ended.
+  /// In place of any earlier model. Like `compute`, it throws an Error if the process has ended.
   void load(const VariantFiles& files);
   /// The encoded reply for a range of an encoded round, or of the last one if that is empty.
   /// Nothing if it takes longer than `patience`, after which this object is of no more use.

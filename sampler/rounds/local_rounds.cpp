@@ -39,14 +39,14 @@ std::optional<Delivery> LocalRounds::next(std::chrono::milliseconds timeout) {
 
 std::optional<Delivery> LocalRounds::compute(const Round& round) {
   if (!executor_) executor_.emplace(access_.program, access_.devices.threads);
-  const VariantFiles files = executor_->has_model()
-                                 ? VariantFiles()
-                                 : compiled_->build_for_this_cpu(access_.devices.cpu_level);
+  const VariantFiles files =
+      is_loaded_ ? VariantFiles() : compiled_->build_for_this_cpu(access_.devices.cpu_level);
   const Range all{0, round.samples()};
   std::optional<std::string> reply;
   double seconds = HUGE_VAL;
   try {
     if (!files.empty()) executor_->load(files);
+    is_loaded_ = true;
     const TimePoint start = Clock::now();
     reply = executor_->compute(encode(round), all, patience_with_round);
     seconds = in_seconds(Clock::now() - start);
@@ -59,6 +59,7 @@ std::optional<Delivery> LocalRounds::compute(const Round& round) {
   }
   if (reply) return Delivery{all, std::move(*reply), host_name(), "cpu", seconds};
   executor_.reset();
+  is_loaded_ = false;
   return std::nullopt;
 }
 

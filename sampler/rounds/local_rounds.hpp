@@ -21,6 +21,9 @@ class LocalRounds final : public RoundSource {
   /// Before each run. Both must outlive it.
   void use(const CompiledModel& compiled, RoundSource& farm);
 
+  /// For a model that follows this one, and is about as quick.
+  void unload() { is_loaded_ = false; }
+
   void start(const Round& round, const std::vector<Range>& done, RoundUse use) override;
   std::optional<Delivery> next(std::chrono::milliseconds timeout) override;
 
@@ -31,6 +34,7 @@ class LocalRounds final : public RoundSource {
   const CompiledModel* compiled_ = nullptr;
   RoundSource* farm_ = nullptr;
   std::optional<LocalExecutor> executor_;
+  bool is_loaded_ = false;
   std::optional<Delivery> ready_;
   /// Small rounds are mostly overhead, so this is of the largest so far, or of a later slow one.
   double seconds_per_sample_;

@@ -98,15 +98,20 @@ JobRunner::~JobRunner() = default;
 std::unique_ptr<LoadedModel> JobRunner::load(const Job& job, const SourceFiles& stored,
                                              bool has_run_file) {
   std::unique_lock lock(mutex_);
-  const auto known = std::find_if(idle_.begin(), idle_.end(),
-                                  [&](const auto& model) { return model->fits(job, stored); });
-  if (known != idle_.end()) {
-    auto model = std::move(*known);
-    idle_.erase(known);
+  const auto take_first = [&](const auto& is_wanted) {
+    std::unique_ptr<LoadedModel> model;
+    if (const auto found = std::ranges::find_if(idle_, is_wanted); found != idle_.end()) {
+      model = std::move(*found);
+      idle_.erase(found);
+    }
     return model;
-  }
+  };
+  if (auto known = take_first([&](const auto& model) { return model->fits(job, stored); }))
+    return known;
+  // So a loop over bounds or tables keeps one process, and leaves the other models loaded.
+  auto earlier = take_first([&](const auto& model) { return model->resembles(job); });
   lock.unlock();
-  return std::make_unique<LoadedModel>(access_, job, stored, has_run_file);
+  return std::make_unique<LoadedModel>(access_, job, stored, has_run_file, std::move(earlier));
 }
 
 void JobRunner::keep(std::unique_ptr<LoadedModel> model) {

@@ -15,14 +15,14 @@
 namespace dicemill {
 
 LoadedModel::LoadedModel(FarmAccess& access, const Job& job, const SourceFiles& stored,
-                         bool has_run_file)
+                         bool has_run_file, std::unique_ptr<LoadedModel> earlier)
     : access_(access),
       job_(job),
       python_(runs_as_python(job.model) && access.ready_python
                   ? access.ready_python(job.folder, access.token.has_value())
                   : nullptr),
-      stages_(build_stages_ahead()),
-      local_(starts_locally(has_run_file) ? std::make_unique<LocalRounds>(access) : nullptr),
+      stages_(earlier ? std::future<void>() : build_stages_ahead()),
+      local_(starts_locally(has_run_file) ? local_rounds_after(earlier.get()) : nullptr),
       compiled_(job.model.programs.empty() ? std::make_unique<CompiledModel>(job_.model, stored)
                                            : nullptr),
       derived_(job_, access.program) {
@@ -33,6 +33,12 @@ LoadedModel::LoadedModel(FarmAccess& access, const Job& job, const SourceFiles& 
 bool LoadedModel::starts_locally(bool has_run_file) const {
   return !access_.token && !has_run_file && access_.devices.device != "opencl" &&
          job_.model.programs.empty() && has_small_sums(job_.model);
+}
+
+std::unique_ptr<LocalRounds> LoadedModel::local_rounds_after(LoadedModel* earlier) const {
+  if (earlier == nullptr || !earlier->local_) return std::make_unique<LocalRounds>(access_);
+  earlier->local_->unload();
+  return std::move(earlier->local_);
 }
 
 // With nothing cached, this is the slowest step of a local run. If it fails, so will the real

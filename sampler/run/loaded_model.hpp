@@ -14,11 +14,17 @@ namespace dicemill {
 class LoadedModel {
  public:
   /// Any `stored` files stand in for those on the disk. The access must outlive this.
-  LoadedModel(FarmAccess& access, const Job& job, const SourceFiles& stored, bool has_run_file);
+  /// It takes over the executor of an `earlier` model, if one is given.
+  LoadedModel(FarmAccess& access, const Job& job, const SourceFiles& stored, bool has_run_file,
+              std::unique_ptr<LoadedModel> earlier = nullptr);
 
   /// For a compiled model: whether it can serve this job too, which may have other values for its
   /// parameters.
   bool fits(const Job& job, const SourceFiles& stored);
+  /// Whether this job has the same source, perhaps with other bounds, inputs or tables.
+  [[nodiscard]] bool resembles(const Job& job) const {
+    return job.model.source == job_.model.source && job.model.expression == job_.model.expression;
+  }
 
   /// Before each run. Throws an Error if a farm is needed at once, and cannot be had.
   Backend begin_run(bool has_run_file);
@@ -30,6 +36,7 @@ class LoadedModel {
 
  private:
   [[nodiscard]] bool starts_locally(bool has_run_file) const;
+  [[nodiscard]] std::unique_ptr<LocalRounds> local_rounds_after(LoadedModel* earlier) const;
   [[nodiscard]] std::future<void> build_stages_ahead() const;
   void check_fits_opencl() const;
 
