@@ -3,11 +3,15 @@
 import multiprocessing
 import os
 import pty
+import random
 import signal
+import struct
 import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import dicemill
@@ -40,6 +44,43 @@ def test_a_terminal_gets_a_bar_and_ctrl_c_keeps_the_estimate() -> None:
         assert child.communicate()[0] == b"interrupted True\n"
     assert b"% [" in shown and b"\r" in shown
     os.close(screen)
+
+
+@pytest.mark.filterwarnings("ignore::dicemill.RunWarning")
+def test_a_second_ctrl_c_stops_a_loop(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("dicemill.running._last_ctrl_c", -float("inf"))
+    monkeypatch.setattr("dicemill.running.SECOND_CTRL_C_SECONDS", 1e6)
+    monkeypatch.setattr("dicemill.progress._Silent.first_seconds", 0)
+    monkeypatch.setattr("dicemill.progress._Silent.pause_after", lambda *_: 1e9)
+    monkeypatch.setattr(
+        "dicemill.progress._Silent.draw", lambda *_: signal.raise_signal(signal.SIGINT)
+    )
+    assert eval(ENDLESS).status == "interrupted"
+    with pytest.raises(KeyboardInterrupt):
+        eval(ENDLESS)
+
+
+def test_a_loop_over_bounds_and_tables_keeps_one_model_and_caches_no_table() -> None:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "dicemill").resolve()
+    mark = random.random()
+
+    def area(end: int) -> float:
+        job: Any = {"tables": {"t": [mark, end]}, "looks": 0}
+        return float(dicemill.integrate("x[0] * table(s, t, 1, 0)", (0, end), **job).mean)
+
+    def loaded_models() -> set[Path]:
+        opened = (each.resolve() for each in Path("/proc/self/fd").iterdir())
+        return {each for each in opened if each.parent == cache / "data"}
+
+    area(1)
+    before, cached = loaded_models(), set(cache.glob("models/*"))
+    for end in range(2, 12):
+        assert area(end) == pytest.approx(end**3 / 2, rel=5e-3)
+    (gone,) = before - loaded_models()
+    assert len(loaded_models()) == len(before) and not gone.exists()
+    for file in set(cache.glob("models/*")) - cached:
+        with suppress(FileNotFoundError):  # another test's draft
+            assert struct.pack("d", mark) not in file.read_bytes()
 
 
 def test_other_threads_run_and_a_handlers_exception_comes_through(

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import os
+import threading
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -32,6 +35,9 @@ if TYPE_CHECKING:
 # The first argument says what the model is.
 _JOB_KEYWORDS = set(_core.job_keywords()) - {"model", "source", "expression", "program"}
 _KEYWORDS = _JOB_KEYWORDS | RunKeywords.__optional_keys__
+
+SECOND_CTRL_C_SECONDS = 3
+_last_ctrl_c = -math.inf
 
 
 def run(model: Function | str | os.PathLike[str], /, **keywords: Unpack[RunKeywords]) -> Result:
@@ -157,9 +163,19 @@ def _tell(text: str, is_why_not_compiled: bool) -> None:
 
 
 def _finish(ended: _core.JobResult, place: Place, keeps: object = None) -> Result:
+    global _last_ctrl_c
     result = result_of(ended, place, keeps)
+    if result.status == "interrupted" and threading.current_thread() == threading.main_thread():
+        # Or a loop over runs could never be stopped.
+        earlier, _last_ctrl_c = _last_ctrl_c, time.monotonic()
+        if _last_ctrl_c - earlier < SECOND_CTRL_C_SECONDS:
+            raise KeyboardInterrupt
     for text in result.warnings:
         warn(text, RunWarning)
     if result.status == "interrupted" and not result.run_file:
-        warn("the run was interrupted; the result has the estimates so far", RunWarning)
+        warn(
+            "the run was interrupted, and the result has the estimates so far; to stop a loop over "
+            "runs, interrupt it twice",
+            RunWarning,
+        )
     return result
