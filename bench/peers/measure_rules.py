@@ -38,7 +38,7 @@ def by_dicemill(program: str, formula: Formula, samples: int, seeds: int) -> flo
 
 
 def by_scipy(formula: Formula, samples: int) -> float:
-    from scipy.stats import qmc  # type: ignore[import-untyped]
+    from scipy.stats import qmc
 
     nets = (qmc.Sobol(formula.dimensions, seed=seed) for seed in range(4 * DEAR_SEEDS))
     return error_of([float(formula.at(net.random(samples)).mean()) for net in nets], None)

@@ -12,6 +12,8 @@ import dicemill
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*did not vary")
+
 MODELS = """
 import zlib
 from helpers import SPAN
@@ -75,6 +77,31 @@ def test_a_function_gets_its_arguments_in_their_types() -> None:
     )
     assert result.compiled
     assert [result[name].mean for name in "abc"] == pytest.approx([4, 4, 1], rel=5e-3)
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_discrete_inputs_are_ints_and_starred_arguments_get_the_rest(vectorized: bool) -> None:
+    prices = np.array([1.0, 3.0])
+
+    def model(pick: int, *x: float, **rest: Any) -> Any:
+        return prices[pick] * x[1] * rest["scale"] * prices[rest["coin"]]
+
+    inputs = {"pick": {"discrete": [0, 1]}, "coin": {"bernoulli": 0.25}}
+    job: Any = {"inputs": inputs, "parameters": {"scale": 2}, "vectorized": vectorized}
+    result = dicemill.integrate(model, [(0, 1), (0, 2)], samples=5000, **job)
+    assert result.compiled != vectorized and float(result) == pytest.approx(12, rel=0.02)
+
+
+def test_a_function_with_no_signature_takes_the_coordinates() -> None:
+    result = dicemill.integrate(math.log, (1, math.e), samples=5000)
+    assert result.compiled and result.mean == pytest.approx(1, rel=1e-3)
+
+
+def test_a_name_that_the_function_does_not_take_is_mentioned() -> None:
+    job: Any = {"parameters": {"scael": 2, "unit": 3}, "derived": {"scaled": "unit * value"}}
+    with pytest.warns(dicemill.RunWarning, match="no argument 'scael'") as caught:
+        dicemill.integrate(lambda x, scale=1: scale * x, (0, 1), **job)
+    assert len(caught) == 1
 
 
 def test_one_that_does_not_compile_runs_as_python_and_says_why_once() -> None:

@@ -171,6 +171,23 @@ def test_arrays_are_tables_and_logarithms_are_kept() -> None:
     assert math.isnan(result.mean)
 
 
+def test_an_estimate_formats_and_is_not_joined_like_a_tuple() -> None:
+    result = dicemill.integrate("uniform(s)", samples=1e4)
+    assert f"{dict(result)['value']:.1f}" == "0.5 ± 0.0"
+    with pytest.raises(TypeError, match="`mean`"):
+        2 * result["value"]
+
+
+def test_correlations_can_be_a_matrix() -> None:
+    import pandas
+
+    inputs = dict.fromkeys("abc", {"normal": {"mean": 0, "sd": 1}})
+    frame = pandas.DataFrame([[1, 0.5], [0.5, 1]], index=["c", "a"], columns=["c", "a"])
+    for matrix in (frame, [[1, 0, 0.5], [0, 1, 0], [0.5, 0, 1]]):
+        job: Any = {"inputs": inputs, "correlations": matrix, "samples": 1e4}
+        assert is_near(dicemill.integrate("s->in.a * s->in.c", **job), 0.5)
+
+
 def test_a_notebook_shows_text_as_text() -> None:
     result = dicemill.integrate("uniform(s)", samples=1000)
     result.warnings.append("<script>")
@@ -196,6 +213,10 @@ def test_a_notebook_shows_text_as_text() -> None:
         ({"tables": {"t": [1, np.nan]}}, ValueError, "tables.t holds NaN"),
         ({"tables": {"t": [1j]}}, ValueError, "real numbers"),
         ({"tables": {"t": np.ones((0, 2))}}, ValueError, "none empty"),
+        ({"inputs": {"a": {}}, "correlations": np.eye(2)}, ValueError, r"for each of \['a'\]"),
+        ({"inputs": {"a": {}}, "correlations": [[4]]}, ValueError, "is it a covariance"),
+        ({"farm": 3}, TypeError, "`farm` must be a string"),
+        ({"threads": 1.5}, ValueError, "`threads` must be 1 or more"),
         ({"threads": 0}, ValueError, "`threads` must be 1 or more"),
         ({"device": "gpu"}, ValueError, "cpu or opencl"),
         ({"farm": "@missing.token"}, ValueError, "missing.token"),

@@ -136,7 +136,7 @@ def input_from_scipy(name: str, frozen: Any) -> Input:
         if is_scipys and family.name in ("bernoulli", "poisson") and given["loc"] == 0:
             return {family.name: numbers[0]}
         if hasattr(family, "xk"):
-            return {"discrete": {"values": family.xk + given["loc"], "weights": family.pk}}
+            return _discrete(family.xk + given["loc"], family.pk)
         return _listed(name, frozen)
     restate = _CONTINUOUS.get(family.name) if is_scipys else None
     if restate and (stated := restate(*numbers)):
@@ -171,7 +171,12 @@ def _listed(name: str, frozen: Any) -> Input:
     weights = frozen.pmf(values)
     if (values[0] > low and weights[0] > 0) or (values[-1] < high and weights[-1] > 0):
         raise _refusal(name, f"has over {MOST_VALUES} values")
-    return {"discrete": {"values": values[weights > 0], "weights": weights[weights > 0]}}
+    return _discrete(values[weights > 0], weights[weights > 0])
+
+
+def _discrete(values: Any, weights: Any) -> Input:
+    is_whole = (values == np.floor(values)).all() and np.abs(values).max() < 2**53
+    return {"discrete": {"values": values.astype(int) if is_whole else values, "weights": weights}}
 
 
 def _refusal(name: str, cause: str) -> InputError:

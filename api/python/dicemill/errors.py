@@ -7,7 +7,7 @@ import warnings
 
 # The library's messages name the command's flags. Those inside a quoted command stay.
 _FLAG = re.compile(
-    r"`[^`]*`|--(rel-error|abs-error|samples|time-limit|method|device|reuse|local)\b"
+    r"`[^`]*`|--(rel-error|abs-error|samples|time-limit|method|device|reuse|run-file|local)\b"
 )
 _EXAMPLE = re.compile(r"(?<=; write it like )\{.*\}")
 

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,19 @@ class Estimate(NamedTuple):
 
     def __float__(self) -> float:
         return float(self.mean)
+
+    def __format__(self, spec: str) -> str:
+        return f"{self.mean:{spec}} ± {self.error:{spec}}" if spec else repr(self)
+
+    # A tuple's own would join or repeat it.
+    def __add__(self, other: Any) -> NoReturn:
+        raise TypeError("compute with an estimate's `mean`; `derived` gives a formula's error too")
+
+    def __mul__(self, other: Any) -> NoReturn:
+        self.__add__(other)
+
+    def __rmul__(self, other: Any) -> NoReturn:
+        self.__add__(other)
 
     def __repr__(self) -> str:
         if np.ndim(self.mean) == 0:

@@ -1,7 +1,7 @@
 """Keeps farms open between calls, since an open farm keeps its latest models compiled."""
 
 import atexit
-import operator
+import numbers
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,8 +41,11 @@ def place_of(
     """From the command's flags of the same names."""
     if local and farm:
         raise InputError("`farm` and `local` contradict; drop one")
-    if threads is not None and not 1 <= operator.index(threads) < 2**31:
-        raise InputError(f"`threads` must be 1 or more, not {threads}; leave it out to use all")
+    if threads is not None and not (isinstance(threads, numbers.Integral) and 1 <= threads < 2**31):
+        raise InputError(f"`threads` must be 1 or more, not {threads!r}; leave it out to use all")
+    for name, value in (("device", device), ("cpu_level", cpu_level), ("farm", farm)):
+        if not isinstance(value, str | os.PathLike | None):
+            raise TypeError(f"`{name}` must be a string, not {type(value).__name__}")
     if isinstance(farm, os.PathLike):
         farm = f"@{os.fspath(farm)}"
     token = _core.token_text("" if local else farm)

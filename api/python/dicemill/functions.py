@@ -1,5 +1,6 @@
 """Makes a job's model from a Python function: machine code if it can be, and else a program."""
 
+import re
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -8,9 +9,9 @@ from typing import Any
 from numpy.typing import NDArray
 
 from . import _core
-from .keywords import boolean_parameters
+from .keywords import boolean_parameters, table_of_input
 from .loading import load_function
-from .signature import Function, Signature
+from .signature import Function, Signature, arguments_of
 
 # Each reason for not compiling is told once.
 _told: set[str] = set()
@@ -37,7 +38,9 @@ class ModelMaker:
 
     def __call__(self, job: _core.Job, stated: _core.JobFunction) -> None:
         if self.function is not None:
-            return self._make(job, self.function, self._signature(job, stated))
+            signature = self._signature(job, stated)
+            self._mention_unused(self.function, signature)
+            return self._make(job, self.function, signature)
         with _importing:
             self._make(job, load_function(stated), self._signature(job, stated))
 
@@ -45,21 +48,31 @@ class ModelMaker:
         if self.keywords.get("vectorized") or not self._compile(job, function, signature):
             self._serve(job, function, signature)
 
+    def _mention_unused(self, function: Function, signature: Signature) -> None:
+        """A misspelt name would otherwise leave the function with its default, or a global."""
+        arguments = arguments_of(function, signature)
+        derived = re.findall(r"\w+", str(self.keywords.get("derived")))
+        used = {*derived, *(each.name for each in arguments)}
+        for name in (*signature.inputs, *signature.parameters):
+            if name not in used:
+                self.tell(f"the function has no argument {name!r}, so it does not get that", False)
+
     def _signature(self, job: _core.Job, stated: _core.JobFunction) -> Signature:
         kinds: dict[str, type] = dict.fromkeys(stated.integers, int)
         kinds |= dict.fromkeys(boolean_parameters(self.keywords), bool)
+        tables = {**job.tables, **self.tables}
+        for name in job.inputs:
+            tables.pop(table_of_input(name), None)
+        as_array = (job.dimensions,) if job.dimensions else None
         return Signature(
-            coordinates=()
-            if stated.has_scalar_x
-            else (job.dimensions,)
-            if job.dimensions
-            else None,
+            coordinates=() if stated.has_scalar_x else as_array,
             inputs=job.inputs,
+            whole_inputs=frozenset(job.inputs.keys() & stated.integers),
             parameters={
                 name: kinds.get(name, float)(value) for name, value in job.parameters.items()
             },
             swept=frozenset(job.sweep),
-            tables={**job.tables, **self.tables},
+            tables=tables,
             histograms=job.histograms,
             outputs=tuple(job.outputs) if stated.names_outputs else (),
         )

@@ -40,8 +40,8 @@ class CommonKeywords(ResumeKeywords, total=False):
     inputs: Mapping[str, Any]
     parameters: Mapping[str, SupportsFloat]
     tables: Mapping[str, ArrayLike | Path]
-    correlations: Mapping[Any, Any]
-    rank_correlations: Mapping[Any, Any]
+    correlations: Mapping[Any, Any] | ArrayLike
+    rank_correlations: Mapping[Any, Any] | ArrayLike
     statistics: Mapping[str, Mapping[str, Any]]
     histograms: Mapping[str, Mapping[str, Any]]
     derived: Mapping[str, str]
@@ -76,6 +76,8 @@ def check_known(function: str, given: Iterable[str], known: Collection[str]) -> 
             advice = _core.suggestion(name, sorted(known))
             if advice.startswith("choose"):
                 advice = f"help(dicemill.{function}) lists those that it takes"
+                if "parameters" in known:
+                    advice += ", and a function's own arguments go in `parameters`"
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}; {advice}")
 
 
@@ -109,6 +111,10 @@ def plain(value: object, name: str = "") -> Any:
     )
 
 
+def table_of_input(name: str) -> str:
+    return f"quantiles_of_{name}"
+
+
 def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     """Adds any table that the input needs to `arrays`."""
     if is_from_scipy(value):
@@ -119,11 +125,23 @@ def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     if "quantile" in stated:
         if "truncate" in value:
             raise InputError(f"inputs.{name} cannot take `truncate`; use scipy.stats.truncate")
-        table = f"quantiles_of_{name}"
+        table = table_of_input(name)
         arrays[table], stated = stated["quantile"], {"quantile": {"table": table, "smooth": True}}
     if "shift" in value or ("truncate" in value and "truncate" in stated):
         raise InputError(f"inputs.{name} is shifted or truncated twice; leave that to SciPy")
     return stated | {key: item for key, item in value.items() if key != "scipy"}
+
+
+def _pairs_in_matrix(key: str, given: Any, inputs: Iterable[str]) -> dict[Any, float]:
+    """A data frame names its inputs. An array has them all, in their order."""
+    names, matrix = list(getattr(given, "columns", inputs)), np.asarray(given, float)
+    rows = list(given.index) if hasattr(given, "columns") else names
+    if matrix.shape != (len(names),) * 2 or rows != names:
+        raise InputError(f"{key} must have a row and a column for each of {names}, in that order")
+    if not np.allclose(matrix, matrix.T) or not np.allclose(matrix.diagonal(), 1):
+        raise InputError(f"{key} must be symmetric, with ones on its diagonal; is it a covariance?")
+    pairs = zip(*np.triu(matrix, 1).nonzero(), strict=True)
+    return {(names[i], names[j]): matrix[i, j] for i, j in pairs}
 
 
 def _nested_pairs(correlations: Mapping[Any, Any]) -> dict[str, Any]:
@@ -156,6 +174,8 @@ def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     settings = dict(keywords)
     arrays: dict[str, NDArray[Any]] = {}
     for key, given in keywords.items():
+        if key.endswith("correlations") and not isinstance(given, Mapping | None):
+            given = _pairs_in_matrix(key, given, keywords.get("inputs") or ())
         if not isinstance(given, Mapping):
             continue
         if key == "inputs":

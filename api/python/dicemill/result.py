@@ -176,6 +176,13 @@ class Result:
     def __iter__(self) -> Iterator[str]:
         return iter([*self.names, *self.histograms])
 
+    def keys(self) -> list[str]:
+        """The names of all estimates and histograms."""
+        return list(self)
+
+    def __float__(self) -> float:
+        return float(self.mean)
+
     def __contains__(self, name: str) -> bool:
         return any(each == name or each.startswith(f"{name}[") for each in self)
 

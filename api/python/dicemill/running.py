@@ -57,7 +57,7 @@ def run(model: Function | str | os.PathLike[str], /, **keywords: Unpack[RunKeywo
         inputs: Random inputs: SciPy's frozen distributions, or dicts as in a job file.
         parameters: Numbers. Changing one needs no new compile.
         tables: Arrays of up to three axes, or the paths of CSV or .npy files.
-        correlations, rank_correlations: Such as `{("strength", "load"): 0.3}`.
+        correlations, rank_correlations: Such as `{("strength", "load"): 0.3}`, or a matrix.
         bounds, dimensions: The range of each coordinate of `x`, or how many there are on (0, 1).
         outputs: Names for the entries of a returned tuple.
         log_outputs: The outputs that the model gives as logarithms.
@@ -125,6 +125,8 @@ def resume(run_file: str | os.PathLike[str], /, **keywords: Unpack[ResumeKeyword
     check_known("resume", keywords, ResumeKeywords.__optional_keys__)
     if run_file is None:
         raise InputError("the run was not kept, so it cannot go on; start it with `run_file`")
+    if isinstance(run_file, Result):
+        raise TypeError("resume() takes the path of a run file; give it `result.run_file`")
     place = place_of(**_among(keywords, PlaceKeywords.__optional_keys__))
     goal = _core.Goal(plain(_among(keywords, GoalKeywords.__optional_keys__)))
     with calling(place) as farm, showing_progress(keywords.get("progress")) as show:

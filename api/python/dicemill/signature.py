@@ -1,8 +1,9 @@
 """How a user's function is called, whether it is compiled or runs as Python."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 Function = Callable[..., Any]
@@ -16,6 +17,8 @@ class Signature:
     coordinates: tuple[int, ...] | None = None
     # Each input's shape, in the job's order.
     inputs: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    # Those of them that are passed as ints. None of these is an array.
+    whole_inputs: frozenset[str] = frozenset()
     # A parameter that is a bool or an int here is one to the function too.
     parameters: Mapping[str, float] = field(default_factory=dict)
     # Those of them that take more than one value, in a sweep.
@@ -36,21 +39,34 @@ class Argument:
     kind: Literal["x", "coordinate", "input", "parameter", "table", "rng", "default"]
     # Of a coordinate that is passed by itself.
     index: int = 0
+    # It can only be passed by its name.
+    is_keyword: bool = False
+
+
+def _parameters_of(function: Function) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(function).parameters
+    except ValueError:  # some functions from C do not tell
+        return {"x": inspect.Parameter("x", inspect.Parameter.VAR_POSITIONAL)}
 
 
 def arguments_of(function: Function, signature: Signature) -> list[Argument]:
     """Matches them by name. Those that are left take the coordinates, as one array or one each."""
     found: list[Argument] = []
     unmatched: list[int] = []
-    for name, each in inspect.signature(function).parameters.items():
-        if each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD):
-            continue
-        if name in signature.inputs:
-            found.append(Argument(name, "input"))
-        elif name in signature.parameters:
-            found.append(Argument(name, "parameter"))
-        elif name in signature.tables:
-            found.append(Argument(name, "table"))
+    offered = {name: Argument(name, "table") for name in signature.tables}
+    offered |= {name: Argument(name, "parameter") for name in signature.parameters}
+    offered |= {name: Argument(name, "input") for name in signature.inputs}
+    shape = signature.coordinates
+    count = 0 if shape is None else math.prod(shape)
+    for name, each in _parameters_of(function).items():
+        if each.kind == each.VAR_KEYWORD:
+            found += [replace(left, is_keyword=True) for left in offered.values()]
+        elif each.kind == each.VAR_POSITIONAL:
+            if not unmatched and all(earlier.kind != "default" for earlier in found):
+                found += [Argument(f"{name}[{i}]", "coordinate", i) for i in range(count)]
+        elif name in offered:
+            found.append(offered.pop(name))
         elif name == "rng":
             found.append(Argument(name, "rng"))
         elif each.default is not each.empty:
@@ -58,16 +74,18 @@ def arguments_of(function: Function, signature: Signature) -> list[Argument]:
         else:
             unmatched.append(len(found))
             found.append(Argument(name, "x"))
+        if each.kind == each.KEYWORD_ONLY:
+            found[-1] = replace(found[-1], is_keyword=True)
 
-    shape = signature.coordinates
     if not unmatched or (len(unmatched) == 1 and shape):
         return found
-    if shape is None or len(unmatched) != (shape or (1,))[0]:
+    if len(unmatched) != count:
         names = ", ".join(repr(found[i].name) for i in unmatched)
+        given = f"but `bounds` are for {count}" if count else "which the job does not give"
         raise TypeError(
-            f"the function asks for {names}, which the job does not give; add each to `inputs` or "
-            "`parameters`, or give `bounds` for the coordinates"
+            f"the function asks for {names}, {given}; add each to `inputs` or `parameters`, or "
+            "give `bounds` a (low, high) for each coordinate"
         )
     for index, i in enumerate(unmatched):
-        found[i] = Argument(found[i].name, "coordinate", index)
+        found[i] = replace(found[i], kind="coordinate", index=index)
     return found

@@ -27,12 +27,23 @@ bool is_written_whole(const Setting& value) {
   if (value.kind == Setting::Kind::list) return std::ranges::all_of(value.items, is_written_whole);
   if (value.is_real || value.text.find_first_of(".eE") != std::string::npos) return false;
   if (std::fabs(value.number()) >= 0x1p53)
-    value.fail("is too large to stay exact, since parameters are doubles; write it as a float");
+    value.fail("is too large to stay exact, since it is kept as a double; write it as a float");
   return true;
 }
 
-std::vector<std::string> integer_parameters(const Setting& job) {
+bool is_whole_input(const Setting& input) {
+  if (input.find("count") != nullptr) return false;
+  const Setting* listed = input.find("discrete");
+  if (listed == nullptr)
+    return input.find("bernoulli") != nullptr || input.find("poisson") != nullptr;
+  const Setting* values = listed->find("values");
+  return is_written_whole(values != nullptr ? *values : *listed);
+}
+
+std::vector<std::string> integers_of(const Setting& job) {
   std::map<std::string, bool> is_whole;
+  for (const Setting& entry : entries_of(job, "inputs", limits::axes))
+    is_whole[entry.key] = is_whole_input(entry);
   for (const char* table : {"parameters", "sweep"}) {
     for (const Setting& entry : entries_of(job, table, limits::parameters))
       is_whole.emplace(entry.key, true).first->second &= is_written_whole(entry);
@@ -72,7 +83,7 @@ JobFunction read_function(const Setting& job, const fs::path& folder) {
   const Setting& source = model.at("source", "");
   JobFunction function{
       .place = source.label(),
-      .integers = integer_parameters(job),
+      .integers = integers_of(job),
       .has_scalar_x = has_single_pair(model),
       .names_outputs = model.find("outputs") != nullptr || model.find("log_outputs") != nullptr};
   if (source.kind == Setting::Kind::other) return function;

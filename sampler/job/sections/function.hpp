@@ -17,7 +17,7 @@ struct JobFunction {
   std::string name;
   /// Where the job names it, for messages.
   std::string place;
-  /// The parameters that were written as whole numbers, with all values that a sweep gives them.
+  /// The parameters, and single discrete inputs, whose values were all written as whole numbers.
   std::vector<std::string> integers;
   /// The bounds are a single pair, and no list of pairs, so `x` is a number.
   bool has_scalar_x = false;

@@ -1,7 +1,6 @@
 """Makes a function into a program that serves."""
 
 import dataclasses
-import inspect
 import json
 import math
 import os
@@ -94,7 +93,8 @@ def call_of(function: Function, signature: Signature, vectorized: bool) -> Call:
         elif argument.kind == "coordinate":
             feeds.append(Feed(name, "point", argument.index))
         elif argument.kind == "input":
-            feeds.append(Feed(name, "point", starts[name], signature.inputs[name]))
+            kind = int if name in signature.whole_inputs else None
+            feeds.append(Feed(name, "point", starts[name], signature.inputs[name], kind))
         elif argument.kind == "parameter":
             kinds = [kind for kind in (bool, int) if isinstance(signature.parameters[name], kind)]
             feeds.append(Feed(name, "parameter", value=[*kinds, float][0]))
@@ -107,19 +107,10 @@ def call_of(function: Function, signature: Signature, vectorized: bool) -> Call:
             "a vectorized function must take a coordinate or an input, whose length tells it how "
             "many points there are; add one, or drop `vectorized`"
         )
-    by_name = keyword_only_names(function)
-    are_by_name = [each.kind == "default" or each.name in by_name for each in arguments]
+    are_by_name = [each.kind == "default" or each.is_keyword for each in arguments]
     takes_x = any(each.kind == "x" for each in arguments)
     positional = [*are_by_name, True].index(True)
     return Call(function, feeds, positional, vectorized, takes_x, dict(signature.histograms))
-
-
-def keyword_only_names(function: Function) -> set[str]:
-    try:
-        parameters = inspect.signature(function).parameters
-    except ValueError:  # some functions from C do not tell
-        return set()
-    return {name for name, each in parameters.items() if each.kind == each.KEYWORD_ONLY}
 
 
 def pack(packer: Packer, call: Call) -> Packed:

@@ -41,6 +41,7 @@ def translate(function: Function, signature: Signature) -> Translation:
         tuple(arguments),
         signature.coordinates,
         tuple(signature.inputs.items()),
+        signature.whole_inputs,
         tuple(signature.histograms.items()),
         tuple((name, type(signature.parameters[name])) for name in sorted(signature.swept)),
         tuple(name for name in (*signature.parameters, *signature.tables) if "captured" in name),

@@ -1,6 +1,5 @@
 """Writes the model: passes the sample to the function, and stores what that returns."""
 
-import inspect
 import math
 import re
 import sys
@@ -96,14 +95,11 @@ def write_model(
 
 
 def _write(m: Machine, function: Function, arguments: list[Argument]) -> Recipe:
-    parameters = inspect.signature(function, follow_wrapped=False).parameters
     by_position: list[Value] = []
     by_name: dict[str, Value] = {}
     is_in_order = True
     for argument in arguments:
-        stated = parameters.get(argument.name)
-        is_in_order &= argument.kind != "default"
-        is_in_order &= stated is None or stated.kind != stated.KEYWORD_ONLY
+        is_in_order &= argument.kind != "default" and not argument.is_keyword
         if is_in_order:
             by_position.append(_argument(m, argument))
         elif argument.kind != "default":
@@ -136,6 +132,8 @@ def _argument(m: Machine, argument: Argument) -> Value:
             kind = Kind.BOOL if isinstance(given, bool) else Kind.INT
             return m.compute(kind, f"(long)s->param.{name}", -EXACT, EXACT)
         return Number(f"s->param.{name}", Kind.FLOAT, -most, most)
+    if argument.kind == "input" and name in signature.whole_inputs:
+        return m.compute(Kind.INT, f"(long)s->in.{name}", -EXACT, EXACT)
     place = f"s->in.{name}" if argument.kind == "input" else "s->x"
     lengths = signature.inputs[name] if argument.kind == "input" else signature.coordinates
     if argument.kind == "coordinate" or not lengths:

@@ -22,13 +22,13 @@ class Feed:
     # Its place and shape among a point's numbers.
     start: int = 0
     shape: tuple[int, ...] = ()
-    # A parameter's type, or a table's array.
+    # The type of a parameter or a whole input, or a table's array.
     value: Any = None
 
     def from_points(self, points: Array) -> Array:
         """A copy that the function may change, with a first axis for the points."""
         numbers = points[:, self.start : self.start + math.prod(self.shape)]
-        return numbers.reshape(len(points), *self.shape).copy()
+        return numbers.reshape(len(points), *self.shape).astype(self.value or float)
 
     def constant(self, parameters: Mapping[str, float], rng: np.random.Generator | None) -> Any:
         if self.kind != "parameter":
