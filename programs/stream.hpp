@@ -14,6 +14,8 @@ namespace dicemill {
 inline constexpr std::string_view points_greeting = "points1\n";
 /// Of a program that can also tally, and can fail at a point and go on.
 inline constexpr std::string_view reporting_greeting = "points2\n";
+/// Of one that does so too, and whose answers depend on which points share a request.
+inline constexpr std::string_view grouping_greeting = "points3\n";
 inline constexpr std::string_view tasks_greeting = "tasks 1\n";
 /// For a task, and for an answer.
 inline constexpr std::uint64_t largest_served_bytes = std::uint64_t{128} << 20U;

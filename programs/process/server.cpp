@@ -26,6 +26,11 @@ bool Server::reports() {
   return reports_;
 }
 
+bool Server::wants_groups() {
+  start_if_stopped();
+  return wants_groups_;
+}
+
 std::string_view Server::answer() {
   try {
     start_if_stopped();
@@ -88,7 +93,8 @@ void Server::start() {
   while (incoming_.size() < setup_.greeting.size()) {
     if (!exchange(limit)) fail_for_silence(limit);
   }
-  reports_ = incoming_.starts_with(reporting_greeting);
+  wants_groups_ = incoming_.starts_with(grouping_greeting);
+  reports_ = wants_groups_ || incoming_.starts_with(reporting_greeting);
   if (incoming_.starts_with(setup_.greeting) || (reports_ && setup_.greeting == points_greeting)) {
     taken_ = setup_.greeting.size();
     time_to_start_ = Clock::now() - started_;

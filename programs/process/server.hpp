@@ -34,8 +34,10 @@ class Server {
 
   [[nodiscard]] const std::vector<std::string>& arguments() const { return setup_.arguments; }
 
-  /// Starts it if need be, and tells whether it greeted with `reporting_greeting`.
+  /// Starts it if need be, and tells whether it greeted with `reporting_greeting` or the next.
   bool reports();
+  /// The same for `grouping_greeting` alone.
+  bool wants_groups();
   /// Queues a request, which is sent during `answer`.
   void ask(std::string_view request);
   /// The next answer, which is good until the next call. After a ServerError or a RangeCancelled,
@@ -70,6 +72,7 @@ class Server {
   std::optional<Duration> time_to_start_;
   Duration time_starting_{};
   bool reports_ = false;
+  bool wants_groups_ = false;
 
   std::string outgoing_;
   std::size_t sent_ = 0;

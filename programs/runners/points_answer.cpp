@@ -69,6 +69,17 @@ std::vector<ServedHistogram> served_histograms(const Model& model) {
   return served;
 }
 
+PointsAnswer part_of(const PointsAnswer& whole, Range points, std::size_t outputs) {
+  const auto values =
+      std::span(whole.values).subspan(points.begin * outputs, points.size() * outputs);
+  PointsAnswer part{{values.begin(), values.end()}};
+  for (const Tally& tally : whole.tallies) {
+    if (tally.sample >= points.begin && tally.sample < points.end)
+      part.tallies.push_back({tally.sample - points.begin, tally.slot, tally.weight});
+  }
+  return part;
+}
+
 PointsAnswer read_plain_answer(std::string_view bytes, std::size_t values) {
   if (bytes.size() != values * sizeof(double)) {
     throw Error("answered with {} bytes in place of {}: 8 for each output of each point",

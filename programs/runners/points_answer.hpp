@@ -29,6 +29,9 @@ struct PointsAnswer {
   std::string failure = {};
 };
 
+/// What an answer with no failed point holds for some of its points.
+PointsAnswer part_of(const PointsAnswer& whole, Range points, std::size_t outputs);
+
 // If the bytes do not fit the request, these throw an Error that says what the program did.
 PointsAnswer read_plain_answer(std::string_view bytes, std::size_t values);
 PointsAnswer read_reporting_answer(std::string_view bytes, std::size_t count, std::size_t outputs,

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
@@ -32,6 +33,11 @@ constexpr std::uint64_t most_tallies_at_once = 1U << 18U;
 constexpr double first_seconds_for_probes = 0.2;
 constexpr double share_of_time_for_probes = 0.01;
 constexpr double calls_per_probed_point = 3;
+// A group is small enough for a program's arrays to stay in the cache, and for its round to be
+// shared among many cores.
+constexpr std::uint64_t largest_group = 4096;
+constexpr std::uint64_t largest_group_with_tallies = 1024;
+constexpr std::uint64_t fewest_groups = 32;
 
 /// The program has failed at a point and is still well, so no other host would do better.
 class ReportedFailure : public Error {
@@ -78,6 +84,8 @@ class PointsRunner final : public Runner {
     }
     model_.set_round(std::move(batch.round));
     probe_share_ = batch.probe.share;
+    round_size_ = model_.round().samples();
+    group_ = {};
 
     PlaceholderValues values = placeholders_of(place_);
     for (std::size_t i = 0; i < parameters_.size(); ++i) {
@@ -111,14 +119,27 @@ class PointsRunner final : public Runner {
   void evaluate_in_parts(Range range, Reply& reply) {
     while (range.size() > 0) {
       const std::uint64_t most = std::min(most_points_, most_points_for_tallies_);
-      const Range part{range.begin, range.begin + std::min(range.size(), most)};
+      Range part{range.begin, range.begin + std::min(range.size(), most)};
+      Range asked = part;
       try {
-        evaluate(part, reply);
+        if (server_->wants_groups()) asked = group_of(range.begin);
+        part.end = std::min(range.end, asked.end);
+        evaluate(part, asked, reply);
       } catch (const ServerError& error) {
-        recover(part, error, reply);
+        recover(part, asked, error, reply);
       }
       range.begin = part.end;
     }
+  }
+
+  /// This follows from the round alone, so that it is the same however the round is shared out.
+  [[nodiscard]] Range group_of(std::uint64_t item) const {
+    const std::uint64_t most =
+        std::min(most_points_, histograms_.empty() ? largest_group : largest_group_with_tallies);
+    const std::uint64_t size =
+        std::bit_floor(std::clamp<std::uint64_t>(round_size_ / fewest_groups, 1, most));
+    const std::uint64_t begin = item - item % size;
+    return {begin, std::min(begin + size, round_size_)};
   }
 
   ModelPoints references_of(Round proposal) {
@@ -166,13 +187,13 @@ class PointsRunner final : public Runner {
 
   /// After a batch has failed. Only a point at a time can a crash be traced, or a timeout be
   /// judged.
-  void recover(Range batch, const ServerError& error, Reply& reply) {
-    if (batch.size() == 1 || error.when == ServerError::When::starting)
+  void recover(Range batch, Range asked, const ServerError& error, Reply& reply) {
+    if (asked.size() == 1 || error.when == ServerError::When::starting)
       return excuse(batch.begin, error, reply);
     bool has_excused = false;
     for (std::uint64_t item = batch.begin; item < batch.end; ++item) {
       try {
-        evaluate({item, item + 1}, reply);
+        evaluate({item, item + 1}, {item, item + 1}, reply);
       } catch (const ServerError& own) {
         excuse(item, own, reply);
         has_excused = true;
@@ -180,10 +201,11 @@ class PointsRunner final : public Runner {
     }
     if (has_excused) return;
     if (error.when != ServerError::When::out_of_time) {
+      if (asked.size() > batch.size()) return;  // the point at fault may be in another range
       throw ItemError(batch.begin, fmt::format("in a batch of {} points, which it takes singly, {}",
                                                batch.size(), error.what()));
     }
-    most_points_ = batch.size() / 2;
+    most_points_ = asked.size() / 2;
   }
 
   /// Leaves out a point on which the program failed, or throws if the round does not allow that.
@@ -243,9 +265,7 @@ class PointsRunner final : public Runner {
     }
   }
 
-  /// A ServerError leaves the reply as it was.
-  void evaluate(Range range, Reply& reply) {
-    const ModelPoints points = model_.points_in(range);
+  PointsAnswer answer_for(Range range, const ModelPoints& points) {
     PointsAnswer answer = ask(points);
     if (answer.failed_point)
       throw ReportedFailure("{}", at_point(range.begin + *answer.failed_point, answer.failure));
@@ -257,6 +277,24 @@ class PointsRunner final : public Runner {
       most_points_for_tallies_ = std::clamp<std::uint64_t>(
           fitting, 1, std::min(most_points_, 8 * most_points_for_tallies_));
     }
+    return answer;
+  }
+
+  /// The next range often lies in the same group, so its answer is kept.
+  PointsAnswer answer_within(Range group, Range range) {
+    if (group != group_) {
+      group_answer_ = answer_for(group, model_.points_in(group));
+      group_ = group;
+    }
+    return part_of(group_answer_, {range.begin - group.begin, range.end - group.begin},
+                   shape_.outputs);
+  }
+
+  /// The program is asked for `asked`, which holds `range`. A ServerError leaves the reply as it
+  /// was.
+  void evaluate(Range range, Range asked, Reply& reply) {
+    const ModelPoints points = model_.points_in(range);
+    PointsAnswer answer = asked == range ? answer_for(range, points) : answer_within(asked, range);
     const Reply more = model_.reply_to(points, answer.values, answer.tallies);
     if (more.fault) refuse(*more.fault);
     reply.values.insert(reply.values.end(), more.values.begin(), more.values.end());
@@ -317,6 +355,10 @@ class PointsRunner final : public Runner {
   /// In the last batch.
   double seconds_per_point_ = 0;
   double seconds_for_probes_ = first_seconds_for_probes;
+
+  std::uint64_t round_size_ = 0;
+  Range group_;
+  PointsAnswer group_answer_;
 
   double probe_share_ = 0;
   /// Of the range under way.
