@@ -1,7 +1,10 @@
+#include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
+#include <unistd.h>
 
 #include "api/python/bindings.hpp"
 #include "common/base/error.hpp"
+#include "common/base/os/files.hpp"
 #include "kernels/compiler/clang.hpp"
 
 namespace dicemill {
@@ -25,6 +28,26 @@ void translate_exception(const std::exception_ptr& thrown, void*) {
   }
 }
 
+/// A forked child has a copy of it, and must leave the folder to its parent.
+class TemporaryFolder {
+ public:
+  TemporaryFolder() = default;
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() { remove(); }
+
+  [[nodiscard]] fs::path path() const { return path_; }
+  void remove() {
+    if (getpid() != owner_) static_cast<void>(folder_.release());
+    folder_.reset();
+  }
+
+ private:
+  pid_t owner_ = getpid();
+  std::unique_ptr<TemporaryDirectory> folder_ = std::make_unique<TemporaryDirectory>();
+  fs::path path_ = folder_->path();
+};
+
 }  // namespace
 
 nb::str python_text(std::string_view text) {
@@ -40,6 +63,10 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   nb::register_exception_translator(translate_exception);
   module.attr("version") = DICEMILL_VERSION;
   module.def("set_default_clang", set_default_clang);
+  nb::class_<TemporaryFolder>(module, "TemporaryFolder")
+      .def(nb::init<>())
+      .def_prop_ro("path", &TemporaryFolder::path)
+      .def("remove", &TemporaryFolder::remove);
   bind_jobs(module);
   bind_results(module);
   bind_farm(module);

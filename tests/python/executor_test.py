@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -102,24 +103,18 @@ def test_failures_reach_only_their_own_futures(pool: dicemill.Executor) -> None:
     assert (before.result(PATIENCE), after.result(PATIENCE)) == (1, 2)
 
 
-def test_a_function_is_pickled_again_only_when_it_has_changed(pool: dicemill.Executor) -> None:
-    times = iter(range(100))
-
-    class Counted:
-        def __reduce__(self) -> Any:
-            return int, (next(times),)
-
-    counted, settings, offset = Counted(), {"scale": 1}, np.zeros(1)
+@pytest.mark.parametrize("values", [[0], np.zeros(3), [0] * 999, np.zeros(99_999), deque([0])])
+def test_a_task_sees_what_its_function_held_when_it_was_submitted(
+    pool: dicemill.Executor, values: Any
+) -> None:
+    held = {"deep": [[[[values]]]]}
 
     def task() -> Any:
-        return counted, settings["scale"] + offset[0]
+        return held["deep"][0][0][0][0][-1]
 
-    sent = [pool.submit(task) for _ in range(3)]
-    settings["scale"] = 2
-    sent.append(pool.submit(task))
-    offset += 10
-    sent.append(pool.submit(task))
-    assert [each.result(PATIENCE) for each in sent] == [(0, 1), (0, 1), (0, 1), (1, 2), (2, 12)]
+    sent = [pool.submit(task), pool.submit(task)]
+    values[-1] = 7
+    assert [each.result(PATIENCE) for each in (*sent, pool.submit(task))] == [0, 0, 7]
 
 
 def test_a_large_array_is_each_tasks_own_also_once_it_travels_as_a_file(

@@ -35,7 +35,9 @@ def assert_near(estimate: Any, exact: Any) -> None:
 
 
 def test_arguments_arrive_with_their_types_and_the_caller_sees_no_call(
-    capfd: pytest.CaptureFixture[str], monkeypatch: pytest.MonkeyPatch
+    capfd: pytest.CaptureFixture[str],
+    monkeypatch: pytest.MonkeyPatch,
+    recwarn: pytest.WarningsRecorder,
 ) -> None:
     monkeypatch.setenv("SETTING", "7")
     Path("beside.txt").write_text("3")
@@ -62,6 +64,7 @@ def test_arguments_arrive_with_their_types_and_the_caller_sees_no_call(
         samples=1024,
         method="sobol",
     )
+    assert any("prints is dropped" in str(each.message) for each in recwarn)
     assert not result.compiled and not calls and "noise" not in "".join(capfd.readouterr())
     exact = {"kinds": 1, "place": 21, "threads": 1, "row[0]": 2.5, "row[1]": 6, "row[2]": 3}
     assert result.names == list(exact)
@@ -90,6 +93,22 @@ def test_every_generator_gives_fresh_numbers_and_the_same_bits_on_any_pool() -> 
     for name, exact in zip(one.names, [0.25, 0.025, 0.05, 0.05, 0.0125], strict=True):
         assert one[name] == three[name]
         assert_near(one[name], exact)
+
+
+def test_a_vectorized_function_that_draws_gives_the_same_bits_on_any_pool() -> None:
+    def model(x: Any, rng: np.random.Generator) -> Any:
+        drawn = rng.gamma(2, size=x.shape[1])
+        dicemill.tally("drawn", drawn)
+        return x[0] * drawn + np.random.standard_normal(x.shape[1])
+
+    job: dict[str, Any] = {"samples": 100_003, "histograms": {"drawn": {"edges": [0, 1]}}}
+    one, three = (
+        dicemill.integrate(model, [(0, 1)], vectorized=True, threads=threads, **job)
+        for threads in (1, 3)
+    )
+    assert one["value"] == three["value"] and one["drawn"].mean == three["drawn"].mean
+    assert_near(one, 1)
+    assert_near(one["drawn"], 1 - 2 / math.e)
 
 
 @pytest.mark.parametrize("vectorized", [False, True])

@@ -100,6 +100,11 @@ class Farm:
 
 # tasks.cpp
 
+class TemporaryFolder:
+    @property
+    def path(self) -> Path: ...
+    def remove(self) -> None: ...
+
 class Tasks:
     def __init__(
         self,

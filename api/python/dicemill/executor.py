@@ -18,7 +18,7 @@ from .interpreted.dispatcher import Dispatcher
 from .interpreted.runtime import checked_files
 from .interpreted.server.tasks import call_for_each
 from .interpreted.task_job import JobSettings, TaskJob
-from .interpreted.tasks import TaskMaker
+from .interpreted.tasks import Mapped, TaskMaker
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -42,6 +42,8 @@ class Executor(concurrent.futures.Executor):
         name: The job's name on the farm.
         retries: How often a call whose process dies is tried again.
         timeout: For one call, in seconds.
+        trust_workers: Unpickle any result, which lets a worker's owner run code in this process.
+            Otherwise a farm's results may hold only data, arrays, tables and your own classes.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Executor(concurrent.futures.Executor):
         name: str = "executor",
         retries: int = 1,
         timeout: float | None = None,
+        trust_workers: bool = False,
     ) -> None:
         if max_workers is not None and threads is not None:
             raise InputError("`max_workers` and `threads` mean the same; drop one")
@@ -69,6 +72,7 @@ class Executor(concurrent.futures.Executor):
             name,
             retries,
             math.inf if timeout is None else float(timeout),
+            trust_workers,
             self._maker.packer.catalogue.named(packages),
             checked_files(files, Path.cwd()),
         )
@@ -99,12 +103,13 @@ class Executor(concurrent.futures.Executor):
         """As the built-in `map`. Each task makes `chunksize` calls, which suits quick ones."""
         if chunksize < 1:
             raise ValueError("chunksize must be >= 1.")
+        # `submit` unwraps this.
+        mapped: Any = Mapped(fn if chunksize == 1 else functools.partial(call_for_each, fn))
         if chunksize == 1:
-            return super().map(fn, *iterables, timeout=timeout, **options)
+            return super().map(mapped, *iterables, timeout=timeout, **options)
         calls = zip(*iterables, strict=False)
         chunks = iter(lambda: list(itertools.islice(calls, chunksize)), [])
-        for_each = functools.partial(call_for_each, fn)
-        return flattened(super().map(for_each, chunks, timeout=timeout, **options))
+        return flattened(super().map(mapped, chunks, timeout=timeout, **options))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Takes no more calls. Ctrl-C during the wait stops those that are running."""

@@ -108,6 +108,8 @@ class ModelMaker:
         )
         if program.advice and not job.has_budget:
             self.tell(program.advice, False)
+        if program.prints:
+            self.tell("what the function prints is dropped; to see it, call it yourself", False)
         job.use_server(
             program.command,
             program.files,

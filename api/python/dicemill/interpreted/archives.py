@@ -9,17 +9,23 @@ import struct
 import subprocess
 import sys
 import warnings
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from zipfile import ZipFile, ZipInfo
 
 from ..errors import InputError
-from .modules import STANDARD_LIBRARY, Distribution, is_installed, is_standard, places_of
+from .modules import (
+    STANDARD_LIBRARY,
+    Distribution,
+    Files,
+    files_in,
+    is_installed,
+    is_private,
+    is_standard,
+    places_of,
+)
 from .store import Store, stamps
-
-# Where the files are on this machine, by their names in an archive.
-Files = dict[str, str]
 
 # Bytecode with this header is used whatever the time of its source.
 UNCHECKED_BYTECODE = importlib.util.MAGIC_NUMBER + struct.pack("<I8x", 1)
@@ -29,19 +35,6 @@ LEFT_OUT_OF_STANDARD_LIBRARY = {
 }
 # An archive's entries have no 64-bit fields, which keeps unpacking simple.
 LARGEST_ARCHIVE = (1 << 31) - (1 << 26)
-
-
-def files_in(place: Path, name: str, left_out: Collection[str] = ()) -> Files:
-    if not place.is_dir():
-        return {name: str(place)}
-    found = {}
-    for folder, folders, files in os.walk(place, followlinks=True):
-        folders[:] = [each for each in folders if each not in ("__pycache__", ".git", *left_out)]
-        inside = name + folder[len(str(place)) :]
-        for file in files:
-            if file not in left_out and os.path.isfile(path := f"{folder}/{file}"):
-                found[f"{inside}/{file}".lstrip("/")] = path
-    return found
 
 
 def bytecode_of(source: str) -> bytes | None:
@@ -98,7 +91,7 @@ def importable_archive_of(store: Store, files: Files) -> Path:
 
 
 def standard_library() -> Files:
-    return files_in(STANDARD_LIBRARY, "", LEFT_OUT_OF_STANDARD_LIBRARY)
+    return files_in(STANDARD_LIBRARY, "", LEFT_OUT_OF_STANDARD_LIBRARY.__contains__)
 
 
 def standard_extensions() -> list[Path]:
@@ -108,12 +101,16 @@ def standard_extensions() -> list[Path]:
     return [file for file in found if not unwanted.match(file.name)]
 
 
-def package(name: str, providers: Iterable[Distribution]) -> Files:
+def package(name: str, providers: Iterable[Distribution], with_data: bool) -> Files:
     """With the records by which it finds its own version and its plug-ins."""
     files: Files = {}
     for place in reversed(places_of(name)):
-        left_out = ["tests"] if is_installed(place) else []
-        files |= files_in(place, name if place.is_dir() else place.name, left_out)
+        inside = name if place.is_dir() else place.name
+        if is_installed(place):
+            found = {key: path for key, path in files_in(place, inside).items() if not is_test(key)}
+        else:
+            found = files_in(place, inside, is_private)
+        files |= {key: path for key, path in found.items() if with_data or is_code(path)}
     for provider in providers:
         for record in "METADATA", "PKG-INFO", "entry_points.txt", "top_level.txt":
             if (provider.folder / record).is_file():
@@ -123,6 +120,15 @@ def package(name: str, providers: Iterable[Distribution]) -> Files:
 
 def is_library(path: str) -> bool:
     return path.endswith(".so") or ".so." in path.rpartition("/")[2]
+
+
+def is_test(name: str) -> bool:
+    """Or a test's data. A package may import the other code in its `tests`, as NumPy 2.2 does."""
+    return "/tests/" in name and ("/test_" in name or not is_code(name))
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(".py") or is_library(path)
 
 
 def libraries_of(store: Store, binaries: list[str]) -> dict[str, Path]:

@@ -1,7 +1,6 @@
 """A thread that hands an Executor's tasks to the farm, and their results to the futures."""
 
 import os
-import pickle
 import select
 import sys
 import threading
@@ -165,12 +164,16 @@ class Dispatcher:
             return task.future.set_exception(Error(f"the task's process failed {failure}"))
         try:
             if answer.startswith(RESULT):
-                result, error = pickle.loads(memoryview(answer)[1:]), None
+                result, error = job.loads(answer[1:]), None
             else:
-                error, missing = exception_in(answer)
+                error, missing = exception_in(answer, job.loads)
                 if missing and job.lacks(missing):
-                    task.modules = task.modules | {missing}
-                    return self.unsent.append(task)
+                    if job.may_ask_for(missing):
+                        task.modules = task.modules | {missing}
+                        return self.unsent.append(task)
+                    error.args = (f"{error}; name {missing!r} in `packages`, so that it travels",)
+                    if isinstance(error, ImportError):
+                        error.msg = error.args[0]
         except Exception as not_loaded:
             error = not_loaded
         if error is None:

@@ -23,6 +23,8 @@ class RemoteTraceback(Exception):
 
 def with_source(frame: re.Match[str]) -> str:
     """The other process may not have had the file, or the notebook's cell."""
+    if not frame["file"].endswith(".py") and frame["file"] not in linecache.cache:
+        return frame[0]
     line = linecache.getline(frame["file"], int(frame["line"])).strip()
     return f"{frame[0]}    {line}\n" if line else frame[0]
 

@@ -7,7 +7,7 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import CodeType
@@ -18,6 +18,8 @@ STANDARD_LIBRARY = Path(os.__file__).resolve().parent
 IMPORT_NAME = dis.opmap["IMPORT_NAME"]
 # In place of a name, for an import from the importer's own package.
 RELATIVE = "."
+# Where the files are on this machine, by their names in an archive.
+Files = dict[str, str]
 
 
 def top_level(name: str) -> str:
@@ -56,9 +58,27 @@ def imports_in(code: CodeType) -> Iterator[str]:
             yield from imports_in(constant)
 
 
+def is_private(name: str) -> bool:
+    """Of a file or folder among the user's source, such as `.env` or `.venv`."""
+    return name.startswith(".") or name.endswith(".token")
+
+
+def files_in(place: Path, name: str, is_left_out: Callable[[str], bool] = ".git".__eq__) -> Files:
+    if not place.is_dir():
+        return {name: str(place)}
+    found = {}
+    for folder, folders, files in os.walk(place, followlinks=True):
+        folders[:] = [each for each in folders if each != "__pycache__" and not is_left_out(each)]
+        inside = name + folder[len(str(place)) :]
+        for file in files:
+            if not is_left_out(file) and os.path.isfile(path := f"{folder}/{file}"):
+                found[f"{inside}/{file}".lstrip("/")] = path
+    return found
+
+
 def sources_in(places: Iterable[Path]) -> list[Path]:
-    found = (place.rglob("*.py") if place.is_dir() else [place] for place in places)
-    return sorted(file for files in found for file in files if file.suffix == ".py")
+    found = (file for place in places for file in files_in(place, "", is_private).values())
+    return sorted(Path(file) for file in found if file.endswith(".py"))
 
 
 def normal_name(text: str) -> str:
@@ -89,6 +109,7 @@ class Catalogue:
 
     def __init__(self) -> None:
         self.own: dict[str, bool] = {}
+        self.is_editable = functools.cache(self.lies_outside_python)
 
     @functools.cached_property
     def distributions(self) -> dict[str, Distribution]:
@@ -104,15 +125,16 @@ class Catalogue:
             return False
         return any(not is_standard(place) for place in places_of(name))
 
+    def lies_outside_python(self, name: str) -> bool:
+        """As the user's own modules and editable installs do."""
+        return self.can_travel(name) and not any(map(is_installed, places_of(name)))
+
     def is_own(self, name: str) -> bool:
         """Whether it is Python source of the user's, such as a file beside the script."""
         if name not in self.own:
             self.own[name] = (
-                self.can_travel(name)
-                and all(
-                    not is_installed(place) and (place.is_dir() or place.suffix == ".py")
-                    for place in places_of(name)
-                )
+                self.is_editable(name)
+                and all(place.is_dir() or place.suffix == ".py" for place in places_of(name))
                 and not self.providers(name)
             )
         return self.own[name]

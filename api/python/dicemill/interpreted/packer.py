@@ -5,6 +5,7 @@ import io
 import itertools
 import marshal
 import math
+import os
 import pickle
 import random
 import sys
@@ -110,6 +111,8 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.modules.update(imports_in(thing))
             # cloudpickle would drop its file's name, which a traceback needs.
             return marshal.loads, (marshal.dumps(thing),)
+        elif thing is os.environ or thing is os.environb:  # a copy would hold the user's secrets
+            return getattr, (os, "environ" if thing is os.environ else "environb")
         elif thing is rebuild.python_generator():
             return rebuild.python_generator, ()
         elif isinstance(thing, GENERATORS):

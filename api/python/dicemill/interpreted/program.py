@@ -20,9 +20,8 @@ from numpy.typing import ArrayLike
 from ..errors import Error, InputError
 from ..signature import Function, Signature, arguments_of
 from . import runtime
-from .archives import files_in
 from .failures import original_error
-from .modules import Catalogue, places_of, sources_in, top_level
+from .modules import Catalogue, files_in, places_of, sources_in, top_level
 from .packer import Packed, Packer
 from .server import FUNCTION_FILE, RUNTIME
 from .server.call import Call, Feed
@@ -52,6 +51,7 @@ class Program:
     default_samples: int
     # What to tell the user if the job states no budget. Empty unless the function is slow.
     advice: str
+    prints: bool
     scratch: runtime.TemporaryFolder = field(repr=False)
 
 
@@ -63,13 +63,17 @@ class Needs:
     base: str
     path: list[str]
     modules: list[str]
+    # Those of them that the user has asked for.
+    named: list[str]
     files: list[str]
     # Of the user's files that the function reads, and of its modules that are imported.
     hashes: dict[str, str] = field(default_factory=dict)
 
     def write_runtime(self, folder: Path, is_remote: bool, private: Path) -> None:
         if is_remote:
-            runtime.write_remote(folder, Catalogue(), self.modules, Path(self.base), self.files)
+            runtime.write_remote(
+                folder, Catalogue(), self.modules, self.named, Path(self.base), self.files
+            )
         else:
             runtime.write_local(folder, Path(self.base), self.path, private)
 
@@ -187,13 +191,14 @@ def prepare(
         base=os.getcwd(),
         path=[os.path.abspath(each) for each in sys.path],
         modules=sorted({"numpy", *named, *packed.modules}),
+        named=sorted(named),
         files=runtime.checked_files(files, Path.cwd()),
     )
     scratch = runtime.TemporaryFolder()
     folder = scratch.path
     (folder / FUNCTION_FILE).write_bytes(packed.data)
 
-    outputs, advice = list(signature.outputs), ""
+    outputs, advice, prints = list(signature.outputs), "", False
     if not outputs:
         count = TRIAL_POINTS if vectorized else 1
         examples = np.asarray(points, float)
@@ -203,6 +208,7 @@ def prepare(
         needs.write_runtime(folder, False, scratch.path)
         trial = try_once(folder, batch, timeout)
         outputs, advice = trial["outputs"], advice_for(trial["seconds"] / count)
+        prints = trial["prints"]
         modules = sorted({*needs.modules, *map(top_level, trial["modules"])})
         needs = dataclasses.replace(needs, modules=modules)
 
@@ -224,6 +230,7 @@ def prepare(
         outputs=outputs,
         default_samples=DEFAULT_SAMPLES * (10 if vectorized else 1),
         advice=advice,
+        prints=prints,
         scratch=scratch,
     )
 

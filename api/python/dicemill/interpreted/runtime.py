@@ -7,14 +7,14 @@ import platform
 import shlex
 import shutil
 import sys
-import tempfile
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from .. import _core
 from ..errors import InputError
 from . import archives
-from .modules import Catalogue
+from .modules import Catalogue, Files, files_in
 from .server import RUNTIME
 from .server.place import PLACE_FILE
 from .store import Store
@@ -39,16 +39,12 @@ def command_for(mode: str) -> list[str]:
 
 
 class TemporaryFolder:
-    """It lasts as long as this object, and belongs to the process that made it."""
+    """It lasts as long as this object. If the process is killed, the next one removes it."""
 
     def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="dicemill-python-"))
-        self.remove = weakref.finalize(self, remove_if_ours, self.path, os.getpid())
-
-
-def remove_if_ours(folder: Path, process: int) -> None:
-    if os.getpid() == process:
-        shutil.rmtree(folder, ignore_errors=True)
+        folder = _core.TemporaryFolder()
+        self.path = folder.path
+        weakref.finalize(self, folder.remove)  # Python need not free every object when it ends
 
 
 def checked_files(files: Iterable[str | os.PathLike[str]], base: Path) -> list[str]:
@@ -95,18 +91,26 @@ def write_local(folder: Path, base: Path, path: Sequence[str], private: Path) ->
     start_afresh(folder, script, place)
 
 
-def server_files() -> archives.Files:
+def server_files() -> Files:
     """Dicemill as a worker has it: the server, and `tally`."""
-    files = archives.files_in(HERE / "server", "dicemill/interpreted/server")
+    files = files_in(HERE / "server", "dicemill/interpreted/server")
     files["dicemill/__init__.py"] = str(HERE / "on_worker.py")
     files["dicemill/interpreted/__init__.py"] = str(HERE / "__init__.py")
     return files
 
 
 def write_remote(
-    folder: Path, catalogue: Catalogue, modules: Iterable[str], base: Path, files: list[str]
+    folder: Path,
+    catalogue: Catalogue,
+    modules: Collection[str],
+    named: Collection[str],
+    base: Path,
+    files: list[str],
 ) -> set[str]:
-    """All but two small files are links into the cache. Returns the modules that travel."""
+    """All but two small files are links into the cache. Returns the modules that travel.
+
+    The user has asked for the `named` ones.
+    """
     store = Store()
     interpreter = Path(sys.executable).resolve()
     extensions = archives.standard_extensions()
@@ -117,14 +121,16 @@ def write_remote(
         "dicemill.zip": archives.importable_archive_of(store, server_files()),
         **{f"extensions/{file.name}": store.copy_of(file) for file in extensions},
     }
-    shipped = catalogue.closure([*modules, "cloudpickle"])
+    shipped = catalogue.closure([*modules, *named, "cloudpickle"])
     for name in sorted(shipped):
-        package = archives.package(name, catalogue.providers(name))
+        # A folder beside the script may hold anything, so only its code travels unasked.
+        with_data = name in named or not catalogue.is_own(name)
+        package = archives.package(name, catalogue.providers(name), with_data)
         links[f"archives/{name}.zip"] = archives.archive_of(store, package, f"the package {name}")
         binaries = sorted(filter(archives.is_library, package.values()))
         libraries = archives.libraries_of(store, binaries) | libraries
     for number, name in enumerate(files):
-        data = archives.files_in(base / name, name)
+        data = files_in(base / name, name)
         links[f"archives/{number}.zip"] = archives.archive_of(store, data, name)
 
     # The C library travels with its own loader, so that the worker's may be older.

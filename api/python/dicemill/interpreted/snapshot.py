@@ -1,19 +1,24 @@
-"""Tells cheaply whether a function has changed since it was pickled."""
+"""Tells cheaply that a function has not changed since it was pickled, if it can be sure."""
 
 import functools
 import operator
 import sys
-from collections.abc import Callable
-from types import CodeType, FunctionType, MethodType, ModuleType
+from collections.abc import Callable, Iterable
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-# Data is followed this deep, and no further than these many entries of a container or an array.
-DEPTH = 3
-MOST_ENTRIES = 64
-MOST_ELEMENTS = 1024
-SCALARS = frozenset((type(None), bool, int, float, complex, str, bytes))
+# With more than this, pickling again is hardly slower.
+MOST_OBJECTS = 256
+MOST_ARRAY_BYTES = 1 << 16
+UNCHANGING = frozenset(
+    (type(None), bool, int, float, complex, str, bytes, range, CodeType, np.float64, np.ufunc)
+)
+
+
+class Unsure(Exception):
+    pass
 
 
 @functools.lru_cache(1024)
@@ -31,14 +36,17 @@ class Snapshot:
         self.values: list[object] = []
         self.is_own = is_own
         self.seen: set[int] = set()
-        if isinstance(function, MethodType):  # each look-up makes a new one
-            self.add(function.__self__, DEPTH)
-            function = function.__func__
-        self.add(function, DEPTH)
+        self.is_whole = True
+        try:
+            self.add(function)
+        except Unsure:
+            self.is_whole = False
 
     def matches(self, other: "Snapshot") -> bool:
         return (
-            len(self.objects) == len(other.objects)
+            self.is_whole
+            and other.is_whole
+            and len(self.objects) == len(other.objects)
             and all(map(operator.is_, self.objects, other.objects))
             and self.values == other.values
         )
@@ -46,48 +54,49 @@ class Snapshot:
     def is_users(self, module: Any) -> bool:
         return module == "__main__" or module not in sys.modules or self.is_own(module)
 
-    def add(self, thing: Any, depth: int) -> None:
+    def add(self, thing: Any) -> None:
         self.objects.append(thing)
-        if type(thing) in SCALARS or id(thing) in self.seen:
-            return
-        self.seen.add(id(thing))
-        if isinstance(thing, FunctionType):
-            self.add_function(thing)
-        elif isinstance(thing, np.ndarray):
-            self.values.append(thing.flat[:: thing.size // MOST_ELEMENTS + 1].tobytes())
-        elif depth > 0:
+        if len(self.objects) > MOST_OBJECTS:
+            raise Unsure
+        if type(thing) not in UNCHANGING and id(thing) not in self.seen:
+            self.seen.add(id(thing))
             for part in self.parts_of(thing):
-                self.add(part, depth - 1)
+                self.add(part)
+            self.values.append(len(self.objects))
 
-    def parts_of(self, thing: Any) -> list[Any]:
-        if isinstance(thing, dict | list | tuple | set):
-            self.values.append(len(thing))
-            if len(thing) > MOST_ENTRIES:
-                return []
-            return [*thing, *thing.values()] if isinstance(thing, dict) else list(thing)
-        if isinstance(thing, functools.partial):
-            return [thing.func, *thing.args, *thing.keywords.values()]
-        if isinstance(thing, MethodType):
-            return [thing.__func__, thing.__self__]
-        if isinstance(thing, ModuleType):
-            return []
-        if isinstance(thing, type):
-            is_followed = self.is_users(thing.__module__)
-            return [*vars(thing).values(), *thing.__bases__] if is_followed else []
-        return [type(thing), *getattr(thing, "__dict__", {}).values()]
+    def parts_of(self, thing: Any) -> Iterable[Any]:
+        kind = type(thing)
+        if kind is FunctionType:
+            return self.parts_of_function(thing)
+        if kind in (list, tuple, set, frozenset):
+            return thing  # type: ignore[no-any-return]
+        if kind is dict:
+            return (part for pair in thing.items() for part in pair)
+        if kind is np.ndarray and thing.nbytes <= MOST_ARRAY_BYTES and not thing.dtype.hasobject:
+            self.values.append((thing.shape, thing.dtype, thing.tobytes()))
+            return ()
+        if kind is functools.partial:
+            return thing.func, thing.args, thing.keywords
+        if kind is MethodType:
+            return thing.__func__, thing.__self__
+        if kind is BuiltinFunctionType:
+            return (thing.__self__,)
+        if isinstance(thing, type) and not self.is_users(thing.__module__):
+            return ()
+        if kind is ModuleType:
+            if not self.is_users(thing.__name__):
+                return ()
+            return [value for name, value in vars(thing).items() if not name.startswith("__")]
+        raise Unsure
 
-    def add_function(self, function: FunctionType) -> None:
+    def parts_of_function(self, function: FunctionType) -> list[Any]:
         parts: list[Any] = [function.__code__, function.__defaults__, function.__kwdefaults__]
-        for cell in function.__closure__ or ():
-            try:
-                parts.append(cell.cell_contents)
-            except ValueError:  # it has no value yet
-                parts.append(None)
+        try:
+            parts += [cell.cell_contents for cell in function.__closure__ or ()]
+        except ValueError:  # one has no value yet
+            raise Unsure from None
         if self.is_users(function.__globals__.get("__name__")):
             names = names_in(function.__code__)
             parts += [function.__globals__[name] for name in names if name in function.__globals__]
-            for module in [each for each in parts if isinstance(each, ModuleType)]:
-                if self.is_users(module.__name__):
-                    parts += [vars(module)[name] for name in names if name in vars(module)]
-        for part in parts:
-            self.add(part, DEPTH)
+            parts += vars(function).values()
+        return parts

@@ -1,14 +1,16 @@
 """One job of an Executor's on the farm. Its packages and files are fixed when it opens."""
 
 import os
+import pickle
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from .. import _core
 from ..farms import Place, open_farm
-from . import runtime
-from .modules import Catalogue
+from . import runtime, untrusted
+from .modules import Catalogue, is_installed, places_of
 from .server import RUNTIME
 from .tasks import Blob, Task
 
@@ -19,6 +21,7 @@ class JobSettings:
     name: str
     retries: int
     timeout: float
+    trusts_workers: bool
     # The user's own choice of modules and files.
     modules: set[str]
     files: list[str]
@@ -28,13 +31,16 @@ class JobSettings:
 class TaskJob:
     def __init__(self, settings: JobSettings, modules: set[str], files: list[Blob]) -> None:
         self.is_remote = bool(settings.place.token)
+        self.is_trusted = settings.trusts_workers or not self.is_remote
+        self.catalogue = Catalogue()
         self.modules = modules | settings.modules
         self.files = files
         self.folder = runtime.TemporaryFolder()
         folder = self.folder.path
         if self.is_remote:
-            base, named = settings.base, settings.files
-            self.modules |= runtime.write_remote(folder, Catalogue(), self.modules, base, named)
+            self.modules |= runtime.write_remote(
+                folder, self.catalogue, modules, settings.modules, settings.base, settings.files
+            )
         else:
             self.path = list(sys.path)
             runtime.write_local(
@@ -44,7 +50,7 @@ class TaskJob:
             (folder / RUNTIME / file.name).symlink_to(file)
         self.tasks = _core.Tasks(
             open_farm(settings.place),
-            runtime.command_for("tasks"),
+            runtime.command_for("trusted-tasks" if self.is_trusted else "tasks"),
             [RUNTIME],
             runtime.NEEDS,
             folder,
@@ -59,10 +65,21 @@ class TaskJob:
         """Whether a new job would have this module, which this one may not."""
         if not self.is_remote or module in self.modules:
             return False
-        if Catalogue().can_travel(module):
+        if self.catalogue.can_travel(module):
             return True
         self.modules.add(module)  # so that it is not looked for again
         return False
+
+    def may_ask_for(self, module: str) -> bool:
+        """Or a worker could get any file of the user's that can be imported, by claiming a need."""
+        return self.is_trusted or all(map(is_installed, places_of(module)))
+
+    def loads(self, answer: bytes) -> Any:
+        return pickle.loads(answer) if self.is_trusted else untrusted.loads(answer, self.is_users)
+
+    def is_users(self, module: str) -> bool:
+        """Whether it is source of the user's that the workers have been given."""
+        return module in self.modules and self.catalogue.is_editable(module)
 
     def covers(self, modules: set[str], files: list[Blob]) -> bool:
         if not self.is_remote:

@@ -1,6 +1,5 @@
 """Turns calls into tasks, and their answers into results."""
 
-import pickle
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -15,6 +14,7 @@ from .modules import top_level
 from .packer import Packer
 from .runtime import TemporaryFolder
 from .server import tasks as server
+from .server.answers import SIMPLE
 from .snapshot import Snapshot
 from .store import hash_of
 
@@ -72,58 +72,72 @@ class Task:
 
 @dataclass(frozen=True)
 class PackedFunction:
-    snapshot: Snapshot
     part: bytes | Blob
     modules: set[str]
+    # How the user's modules travelled when it was packed.
+    copies_own: bool
+
+
+class Mapped:
+    """The function of one `map`, which is pickled once for all of its calls."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.packed: PackedFunction | None = None
 
 
 class TaskMaker:
-    """Pickles a function only when it is new or has changed. Any thread may use it."""
+    """Pickles a function again unless it surely has not changed. Any thread may use it."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.packer = Packer()
-        self.functions: dict[int, PackedFunction] = {}
+        self.functions: dict[int, tuple[Snapshot, PackedFunction]] = {}
         self.blobs: deque[Blob] = deque(maxlen=KEPT)
 
     def make(
         self,
         future: Future[Any],
-        function: Callable[..., Any],
+        function: Callable[..., Any] | Mapped,
         args: Any,
         kwargs: Mapping[str, Any],
     ) -> Task:
         with self.lock:
-            copied_own = self.packer.copies_own
-            packed = self.pack_function(function)
-            if not kwargs and server.SIMPLE.issuperset(map(type, args)):
+            packed = self.packed(function)
+            if not kwargs and SIMPLE.issuperset(map(type, args)):
                 arguments = self.part_of(self.packer.pack_simple((args, kwargs)))
                 return Task(future, [packed.part, arguments], packed.modules)
             others = self.packer.pack((args, kwargs), SMALLEST_BLOB)
-            if copied_own and not self.packer.copies_own:
+            if packed.copies_own != self.packer.copies_own:
                 # Both must travel the same way, or the worker would have a class twice.
-                self.functions.clear()
-                packed = self.pack_function(function)
+                packed = self.packed(function)
             parts = [packed.part, *map(self.part_of, (others.data, *others.buffers))]
             return Task(future, parts, packed.modules | others.modules)
 
     def is_own(self, module: str) -> bool:
         return self.packer.catalogue.is_own(top_level(module))
 
-    def pack_function(self, function: Callable[..., Any]) -> PackedFunction:
+    def packed(self, function: Callable[..., Any] | Mapped) -> PackedFunction:
+        if isinstance(function, Mapped):
+            if function.packed is None or function.packed.copies_own != self.packer.copies_own:
+                function.packed = self.pack(function.function)
+            return function.packed
+        if not self.packer.copies_own:  # a snapshot does not follow imports
+            return self.pack(function)
         snapshot = Snapshot(function, self.is_own)
-        known = self.functions.get(key := id(snapshot.objects[0]))
-        if known is not None and known.snapshot.matches(snapshot):
-            return known
-        copied_own = self.packer.copies_own
+        known = self.functions.get(id(function))
+        if known is not None and known[0].matches(snapshot):
+            return known[1]
+        packed = self.pack(function)
+        if snapshot.is_whole:
+            if len(self.functions) >= KEPT:
+                del self.functions[next(iter(self.functions))]
+            self.functions[id(function)] = snapshot, packed
+        return packed
+
+    def pack(self, function: Callable[..., Any]) -> PackedFunction:
         packed = self.packer.pack(function)
-        if copied_own and not self.packer.copies_own:
-            self.functions.clear()
-        if len(self.functions) >= KEPT:
-            del self.functions[next(iter(self.functions))]
-        snapshot = Snapshot(function, self.is_own)  # pickling may have changed it
-        self.functions[key] = PackedFunction(snapshot, self.part_of(packed.data), packed.modules)
-        return self.functions[key]
+        return PackedFunction(self.part_of(packed.data), packed.modules, self.packer.copies_own)
 
     def part_of(self, data: bytes) -> bytes | Blob:
         if len(data) < SMALLEST_BLOB:
@@ -137,12 +151,12 @@ class TaskMaker:
         return blob
 
 
-def exception_in(answer: bytes) -> tuple[BaseException, str | None]:
+def exception_in(answer: bytes, loads: Callable[[bytes], Any]) -> tuple[BaseException, str | None]:
     """Also returns the module whose import has failed, if that was the cause."""
-    whole, description, traceback, missing = pickle.loads(answer[1:])
+    whole, description, traceback, missing = loads(answer[1:])
     error = None
     with suppress(Exception):  # as for a type whose __init__ takes other arguments than it stores
-        error = pickle.loads(whole)
+        error = loads(whole)
     if not isinstance(error, BaseException) or (
         description["is_plain"] and list(error.args) != list(description["args"])
     ):

@@ -10,10 +10,10 @@ def main(mode: str) -> None:
     folder = Path.cwd()
     place.enter(folder / RUNTIME)
     # On a farm, NumPy and cloudpickle can be imported only now.
-    if mode == "tasks":
+    if mode in ("tasks", "trusted-tasks"):
         from . import tasks
 
-        tasks.serve(folder / RUNTIME)
+        tasks.serve(folder / RUNTIME, mode == "trusted-tasks")
     else:
         from . import points
 

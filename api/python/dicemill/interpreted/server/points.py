@@ -1,11 +1,13 @@
 """Serves a function's points, or tries it once to learn its outputs."""
 
+import io
 import json
 import os
 import pickle
 import struct
 import sys
 import time
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +70,9 @@ def serve(function_file: Path) -> None:
             return FAILED_POINT.pack(failure.index) + text_of(failure, evaluator, batch).encode()
         return b"".join((FAILED_POINT.pack(-1), values.tobytes(), tallies.tobytes()))
 
-    stream.serve(b"points2\n", answer_to)
+    # A vectorized function's random numbers and rounding depend on which points share a call.
+    wants_groups = evaluator is not None and evaluator.call.vectorized
+    stream.serve(b"points3\n" if wants_groups else b"points2\n", answer_to)
 
 
 def seconds_to_evaluate(evaluator: Evaluator, batch: Batch) -> float:
@@ -84,12 +88,13 @@ def trial_of(function_file: Path, batch: Batch) -> dict[str, Any]:
         return {"failure": report.failure_text(error, None)}
     modules = len(sys.modules)
     try:
-        seconds = seconds_to_evaluate(evaluator, batch)
-        if len(sys.modules) > modules and seconds < LONGEST_IMPORT_SECONDS:
-            seconds = seconds_to_evaluate(evaluator, batch)  # that time may have gone on imports
+        with redirect_stdout(printed := io.TextIOWrapper(io.BytesIO(), write_through=True)):
+            seconds = seconds_to_evaluate(evaluator, batch)
+            if len(sys.modules) > modules and seconds < LONGEST_IMPORT_SECONDS:
+                seconds = seconds_to_evaluate(evaluator, batch)  # the first had imports to do
     except PointFailed as failure:
         return {"failure": text_of(failure, evaluator, batch)}
-    return {"outputs": evaluator.outputs.names, "seconds": seconds}
+    return {"outputs": evaluator.outputs.names, "seconds": seconds, "prints": printed.tell() > 0}
 
 
 def try_once(function_file: Path) -> None:

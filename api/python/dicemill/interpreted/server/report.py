@@ -23,20 +23,27 @@ def traceback_text(error: BaseException) -> str:
 
 
 def is_plain(value: object) -> bool:
-    if isinstance(value, str):
+    if type(value) is str:
         return len(value) <= LONGEST_TEXT // 8
-    return value is None or isinstance(value, int | float)
+    return value is None or type(value) in (bool, int, float)
+
+
+def without_numpy(value: Any) -> Any:
+    is_scalar = type(value).__module__ == "numpy" and getattr(value, "shape", None) == ()
+    return value.item() if is_scalar else value
 
 
 def describe(error: BaseException) -> dict[str, Any]:
     summary = traceback.format_exception_only(type(error), error)[-1].strip()
-    has_plain_arguments = len(error.args) <= 8 and all(map(is_plain, error.args))
-    attributes = [(name, value) for name, value in vars(error).items() if is_plain(value)]
+    arguments = tuple(map(without_numpy, error.args))
+    has_plain_arguments = len(arguments) <= 8 and all(map(is_plain, arguments))
+    attributes = [(name, without_numpy(value)) for name, value in vars(error).items()]
+    attributes = [(name, value) for name, value in attributes if is_plain(value)]
     if isinstance(error, OSError) and isinstance(error.filename, str):
         attributes.append(("filename", error.filename))
     return {
         "types": [[kind.__module__, kind.__qualname__] for kind in type(error).__mro__[:-2]],
-        "args": error.args if has_plain_arguments else [shortened(summary.partition(": ")[2])],
+        "args": arguments if has_plain_arguments else [shortened(summary.partition(": ")[2])],
         "is_plain": has_plain_arguments,
         "attributes": dict(attributes[:8]),
     }

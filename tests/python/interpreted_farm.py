@@ -1,4 +1,4 @@
-"""Python functions on sandboxed workers that have no Python."""
+"""Python functions on sandboxed workers that have no Python. tests/deploy runs these."""
 
 import glob
 import importlib.util
@@ -147,20 +147,48 @@ def test_solve_ivp_survives_a_kill_and_nothing_is_shipped_twice(
     assert sum(before.values()) > 50e6 and sum(size for _, size in added) < 20e3
 
 
-def test_an_executor_ships_what_each_task_turns_out_to_need(
+def test_an_executor_ships_what_its_tasks_need_and_nothing_private(
     farm: Farm, monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    Path("data").mkdir()
-    Path("data/table.txt").write_text("shipped")
-    Path("beside.py").write_text("import iniconfig\nname = iniconfig.__name__")
+    private = "not for the workers " + os.urandom(8).hex()
+    for name, text in {
+        "data/table.txt": "shipped",
+        "data/other.txt": private,
+        "beside/__init__.py": "import iniconfig\nname = iniconfig.__name__",
+        "beside/notes.txt": private,
+        "unused.py": f"name = {private!r}",
+        "edited/__init__.py": "name = open(__path__[0] + '/name.txt').read()",
+        "edited/name.txt": "edited",
+        "edited/.env": private,
+        "edited-1.dist-info/METADATA": "Name: edited",
+    }.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text)
     monkeypatch.syspath_prepend(os.getcwd())
+    monkeypatch.setenv("PRIVATE", private)
+    environment = os.environ
 
-    def imports(name: str) -> Any:
-        return importlib.import_module(name).name
+    def names() -> Any:
+        import beside  # type: ignore[import-not-found]
+        import edited  # type: ignore[import-not-found]
+
+        return beside.name, edited.name, environment.get("PRIVATE")
+
+    def imports(name: str) -> str:
+        return importlib.import_module(name).__name__
 
     with dicemill.Executor(farm=farm.token, files=["data/table.txt"]) as pool:
+        assert pool.submit(names).result(PATIENCE) == ("iniconfig", "edited", None)
         assert pool.submit(Path("data/table.txt").read_text).result(PATIENCE) == "shipped"
-        assert isinstance(pool.submit(Path("beside.py").absolute().read_text).exception(), OSError)
-        assert pool.submit(importlib.util.find_spec, "iniconfig").result(PATIENCE) is None
-        assert pool.submit(imports, "beside").result(PATIENCE) == "iniconfig"
+        assert isinstance(pool.submit(Path("unused.py").absolute().read_text).exception(), OSError)
+        assert pool.submit(importlib.util.find_spec, "pluggy").result(PATIENCE) is None
+        assert pool.submit(imports, "pluggy").result(PATIENCE) == "pluggy"
         assert isinstance(pool.submit(imports, "nowhere").exception(), ModuleNotFoundError)
+        assert "name 'unused' in `packages`" in str(pool.submit(imports, "unused").exception())
+        assert "trust_workers" in str(pool.submit(lambda: os.getpid).exception(PATIENCE))
+    small = (file for file in farm.folder.rglob("*") if file.is_file())
+    small = (file for file in small if file.stat().st_size < 1e5 and "scratch" not in file.parts)
+    assert not [file for file in small if private.encode() in file.read_bytes()]
+
+    with dicemill.Executor(farm=farm.token, trust_workers=True) as pool:
+        assert pool.submit(lambda: os.getpid).result(PATIENCE) is os.getpid
