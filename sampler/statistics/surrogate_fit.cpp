@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "kernels/inputs/copula.hpp"
+#include "kernels/wide.hpp"
 #include "sampler/estimates/dot_product.hpp"
 
 namespace dicemill {
@@ -162,7 +163,9 @@ Surrogate fit_surrogate(const std::vector<Axis>& axes, const PlaceRows& places,
                         const std::vector<double>& values) {
   constexpr std::size_t fewest_fitted_samples = 32;
   if (values.size() < fewest_fitted_samples) return {};
-  return SurrogateFit(axes, places, values).run();
+  Surrogate surrogate;
+  run_wide([&] { surrogate = SurrogateFit(axes, places, values).run(); });
+  return surrogate;
 }
 
 }  // namespace dicemill
