@@ -22,6 +22,7 @@ from task_peers import (
     DASK,
     FLOOR,
     INSTALL,
+    OUR_PYTHON,
     SCRIPT,
     SPIN,
     Peer,
@@ -100,8 +101,7 @@ def compare_tasks(page: Page) -> None:
 def compare_executor(page: Page) -> None:
     page.text("## A future for each Python call")
     peers = future_peers()
-    build = PROGRAMS.parent
-    python = ["env", f"PYTHONPATH={build}/python", f"{build}/venv/bin/python", SCRIPT]
+    python = [*OUR_PYTHON, SCRIPT]
     ours = [
         Entrant("`Executor` on a farm", [*python, "futures-farm", str(PROGRAMS / "dicemill")]),
         Entrant("`Executor` with no farm", [*python, "futures-local"]),
@@ -250,8 +250,8 @@ def main() -> int:
         "scale": compare_scale,
         "samples": compare_samples,
         "models": lambda page: compare_models(page, models, dicemill),
-        "studies": lambda page: compare_studies(page, dicemill),
-        "paths": lambda page: compare_paths(page, dicemill),
+        "studies": compare_studies,
+        "paths": compare_paths,
         "rules": lambda page: compare_rules(page, dicemill, options.earlier),
         "opencl": compare_opencl,
     }
@@ -278,7 +278,7 @@ def main() -> int:
         type=Path,
         default=PROGRAMS / "dicemill",
         metavar="PROGRAM",
-        help="for models, studies, paths and rules: another build to measure",
+        help="for models and rules: another build to measure",
     )
     parser.add_argument(
         "--earlier",

@@ -3,12 +3,9 @@
 The models are in paths/, and peers/time_paths.py measures one figure.
 """
 
-import sys
-from pathlib import Path
-
 from compare_studies import Method, accuracy_table
 from page import OURS, Page, cell, if_whole, ratio
-from task_peers import INSTALL, PYTHON, package_version
+from task_peers import INSTALL, OUR_PYTHON, PYTHON, package_version
 from turns import ROOT, Entrant
 
 SCRIPT = str(ROOT / "bench" / "peers" / "time_paths.py")
@@ -23,11 +20,11 @@ METHODS = [
 ]
 
 
-def compare_with_plain(page: Page, dicemill: Path) -> list[list[str]]:
+def compare_with_plain(page: Page) -> list[list[str]]:
     """Prints its table, and returns the rows of its targets."""
-    script = [sys.executable, "-B", SCRIPT, "gain"]
+    script = [*OUR_PYTHON, SCRIPT, "gain"]
     entrants = [
-        Entrant(f"{job}, {samples}", [*script, job, str(samples), str(seeds), str(dicemill)])
+        Entrant(f"{job}, {samples}", [*script, job, str(samples), str(seeds)])
         for job in JOBS
         for samples, seeds in SEEDS_BY_SAMPLES.items()
         if job == "asian" or samples < 2**20
@@ -52,9 +49,9 @@ def compare_with_plain(page: Page, dicemill: Path) -> list[list[str]]:
     ]
 
 
-def compare_with_qmcpy(page: Page, dicemill: Path, is_installed: bool) -> list[list[str]]:
+def compare_with_qmcpy(page: Page, is_installed: bool) -> list[list[str]]:
     """Prints its table, and returns the rows of its targets."""
-    entrants = [Entrant(OURS, [sys.executable, "-B", SCRIPT, "time", "dicemill", str(dicemill)])]
+    entrants = [Entrant(OURS, [*OUR_PYTHON, SCRIPT, "time", "dicemill"])]
     if is_installed:
         entrants += [
             Entrant(each.name, [PYTHON, "-B", SCRIPT, "time", each.key]) for each in METHODS
@@ -71,15 +68,15 @@ def compare_with_qmcpy(page: Page, dicemill: Path, is_installed: bool) -> list[l
     return [target(accuracy) for accuracy in ACCURACIES]
 
 
-def compare_paths(page: Page, dicemill: Path) -> None:
+def compare_paths(page: Page) -> None:
     page.text("## Paths")
     page.text("Options on paths of 252 steps, on one thread. One turn; † is extrapolated.")
     version = package_version("qmcpy")
-    rows = compare_with_plain(page, dicemill) + compare_with_qmcpy(page, dicemill, bool(version))
+    rows = compare_with_plain(page) + compare_with_qmcpy(page, bool(version))
     page.targets(*rows)
     page.text(
-        f"- {OURS}: the whole of `run --threads=1 --samples=N`, with its own choice of method and "
-        "the model already compiled.\n"
+        f"- {OURS}: `dicemill.run(..., threads=1, samples=N)`, with its own choice of method and "
+        "the model already compiled; starting Python is not timed.\n"
         f"- QMCPy {version or f'(skipped, since it is not installed; `{INSTALL}`)'}: its "
         "`FinancialOption` with principal components, on one thread; starting Python and setting "
         "up the option are not timed."

@@ -3,13 +3,11 @@
 The problems are in peers/study_problems.py, and peers/time_study.py measures one method.
 """
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from page import OURS, Page, cell, if_whole, ratio
-from task_peers import INSTALL, PYTHON, package_version
+from task_peers import INSTALL, OUR_PYTHON, PYTHON, package_version
 from turns import ROOT, Entrant, Outcome
 
 SCRIPT = str(ROOT / "bench" / "peers" / "time_study.py")
@@ -84,9 +82,9 @@ def accuracy_table(page: Page, title: str, outcome: Outcome, accuracies: Sequenc
     )
 
 
-def compare_study(page: Page, study: Study, dicemill: Path, installed: set[str]) -> list[list[str]]:
+def compare_study(page: Page, study: Study, installed: set[str]) -> list[list[str]]:
     """Prints its table, and returns the rows of its targets."""
-    entrants = [Entrant(OURS, [sys.executable, "-B", SCRIPT, study.key, "dicemill", str(dicemill)])]
+    entrants = [Entrant(OURS, [*OUR_PYTHON, SCRIPT, study.key, "dicemill"])]
     entrants += [
         Entrant(method.name, [PYTHON, "-B", SCRIPT, study.key, method.key])
         for method in study.methods
@@ -107,7 +105,7 @@ def compare_study(page: Page, study: Study, dicemill: Path, installed: set[str])
     return [target(what, a, most) for what, most in limits.items() for a in ACCURACIES]
 
 
-def compare_studies(page: Page, dicemill: Path) -> None:
+def compare_studies(page: Page) -> None:
     page.text("## Uncertainty studies")
     page.text(
         "The CPU time and the calls for the same true error, on one thread. One turn, with eight "
@@ -115,7 +113,7 @@ def compare_studies(page: Page, dicemill: Path) -> None:
     )
     versions = {name: package_version(name) for name in ("OpenTURNS", "SALib")}
     installed = {name for name, version in versions.items() if version}
-    rows = [row for study in STUDIES for row in compare_study(page, study, dicemill, installed)]
+    rows = [row for study in STUDIES for row in compare_study(page, study, installed)]
     page.targets(*rows)
 
     openturns, salib = (
@@ -123,8 +121,8 @@ def compare_studies(page: Page, dicemill: Path) -> None:
         for name, version in versions.items()
     )
     page.text(
-        f"- {OURS}: the whole of `integrate --threads=1 --samples=N`, with its own choice of "
-        "method and the model already compiled.\n"
+        f"- {OURS}: `dicemill.integrate(..., threads=1, samples=N)`, with its own choice of "
+        "method and the model already compiled; starting Python is not timed.\n"
         f"- {openturns}: a `SymbolicFunction` on one thread; starting Python and setting up the "
         "problem are not timed.\n"
         f"- {salib}: a numpy model, no second-order indices and two bootstrap resamples; "

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from turns import PROGRAMS, ROOT, VENV, Entrant
 
 PYTHON = str(VENV / "bin" / "python")
+# With this build's own package.
+OUR_PYTHON = ["env", f"PYTHONPATH={VENV.parent}/python", f"{VENV.parent}/venv/bin/python", "-B"]
 INSTALL = "bench/run compare --install"
 SCRIPT = str(ROOT / "bench" / "peers" / "peer_tasks.py")
 SPIN = str(PROGRAMS / "spin_task")

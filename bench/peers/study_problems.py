@@ -39,7 +39,7 @@ FLOOD = Problem(
     },
     {
         "statistics.value": f"{{ quantiles = [{LEVEL}] }}",
-        "sampler.targets": f'["value.quantile({LEVEL})"]',
+        "targets": f'["value.quantile({LEVEL})"]',
     },
     reference=[7.634965668],
 )

@@ -1,8 +1,7 @@
 """Measures one figure of `bench/run compare paths`. Prints JSON.
 
-usage: time_paths.py gain asian|barrier|heston SAMPLES SEEDS PROGRAM
-       time_paths.py time dicemill PROGRAM
-       time_paths.py time net|lattice|replicates
+usage: time_paths.py gain asian|barrier|heston SAMPLES SEEDS
+       time_paths.py time dicemill|net|lattice|replicates
 
 `gain` sets the spread of our answers over seeds against plain Monte Carlo's error. `time` finds the
 CPU time for the Asian call's true error, in the way of time_study.py.
@@ -26,23 +25,25 @@ STEPS = 252
 REPLICATES = 16
 
 
-def run_job(program: str, job: str, samples: int, seed: int, *options: str) -> Any:
-    return result_of([program, "run", str(JOBS / f"{job}.toml"), *options], samples, seed)
+def run_job(job: str, samples: int, seed: int, **keywords: Any) -> Any:
+    import dicemill
+
+    return result_of(partial(dicemill.run, JOBS / f"{job}.toml", **keywords), samples, seed)
 
 
-def gain(job: str, samples: int, seeds: int, program: str) -> dict[str, float]:
+def gain(job: str, samples: int, seeds: int) -> dict[str, float]:
     # A plain run's own error bar would be uncertain by an eighth.
-    study = run_job(program, job, 2**16, 0, "--method=sobol", "--set=statistics.value={sd=true}")
+    study = run_job(job, 2**16, 0, method="sobol", statistics={"value": {"sd": True}})
     plain = study["statistics"]["value"]["sd"]["mean"] / math.sqrt(samples)
-    values = [run_job(program, job, samples, 1 + i)["outputs"]["value"] for i in range(seeds)]
+    values = [run_job(job, samples, 1 + i)["outputs"]["value"] for i in range(seeds)]
     spread = statistics.stdev(value["mean"] for value in values)
     stated = statistics.median(value["error"] or math.inf for value in values)
     return {"gain": plain / spread, "stated gain": plain / stated}
 
 
-def dicemill(program: str) -> Solve:
+def ours() -> Solve:
     def solve(size: int, seed: int) -> tuple[Sequence[float], int]:
-        result = run_job(program, "asian", size, seed)
+        result = run_job("asian", size, seed)
         return [result["outputs"]["value"]["mean"]], result["samples"]
 
     return solve
@@ -89,10 +90,10 @@ PEERS = {
 
 def main() -> None:
     match sys.argv[1:]:
-        case ["gain", job, samples, seeds, program]:
-            figures = gain(job, int(samples), int(seeds), program)
-        case ["time", "dicemill", program]:
-            figures = figures_for(ASIAN, Method(partial(dicemill, program), 2**12, 60))
+        case ["gain", job, samples, seeds]:
+            figures = gain(job, int(samples), int(seeds))
+        case ["time", "dicemill"]:
+            figures = figures_for(ASIAN, Method(ours, 2**12, 60))
         case ["time", name] if name in PEERS:
             figures = figures_for(ASIAN, Method(PEERS[name], BLOCK, 60))
         case _:

@@ -1,7 +1,6 @@
 """Finds the CPU time and the model calls that one method needs for each accuracy. Prints JSON.
 
-usage: time_study.py quantile|failure|indices dicemill PROGRAM
-       time_study.py quantile|failure|indices METHOD
+usage: time_study.py quantile|failure|indices dicemill|METHOD
 
 It doubles the size of the study, with several seeds at each size, until the true error is below
 the tightest accuracy or its time is spent. Each size's figures go to stderr.
@@ -9,14 +8,17 @@ the tightest accuracy or its time is spent. Each size's figures go to stderr.
 
 import json
 import math
+import os
 import resource
 import statistics
-import subprocess
 import sys
 import time
+import tomllib
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import study_peers as peers
@@ -58,24 +60,22 @@ PEERS = {
 }
 
 
-def result_of(command: Sequence[str], samples: int, seed: int) -> Any:
+def result_of(call: Callable[..., Any], samples: int, seed: int) -> Any:
     """Of one of our runs, on one thread."""
-    options = ["--local", "--device=cpu", "--threads=1", "--json"]
-    options += [f"--samples={samples}", f"--seed={seed}"]
-    run = subprocess.run([*command, *options], capture_output=True, text=True)
-    # A budget too small for an error bar ends with status 3, and its answer counts.
-    if run.returncode not in (0, 3):
-        sys.exit(f"dicemill failed: {run.stderr.strip() or run.stdout}")
-    return json.loads(run.stdout)
+    # A budget too small for an error bar gives a warning, and its answer counts.
+    with warnings.catch_warnings(action="ignore"):
+        return call(samples=samples, seed=seed, local=True, device="cpu", threads=1).to_dict()
 
 
-def dicemill(problem: Problem, program: str) -> Solve:
+def ours(problem: Problem) -> Solve:
+    import dicemill
+
     keys = {f"inputs.{name}": shape for name, shape in problem.inputs.items()} | problem.settings
-    command = [program, "integrate", problem.expression]
-    command += [f"--set={key}={value}" for key, value in keys.items()]
+    keywords = tomllib.loads("\n".join(f"{key} = {value}" for key, value in keys.items()))
+    call = partial(dicemill.integrate, problem.expression, **keywords)
 
     def solve(size: int, seed: int) -> tuple[Sequence[float], int]:
-        result = result_of(command, size, seed)
+        result = result_of(call, size, seed)
         match result.get("statistics", {}).get("value"):
             case {"quantiles": [quantile]}:
                 parts = [quantile]
@@ -88,10 +88,18 @@ def dicemill(problem: Problem, program: str) -> Solve:
     return solve
 
 
+def family_of(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for each in lists for child in each.read_text().split()]
+    return [pid, *(member for child in children for member in family_of(child))]
+
+
 def cpu_time() -> float:
-    """Of this process, and of its children that have ended."""
-    children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.process_time() + children.ru_utime + children.ru_stime
+    """Of this process and all that it has started, such as the one that runs our model."""
+    ended = resource.getrusage(resource.RUSAGE_CHILDREN)
+    # This is how Linux numbers the clock of a process.
+    running = sum(time.clock_gettime(~pid << 3 | 2) for pid in family_of(os.getpid()))
+    return running + ended.ru_utime + ended.ru_stime
 
 
 def take_step(problem: Problem, solve: Solve, size: int) -> Step:
@@ -152,8 +160,8 @@ def figures_for(problem: Problem, method: Method) -> dict[str, float]:
 
 def main() -> None:
     match sys.argv[1:]:
-        case [study, "dicemill", program] if study in PROBLEMS:
-            method = Method(partial(dicemill, PROBLEMS[study], program), 2**13, 18)
+        case [study, "dicemill"] if study in PROBLEMS:
+            method = Method(partial(ours, PROBLEMS[study]), 2**12, 18)
         case [study, name] if (study, name) in PEERS:
             method = PEERS[study, name]
         case _:
