@@ -9,6 +9,13 @@ source tests/deploy/common.sh
 need_docker
 need_base_image
 
+mkdir "$scratch/lent"
+container=$(docker run --detach --init --volume "$scratch/lent:/lent:ro" "$base_image" sleep 1200)
+at_exit docker rm --force "$container"
+docker exec "$container" sh -c 'apt-get update && apt-get install --yes --no-install-recommends \
+  -o Dpkg::Options::=--force-unsafe-io python3-venv' >"$scratch/apt.log" 2>&1 &
+installing_python=$!
+
 step "making the wheel, and fetching what it and a notebook depend on"
 wheel=$(scripts/wheel "$scratch/lent/wheels" 2>"$scratch/log") || fail "$(tail -40 "$scratch/log")"
 [[ $wheel == *-cp310-abi3-manylinux* ]] || fail "it is named $wheel"
@@ -19,10 +26,7 @@ cp --parents README.md docs/guide/python.md examples/{tour.ipynb,slab.*} cli/ssh
 chmod -R a+rX "$scratch/lent"
 
 step "installing it"
-container=$(docker run --detach --init --volume "$scratch/lent:/lent:ro" "$base_image" sleep 1200)
-at_exit docker rm --force "$container"
-docker exec "$container" sh -c 'apt-get update && apt-get install --yes --no-install-recommends \
-  -o Dpkg::Options::=--force-unsafe-io python3-venv' >"$scratch/log" 2>&1 || fail "$(tail "$scratch/log")"
+wait $installing_python || fail "$(tail "$scratch/apt.log")"
 docker network disconnect bridge "$container"
 as_user() {
   docker exec --user 4321:4321 --env HOME='/tmp/my home' "$container" bash -euo pipefail -c \
