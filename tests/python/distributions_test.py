@@ -96,6 +96,7 @@ def test_a_table_has_ten_digits_and_is_kept_in_a_run_file() -> None:
     )
 
 
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="this SciPy is too old")
 def test_a_newer_discrete_one_stays_discrete() -> None:
     inputs = {"v": stats.Binomial(n=3, p=0.5)}
     samples = dicemill.integrate("s->in.v", inputs=inputs, samples=1000).samples(1000)
