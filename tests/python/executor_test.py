@@ -99,7 +99,7 @@ def test_failures_reach_only_their_own_futures(pool: dicemill.Executor) -> None:
     assert "pickle" in str(pool.submit(lambda: threading.Lock()).exception(PATIENCE))
 
     before, crash, after = pool.submit(abs, -1), pool.submit(os._exit, 7), pool.submit(abs, -2)
-    assert "exit status 7" in str(crash.exception(PATIENCE))
+    assert "the function ended with exit status 7" in str(crash.exception(PATIENCE))
     assert (before.result(PATIENCE), after.result(PATIENCE)) == (1, 2)
 
 

@@ -45,6 +45,7 @@ def without_python(command: list[str]) -> list[str]:
 class Farm:
     token: str
     workers: dict[str, subprocess.Popen[str]]
+    start_worker: Callable[[str], subprocess.Popen[str]]
     folder: Path
 
     def cached_files(self, worker: str) -> dict[tuple[str, int], int]:
@@ -90,11 +91,12 @@ def farm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Farm]:
         broker = [program, "broker", "--listen", address, f"--state={folder}/state"]
         start("broker", broker, "listening")
         worker = [program, "worker", "--farm", token("worker"), "--dedicated", "--device=cpu"]
-        workers = {
-            name: start(name, without_python([*worker, "--threads=1", "--name", name]), "joined")
-            for name in ("ada", "bob")
-        }
-        yield Farm(token("submit"), workers, folder)
+
+        def start_worker(name: str) -> subprocess.Popen[str]:
+            return start(name, without_python([*worker, "--threads=1", "--name", name]), "joined")
+
+        workers = {name: start_worker(name) for name in ("ada", "bob")}
+        yield Farm(token("submit"), workers, start_worker, folder)
 
 
 def wait_until(condition: Callable[[], bool]) -> None:
@@ -192,3 +194,21 @@ def test_an_executor_ships_what_its_tasks_need_and_nothing_private(
 
     with dicemill.Executor(farm=farm.token, trust_workers=True) as pool:
         assert pool.submit(lambda: os.getpid).result(PATIENCE) is os.getpid
+
+
+def test_an_executors_tasks_outlive_their_worker(farm: Farm) -> None:
+    def task(number: int) -> bytes:
+        if f"{os.sep}cyd{os.sep}" in os.environ["TMPDIR"]:
+            Path(os.environ["TMPDIR"], "computing").touch()
+            time.sleep(PATIENCE)
+        return bytes([number]) * 3_000_000
+
+    doomed = farm.start_worker("cyd")
+    farm.workers["ada"].kill()
+    farm.workers["bob"].kill()
+    with dicemill.Executor(farm=farm.token) as pool:
+        results = pool.map(task, range(5), timeout=PATIENCE)
+        wait_until(lambda: farm.is_computing("cyd"))
+        doomed.kill()
+        farm.workers["ada"] = farm.start_worker("ada")
+        assert list(results) == [bytes([number]) * 3_000_000 for number in range(5)]

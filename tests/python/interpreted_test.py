@@ -1,9 +1,11 @@
 """Functions that run as Python, on this machine."""
 
+import ctypes
 import importlib
 import math
 import os
 import random
+import select
 import subprocess
 import sys
 import threading
@@ -170,6 +172,27 @@ def test_a_crash_or_something_that_cannot_travel_is_an_error() -> None:
     lock = threading.Lock()
     with pytest.raises(TypeError, match="cannot be sent"):
         dicemill.integrate(lambda x: lock.locked(), [(0, 1)])
+
+
+def test_a_later_crash_names_its_point() -> None:
+    def model(x: Any) -> float:
+        return float(len(ctypes.string_at(0)) if x[0] > 0.999 else x[0])
+
+    with pytest.raises(dicemill.Error, match=r"point \(0\.999.*the function ended with signal 11"):
+        dicemill.integrate(model, [(0, 1)], samples=4096, threads=2)
+
+
+def test_a_program_that_the_function_starts_ends_with_the_run() -> None:
+    os.mkfifo("held")
+    held = os.open("held", os.O_RDONLY | os.O_NONBLOCK)
+
+    def model(x: Any) -> float:
+        with open("held", "w") as output:
+            return float(subprocess.Popen(["sleep", "600"], stdout=output).pid > 0)
+
+    assert dicemill.integrate(model, [(0, 1)], samples=16, threads=1).mean == 1
+    assert select.select([held], [], [], 120)[0] and os.read(held, 1) == b""
+    os.close(held)
 
 
 def test_a_slow_function_is_called_no_more_than_its_budget() -> None:

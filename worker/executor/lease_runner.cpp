@@ -1,5 +1,7 @@
 #include "worker/executor/lease_runner.hpp"
 
+#include <algorithm>
+
 #include "common/base/clock.hpp"
 #include "programs/load.hpp"
 
@@ -48,7 +50,10 @@ wire::LeaseDone LeaseRunner::compute(wire::Lease& lease, const Payload& payload)
 
   const TimePoint start = Clock::now();
   Outcome outcome = runner_->run(lease.range);
-  const double seconds = in_seconds(Clock::now() - start) - outcome.loading_seconds;
+  const double elapsed = in_seconds(Clock::now() - start);
+  // A runner may also count the loading that it did for an earlier lease, which then failed.
+  outcome.loading_seconds = std::min(outcome.loading_seconds, elapsed);
+  const double seconds = elapsed - outcome.loading_seconds;
   corrupted_ = outcome.spoiled;
   if (outcome.result.size() > wire::largest_blob) {
     throw Error("a result is larger than the limit of {} MiB", wire::largest_blob >> 20U);

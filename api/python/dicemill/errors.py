@@ -9,6 +9,8 @@ import warnings
 _FLAG = re.compile(
     r"`[^`]*`|--(rel-error|abs-error|samples|time-limit|method|device|reuse|run-file|local)\b"
 )
+# A function that runs as Python is a program that serves.
+_SERVER = re.compile(r"(program \d+ \()?`\S+ -m dicemill\.interpreted\.server [\w-]+`(?(1)\))")
 _EXAMPLE = re.compile(r"(?<=; write it like )\{.*\}")
 
 
@@ -16,6 +18,9 @@ def in_python_terms(message: str) -> str:
     """Rewords the first line of one of the library's messages, for a caller who gave keywords."""
     first, newline, rest = message.partition("\n")
     first = _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`" if flag[1] else flag[0], first)
+    first, is_function = _SERVER.subn("the function", first)
+    if is_function:
+        first = first.replace("its own seed (`seeds[i]`)", "the argument `rng`")
     if not re.match(r".*?:\d+: ", first):  # not about a line of a file
         first = re.sub(r"(must be|not) a table\b", r"\1 a dict", first)
         first = first.replace("true or false", "True or False")

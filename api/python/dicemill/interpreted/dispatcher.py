@@ -161,7 +161,7 @@ class Dispatcher:
 
     def finish(self, task: Task, answer: bytes, failure: str, job: TaskJob) -> None:
         if failure:
-            return task.future.set_exception(Error(f"the task's process failed {failure}"))
+            return task.future.set_exception(Error.from_core(f"the task failed {failure}"))
         try:
             if answer.startswith(RESULT):
                 result, error = job.loads(answer[1:]), None

@@ -8,10 +8,11 @@ import pickle
 import signal
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryFile, mkdtemp
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ TRIAL_POINTS = 7
 # A run with no goal ends here: after seconds, for the cheapest functions.
 DEFAULT_SAMPLES = 10_000_000
 SLOW_SECONDS = 0.2
+LONGEST_ERRORS = 4000
 
 
 @dataclass(frozen=True)
@@ -127,31 +129,43 @@ def pack(packer: Packer, call: Call) -> Packed:
         ) from error
 
 
+def run_trial(folder: Path, batch: Batch, timeout: float) -> tuple[int, bytes, bytes]:
+    """Its status, output and errors. It has no pipes, which a program that it starts could hold."""
+    with TemporaryFile() as given, TemporaryFile() as output, TemporaryFile() as errors:
+        pickle.dump(batch, given)
+        given.seek(0)
+        command = runtime.command_for("trial")
+        with subprocess.Popen(
+            command, cwd=folder, stdin=given, stdout=output, stderr=errors, start_new_session=True
+        ) as trial:
+            try:
+                status = trial.wait(timeout if timeout < 1e6 else None)
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(trial.pid, signal.SIGKILL)
+        output.seek(0)
+        errors.seek(max(0, errors.seek(0, os.SEEK_END) - LONGEST_ERRORS))
+        return status, output.read(), errors.read()
+
+
 def try_once(folder: Path, batch: Batch, timeout: float) -> dict[str, Any]:
     """In a process of its own, so that nothing here is changed, printed or crashed."""
     try:
-        trial = subprocess.run(
-            runtime.command_for("trial"),
-            cwd=folder,
-            input=pickle.dumps(batch),
-            capture_output=True,
-            timeout=timeout if timeout < 1e6 else None,
-        )
+        status, output, errors = run_trial(folder, batch, timeout)
     except subprocess.TimeoutExpired:
         raise Error(
             f"the function's first call reached its time limit of {timeout:g} s; raise `timeout`"
         ) from None
-    if trial.returncode != 0 or not trial.stdout:
-        status = trial.returncode
+    if status != 0 or not output:
         how = f"exit status {status}"
         if status < 0:
             how = f"signal {-status} ({signal.strsignal(-status)})"
-        errors = trial.stderr.decode(errors="replace").rstrip()[-1000:]
+        text = errors.decode(errors="replace").rstrip()
         raise Error(
             f"the function ended its process with {how}, at the point {batch.points[0].tolist()}"
-            + (f"; its standard error ended:\n{errors}" if errors else "")
+            + (f"; its standard error ended:\n{text}" if text else "")
         )
-    answer: dict[str, Any] = json.loads(trial.stdout)
+    answer: dict[str, Any] = json.loads(output)
     if "failure" in answer:
         raise original_error(Error(answer["failure"]))
     return answer
@@ -214,7 +228,7 @@ def prepare(
 
     if is_kept:
         folder = Path(
-            tempfile.mkdtemp(dir=own_folder("XDG_STATE_HOME", ".local/state", "functions"))
+            mkdtemp(dir=own_folder("XDG_STATE_HOME", ".local/state", "functions"))
         )
         (folder / FUNCTION_FILE).write_bytes(packed.data)
         needs = dataclasses.replace(needs, hashes=hashes_of(needs, packer.catalogue))

@@ -25,10 +25,11 @@ class Feed:
     # The type of a parameter or a whole input, or a table's array.
     value: Any = None
 
-    def from_points(self, points: Array) -> Array:
-        """A copy that the function may change, with a first axis for the points."""
+    def from_points(self, points: Array, axis: int = 0) -> Array:
+        """A copy that the function may change, whose given axis runs over the points."""
         numbers = points[:, self.start : self.start + math.prod(self.shape)]
-        return numbers.reshape(len(points), *self.shape).astype(self.value or float)
+        shaped = np.moveaxis(numbers.reshape(len(points), *self.shape), 0, axis)
+        return shaped.astype(self.value or float, order="C")
 
     def constant(self, parameters: Mapping[str, float], rng: np.random.Generator | None) -> Any:
         if self.kind != "parameter":
@@ -72,7 +73,7 @@ class Call:
         self, points: Array, parameters: Mapping[str, float], rng: np.random.Generator
     ) -> list[Any]:
         return [
-            np.ascontiguousarray(np.moveaxis(feed.from_points(points), 0, -1))
+            feed.from_points(points, -1)
             if feed.kind == "point"
             else feed.constant(parameters, rng)
             for feed in self.feeds
