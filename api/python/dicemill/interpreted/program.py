@@ -227,9 +227,7 @@ def prepare(
         needs = dataclasses.replace(needs, modules=modules)
 
     if is_kept:
-        folder = Path(
-            mkdtemp(dir=own_folder("XDG_STATE_HOME", ".local/state", "functions"))
-        )
+        folder = Path(mkdtemp(dir=own_folder("XDG_STATE_HOME", ".local/state", "functions")))
         (folder / FUNCTION_FILE).write_bytes(packed.data)
         needs = dataclasses.replace(needs, hashes=hashes_of(needs, packer.catalogue))
         (folder / NEEDS_FILE).write_text(json.dumps(dataclasses.asdict(needs)))

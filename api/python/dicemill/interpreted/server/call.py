@@ -73,9 +73,7 @@ class Call:
         self, points: Array, parameters: Mapping[str, float], rng: np.random.Generator
     ) -> list[Any]:
         return [
-            feed.from_points(points, -1)
-            if feed.kind == "point"
-            else feed.constant(parameters, rng)
+            feed.from_points(points, -1) if feed.kind == "point" else feed.constant(parameters, rng)
             for feed in self.feeds
         ]
 
