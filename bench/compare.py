@@ -15,6 +15,7 @@ from pathlib import Path
 
 from compare_models import compare_models, model_names
 from compare_paths import compare_paths
+from compare_python import compare_python
 from compare_rules import compare_rules
 from compare_studies import compare_studies
 from page import FAILED, OURS, Page, cell, if_whole, ratio
@@ -250,6 +251,7 @@ def main() -> int:
         "scale": compare_scale,
         "samples": compare_samples,
         "models": lambda page: compare_models(page, models, dicemill),
+        "python": compare_python,
         "studies": compare_studies,
         "paths": compare_paths,
         "rules": lambda page: compare_rules(page, dicemill, options.earlier),

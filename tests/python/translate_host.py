@@ -1,7 +1,11 @@
 """Runs translated functions at chosen points, many to one compile, and shows each failure."""
 
 import ctypes
+import inspect
+import itertools
+import math
 import re
+import statistics
 import subprocess
 import tempfile
 from collections.abc import Callable, Sequence
@@ -27,6 +31,8 @@ static const char *failure;
 #define fail_sample(s, text) (failure = text)
 #define table(s, name, i) s->table.name[i]
 static double normal_quantile(double p) { return dm_normal_quantile(p); }
+double draw_at(dm_u64 place) { return dm_open_unit(dm_philox(1, 0, place).low); }
+dm_u64 draws_made(void) { return drawn; }
 """
 # Reading outside an array, or overflowing an integer, stops the test.
 FLAGS = ["-shared", "-fPIC", "-w", "-ffp-contract=off", "-fsanitize-trap=all"]
@@ -58,10 +64,38 @@ const char *run_{number}(Sample_{number} *s) {{ failure = 0; model_{number}(s); 
 """
 
 
+class SameDraws:
+    """An `rng` for CPython, which gets the draws that the model is about to get."""
+
+    def __init__(self, library: ctypes.CDLL) -> None:
+        library.draw_at.restype = ctypes.c_double
+        self.draws = map(library.draw_at, itertools.count(library.draws_made()))
+
+    def _each(self, size: Any, transform: Callable[[float], Any]) -> Any:
+        if size is None:
+            return transform(next(self.draws))
+        return np.reshape([self._each(None, transform) for _ in range(np.prod(size))], size)
+
+    def random(self, size: Any = None) -> Any:
+        return self._each(size, float)
+
+    def normal(self, loc: float = 0, scale: float = 1, size: Any = None) -> Any:
+        return self._each(size, statistics.NormalDist(loc, scale).inv_cdf)
+
+    def exponential(self, scale: float = 1, size: Any = None) -> Any:
+        return self._each(size, lambda u: -scale * math.log(u))
+
+    def integers(self, high: int, size: Any = None) -> Any:
+        return self._each(size, lambda u: np.int64(u * high))
+
+
 class Model:
     """Gives its outputs at a point, or the message with which it fails there."""
 
-    def __init__(self, run: Any, translation: Translation, dimensions: int) -> None:
+    def __init__(
+        self, library: ctypes.CDLL, number: int, translation: Translation, dimensions: int
+    ) -> None:
+        self.library, run = library, library[f"run_{number}"]
         run.restype = ctypes.c_char_p
         self.run, self.translation, self.dimensions = run, translation, dimensions
         self.count = len(translation.outputs)
@@ -87,7 +121,7 @@ def load_all(translations: Sequence[Translation], dimensions: int = 4) -> list[M
         command = ["clang", *FLAGS, "-iquote", str(PORTABLE), "-x", "c", "-", "-o", file, "-lm"]
         subprocess.run(command, input=text.encode(), check=True)
         library = ctypes.CDLL(file)
-    return [Model(library[f"run_{i}"], each, dimensions) for i, each in enumerate(translations)]
+    return [Model(library, i, each, dimensions) for i, each in enumerate(translations)]
 
 
 def flat(result: Any) -> list[float]:
@@ -101,10 +135,11 @@ def flat(result: Any) -> list[float]:
 
 def assert_agrees(function: Callable[..., Any], model: Model, x: Array) -> None:
     """Where Python raises, the model must fail and name the line."""
+    more = [SameDraws(model.library)] * ("rng" in inspect.signature(function).parameters)
     got, where = model(x), f"{function.__code__.co_filename} at {x.tolist()}"
     try:
         with np.errstate(all="ignore"):
-            wanted = flat(function(x.copy()))
+            wanted = flat(function(x.copy(), *more))
     except Exception as error:
         assert isinstance(got, str), f"{where}, Python raises {error!r}, but C gives {got}"
         trace, lines = error.__traceback__, []

@@ -164,3 +164,21 @@ def case_short_integers(x):
         if spins[i, j] * (spins[i - 1, j] + spins[i, j - 1]) > 0:
             spins[i, j] *= -1
     return spins.sum(), spins[0]
+
+
+def case_data(x):
+    grid, counts = np.meshgrid(x, COUNTS), (3 * x).astype(int)
+    return (
+        *(np.tile(x, (2, 2)), np.repeat(x, 2), np.delete(x, -1), np.triu(np.outer(x, x), 1), *grid),
+        *(np.convolve(x, [1, 2]), np.convolve(x, COUNTS, "same"), np.convolve([1, 3], x, "valid")),
+        *(np.gradient(x, 0.5), np.gradient(x, TIMES[[0, 1, 5, 7]]), np.nanmean(np.log(x - 0.1))),
+        *(
+            *np.histogram(x, 3),
+            np.histogram(x, EDGES)[0],
+            np.partition(x, 1)[1],
+            np.polyfit(x, COUNTS, 2),
+        ),
+        *(np.unique(counts, return_counts=True)[1][0], np.bincount(counts, x, 3)[[0, 1, 2]]),
+        *(x[x > 0.8].max(initial=0), grid[0][:, [2, 0]], grid[1][x > 0.5, :].sum()),
+        np.maximum(0.0 * np.log(x[0] - 0.5), x[1]),
+    )

@@ -4,12 +4,16 @@
 import cmath
 
 import numpy as np
-from scipy import special, stats
+from scipy import interpolate, special, stats
 
 OBSERVED = np.array([0.3, 1.2, -0.4, 2.2, 0.9, 1.1, 0.2, 3.0, -1.0, 0.5, 0.7])
 PRIOR = stats.lognorm(0.5, scale=2)
 COVARIANCE = [[2.0, 0.3], [0.3, 1.0]]
 JOINT = stats.multivariate_normal([0.1, 0.2], COVARIANCE)
+LINE = interpolate.interp1d([0, 0.3, 0.9], [1, 2, 0])
+FILLED = interpolate.interp1d([0.2, 0.3, 0.7], [1, 2, 0], bounds_error=False, fill_value=(5, 6))
+ENDLESS = interpolate.interp1d([0.2, 0.3, 0.7], [1, 2, 0], fill_value="extrapolate")
+SPLINE = interpolate.CubicSpline([0.1, 0.3, 0.6, 0.8], [1, 2, 0, 1])
 FAMILIES = (
     *(stats.norm(1, 2), stats.halfnorm(), stats.uniform(0, 2), stats.expon(scale=2), PRIOR),
     *(stats.weibull_min(1.5), stats.gumbel_r(), stats.logistic(), stats.laplace(), stats.cauchy()),
@@ -62,6 +66,10 @@ def case_likelihood(x):
         *(stats.binom.sf(k, 9, x[3]), JOINT.pdf(x[:2])),
         stats.multivariate_normal.logpdf(x[:2], mean=x[2:], cov=COVARIANCE),
     )
+
+
+def case_interpolants(x):
+    return FILLED(x), ENDLESS(x), SPLINE(x), LINE(x[0])
 
 
 def case_complex(x):

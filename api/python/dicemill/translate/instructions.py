@@ -277,6 +277,12 @@ def _set_item(m: Machine, code: Code, _: None) -> None:
 
 
 @step
+def _delete_item(m: Machine, code: Code, _: None) -> None:
+    _apply(m, 2, lambda owner, key: m.call(get_attribute(m, owner, "pop"), key))
+    m.stack.pop()
+
+
+@step
 def _slice(m: Machine, code: Code, count: int) -> None:
     m.push(Record("slice", (*_take(m, count), NONE)[:3]))
 
@@ -299,9 +305,14 @@ def _set(m: Machine, code: Code, count: int) -> None:
 
 @step
 def _dict(m: Machine, code: Code, count: int) -> None:
+    if count == 0 and m.site in m.written_sites:
+        m.push(m.call(FUNCTIONS["dict.varying"]))
+        return
     taken = _take(m, 2 * count)
     keys = [constant(m, key, "a dict's key") for key in taken[::2]]
     m.push(containers.new_dict(m, dict(zip(keys, taken[1::2], strict=True))))
+    if count == 0:
+        m.dict_sites[m.stack[-1].id] = m.site
 
 
 @step

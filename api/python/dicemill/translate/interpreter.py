@@ -24,7 +24,6 @@ LIBRARIES = (
     os.path.join(os.path.dirname(__file__), "library"),
     *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")),
 )
-MOST_INSTRUCTIONS = 400_000
 DEEPEST_CALL = 32
 # An edge's target is a block, or RETURN, or the complement of where a generator will resume.
 RETURN = -1
@@ -143,9 +142,7 @@ def _run_block(m: Machine, flow: Flow, block: int) -> list[Edge]:
     code, end = flow.code, flow.ends[block]
     file = code.source.co_filename
     is_users = _is_users(m, file)
-    m.instructions += end - block
-    if m.instructions > MOST_INSTRUCTIONS:
-        raise Unsupported("it is too long, once its helpers and short loops are written out")
+    m.spend(end - block)
     try:
         for index in range(block, end):
             step = code.instructions[index]

@@ -26,6 +26,7 @@ from .core.values import (
     Number,
     Raised,
     Restart,
+    TooLong,
     Unsupported,
     Value,
     whole,
@@ -67,9 +68,10 @@ def write_model(
 ) -> tuple[Recipe, list[Any]]:
     """With the values of the steps."""
     sizes, written_sites = list(UNROLLED_SIZES), frozenset[Hashable]()
-    refusal = None
+    refusal, work = None, 0
     while sizes:
         m = Machine(Outside([function, signature]), signature, call, sizes[0], written_sites)
+        m.work = work
         code = getattr(function, "__code__", None)
         m.place = (code.co_filename, code.co_firstlineno) if code else (type(function).__name__, 0)
         try:
@@ -77,9 +79,11 @@ def write_model(
                 return _write(m, function, arguments), m.outside.values
         except Restart as restart:
             if not restart.sites <= written_sites:
-                written_sites |= restart.sites
+                written_sites, work = written_sites | restart.sites, m.work
                 continue
             reason = "it changes an array that is a constant"
+        except TooLong:
+            reason = "it is too long, once its helpers, recursion and short loops are written out"
         except Unsupported as error:
             reason = str(error)
         except Raised as error:
@@ -89,7 +93,7 @@ def write_model(
             # Any gap in the translator leaves the function to Python, which is always right.
             reason = f"it does something that does not compile ({type(error).__name__}: {error})"
         refusal = refusal or Untranslatable(*m.place, reason)
-        sizes = sizes[1:] if m.has_c_loops else []
+        sizes, work = sizes[1:] if m.has_c_loops else [], m.work
     assert refusal is not None
     raise refusal
 

@@ -9,7 +9,11 @@ from dataclasses import dataclass
 from types import CodeType
 from typing import Any, NamedTuple
 
+from .values import Unsupported
+
 VERSION = sys.version_info[:2]
+# An instruction may keep its name and change its meaning, so a later version is not guessed at.
+IS_KNOWN_VERSION = sys.implementation.name == "cpython" and (3, 10) <= VERSION <= (3, 14)
 Plain = tuple[str, Any]
 
 
@@ -62,6 +66,7 @@ FIXED: dict[str, list[Plain]] = {
     "BINARY_SUBSCR": [("item", None)],
     "BINARY_SLICE": [("slice", 2), ("item", None)],
     "STORE_SUBSCR": [("set_item", None)],
+    "DELETE_SUBSCR": [("delete_item", None)],
     "STORE_SLICE": [("slice", 2), ("set_item", None)],
     "LIST_TO_TUPLE": [("to_tuple", None)],
     "LOAD_ASSERTION_ERROR": [("constant", AssertionError)],
@@ -176,6 +181,8 @@ def _plain(raw: dis.Instruction, names: tuple[str, ...], keywords: tuple[str, ..
 
 
 def read_code(source: CodeType) -> Code:
+    if not IS_KNOWN_VERSION:
+        raise Unsupported("only the bytecode of CPython 3.10 to 3.14 can be compiled")
     cells = tuple(name for name in source.co_cellvars if name not in source.co_varnames)
     names = source.co_varnames + cells + source.co_freevars
     lines = {

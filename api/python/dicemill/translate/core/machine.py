@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+import sys
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -18,6 +19,8 @@ from .values import (
     Raised,
     Record,
     Ref,
+    Restart,
+    TooLong,
     Unsupported,
     Unusable,
     Value,
@@ -26,6 +29,11 @@ from .values import (
 
 # An array of at most this many elements gets no loop.
 UNROLLED_ELEMENTS = 9
+# Instructions followed, statements written and values merged: a few seconds' worth. A limit on the
+# time itself would let a function compile on one day and not on the next.
+MOST_WORK = 600_000
+# As a written site: a variable that is one of several objects stays a Choice among them.
+OBJECTS_APART = "objects apart"
 
 
 @dataclass
@@ -63,7 +71,7 @@ class Machine:
         self.root = Block()
         self.path = Path(self.root, [[]])
         self.size = 0
-        self.instructions = 0
+        self.work = 0
         # The user's file and line, and the instruction that is running, which may be the library's.
         self.place = ("", 0)
         self.site: Hashable = None
@@ -77,6 +85,8 @@ class Machine:
         self.parameters: dict[int, str] = {}
         self.tables: dict[str, Known] = {}
         self.buffers_of_known: dict[Hashable, tuple[Buffer, Known]] = {}
+        # Where each dict was made that was empty then.
+        self.dict_sites: dict[int, Hashable] = {}
         self._numbers = itertools.count()
 
     def call(self, function: Value, /, *arguments: Value, **keywords: Value) -> Value:
@@ -96,7 +106,13 @@ class Machine:
     def name(self, prefix: str) -> str:
         return f"{prefix}{next(self._numbers)}"
 
+    def spend(self, work: int) -> None:
+        self.work += work
+        if self.work > MOST_WORK:
+            raise TooLong
+
     def emit(self, statement: str) -> None:
+        self.spend(1)
         self.size += 1
         self.path.block.items.append(statement)
 
@@ -118,6 +134,10 @@ class Machine:
         low, high = (low if low >= least else least), (high if high <= most else most)
         if kind <= Kind.INT and low == high:
             return whole(int(low), kind, numpy, more.get("bits", 64))
+        if low == high:
+            # Only a literal has equal bounds, since `0 * x` may be NaN.
+            high = math.nextafter(high, math.inf)
+            low = min(low, sys.float_info.max)
         name = self.variable(kind)
         self.emit(f"{name} = {expression};")
         return Number(name, kind, low, high, numpy, **more)
@@ -193,9 +213,11 @@ class Machine:
 
     def before_writing(self, target: Hashable) -> None:
         if target in self.path.entangled:
+            if isinstance(target, int) and OBJECTS_APART not in self.written_sites:
+                raise Restart(frozenset({OBJECTS_APART}))
             raise Unsupported(
-                "it changes a list or array that is also another variable's on some paths only; "
-                "copy it where it is assigned"
+                "it changes an array or object that is in a list of varying length, or that is "
+                "another variable's too on some paths; change a copy instead"
             )
 
 

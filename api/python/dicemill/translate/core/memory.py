@@ -1,4 +1,4 @@
-"""Arrays in C: making, reading and writing them, and lists whose length only C knows."""
+"""Arrays in C: making, reading and writing them."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,6 @@ import numpy as np
 
 from .machine import Machine, no_raising
 from .scalars import (
-    as_kind,
-    common_numpy,
-    is_number,
-    kind_of,
     kind_of_dtype,
 )
 from .values import (
@@ -23,12 +19,10 @@ from .values import (
     Known,
     Lazy,
     Number,
-    Record,
     Restart,
     Unsupported,
     Value,
     c_literal,
-    common_kind,
     is_form,
     whole,
 )
@@ -204,117 +198,5 @@ def tuple_class(value: Value) -> type | None:
     return None if found is tuple else found
 
 
-# A list whose entries are alike can be "stored". It is then a Record with a column for each number
-# or array in an entry, and its detail is the entries' pattern.
-
-MIXED_FORMS = "a list whose length or index varies must hold entries of one form"
-
-
-def flattened(m: Machine, entry: Value) -> tuple[Any, list[Value]]:
-    """An entry's pattern, and its numbers and arrays."""
-    if is_number(entry):
-        return "number", [entry]
-    if is_array(entry):
-        array = known_array(m, entry) if type(entry) is Known else entry
-        if all(length.constant is not None for length in array.shape):
-            return f"array {[length.constant for length in array.shape]}", [array]
-    parts = tuple_parts(m, entry)
-    if not parts:
-        raise Unsupported(
-            "a list whose length or index varies can hold only numbers, arrays and tuples"
-        )
-    inner = [flattened(m, part) for part in parts]
-    pattern = (tuple_class(entry), *(each[0] for each in inner))
-    return pattern, [leaf for each in inner for leaf in each[1]]
-
-
-def entry_of(m: Machine, content: Record, at: Number) -> Value:
-    columns = iter(content.parts)
-
-    def part(pattern: Any) -> Value:
-        if isinstance(pattern, tuple):
-            return Record("tuple", tuple(map(part, pattern[1:])), pattern[0])
-        column = next(columns)
-        if pattern == "number":
-            return read(m, column, (at,))
-        row = copied(m, row_of(m, column, at))
-        m.path.entangled |= {row.buffer}
-        return row
-
-    return part(content.detail)
-
-
 def row_of(m: Machine, array: Array, at: Number) -> Array:
     return Array(array.buffer, offset_of(m, array, (at,)), array.shape[1:], array.strides[1:])
-
-
-def _put(m: Machine, column: Array, at: Number, cell: Value) -> None:
-    if type(cell) is Array:
-        copy_into(m, row_of(m, column, at), cell)
-        # Python's list would show later changes to it.
-        m.path.entangled |= {cell.buffer}
-    else:
-        write(m, column, (at,), as_kind(m, cell, column.buffer.kind).code)
-
-
-def _traits(m: Machine, cell: Value) -> tuple[Kind, bool | None]:
-    if type(cell) is Array:
-        return cell.buffer.kind, cell.buffer.numpy
-    return kind_of(m, cell), cell.numpy if type(cell) is Number else isinstance(
-        cell.value, np.generic
-    )
-
-
-def _column(m: Machine, cells: Sequence[Value], length: Number) -> Array:
-    """A new one that could hold these."""
-    kinds, flags = zip(*(_traits(m, cell) for cell in cells), strict=True)
-    shape = (length, *getattr(cells[0], "shape", ()))
-    strides, size = layout(shape)
-    return Array(m.buffer(common_kind(*kinds), size, common_numpy(*flags)), ZERO, shape, strides)
-
-
-def stored(m: Machine, content: Record, like: Record | None = None) -> Record:
-    """The same list in memory. An empty one needs another to be `like`."""
-    if content.form == "stored":
-        return content
-    if not content.parts:
-        assert like is not None
-        empty = (_column(m, [replace(c, shape=c.shape[1:])], ZERO) for c in like.parts)
-        return Record("stored", tuple(empty), like.detail)
-    is_repeat = all(entry is content.parts[0] for entry in content.parts)
-    rows = [flattened(m, entry) for entry in content.parts[: 1 if is_repeat else None]]
-    if any(pattern != rows[0][0] for pattern, _ in rows):
-        raise Unsupported(MIXED_FORMS)
-    length, columns = whole(len(content.parts)), []
-    for cells in zip(*(leaves for _, leaves in rows), strict=True):
-        columns.append(_column(m, cells, length))
-        indices = m.each((length,)) if is_repeat else ((whole(i),) for i in range(len(cells)))
-        for i, index in enumerate(indices):
-            _put(m, columns[-1], index[0], cells[0 if is_repeat else i])
-    return Record("stored", tuple(columns), rows[0][0])
-
-
-def with_length(content: Record, length: Number) -> Record:
-    return replace(
-        content, parts=tuple(replace(c, shape=(length, *c.shape[1:])) for c in content.parts)
-    )
-
-
-def with_entry(m: Machine, content: Record, at: Number, entry: Value, length: Number) -> Record:
-    """Writes an entry of a stored list, which then has this length."""
-    pattern, cells = flattened(m, entry)
-    if pattern != content.detail:
-        raise Unsupported(MIXED_FORMS)
-    if length is not content.parts[0].shape[0]:
-        check_room(m, length, room_for(length))
-    columns = []
-    for column, cell in zip(content.parts, cells, strict=True):
-        wider = _column(m, [replace(column, shape=column.shape[1:]), cell], column.shape[0])
-        if _traits(m, wider) != _traits(m, column):
-            wider.buffer.size = column.buffer.size
-            copy_into(m, wider, column)
-            column = wider
-        column.buffer.size = max(column.buffer.size, room_for(length) * column.strides[0])
-        _put(m, column, at, cell)
-        columns.append(column)
-    return with_length(Record("stored", tuple(columns), pattern), length)

@@ -6,7 +6,7 @@ from typing import Any
 
 from .c_code import Jump, Label, meeting_place
 from .loop_variables import LoopVariables, common_number, facts_of
-from .machine import Machine, Path
+from .machine import OBJECTS_APART, Machine, Path
 from .memory import (
     ZERO,
     check_room,
@@ -16,12 +16,12 @@ from .memory import (
     known_array,
     layout,
     room_for,
-    stored,
     tuple_class,
     tuple_parts,
 )
 from .outside import BY_IDENTITY, CONSTANTS, exactly
 from .scalars import as_kind, common_numpy, is_number, kind_of
+from .stored_lists import stored
 from .values import (
     Array,
     Buffer,
@@ -154,6 +154,12 @@ class Merge:
         """Whether only later turns of the loop have it, so that its C names mean nothing yet."""
         return self.loop is not None and 0 not in sides
 
+    def _family(self, value: Value, path: Path) -> Hashable:
+        is_apart = type(value) is Ref and OBJECTS_APART in self.m.written_sites
+        if is_apart and all(value.id in each.heap for each in self.paths):
+            return value
+        return family(value, path)
+
     def _claim(self, thing: Hashable, use: Hashable) -> bool:
         return self._claims.setdefault(thing, use) == use
 
@@ -164,6 +170,7 @@ class Merge:
     def value(self, sides: Sides) -> Value:
         values = list(sides.values())
         first = values[0]
+        self.m.spend(len(values) // 2)
         if type(first) is Known and all(v is first or is_same_known(first, v) for v in values):
             return first
         is_shared = all(v is first for v in values)
@@ -178,7 +185,7 @@ class Merge:
                 return each
         if any(type(v) is Choice for v in values):
             return self._choice(sides)
-        families = {family(v, self.paths[side]) for side, v in sides.items()}
+        families = {self._family(v, self.paths[side]) for side, v in sides.items()}
         if len(families) > 1:
             return self._choice(sides)
         if is_number(first):
@@ -209,7 +216,7 @@ class Merge:
             for option in value.options if type(value) is Choice else [value]:
                 if type(option) is Unusable:
                     return self.value(dict.fromkeys(sides, option) | {0: sides.get(0, option)})
-                key = (family(option, m.path), 0)
+                key = (self._family(option, m.path), 0)
                 while side in options.setdefault(key, {}):
                     key = (key[0], key[1] + 1)
                 options[key][side] = option

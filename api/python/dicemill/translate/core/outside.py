@@ -21,7 +21,7 @@ Probe = Callable[[Any], Any]
 NAMED_MODULES = (
     *("builtins", "math", "cmath", "numpy", "numpy.linalg", "scipy.special", "scipy.linalg"),
     *("operator", "itertools", "functools", "bisect", "heapq", "collections", "statistics"),
-    *("copy", "dicemill.interpreted.server.tallies"),
+    *("copy", "dataclasses", "scipy.integrate", "dicemill.interpreted.server.tallies"),
 )
 NUMBERS = (int, float, complex, np.number, np.bool_)
 CONSTANTS = (str, type(None), type(...), enum.Enum, frozenset, range, slice, np.dtype)
@@ -160,6 +160,9 @@ def replay(steps: list[Step], roots: list[Any]) -> list[Any] | None:
         for index, step in enumerate(steps):
             if index >= len(roots):
                 values.append(step.run(values))
-            if any(probe(values[index]) != fact for probe, fact in step.facts.items()):
+            try:
+                if any(probe(values[index]) != fact for probe, fact in step.facts.items()):
+                    return None
+            except Exception:
                 return None
     return values

@@ -48,6 +48,8 @@ def describe(m: Machine, value: Value) -> str:
     value = m.content(value) if type(value) is Ref else value
     if type(value) is Known:
         return "None" if value.value is None else f"a {type(value.value).__name__}"
+    if type(value) is Record and value.form == "stored":
+        return "a list"
     if type(value) is Record:
         return f"a {value.detail[0].__name__ if value.form == 'object' else value.form}"
     if type(value) is Choice:

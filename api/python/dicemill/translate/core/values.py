@@ -23,12 +23,19 @@ class NoneAsNumber(Unsupported):
     pass
 
 
+class TooLong(Exception):
+    """The translation has taken all the work that it may."""
+
+
 class Raised(Exception):
     """Python is sure to raise on this path. The text is what the failing sample will say."""
 
 
 class Restart(Exception):
-    """The arrays made at these sites were taken to be constant, but the function writes to them."""
+    """The translation must start again, with these among its `written_sites`.
+
+    Most are where an array is made that was taken to be constant, or a dict to have fixed keys.
+    """
 
     def __init__(self, sites: frozenset[Hashable]) -> None:
         self.sites = sites

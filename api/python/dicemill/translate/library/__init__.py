@@ -10,6 +10,7 @@ from . import (  # noqa: F401
     builtin_functions,
     collections_in_python,
     complex_numbers,
+    data_analysis,
     foreign,
     iterators,
     linear_algebra,

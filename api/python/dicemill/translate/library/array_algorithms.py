@@ -11,7 +11,7 @@ from .builtin_functions import is_whole, refuse
 from .collections_in_python import count_leading, sort_in_place
 
 
-def _vector(a: Any) -> Any:
+def vector(a: Any) -> Any:
     if np.ndim(a) != 1:
         refuse("this NumPy function compiles only for arrays of one axis")
     return np.asarray(a)
@@ -68,7 +68,7 @@ def _append(arr: Any, values: Any) -> Any:
 
 @stands_for("numpy.insert")
 def _insert(arr: Any, obj: int, values: Any) -> Any:
-    a = _vector(arr)
+    a = vector(arr)
     if not -len(a) <= obj <= len(a):
         raise IndexError("index out of range for insert")
     return np.concatenate((a[:obj], np.atleast_1d(values).astype(a.dtype), a[obj:]))
@@ -76,12 +76,12 @@ def _insert(arr: Any, obj: int, values: Any) -> Any:
 
 @stands_for("numpy.flip")
 def _flip(m: Any) -> Any:
-    return _vector(m)[::-1]
+    return vector(m)[::-1]
 
 
 @stands_for("numpy.roll")
 def _roll(a: Any, shift: int, axis: int | None = None) -> Any:
-    rows = _vector(a) if axis is None else np.moveaxis(a, axis, 0)
+    rows = vector(a) if axis is None else np.moveaxis(a, axis, 0)
     result = np.empty_like(rows)
     for i in range(len(rows)):
         result[(i + shift) % len(rows)] = rows[i]
@@ -90,7 +90,7 @@ def _roll(a: Any, shift: int, axis: int | None = None) -> Any:
 
 @stands_for("numpy.diff")
 def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None) -> Any:
-    rows = np.moveaxis(a if prepend is None else np.append(prepend, _vector(a)), axis, 0)
+    rows = np.moveaxis(a if prepend is None else np.append(prepend, vector(a)), axis, 0)
     for _ in range(n):
         rows = rows[1:] != rows[:-1] if rows.dtype == np.bool_ else rows[1:] - rows[:-1]
     return np.moveaxis(rows, 0, axis)
@@ -116,7 +116,7 @@ def _reduce(function: Any, a: Any, axis: int = 0) -> Any:
 
 @stands_for("ufunc.outer")
 def _outer_with(function: Any, a: Any, b: Any) -> Any:
-    return function(_vector(a)[:, None], _vector(b))
+    return function(vector(a)[:, None], vector(b))
 
 
 @stands_for("numpy.cumsum", "array.cumsum")
@@ -145,7 +145,7 @@ def _std(a: Any, axis: int | None = None, *, ddof: int = 0) -> Any:
 def _average(a: Any, *, weights: Any = None) -> Any:
     if weights is None:
         return np.mean(a)
-    return np.float64(float(np.dot(_vector(a), _vector(weights))) / float(np.sum(weights)))
+    return np.float64(float(np.dot(vector(a), vector(weights))) / float(np.sum(weights)))
 
 
 @stands_for("numpy.ptp")
@@ -156,7 +156,7 @@ def _ptp(a: Any, axis: int | None = None) -> Any:
 def _place_of_best(a: Any, axis: int | None, beats: Any) -> Any:
     if axis is not None and np.ndim(a) > 1:
         rows = np.moveaxis(a, axis, -1)
-        return tabulate(len(rows), lambda i: _place_of_best(_vector(rows[i]), None, beats))
+        return tabulate(len(rows), lambda i: _place_of_best(vector(rows[i]), None, beats))
     cells = np.ravel(a)
     at, best = 0, cells[0]
     for i in range(1, len(cells)):
@@ -219,7 +219,7 @@ def _sort(a: Any, axis: int = -1, kind: Any = None) -> Any:
 
 @stands_for("numpy.argsort", "array.argsort")
 def _argsort(a: Any, kind: Any = None) -> Any:
-    cells = _vector(a)
+    cells = vector(a)
     order = tabulate(len(cells), lambda i: i)
     sort_in_place(
         order, lambda i, j: _precedes(cells[i], cells[j]) | ((cells[i] == cells[j]) & (i < j))
@@ -264,7 +264,7 @@ def for_each(function: Any, x: Any, *more: Any) -> Any:
 
 @stands_for("numpy.searchsorted", "array.searchsorted")
 def _searchsorted(a: Any, v: Any, side: str = "left") -> Any:
-    cells = _vector(a)
+    cells = vector(a)
     if side == "left":
         return for_each(lambda x: count_leading(cells, lambda cell: _precedes(cell, x)), v)
     return for_each(lambda x: count_leading(cells, lambda cell: ~_precedes(x, cell)), v)
@@ -279,7 +279,7 @@ def _digitize(x: Any, bins: Any, right: bool = False) -> Any:
 
 @stands_for("numpy.interp")
 def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    knots, values = np.asarray(_vector(xp), np.float64), np.asarray(_vector(fp), np.float64)
+    knots, values = np.asarray(vector(xp), np.float64), np.asarray(vector(fp), np.float64)
     if len(knots) != len(values):
         raise ValueError("fp and xp are not of the same length")
 
@@ -295,9 +295,9 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     return for_each(at, x)
 
 
-@stands_for("numpy.trapezoid", "numpy.trapz")
+@stands_for("numpy.trapezoid", "numpy.trapz", "scipy.integrate.trapezoid")
 def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
-    y = _vector(y)
+    y = vector(y)
     return np.sum((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0)
 
 

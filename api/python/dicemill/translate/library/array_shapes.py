@@ -28,6 +28,7 @@ from ..operations.arrays import (
     elementwise,
     get_element,
     same_length,
+    transposed,
 )
 from ..operations.containers import new_list
 from ..operations.registry import native
@@ -174,8 +175,7 @@ def _dtype(m: Machine, *values: Value) -> Known:
 
 @native("property.T", "numpy.transpose", "array.transpose")
 def _transpose(m: Machine, a: Value) -> Array:
-    array = in_memory(m, a)
-    return replace(array, shape=array.shape[::-1], strides=array.strides[::-1])
+    return transposed(in_memory(m, a))
 
 
 @native("numpy.moveaxis")

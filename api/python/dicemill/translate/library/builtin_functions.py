@@ -1,5 +1,6 @@
 """Python's built-in functions on numbers, and `dicemill.tally`."""
 
+import dataclasses
 import math
 import numbers
 from typing import Any
@@ -181,6 +182,13 @@ def _partial(m: Machine, function: Value, /, *first: Value, **named: Value) -> R
     return Record(
         "partial", (function, tuple_of(first), Record("dict", tuple(named.values()), tuple(named)))
     )
+
+
+@native("dataclasses.replace")
+def _replace(m: Machine, source: Value, /, **changes: Value) -> Value:
+    made = type(source.value) if type(source) is Known else m.content(source).detail[0]
+    kept = (each.name for each in dataclasses.fields(made) if each.init)
+    return m.call(Known(made), **{name: get_attribute(m, source, name) for name in kept} | changes)
 
 
 @native("numpy.vectorize")

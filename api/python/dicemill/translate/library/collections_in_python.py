@@ -79,10 +79,19 @@ def _reverse(owner: Any) -> None:
 @stands_for("list.compare")
 def _compare(a: Any, b: Any) -> Any:
     """A number that is to 0 as `a` is to `b`."""
+    if isinstance(a, tuple) and 0 < len(a) <= 8 and b:
+        # A tuple's entries differ in type, so they cannot share a loop.
+        if a[0] != b[0]:
+            return _compare_entries(a[0], b[0])
+        return _compare(a[1:], b[1:])
     for x, y in zip(a, b):  # noqa: B905
         if x != y:
-            return -1.0 if x < y else 1.0 if x > y else np.nan
+            return _compare_entries(x, y)
     return float(len(a) - len(b))
+
+
+def _compare_entries(x: Any, y: Any) -> Any:
+    return -1.0 if x < y else 1.0 if x > y else np.nan
 
 
 @stands_for("list.sort")
@@ -94,7 +103,7 @@ def _sort(owner: Any, *, key: Any = None, reverse: bool = False) -> None:
         entries = [owner[abs(i)] for _, i in order]
         for i, entry in enumerate(entries):
             owner[i] = entry
-    elif is_constant(owner):
+    elif is_constant(owner) and owner and not isinstance(owner[0], list):
         for i, entry in enumerate(sorted(owner, reverse=reverse)):
             owner[i] = entry
     else:
@@ -146,6 +155,11 @@ def _search(owner: Any, wanted: Any) -> Any:
 @stands_for("object.item")
 def _item(owner: Any, key: Any) -> Any:
     return owner.__getitem__(key)
+
+
+@stands_for("object.set_item")
+def _set_item(owner: Any, key: Any, value: Any) -> None:
+    owner.__setitem__(key, value)
 
 
 @stands_for("copy.copy")
@@ -290,3 +304,69 @@ class _Deque:
 @stands_for("collections.deque")
 def _deque(iterable: Any = (), maxlen: int | None = None) -> _Deque:
     return _Deque(iterable, maxlen)
+
+
+class _Table:
+    """A dict whose keys differ between samples. It is searched from its start."""
+
+    imitates = dict
+
+    def __init__(self, make_value: Any = None, is_counter: bool = False) -> None:
+        self.known_keys: list[Any] = []
+        self.known_values: list[Any] = []
+        self.make_value, self.is_counter = make_value, is_counter
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        for i, each in enumerate(self.known_keys):
+            if each == key:
+                return self.known_values[i]
+        return default
+
+    def __getitem__(self, key: Any) -> Any:
+        if self.is_counter:
+            return self.get(key, 0)
+        if key not in self.known_keys:
+            if self.make_value is None:
+                raise KeyError("the key is not in the dict")
+            self[key] = self.make_value()
+        return self.known_values[self.known_keys.index(key)]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if key in self.known_keys:
+            self.known_values[self.known_keys.index(key)] = value
+        else:
+            self.known_keys.append(key)
+            self.known_values.append(value)
+
+    def __contains__(self, key: Any) -> bool:
+        return key in self.known_keys
+
+    def __iter__(self) -> Any:
+        return iter(self.known_keys)
+
+    def __len__(self) -> int:
+        return len(self.known_keys)
+
+    def keys(self) -> Any:
+        return self.known_keys
+
+    def values(self) -> Any:
+        return self.known_values
+
+    def items(self) -> Any:
+        return list(zip(self.known_keys, self.known_values))  # noqa: B905
+
+
+@stands_for("dict.varying", "collections.defaultdict")
+def _table(make_value: Any = None) -> _Table:
+    return _Table(make_value)
+
+
+@stands_for("collections.Counter")
+def _counter(entries: Any = ()) -> _Table:
+    if isinstance(entries, dict):
+        refuse("it makes a Counter of a dict")
+    counts = _Table(is_counter=True)
+    for entry in entries:
+        counts[entry] += 1
+    return counts

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .math_functions import log_gamma, normal_quantile
+from .random_numbers import draws
 from .special_functions import (
     LOG_ROOT_TAU,
     betainc,
@@ -189,6 +190,39 @@ FAMILIES = {
         is_discrete=True,
     ),
 }
+
+
+# One draw from each standard form.
+DRAWS: dict[str, Callable[..., Any]] = {
+    "norm": lambda rng: rng.standard_normal(),
+    "lognorm": lambda rng, s: rng.lognormal(0, s),
+    "halfnorm": lambda rng: abs(rng.standard_normal()),
+    "uniform": lambda rng: rng.random(),
+    "expon": lambda rng: rng.standard_exponential(),
+    "weibull_min": lambda rng, c: rng.weibull(c),
+    "gumbel_r": lambda rng: rng.gumbel(),
+    "logistic": lambda rng: rng.logistic(),
+    "laplace": lambda rng: rng.laplace(),
+    "cauchy": lambda rng: rng.standard_cauchy(),
+    "gamma": lambda rng, a: rng.standard_gamma(a),
+    "invgamma": lambda rng, a: np.divide(1, rng.standard_gamma(a)),
+    "chi2": lambda rng, df: rng.chisquare(df),
+    "beta": lambda rng, a, b: rng.beta(a, b),
+    "t": lambda rng, df: rng.standard_t(df),
+    "poisson": lambda rng, mu: rng.poisson(mu),
+    "binom": lambda rng, n, p: rng.binomial(n, p),
+}
+
+
+def draw(standard: Any, rng: Any, size: Any, *parameters: Any) -> Any:
+    """As `rvs`."""
+
+    def one(loc: Any, scale: Any, *shapes: Any) -> Any:
+        if not scale >= 0:
+            raise ValueError("the scale must not be negative")
+        return loc + scale * standard(rng, *shapes)
+
+    return draws(one, size, *parameters)
 
 
 def _is_valid(family: Family, scale: Any, shapes: Any) -> Any:

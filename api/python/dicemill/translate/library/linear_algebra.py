@@ -131,3 +131,44 @@ def _cholesky(a: Any) -> Any:
                 raise np.linalg.LinAlgError("Matrix is not positive definite")
             lower[i, j] = np.sqrt(rest) if i == j else rest / lower[j, j]
     return lower
+
+
+@stands_for("numpy.linalg.matrix_power")
+def _matrix_power(a: Any, n: int) -> Any:
+    base = _square(a)
+    if np.asarray(a).dtype != np.float64:
+        refuse("matrix_power compiles only for floats")
+    if n < 0:
+        base, n = _inv(base), -n
+    result = np.eye(len(base))
+    while n > 0:
+        if n & 1:
+            result = result @ base
+        base, n = base @ base, n >> 1
+    return result
+
+
+@stands_for("numpy.linalg.eigvalsh", "scipy.linalg.eigvalsh")
+def _eigvalsh(a: Any) -> Any:
+    """Jacobi's rotations. As NumPy does, it reads only the lower triangle."""
+    s = np.tril(_square(a)) + np.tril(_square(a), -1).T
+    if not np.all(np.isfinite(s)):
+        raise np.linalg.LinAlgError("the matrix has an entry that is infinite or NaN")
+    while np.max(abs(np.tril(s, -1))) > 1e-17 * np.max(abs(s)):
+        for p in range(1, len(s)):
+            for q in range(p):
+                if s[p, q] != 0:
+                    ratio = (s[q, q] - s[p, p]) / (2 * s[p, q])
+                    tangent = np.copysign(1 / (abs(ratio) + np.hypot(1, ratio)), ratio)
+                    _rotate(s, p, q, tangent)
+                    _rotate(s.T, p, q, tangent)
+                    s[p, q] = s[q, p] = 0
+    return np.sort(np.diagonal(s))
+
+
+def _rotate(rows: Any, p: int, q: int, tangent: Any) -> None:
+    cosine = 1 / np.sqrt(1 + tangent * tangent)
+    rows[p], rows[q] = (
+        cosine * (rows[p] - tangent * rows[q]),
+        cosine * (rows[q] + tangent * rows[p]),
+    )

@@ -111,7 +111,13 @@ def reduce(m: Machine, how: str, a: Value, axis: Value = NONE, keepdims: Value =
 
 
 def _register(how: str, *names: str) -> None:
-    def work(m: Machine, a: Value, axis: Value = NONE, *, keepdims: Value = NO) -> Value:
+    def work(
+        m: Machine, a: Value, axis: Value = NONE, *, keepdims: Value = NO, initial: Value = None
+    ) -> Value:
+        if initial is not None:
+            if not is_none(axis) or how not in ("max", "min"):
+                raise Unsupported("`initial` compiles only for the extremes of a whole array")
+            a = m.call(FUNCTIONS["numpy.append"], in_memory(m, a), initial)
         if is_form(m.content(a), "object") and keepdims is NO:
             return m.call(get_attribute(m, a, how), axis)
         return reduce(m, how, a, axis, keepdims)

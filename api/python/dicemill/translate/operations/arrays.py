@@ -65,11 +65,10 @@ def as_array(m: Machine, value: Value) -> AnyArray:
     content = m.content(value)
     if is_form(content, "list", "tuple"):
         return stacked(m, content.parts)
-    if is_form(content, "stored") and len(content.parts) == 1 and type(content.detail) is str:
+    if is_form(content, "stored") and str(content.detail).startswith(("number", "array")):
         return copied(m, content.parts[0])
     if is_form(content, "stored") and set(content.detail[1:]) == {"number"}:
-        columns = stacked(m, content.parts)
-        return copied(m, replace(columns, shape=columns.shape[::-1], strides=columns.strides[::-1]))
+        return copied(m, transposed(stacked(m, content.parts)))
     if not is_form(content, "range"):
         raise Unsupported(f"it uses {describe(m, value)} as an array")
     return copied(m, Lazy((length_of(m, value),), lambda index: item_at(m, value, index[0])))
@@ -187,8 +186,15 @@ def _view(m: Machine, array: Array, keys: Sequence[Value]) -> Array:
     return Array(array.buffer, offset_of(m, array, starts), shape, strides)
 
 
+def transposed(array: Array) -> Array:
+    return replace(array, shape=array.shape[::-1], strides=array.strides[::-1])
+
+
 def _keys_of(m: Machine, key: Value) -> tuple[Value, ...]:
     parts = tuple_parts(m, key)
+    ends = slice_parts(m, parts[1]) if parts and len(parts) == 2 else None
+    if parts and ends and all(map(is_none, ends)) and _is_list_of_indices(m, parts[0]):
+        return parts[:1]  # as in `a[mask, :]`
     return (key,) if parts is None else parts
 
 
@@ -225,6 +231,13 @@ def _selection(
 
 def get_element(m: Machine, value: Value, key: Value) -> Value:
     array, keys = settled(m, as_array(m, value)), _keys_of(m, key)
+    if (
+        len(keys) == len(array.shape) == 2
+        and slice_parts(m, keys[0])
+        and _is_list_of_indices(m, keys[1])
+        and len(as_array(m, keys[1]).shape) == 1
+    ):
+        return transposed(get_element(m, transposed(_view(m, array, keys[:1])), keys[1]))
     if any(_is_list_of_indices(m, each) for each in keys):
         shape, source = _selection(m, array, keys)
         return copied(m, Lazy(shape, lambda index: read(m, array, source(index))))

@@ -5,14 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.machine import Machine
-from ..core.memory import copied, is_array, stored, with_entry, with_length
+from ..core.memory import copied, is_array
 from ..core.scalars import constant, describe, integer, is_number
+from ..core.stored_lists import stored, with_entry, with_length
 from ..core.values import (
     NONE,
     Known,
     Raised,
     Record,
     Ref,
+    Restart,
     Unsupported,
     Value,
     is_form,
@@ -120,6 +122,10 @@ def set_item(m: Machine, owner: Value, key: Value, value: Value) -> Value:
         set_element(m, owner, key, value)
         return NONE
     content = own(m, owner)
+    if content.form == "object":
+        return m.call(FUNCTIONS["object.set_item"], owner, key, value)
+    if content.form == "dict" and owner.id in m.dict_sites and known(m, key) is None:
+        raise Restart(frozenset({m.dict_sites[owner.id]}))
     if content.form == "dict":
         entries = dict_entries(m, owner) | {constant(m, key, "a dict's key"): value}
         m.change(owner, Record("dict", tuple(entries.values()), tuple(entries)))

@@ -25,7 +25,7 @@ PURE_NUMPY = """
     kron linspace logspace max mean median meshgrid min nan_to_num nanmax nanmean nanmin nansum ndim
     nonzero ones ones_like outer percentile polyfit polyval prod ptp quantile ravel real repeat
     reshape roll round searchsorted shape sinc size sort squeeze stack std sum take tile trace
-    transpose trapezoid trapz tril triu unique var vstack where
+    transpose trapezoid trapz tril tril_indices triu triu_indices unique vander var vstack where
 """
 PURE = {f"builtins.{name}" for name in PURE_BUILTINS.split()}
 PURE |= {f"numpy.{name}" for name in PURE_NUMPY.split()}
@@ -111,6 +111,10 @@ def entries_of(m: Machine, sequence: Known) -> list[Value]:
     return [m.outside.step(get, sequence, i) for i in range(len(sequence.value))]
 
 
+def _is_mutable(value: Any, is_of_entries: bool) -> bool:
+    return any(isinstance(each, list) for each in (value if is_of_entries else [value]))
+
+
 def fold(m: Machine, function: Callable[..., Any], /, *arguments: Value, **keywords: Value) -> Any:
     """The result of a pure function. None if an argument depends on the sample."""
     given = []
@@ -119,6 +123,8 @@ def fold(m: Machine, function: Callable[..., Any], /, *arguments: Value, **keywo
             return None
         given.append(found)
     result = succeeded(m.outside.step(_call_gently, function, *given, names=tuple(keywords)))
+    if function in (max, min, sorted) and _is_mutable(result.value, function is sorted):
+        return None  # the result must be the very object that was given, and not a copy
     if type(result.value) is list and len(result.value) <= LONGEST_LIST:
         return m.new(Record("list", tuple(entries_of(m, result))))
     if not isinstance(result.value, np.ndarray):

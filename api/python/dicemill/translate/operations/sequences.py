@@ -10,16 +10,15 @@ import numpy as np
 from ..core.machine import Machine, Path
 from ..core.memory import (
     ZERO,
-    entry_of,
     is_array,
     known_array,
     read,
     row_of,
-    stored,
     tuple_class,
     tuple_parts,
 )
 from ..core.scalars import common_numpy, describe, integer, is_number
+from ..core.stored_lists import entry_of, is_name, stored
 from ..core.values import (
     LARGEST,
     Choice,
@@ -110,6 +109,8 @@ def pick(m: Machine, entries: Sequence[Value], at: Number) -> Value:
         for i, entry in enumerate(entries[1:], 1):
             found = select(m, arithmetic(m, "==", at, whole(i)), entry, found)
         return found
+    if len(entries) > 8 and all(map(is_name, entries)):
+        return entry_of(m, stored(m, Record("list", tuple(entries))), at)
     rows = [tuple_parts(m, entry) or () for entry in entries]
     if (
         rows[0]

@@ -1,0 +1,142 @@
+"""What compiled code cannot do as Python does must be refused, or fail with its line."""
+# mypy: ignore-errors
+
+import math
+import random
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from dicemill.signature import Signature
+from dicemill.translate import Untranslatable, translate
+from dicemill.translate.core import bytecode
+from dicemill.translate.operations.registry import FUNCTIONS
+from translate_host import compile_all, load_all
+
+FOUR = Signature(coordinates=(4,))
+SHARED, SEEN, SHORT, calls = np.zeros(3), [], np.ones(4, np.float32), 0
+UNSIGNED, GENERATOR = np.ones(4, np.uint8), np.random.default_rng(1)
+
+
+@dataclass
+class Box:
+    value: float
+
+
+def counts_calls(x):
+    global calls
+    calls += 1
+
+
+def writes_to_a_global_array(x):
+    SHARED[1:][0] += x[0]
+
+
+def catches(x):
+    try:
+        return math.log(x[0] - 0.5)
+    except ValueError:
+        return 0
+
+
+def changes_an_entry_of_a_growing_list(x):
+    boxes = []
+    while len(boxes) < 1 / x[0]:
+        boxes.append(Box(1))
+    boxes[-1].value = 2
+    return boxes[-1].value
+
+
+def changes_what_it_has_appended(x):
+    box, boxes = Box(1), []
+    while len(boxes) < 1 / x[0]:
+        boxes.append(box)
+    box.value = 2
+    return boxes[0].value
+
+
+def recurses(x):
+    return 1 if x[0] > 1 else 1 + recurses(2 * x)
+
+
+@pytest.mark.parametrize(
+    ("function", "reason"),
+    [
+        (counts_calls, "changes a global"),
+        (writes_to_a_global_array, "outlives the sample"),
+        (catches, "`try`"),
+        (changes_an_entry_of_a_growing_list, "change a copy"),
+        (changes_what_it_has_appended, "change a copy"),
+        (recurses, "recursive"),
+        (lambda x: SEEN.append(x[0]), "keep state"),
+        (lambda x: SHORT[0] * x[0], "float32"),
+        (lambda x: (UNSIGNED - int(3 * x[0]))[0], "uint8"),
+        (lambda x: x[0] * time.time(), "time.time"),
+        (lambda x: x[0] * random.random(), "generator of its own"),
+        (lambda x: x[0] * GENERATOR.random(), "generator of its own"),
+        (lambda x: x[0] * np.random.rand(), "generator of its own"),
+        (lambda x: print(x) or 1, "print"),
+        (lambda x: np.exp(x, out=x), "do not compile"),
+    ],
+)
+def test_refusal_names_the_file_and_the_reason(function, reason):
+    with pytest.raises(Untranslatable, match=reason) as refusal:
+        translate(function, FOUR)
+    assert refusal.value.file == __file__
+    assert 0 <= refusal.value.line - function.__code__.co_firstlineno <= 5
+
+
+def long_list(x):
+    entries = []
+    while len(entries) < 1e5 * x[0]:
+        entries.append(x[1])
+    return sum(entries)
+
+
+def test_limits_of_compiled_code_fail_with_the_line():
+    cases = {
+        (lambda x: int(x[0] * 2**62) * 8): "OverflowError",
+        (lambda x: 3 ** int(x[0] * 100)): "OverflowError",
+        (lambda x: 1 << int(x[0] * 200)): "OverflowError",
+        (lambda x: int(x[0] * 1e30)): r"past 2**63",
+        (lambda x: np.int8(200 * x[0]) * np.int8(2)): "8 bits",
+        (lambda x: float(x[0] - 1) ** 0.5): "not a real number",
+        long_list: "entries",
+    }
+    for (function, text), model in zip(cases.items(), compile_all(list(cases)), strict=True):
+        failure = model([0.5] * 4)
+        assert text in failure
+        line = function.__code__.co_firstlineno + 3 * (function is long_list)
+        assert failure.startswith(f"{__file__}:{line}: ")
+
+
+def test_unknown_python_is_refused(monkeypatch):
+    monkeypatch.setattr(bytecode, "IS_KNOWN_VERSION", False)
+    with pytest.raises(Untranslatable, match="CPython 3.10 to"):
+        translate(lambda x: x[0], FOUR)
+
+
+def test_unknown_instruction_is_refused(monkeypatch):
+    monkeypatch.delitem(bytecode.FIXED, "UNARY_NEGATIVE")
+    with pytest.raises(Untranslatable, match="UNARY_NEGATIVE"):
+        translate(lambda x: -x[0], FOUR)
+
+
+def test_fault_of_the_translator_is_a_refusal(monkeypatch):
+    monkeypatch.setitem(FUNCTIONS, "builtins.iter", None)
+    with pytest.raises(Untranslatable, match="TypeError"):
+        translate(lambda x: sum(v for v in x), FOUR)
+
+
+def test_captured_values_are_read_afresh_and_need_no_new_source():
+    scope = {"a": 2.0, "data": np.arange(20.0), "n": 2}
+    function = eval("lambda x: sum(a * data[i] for i in range(n)) / (a * float(x[0]))", scope)
+    made = [translate(function, FOUR)]
+    for change in ({"a": 3.0}, {"data": np.arange(20.0) + 1}, {"n": 3}, {"a": 0.0}):
+        scope |= change
+        made.append(translate(function, FOUR))
+    assert made[0].source == made[1].source
+    *values, failure = (model([0.5] * 4) for model in load_all(made))
+    assert np.ravel(values).tolist() == [2, 2, 6, 12]
+    assert "ZeroDivisionError" in failure
