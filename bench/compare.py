@@ -267,7 +267,7 @@ def main() -> int:
         type=int,
         default=3,
         metavar="N",
-        help="for tasks, executor, programs, scale and models; default: 3",
+        help="for tasks, executor, programs, scale, models and python; default: 3",
     )
     parser.add_argument(
         "--model",

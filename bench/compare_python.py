@@ -32,7 +32,7 @@ def compare_rates(page: Page) -> list[list[str]]:
     for job in jobs:
         name = job.stem
         numba = peer("numba", "time_model.py", job, "numba") if name in BRANCHY else []
-        outcome = page.measure([ours(name, "rate", job), *numba], turns=1)
+        outcome = page.measure([ours(name, "rate", job), *numba])
         rates = [outcome.get(*key) for key in [(name, "rate"), (name, "rate_in_c")]]
         rates.append(outcome.get("numba", "rate"))
         rows.append([name, *(cell(ratio(rate, 1000)) for rate in rates)])
@@ -44,9 +44,9 @@ def compare_rates(page: Page) -> list[list[str]]:
 
 
 def compare_with_vegas(page: Page) -> list[list[str]]:
-    vegas = page.measure(peer("vegas", "lepage.py"), turns=1)
+    vegas = page.measure(peer("vegas", "lepage.py"))
     error = vegas.get("vegas", "error") or 1e-4 * GAUSSIAN
-    large = page.measure([ours("target", "target", error, GAUSSIAN)], turns=1)
+    large = page.measure([ours("target", "target", error, GAUSSIAN)])
 
     def exact(a: float) -> float:
         return sum((-a) ** k / (math.factorial(k) * (k + 1) ** 2) for k in range(30))
@@ -68,6 +68,11 @@ def compare_with_vegas(page: Page) -> list[list[str]]:
             for what, *pair in [
                 (f"The 8-D Gaussian to a relative error of {error / GAUSSIAN:.1e}", soon, late),
                 ("A small integral with a new parameter", again, its_again),
+                (
+                    "The same with `looks=4096`, and with vegas's defaults",
+                    small.get("again", "seconds_with_few_looks"),
+                    small.get("vegas", "seconds_by_default"),
+                ),
             ]
         ],
     )

@@ -3,7 +3,7 @@
 usage: time_python.py rate JOB.toml          the function of that name, and the job's own C model
        time_python.py target ERROR EXACT     the 8-D Gaussian, to this absolute error
        time_python.py first                  an import and a first call; empty the cache before
-       time_python.py again REL-ERROR CALLS  as lepage_small.py's "exponential"
+       time_python.py again REL-ERROR CALLS  as lepage_small.py's "exponential"; also with few looks
 """
 
 import json
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 Figures = dict[str, float]
-SECONDS = 0.2
+SECONDS = 0.1
 ONE_THREAD: dict[str, Any] = {"local": True, "device": "cpu", "threads": 1, "progress": False}
 
 
@@ -69,11 +69,11 @@ def to_target(error: float, exact: float) -> Figures:
     return {"seconds": statistics.median(seconds for seconds, _ in runs)}
 
 
-def exponential(a: float, rel_error: float) -> tuple[float, Any]:
+def exponential(a: float, rel_error: float, **more: Any) -> tuple[float, Any]:
     import dicemill
 
     call = partial(dicemill.integrate, lambda x, y: math.exp(-a * x * y), [(0, 1), (0, 1)])
-    return timed(call, rel_error=rel_error)
+    return timed(call, rel_error=rel_error, **more)
 
 
 def first_call() -> Figures:
@@ -83,10 +83,13 @@ def first_call() -> Figures:
 
 
 def repeated_calls(rel_error: float, calls: list[list[float]]) -> Figures:
-    runs = [(*exponential(a, rel_error), exact) for a, exact in calls]
-    if not all(abs(result.mean - exact) <= 4 * rel_error * exact for _, result, exact in runs):
-        sys.exit("an answer is wrong")
-    return {"seconds": statistics.median(run[0] for run in runs)}
+    def median_seconds(**more: Any) -> float:
+        runs = [(*exponential(a, rel_error, **more), exact) for a, exact in calls]
+        if not all(abs(result.mean - exact) <= 4 * rel_error * exact for _, result, exact in runs):
+            sys.exit("an answer is wrong")
+        return statistics.median(run[0] for run in runs)
+
+    return {"seconds": median_seconds(), "seconds_with_few_looks": median_seconds(looks=4096)}
 
 
 def main() -> None:

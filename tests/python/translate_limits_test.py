@@ -131,7 +131,9 @@ def test_fault_of_the_translator_is_a_refusal(monkeypatch):
 
 def test_captured_values_are_read_afresh_and_need_no_new_source():
     scope = {"a": 2.0, "data": np.arange(20.0), "n": 2}
-    function = eval("lambda x: sum(a * data[i] for i in range(n)) / (a * float(x[0]))", scope)
+    function = eval(
+        "lambda x: sum(a * float(data[i]) for i in range(n)) / (a * float(x[0]))", scope
+    )
     made = [translate(function, FOUR)]
     for change in ({"a": 3.0}, {"data": np.arange(20.0) + 1}, {"n": 3}, {"a": 0.0}):
         scope |= change

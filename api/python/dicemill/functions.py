@@ -17,6 +17,8 @@ from .signature import Function, Signature, arguments_of
 _told: set[str] = set()
 # Only one job file at a time can have its folder's modules imported.
 _importing = threading.RLock()
+# A translation is a file in the cache, named by its hash.
+_COMPILER_REFUSAL = re.compile(r"(?:.*/[0-9a-f]{64}:\d+: |clang failed on the model:\n)(.+)")
 
 
 @dataclass
@@ -35,6 +37,8 @@ class ModelMaker:
     is_kept: bool = False
     # Of a function that runs as Python. Its job can run as long as this lasts.
     program: object = None
+    _has_translated: bool = False
+    _compiler_said: str = ""
 
     def __call__(self, job: _core.Job, stated: _core.JobFunction) -> None:
         if self.function is not None:
@@ -43,6 +47,14 @@ class ModelMaker:
             return self._make(job, self.function, signature)
         with _importing:
             self._make(job, load_function(stated), self._signature(job, stated))
+
+    def gives_up_compiling(self, error: Exception) -> bool:
+        """Whether the C compiler refused the translation. If so, the next job runs as Python."""
+        refusal = _COMPILER_REFUSAL.match(str(error))
+        if refusal is None or not self._has_translated or self._compiler_said:
+            return False
+        self._compiler_said = refusal[1]
+        return True
 
     def _make(self, job: _core.Job, function: Function, signature: Signature) -> None:
         if self.keywords.get("vectorized") or not self._compile(job, function, signature):
@@ -78,9 +90,12 @@ class ModelMaker:
         )
 
     def _compile(self, job: _core.Job, function: Function, signature: Signature) -> bool:
-        from .translate import Untranslatable, translate
+        from .translate import Untranslatable, start_of, translate
 
         try:
+            if self._compiler_said:
+                reason = f"the C compiler refuses its translation ({self._compiler_said})"
+                raise Untranslatable(*start_of(function), reason)
             made = translate(function, signature)
         except Untranslatable as obstacle:
             place = f"{obstacle.file}:{obstacle.line}"
@@ -90,6 +105,7 @@ class ModelMaker:
                 _told.add(text)  # not if the user has made that an error
             return False
         job.use_source(made.source, made.outputs, made.tables, made.parameters)
+        self._has_translated = True
         return True
 
     def _serve(self, job: _core.Job, function: Function, signature: Signature) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
-from .errors import InputError, NotCompiledWarning, RunWarning, warn
+from .errors import Error, InputError, NotCompiledWarning, RunWarning, warn
 from .farms import Place, calling, place_of
 from .functions import ModelMaker
 from .keywords import (
@@ -154,10 +154,16 @@ def _start(
         settings.setdefault("name", name if name.isidentifier() else "function")
     run_file = keywords.get("run_file") or ""
     maker = ModelMaker(_tell, function, tables, keywords, bool(place.token), bool(run_file))
-    job = _core.read_job(job_file or "", settings, tables, maker)
-    with calling(place) as farm, showing_progress(keywords.get("progress")) as show:
-        ended = farm.run(job, run_file, keywords.get("reuse") or "", show)
-    return _finish(ended, place, maker.program)
+    while True:
+        job = _core.read_job(job_file or "", settings, tables, maker)
+        try:
+            with calling(place) as farm, showing_progress(keywords.get("progress")) as show:
+                ended = farm.run(job, run_file, keywords.get("reuse") or "", show)
+        except Error as error:
+            if not maker.gives_up_compiling(error):
+                raise
+        else:
+            return _finish(ended, place, maker.program)
 
 
 def _tell(text: str, is_why_not_compiled: bool) -> None:

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ..signature import Function, Signature, arguments_of
 from .core.outside import outline, replay
-from .model import Recipe, Untranslatable, write_model
+from .model import Recipe, Untranslatable, start_of, write_model
 
-__all__ = ["Translation", "Untranslatable", "translate"]
+__all__ = ["Translation", "Untranslatable", "start_of", "translate"]
 
 MOST_RECIPES = 64
 # The latest first.
@@ -36,7 +36,7 @@ def translate(function: Function, signature: Signature) -> Translation:
     The function is read as it is now, with the current values of its globals and closures.
     """
     arguments = arguments_of(function, signature)
-    key = (
+    key: Hashable = (
         outline(function),
         tuple(arguments),
         signature.coordinates,

@@ -63,6 +63,12 @@ class Recipe:
     tables: dict[str, int]
 
 
+def start_of(function: Function) -> tuple[str, int]:
+    """Its file and line."""
+    code = getattr(function, "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else (type(function).__name__, 0)
+
+
 def write_model(
     function: Function, signature: Signature, arguments: list[Argument]
 ) -> tuple[Recipe, list[Any]]:
@@ -71,9 +77,7 @@ def write_model(
     refusal, work = None, 0
     while sizes:
         m = Machine(Outside([function, signature]), signature, call, sizes[0], written_sites)
-        m.work = work
-        code = getattr(function, "__code__", None)
-        m.place = (code.co_filename, code.co_firstlineno) if code else (type(function).__name__, 0)
+        m.work, m.place = work, start_of(function)
         try:
             with np.errstate(all="ignore"):
                 return _write(m, function, arguments), m.outside.values

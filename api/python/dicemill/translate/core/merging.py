@@ -157,7 +157,7 @@ class Merge:
     def _family(self, value: Value, path: Path) -> Hashable:
         is_apart = type(value) is Ref and OBJECTS_APART in self.m.written_sites
         if is_apart and all(value.id in each.heap for each in self.paths):
-            return value
+            return Ref(value.id)
         return family(value, path)
 
     def _claim(self, thing: Hashable, use: Hashable) -> bool:

@@ -148,7 +148,8 @@ def _examples(m: Machine, value: Value) -> list[Any]:
     if type(value) is Known:
         return [value.value]
     if type(value) is Number:
-        plain = [[True], [1], [1, 1.0], [1.0]][value.kind]
+        kinds: list[list[Any]] = [[True], [1], [1, 1.0], [1.0]]
+        plain = kinds[value.kind]
         in_numpy = [np.array(each)[()] for each in plain]
         return in_numpy if value.numpy else plain if value.numpy is False else [*plain, *in_numpy]
     if is_array(value) or is_dict(m, value):

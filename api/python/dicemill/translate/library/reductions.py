@@ -43,7 +43,8 @@ def _bounds(how: str, cell: Number, count: float) -> tuple[float, float]:
 
 def _combine(m: Machine, how: str, total: Number, cell: Number) -> Number:
     if how in ("max", "min"):
-        return (maximum if how == "max" else minimum)(m, total, cell)
+        best: Number = (maximum if how == "max" else minimum)(m, total, cell)
+        return best
     if cell.kind == Kind.BOOL and how in ("any", "all"):
         return arithmetic(m, "|" if how == "any" else "&", total, cell)
     return arithmetic(m, "+" if how == "sum" else "*", total, replace(cell, bits=64))

@@ -119,6 +119,7 @@ def _softmax(x: Any, axis: int | None = None) -> Any:
 
 def _continued_fraction(start: Any, term: Any) -> Any:
     """1 / (start + a1 / (b1 + a2 / ...)), where `term(k)` gives ak and bk. Lentz's method."""
+    d: Any
     value, c, d, k = start, start, np.float64(0), np.float64(0)
     while True:
         k += 1

@@ -129,8 +129,8 @@ def arithmetic(m: Machine, sign: str, left: Value, right: Value) -> Number:
     if not numpy and may_be_zero(b):
         m.check(f"{b.code} == 0", ZERO_DIVISION)
     if sign == "/":
-        bounds = _corners(operator.truediv, a, b) if not may_be_zero(b) else []
-        return replace(m.compute(Kind.FLOAT, f"{a.code} / {b.code}", *bounds[:2]), numpy=numpy)
+        bounds = _corners(operator.truediv, a, b) if not may_be_zero(b) else Kind.FLOAT.limits
+        return m.compute(Kind.FLOAT, f"{a.code} / {b.code}", bounds[0], bounds[1], numpy)
     if kind == Kind.MIXED:
         require_exact(m, a)
         require_exact(m, b)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.machine import Machine
-from ..core.memory import copied, is_array
+from ..core.memory import ZERO, copied, is_array
 from ..core.scalars import constant, describe, integer, is_number
 from ..core.stored_lists import stored, with_entry, with_length
 from ..core.values import (
@@ -181,7 +181,7 @@ def _pop(m: Machine, owner: Value, index: Value = None) -> Value:
         m.call(FUNCTIONS["list.close_gap"], owner, at)
         value = m.stack.pop()
     content, shorter = stored(m, own(m, owner)), arithmetic(m, "-", length, ONE)
-    shorter = replace(shorter, low=max(shorter.low, 0)) if shorter.high > 0 else Known(0)
+    shorter = replace(shorter, low=max(shorter.low, 0)) if shorter.high > 0 else ZERO
     m.change(owner, with_length(content, integer(m, shorter)))
     return value
 
