@@ -363,3 +363,15 @@ def case_match(x):
         case 1 | 2:
             return -x[1]
     return (y := x[2] * 2) + y
+
+
+def case_views_of_a_dict_are_live(x):
+    fixed, varying, total = {"a": 1.0, "b": 2.0}, {}, 0
+    keys, values = fixed.keys(), fixed.values()
+    for i in range(3):
+        varying[int(i * x[0] * 3)] = i
+    for (_, a), (_, b) in zip(fixed.items(), varying.items()):
+        fixed["b"] = varying[int(2 * x[0] * 3)] = x[1]
+        total += a + b
+    fixed["c"] = x[2]
+    return total, sum(values), len(keys)

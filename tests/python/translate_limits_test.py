@@ -72,6 +72,7 @@ def recurses(x):
         (lambda x: SEEN.append(x[0]), "keep state"),
         (lambda x: SHORT[0] * x[0], "float32"),
         (lambda x: (UNSIGNED - int(3 * x[0]))[0], "uint8"),
+        (lambda x: np.radians(np.int8(9 * x[0])), "short floats"),
         (lambda x: x[0] * time.time(), "time.time"),
         (lambda x: x[0] * random.random(), "generator of its own"),
         (lambda x: x[0] * GENERATOR.random(), "generator of its own"),
@@ -102,6 +103,8 @@ def test_limits_of_compiled_code_fail_with_the_line():
         (lambda x: int(x[0] * 1e30)): r"past 2**63",
         (lambda x: np.int8(200 * x[0]) * np.int8(2)): "8 bits",
         (lambda x: float(x[0] - 1) ** 0.5): "not a real number",
+        (lambda x: np.array([np.int8(200 * x[0])]) * 2): "8 bits",
+        (lambda x: int(2 * x[0]) + 2**53 == 2.0**53): "too large",
         long_list: "entries",
     }
     for (function, text), model in zip(cases.items(), compile_all(list(cases)), strict=True):

@@ -182,3 +182,9 @@ def case_data(x):
         *(x[x > 0.8].max(initial=0), grid[0][:, [2, 0]], grid[1][x > 0.5, :].sum()),
         np.maximum(0.0 * np.log(x[0] - 0.5), x[1]),
     )
+
+
+def case_copies_do_not_share_memory(x):
+    for copy in (np.clip(x, None, None), np.ascontiguousarray(x[::2]), +x, x.astype(float)):
+        copy[0] = 9
+    return x

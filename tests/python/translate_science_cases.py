@@ -238,3 +238,20 @@ def case_extreme_is_the_same_list(x):
     max(rows)[0] = x[0]
     del rows[0][0]
     return rows
+
+
+def case_entries_that_may_be_none(x, rng):
+    events, serving, total, seen = [(x[0], "arrival", None)], [None] * 3, 0, {0}
+    while events[0][0] < 9:
+        t, kind, server = heapq.heappop(events)
+        if kind == "leave":
+            total += t - serving[server]
+            serving[server] = None
+            continue
+        heapq.heappush(events, (t + rng.exponential(0.5), "arrival", None))
+        if None in serving:
+            server = serving.index(None)
+            serving[server] = t
+            seen |= {server}
+            heapq.heappush(events, (t + 1 + x[1], "leave", server))
+    return total, len(seen), {"a": x[0]}.setdefault("b", 2)

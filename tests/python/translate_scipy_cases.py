@@ -4,7 +4,7 @@
 import cmath
 
 import numpy as np
-from scipy import interpolate, special, stats
+from scipy import interpolate, linalg, special, stats
 
 OBSERVED = np.array([0.3, 1.2, -0.4, 2.2, 0.9, 1.1, 0.2, 3.0, -1.0, 0.5, 0.7])
 PRIOR = stats.lognorm(0.5, scale=2)
@@ -40,6 +40,7 @@ def case_special(x):
         *(
             special.xlogy(int(a / 4), b),
             special.beta(a, b),
+            special.betaln(1e12 * a, b),
             special.factorial(int(a)),
             special.gamma(a),
         ),
@@ -51,6 +52,10 @@ def case_special(x):
 def case_densities(x):
     z = 4 * x[0] - 0.5
     return [(np.exp(d.logpdf(z)), d.cdf(z), d.sf(z)) for d in FAMILIES]
+
+
+def case_quantiles_by_bisection(x):
+    return stats.gamma.ppf(x, 2.5), stats.beta.isf(x, 2, 0.7), stats.t.ppf([0, 1, 2, *x], 4.5)
 
 
 def case_quantiles(x):
@@ -70,6 +75,16 @@ def case_likelihood(x):
 
 def case_interpolants(x):
     return FILLED(x), ENDLESS(x), SPLINE(x), LINE(x[0])
+
+
+def case_factors(x):
+    a = COVARIANCE + np.diag(x[2:])
+    return (
+        linalg.cho_solve(linalg.cho_factor(a), x[:2]),
+        linalg.solve_triangular(a, x[:2], lower=True),
+        np.linalg.eigh(a)[0],
+        np.linalg.lstsq(np.column_stack([x, x * x]), OBSERVED[:4], rcond=None)[0],
+    )
 
 
 def case_complex(x):

@@ -1,7 +1,6 @@
 """Translates a Python function into a C model. docs/internals/translator.md explains how."""
 
 import threading
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +15,7 @@ __all__ = ["Translation", "Untranslatable", "start_of", "translate"]
 
 MOST_RECIPES = 64
 # The latest first.
-_recipes: list[tuple[Hashable, Recipe]] = []
+_recipes: list[tuple[object, Recipe]] = []
 _lock = threading.Lock()
 
 
@@ -36,7 +35,7 @@ def translate(function: Function, signature: Signature) -> Translation:
     The function is read as it is now, with the current values of its globals and closures.
     """
     arguments = arguments_of(function, signature)
-    key: Hashable = (
+    key = (
         outline(function),
         tuple(arguments),
         signature.coordinates,

@@ -436,6 +436,8 @@ def _format(m: Machine, code: Code, _: None) -> None:
 @step
 def _text(m: Machine, code: Code, count: int) -> None:
     parts = _take(m, count)
-    text = "".join(part.detail if type(part) is Record else part.value for part in parts)
+    text = "".join(
+        part.value if type(part) is Known else getattr(part, "detail", "...") for part in parts
+    )
     is_known = all(type(part) is Known for part in parts)
     m.push(Known(text) if is_known else Record("text", (), text))

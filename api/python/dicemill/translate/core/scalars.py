@@ -149,9 +149,9 @@ def constant(m: Machine, value: Value, what: str) -> Any:
 
 def require_exact(m: Machine, value: Number) -> None:
     """Before the last digits matter of what may be an integer, though C holds it in a double."""
-    if value.kind == Kind.MIXED and max(-value.low, value.high) > EXACT:
+    if value.kind == Kind.MIXED and max(-value.low, value.high) >= EXACT:
         m.check(
-            f"fabs({value.code}) > {float(EXACT)!r}",
+            f"fabs({value.code}) >= {float(EXACT)!r}",
             "OverflowError: this number may be an integer too large for compiled code",
         )
 

@@ -29,6 +29,7 @@ from .memory import (
 )
 from .scalars import as_kind, common_numpy, is_number, kind_of
 from .values import (
+    NONE,
     Array,
     Choice,
     Kind,
@@ -41,6 +42,7 @@ from .values import (
     Value,
     common_kind,
     is_form,
+    is_none,
     whole,
 )
 
@@ -52,6 +54,27 @@ class Name:
     """As a written site: a string or a member of an Enum that some stored list holds."""
 
     value: Any
+
+
+@dataclass(frozen=True)
+class MayBeNone:
+    """As a written site: a place in the entries of stored lists that holds a number or None."""
+
+    # For each tuple or object on the way there: its length, and the index into it.
+    place: tuple[tuple[int, int], ...]
+
+
+def _optional_number(m: Machine, entry: Value) -> list[Value] | None:
+    """Whether it is a number, and that number. None if it may be something else."""
+    options = entry.options if type(entry) is Choice else (entry,)
+    numbers = [i for i, option in enumerate(options) if not is_none(option)]
+    if not numbers:
+        return [ZERO, ZERO]
+    if len(numbers) > 1 or not is_number(options[numbers[0]]):
+        return None
+    if type(entry) is not Choice:
+        return [whole(1), entry]
+    return [m.compute(Kind.INT, f"{entry.index.code} == {numbers[0]}", 0, 1), options[numbers[0]]]
 
 
 def is_name(value: Value) -> bool:
@@ -77,10 +100,17 @@ def _place_of_name(m: Machine, value: Value) -> Number:
     return m.compute(Kind.INT, code + "0", min(places), max(places))
 
 
-def flattened(m: Machine, entry: Value) -> tuple[Any, list[Value]]:
+def flattened(
+    m: Machine, entry: Value, place: tuple[tuple[int, int], ...] = ()
+) -> tuple[Any, list[Value]]:
     """An entry's pattern, and its numbers and arrays."""
-    if is_number(entry):
+    may_be_none = MayBeNone(place) in m.written_sites
+    if is_number(entry) and not may_be_none:
         return "number", [entry]
+    if cells := _optional_number(m, entry):
+        if not may_be_none:
+            raise Restart(frozenset({MayBeNone(place)}))
+        return "optional", cells
     if is_array(entry):
         array = known_array(m, entry) if type(entry) is Known else entry
         if all(length.constant is not None for length in array.shape):
@@ -97,7 +127,7 @@ def flattened(m: Machine, entry: Value) -> tuple[Any, list[Value]]:
             "a list whose length or index varies can hold only numbers, strings and arrays, and "
             "tuples or objects of those"
         )
-    inner = [flattened(m, part) for part in parts]
+    inner = [flattened(m, part, (*place, (len(parts), i))) for i, part in enumerate(parts)]
     form = (content.form, content.detail) if type(entry) is Ref else ("tuple", tuple_class(entry))
     pattern = (form, *(each[0] for each in inner))
     return pattern, [leaf for each in inner for leaf in each[1]]
@@ -115,6 +145,9 @@ def entry_of(m: Machine, content: Record, at: Number) -> Value:
             m.path.entangled |= {ref.id}
             return ref
         column = next(columns)
+        if pattern == "optional":
+            index = Number(read(m, column, (at,)).code, Kind.INT, 0, 1)
+            return Choice(index, (NONE, read(m, next(columns), (at,))))
         if pattern == "name":
             options = tuple(Known(name.value) for name in _names(m))
             if len(options) == 1:

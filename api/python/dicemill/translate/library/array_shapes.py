@@ -128,10 +128,15 @@ def _array(m: Machine, a: Value, dtype: Value = NONE) -> Value:
     return array if is_new else copied(m, array)
 
 
-@native("numpy.asarray", "numpy.ascontiguousarray")
+@native("numpy.asarray")
 def _asarray(m: Machine, a: Value, dtype: Value = NONE) -> Value:
     is_kept = type(a) is Array and stated_type(m, dtype, type_of(m, a)) == type_of(m, a)
     return a if is_kept else _array(m, a, dtype)
+
+
+@native("numpy.ascontiguousarray")
+def _contiguous(m: Machine, a: Value, dtype: Value = NONE) -> Value:
+    return (_asarray if type(a) is Array and _is_packed(a) else _array)(m, a, dtype)
 
 
 @native("numpy.atleast_1d")

@@ -10,7 +10,18 @@ import numpy as np
 from ..core.machine import Machine
 from ..core.memory import ZERO, is_array, read, tuple_parts
 from ..core.scalars import as_float, constant, describe, is_number, kind_of, number, real
-from ..core.values import NONE, Kind, Known, Number, Record, Unsupported, Value, is_form, tuple_of
+from ..core.values import (
+    NONE,
+    Kind,
+    Known,
+    Number,
+    Record,
+    Unsupported,
+    Unusable,
+    Value,
+    is_form,
+    tuple_of,
+)
 from ..operations.arithmetic import absolute, extreme, to_integer
 from ..operations.arrays import as_array, broadcast, common_shape, elementwise
 from ..operations.attributes import get_attribute, special_method
@@ -114,6 +125,12 @@ def refuse(m: Machine, reason: Value) -> Value:
     raise Unsupported(reason.value)
 
 
+@native()
+def missing(m: Machine, reason: Value) -> Value:
+    """For the library: a part of a result, which the function must not use."""
+    return Unusable(reason.value)
+
+
 @native("builtins.divmod")
 def _divmod(m: Machine, a: Value, b: Value) -> Record:
     return tuple_of((binary(m, "//", a, b), binary(m, "%", a, b)))
@@ -152,6 +169,8 @@ def _examples(m: Machine, value: Value) -> list[Any]:
         plain = kinds[value.kind]
         in_numpy = [np.array(each)[()] for each in plain]
         return in_numpy if value.numpy else plain if value.numpy is False else [*plain, *in_numpy]
+    if is_form(m.content(value), "cursor", "generator", "range"):
+        return [range(0) if is_form(value, "range") else iter(())]
     if is_array(value) or is_dict(m, value):
         return [np.empty(1) if is_array(value) else {}]
     if (made := sequence_type(m, value)) is None or getattr(value, "detail", None):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..operations.containers import side_by_side
 from ..operations.registry import stands_for
 from .builtin_functions import is_constant, refuse
 
@@ -91,6 +92,8 @@ def _compare(a: Any, b: Any) -> Any:
 
 
 def _compare_entries(x: Any, y: Any) -> Any:
+    if x is None or y is None:
+        raise TypeError("None cannot be ordered")
     return -1.0 if x < y else 1.0 if x > y else np.nan
 
 
@@ -142,6 +145,13 @@ def _sorted(entries: Any, /, *, key: Any = None, reverse: bool = False) -> Any:
 @stands_for("dict.get")
 def _get(owner: Any, key: Any, default: Any = None) -> Any:
     return owner[key] if key in owner else default  # noqa: SIM401
+
+
+@stands_for("dict.setdefault")
+def _setdefault(owner: Any, key: Any, default: Any = None) -> Any:
+    if key not in owner:
+        owner[key] = default
+    return owner[key]
 
 
 @stands_for("dict.search")
@@ -235,8 +245,6 @@ def _heapify(heap: Any) -> None:
 
 
 class _Set:
-    """It cannot be iterated, since Python's order could not be matched."""
-
     imitates = set
 
     def __init__(self) -> None:
@@ -256,6 +264,19 @@ class _Set:
     def discard(self, entry: Any) -> None:
         if entry in self.entries:
             self.entries.remove(entry)
+
+    def copy(self) -> Any:
+        return _set(self.entries)
+
+    def __or__(self, other: Any) -> Any:
+        return _set(self.entries + other.entries)
+
+    def __ior__(self, other: Any) -> Any:
+        self.update(other.entries)
+        return self
+
+    def __iter__(self) -> Any:
+        refuse("it loops over a set, whose order only Python knows; use a list")
 
     def __contains__(self, entry: Any) -> bool:
         return entry in self.entries
@@ -354,7 +375,7 @@ class _Table:
         return self.known_values
 
     def items(self) -> Any:
-        return list(zip(self.known_keys, self.known_values))  # noqa: B905
+        return side_by_side(self.known_keys, self.known_values)
 
 
 @stands_for("dict.varying", "collections.defaultdict")

@@ -7,7 +7,7 @@ import numpy as np
 from ..operations.registry import stands_for
 from .array_algorithms import for_each, vector
 from .array_shapes import tabulate
-from .builtin_functions import is_whole, refuse
+from .builtin_functions import is_whole, missing, refuse
 from .collections_in_python import count_leading
 
 
@@ -72,16 +72,26 @@ def _corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Any:
 
 @stands_for("numpy.polyfit")
 def _polyfit(x: Any, y: Any, deg: int) -> Any:
+    return _least_squares(np.float_power(vector(x), np.arange(deg, -1, -1)[:, None]), y)
+
+
+@stands_for("numpy.linalg.lstsq")
+def _lstsq(a: Any, b: Any, rcond: Any = None) -> Any:
+    if rcond is not None or np.shape(a)[0] < np.shape(a)[1]:
+        refuse("lstsq compiles only with no rcond, and with no more unknowns than equations")
+    rest = missing("of the results of lstsq, only the first compiles")
+    return _least_squares(np.transpose(a), b), rest, rest, rest
+
+
+def _least_squares(terms: Any, y: Any) -> Any:
     """The modified Gram-Schmidt method, with the data as a last row."""
-    count, points = deg + 1, np.asarray(vector(x), np.float64)
-    rows, upper = np.empty((count + 1, len(points))), np.zeros((count, count + 1))
-    rows[count] = vector(y)
-    for k in range(count):
-        rows[k] = points ** (deg - k)
+    count = len(terms)
+    rows, upper = np.empty((count + 1, len(y))), np.zeros((count, count + 1))
+    rows[:count], rows[count] = terms, vector(y)
     for k in range(count):
         upper[k, k] = np.linalg.norm(rows[k])
-        if not upper[k, k] > 1e-11 * np.linalg.norm(points ** (deg - k)):
-            raise np.linalg.LinAlgError("the points do not determine a polynomial of this degree")
+        if not upper[k, k] > 1e-11 * np.linalg.norm(terms[k]):
+            raise np.linalg.LinAlgError("the data do not determine all of the fit's terms")
         rows[k] /= upper[k, k]
         for j in range(k + 1, count + 1):
             upper[k, j] = rows[k] @ rows[j]

@@ -47,7 +47,11 @@ class Family:
 
 
 def _student_tail(z: Any, df: Any) -> Any:
-    half = betainc(df / 2, 0.5, df / (df + z * z)) / 2
+    # Near 0, the digits of z would be lost in the usual form.
+    is_near = abs(z) < 1
+    a, b = (np.float64(0.5), df / 2) if is_near else (df / 2, np.float64(0.5))
+    part = betainc(a, b, (z * z if is_near else df) / (df + z * z)) / 2
+    half = 0.5 - part if is_near else part
     return np.where(z > 0, half, 1 - half)
 
 
@@ -233,6 +237,22 @@ def _is_valid(family: Family, scale: Any, shapes: Any) -> Any:
     return is_valid
 
 
+def _quantile(family: Any, method: str, q: Any, *shapes: Any) -> Any:
+    """With no formula, it bisects the logarithm. Any such family on the whole line is symmetric."""
+    if getattr(family, method):
+        return getattr(family, method)(q, *shapes)
+    is_upper, tail = (q > 0.5) == (method == "ppf"), np.minimum(q, 1 - q)
+    start, end = family.support
+    low, step = np.float64(-746), np.float64(746 if end == 1 else 1456)
+    for _ in range(66):
+        step /= 2
+        z = np.exp(low + step)
+        if family.sf(z, *shapes) > tail if is_upper or start < 0 else family.cdf(z, *shapes) < tail:
+            low += step
+    found = np.exp(low) if start == 0 or is_upper else -np.exp(low)
+    return np.where(tail > 0, found, np.where(tail == 0, np.where(is_upper, end, start), np.nan))
+
+
 def evaluate(family: Any, method: str, x: Any, loc: Any, scale: Any, *shapes: Any) -> Any:
     """As SciPy's method of that name."""
     low, high = family.support
@@ -240,7 +260,7 @@ def evaluate(family: Any, method: str, x: Any, loc: Any, scale: Any, *shapes: An
     none, whole = (-np.inf, 0.0) if is_log else (0.0, 1.0)
     if method in ("ppf", "isf"):
         value = np.where(
-            (x < 0) | (x > 1), np.nan, loc + scale * getattr(family, method)(x, *shapes)
+            (x < 0) | (x > 1), np.nan, loc + scale * _quantile(family, method, x, *shapes)
         )
     elif method.endswith(("pdf", "pmf")):
         logarithm = family.logpdf(z, *shapes)

@@ -122,7 +122,7 @@ def _evaluate(
     is_fitting = name in FORMULAS and not name.endswith("pdf" if family.is_discrete else "pmf")
     if not is_fitting or values is None:
         return None
-    if name in ("ppf", "isf") and getattr(family, name) is None:
+    if name in ("ppf", "isf") and family.is_discrete:
         return None
 
     def work(*values: Value) -> Value:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..operations.registry import stands_for
-from .builtin_functions import refuse
+from .builtin_functions import missing, refuse
 
 
 @stands_for("numpy.outer")
@@ -111,6 +111,33 @@ def _solve(a: Any, b: Any) -> Any:
             x[k] -= u[k, j] * x[j]
         x[k] /= u[k, k]
     return x
+
+
+@stands_for("scipy.linalg.solve_triangular")
+def _solve_triangular(a: Any, b: Any, *, lower: bool = False) -> Any:
+    return _solve(np.tril(a) if lower else np.triu(a), b)
+
+
+@stands_for("scipy.linalg.cholesky")
+def _upper_cholesky(a: Any, lower: bool = False) -> Any:
+    return _cholesky(a) if lower else _cholesky(np.transpose(a)).T
+
+
+@stands_for("scipy.linalg.cho_factor")
+def _cho_factor(a: Any, lower: bool = False) -> Any:
+    return _upper_cholesky(a, lower), lower
+
+
+@stands_for("scipy.linalg.cho_solve")
+def _cho_solve(factor_and_lower: Any, b: Any) -> Any:
+    factor, is_lower = factor_and_lower
+    lower = np.tril(factor if is_lower else factor.T)
+    return _solve(lower.T, _solve(lower, b))
+
+
+@stands_for("numpy.linalg.eigh")
+def _eigh(a: Any) -> Any:
+    return _eigvalsh(a), missing("eigenvectors do not compile, since their signs are LAPACK's own")
 
 
 @stands_for("numpy.linalg.inv", "scipy.linalg.inv")

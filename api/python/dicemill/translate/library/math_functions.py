@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ..core.machine import Machine
 from ..core.scalars import as_float, kind_of, number, real
 from ..core.values import Kind, Number, Unsupported, Value, c_literal, is_form
@@ -18,6 +20,7 @@ from ..operations.registry import FUNCTIONS, native
 INF, MOST, TINY = math.inf, sys.float_info.max, 5e-324
 BELOW_ONE = math.nextafter(1, 0)
 DOMAIN = "ValueError: math domain error"
+ALWAYS_IN_DOUBLES = ("numpy.divide", "numpy.true_divide", "numpy.float_power", "numpy.float64")
 RANGE = "OverflowError: math range error"
 
 
@@ -78,8 +81,6 @@ def _bounds(name: str, x: Number) -> tuple[float, float]:
 
 def apply(m: Machine, name: str, value: Value, is_numpy: bool) -> Number:
     x, rule = real(m, value), RULES[name]
-    if is_numpy and type(value) is Number and (value.bits < 32 or value.kind == Kind.BOOL):
-        raise Unsupported("NumPy would compute this with short floats; convert it with float()")
     if not is_numpy:
         outside = [f"{x.code} < {c_literal(rule.domain[0])}"] * (x.low < rule.domain[0])
         outside += [f"{x.code} > {c_literal(rule.domain[1])}"] * (x.high > rule.domain[1])
@@ -95,15 +96,28 @@ def apply(m: Machine, name: str, value: Value, is_numpy: bool) -> Number:
     return result
 
 
+def _is_short(value: Value) -> bool:
+    if type(value) is not Number:
+        return isinstance(value.value, (bool, np.bool_, np.int8, np.int16))
+    return value.bits < 32 or value.kind == Kind.BOOL
+
+
 def ufunc(*names: str) -> Callable[[Callable[..., Value]], Callable[..., Value]]:
     """Registers a native function of numbers as one that maps over arrays too."""
 
     def register(work: Callable[..., Value]) -> Callable[..., Value]:
+        def one(m: Machine, *cells: Value) -> Value:
+            result = work(m, *cells)
+            is_short = all(map(_is_short, cells)) and names[0] not in ALWAYS_IN_DOUBLES
+            if is_short and kind_of(m, result) == Kind.FLOAT:
+                raise Unsupported("NumPy would compute this with short floats; use float() first")
+            return result
+
         def mapped(m: Machine, *values: Value) -> Value:
             if is_form(m.content(values[0]), "object"):
                 # NumPy, too, leaves an object's `exp` to its method of that name.
                 return m.call(get_attribute(m, values[0], names[0].split(".")[-1]), *values[1:])
-            return elementwise(m, functools.partial(work, m), *values)
+            return elementwise(m, functools.partial(one, m), *values)
 
         native(*names, streams=True)(mapped)
         return work

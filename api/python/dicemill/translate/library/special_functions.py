@@ -72,6 +72,11 @@ def _loggamma(x: Any) -> Any:
 
 @ufunc_in_python("scipy.special.betaln")
 def betaln(a: Any, b: Any) -> Any:
+    large, small = np.maximum(a, b), np.minimum(a, b)
+    if large > 1e5 * np.maximum(abs(small), 1) ** 1.5:
+        # The two large terms would cancel.
+        series = small * (1 - small) / large * (0.5 + (1 - 2 * small) / (12 * large))
+        return log_gamma(small) - small * np.log(large) + series
     return log_gamma(a) + log_gamma(b) - log_gamma(a + b)
 
 

@@ -102,6 +102,7 @@ ufunc("numpy.fmin")(lambda m, a, b: _numpy_extreme(m, False, a, b, keeps_nan=Fal
 
 @native("numpy.clip", "array.clip", streams=True)
 def _clip(m: Machine, a: Value, a_min: Value = None, a_max: Value = None, **named: Value) -> Value:
+    a = elementwise(m, lambda cell: cell, a)  # a new array, even with no limits
     for work, limit in ((maximum, named.pop("min", a_min)), (minimum, named.pop("max", a_max))):
         if limit is not None and not is_none(limit):
             a = FUNCTIONS[f"numpy.{work.__name__}"](m, a, limit, **named)

@@ -118,6 +118,10 @@ def arithmetic(m: Machine, sign: str, left: Value, right: Value) -> Number:
     b = real(m, right)
     kind, numpy = max(a.kind, b.kind), either_numpy(a, b)
     if sign in COMPARISONS:
+        for given, held in ((left, a), (right, b)):
+            # Python compares an int with a float exactly.
+            if type(given) is Number and given.kind == Kind.INT and not numpy:
+                require_exact(m, held)
         return boolean(m, f"{a.code} {sign} {b.code}", numpy)
     if sign in BASIC:
         low, high = _product_bounds(a, b) if sign == "*" else _corners(BASIC[sign], a, b)

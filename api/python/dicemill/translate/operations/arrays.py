@@ -80,7 +80,9 @@ def stacked(m: Machine, entries: Sequence[Value]) -> Array:
         raise Unsupported("the rows of an array differ in shape")
     kind = max(row.buffer.kind if is_array(row) else kind_of(m, row) for row in rows)
     shape = rows[0].shape if is_array(rows[0]) else ()
-    result = allocate(m, (whole(len(rows)), *shape), kind)
+    sized = (row.buffer if is_array(row) else number(m, row) for row in rows)
+    bits = max(each.bits for each in sized if each.kind == kind) if kind == Kind.INT else 64
+    result = allocate(m, (whole(len(rows)), *shape), kind, bits)
     for i, row in enumerate(rows):
         for a, b in zip(shape, row.shape if shape else (), strict=True):
             same_length(m, a, b)

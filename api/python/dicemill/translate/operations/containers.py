@@ -130,7 +130,7 @@ def set_item(m: Machine, owner: Value, key: Value, value: Value) -> Value:
         entries = dict_entries(m, owner) | {constant(m, key, "a dict's key"): value}
         m.change(owner, Record("dict", tuple(entries.values()), tuple(entries)))
         return NONE
-    if content.form not in ("list", "stored") or not is_number(key):
+    if content.form not in ("list", "stored") or slice_parts(m, key):
         raise Unsupported(f"it assigns to a part of {describe(m, owner)} in an unusual way")
     length = length_of(m, owner)
     at = checked_index(m, key, length, "list")
@@ -234,17 +234,27 @@ def _dict(m: Machine, other: Value = None, /, **more: Value) -> Value:
 
 @native("dict.keys")
 def _keys(m: Machine, owner: Value) -> Record:
+    if type(owner) is Ref:
+        return Record("view", (owner,), "keys")
     return tuple_of(map(Known, dict_entries(m, owner)))
 
 
 @native("dict.values")
 def _values(m: Machine, owner: Value) -> Record:
+    if type(owner) is Ref:
+        return Record("view", (owner,), "values")
     return tuple_of(dict_entries(m, owner).values())
 
 
 @native("dict.items")
-def _items(m: Machine, owner: Value) -> Record:
-    return tuple_of(tuple_of((Known(key), value)) for key, value in dict_entries(m, owner).items())
+def _items(m: Machine, owner: Value) -> Value:
+    return side_by_side(m, _keys(m, owner), _values(m, owner))
+
+
+@native()
+def side_by_side(m: Machine, *sequences: Value) -> Any:
+    """For the library: as `zip`, but a sequence, which shows their later changes."""
+    return Record("zip", sequences)
 
 
 def combine(m: Machine, sign: str, a: Value, b: Value) -> Value:

@@ -30,7 +30,7 @@ from .attributes import get_attribute, special_method
 from .containers import combine, extend, is_dict, sequence_type
 from .folding import fold, known, package_of
 from .registry import FUNCTIONS, native
-from .sequences import length_of
+from .sequences import as_sequence, length_of
 
 BINARY: dict[str, Callable[[Any, Any], Any]] = {
     **BASIC,
@@ -177,7 +177,7 @@ def contains(m: Machine, item: Value, container: Value) -> Value:
     if not is_dict(m, container) and (result := fold(m, operator.contains, container, item)):
         return result
     if is_dict(m, container) and known(m, item) is not None:
-        container = m.call(FUNCTIONS["dict.keys"], container)
+        container = as_sequence(m, container)
         return fold(m, operator.contains, container, item)
     return m.call(FUNCTIONS["list.contains"], container, item)
 

@@ -58,6 +58,8 @@ def length_of(m: Machine, value: Value) -> Number:
         return first
     if is_form(content, "range"):
         return integer(m, content.parts[2])
+    if is_form(content, "view"):
+        return length_of(m, content.parts[0])
     if is_form(content, "reversed"):
         return integer(m, content.parts[1])
     if is_form(content, "zip"):
@@ -109,8 +111,6 @@ def pick(m: Machine, entries: Sequence[Value], at: Number) -> Value:
         for i, entry in enumerate(entries[1:], 1):
             found = select(m, arithmetic(m, "==", at, whole(i)), entry, found)
         return found
-    if len(entries) > 8 and all(map(is_name, entries)):
-        return entry_of(m, stored(m, Record("list", tuple(entries))), at)
     rows = [tuple_parts(m, entry) or () for entry in entries]
     if (
         rows[0]
@@ -119,8 +119,9 @@ def pick(m: Machine, entries: Sequence[Value], at: Number) -> Value:
     ):
         parts = tuple(pick(m, column, at) for column in zip(*rows, strict=True))
         return Record("tuple", parts, tuple_class(entries[0]))
-    if any(type(entry) is Choice for entry in entries):
-        raise Unsupported("it indexes a list whose entries change their types")
+    is_many_names = len(entries) > 8 and all(map(is_name, entries))
+    if is_many_names or any(type(entry) is Choice for entry in entries):
+        return entry_of(m, stored(m, Record("list", tuple(entries))), at)
     return Choice(at, tuple(entries))
 
 
@@ -140,6 +141,11 @@ def item_at(m: Machine, value: Value, at: Number) -> Value:
         return entry_of(m, content, at)
     if content.form == "range":
         return arithmetic(m, "+", content.parts[0], arithmetic(m, "*", content.parts[1], at))
+    if content.form == "view":
+        source = m.content(content.parts[0])
+        return pick(
+            m, source.parts if content.detail == "values" else [*map(Known, source.detail)], at
+        )
     if content.form == "zip":
         return tuple_of(item_at(m, part, at) for part in content.parts)
     if content.form == "reversed":
