@@ -85,12 +85,13 @@ def test_failures_reach_only_their_own_futures(pool: dicemill.Executor) -> None:
     class Odd(Exception):
         def __init__(self, one: int, other: int) -> None:
             super().__init__(f"{one} and {other}")
+            self.both = [one, other]
 
     def raises() -> None:
         raise Odd(1, 2)
 
     error = pool.submit(raises).exception(PATIENCE)
-    assert isinstance(error, Odd) and str(error) == "1 and 2"
+    assert isinstance(error, Odd) and str(error) == "1 and 2" and error.both == [1, 2]
     assert "raise Odd(1, 2)" in str(error.__cause__)
     missing = pool.submit(open, "/no/such/file").exception(PATIENCE)
     assert isinstance(missing, FileNotFoundError) and missing.filename == "/no/such/file"

@@ -155,7 +155,7 @@ def exception_in(answer: bytes, loads: Callable[[bytes], Any]) -> tuple[BaseExce
     """Also returns the module whose import has failed, if that was the cause."""
     whole, description, traceback, missing = loads(answer[1:])
     error = None
-    with suppress(Exception):  # as for a type whose __init__ takes other arguments than it stores
+    with suppress(Exception):  # as for a type that is not allowed, or could not be pickled
         error = loads(whole)
     if not isinstance(error, BaseException) or (
         description["is_plain"] and list(error.args) != list(description["args"])

@@ -1,10 +1,11 @@
 """Pickles a task's result. For a submitter that does not trust us, arrays go as plain data."""
 
+import copyreg
 import enum
 import io
 import pickle
 import sys
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import cloudpickle
@@ -23,6 +24,10 @@ class AnswerPickler(cloudpickle.Pickler):  # type: ignore[misc]
             for number, known in rebuild.classes.items():
                 if known is thing:
                     return rebuild.known_class, (number,)
+        kind: Any = type(thing)
+        if kind.__reduce__ is BaseException.__reduce__ and type(kind.__init__) is FunctionType:
+            # An exception's own __init__ may take other arguments than those that it has stored.
+            return copyreg.__newobj__, (kind, *thing.args), vars(thing)  # type: ignore[attr-defined]
         return super().reducer_override(thing)
 
 
