@@ -1,7 +1,9 @@
 // Rounds, replies and shapes as MessagePack arrays. Numbers in bulk travel as their little-endian
 // bytes: MessagePack's own doubles would lose the sign of zero.
 #include <bit>
+#include <cmath>
 #include <cstring>
+#include <limits>
 #include <tuple>
 
 #include "common/base/error.hpp"
@@ -78,7 +80,13 @@ Round decode_round(std::string_view bytes, const Shape& shape) {
 }
 
 std::string encode(const Reply& reply) {
-  const auto faults = reply.fault ? std::vector{*reply.fault} : std::vector<Fault>{};
+  auto faults = reply.fault ? std::vector{*reply.fault} : std::vector<Fault>{};
+  // Devices make NaNs with bits of their own, and replies are compared byte by byte.
+  for (Fault& fault : faults) {
+    for (double* number : {&fault.cause.first, &fault.cause.second}) {
+      if (std::isnan(*number)) *number = std::numeric_limits<double>::quiet_NaN();
+    }
+  }
   return pack_fields(bytes_of(faults), bytes_of(reply.sums), bytes_of(reply.values),
                      bytes_of(reply.kept));
 }

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/opencl/launch_pace.hpp"
 #include "kernels/opencl/launch_plan.hpp"
@@ -58,7 +59,8 @@ TEST_CASE("OpenCL launches overlap, span strands, and leave their samples on the
     CHECK(std::ranges::any_of(seen.launches, &DriverSpy::Launch::overlaps));
     CHECK(seen.blocking_calls == 0);
     CHECK(seen.bytes < 300 * seen.launches.size());
-    CHECK(seen.launches.back().group_size == (gpu_compute_units == 0 ? 1 : 128));
+    const bool is_gpu = gpu_compute_units > 0 || opencl_device().is_gpu;
+    CHECK(seen.launches.back().group_size == (is_gpu ? 128 : 1));
 
     // More boxes and scrambles than one launch has room for.
     Round boxes = round_of_boxes(40'000);
@@ -85,6 +87,14 @@ TEST_CASE("OpenCL launches overlap, span strands, and leave their samples on the
     numbers.insert(numbers.end(), {-1, -2, -3, -4, -2, 0.1, 0.3, 2, 3});
     watched(*opencl, *cpu, long_round);
   }
+}
+
+TEST_CASE("a fault's reply does not depend on the bits of its NaN") {
+  const auto reply_with = [](double value) {
+    return encode(Reply{.fault = Fault{7, {DM_BAD_INDEX, 0, value, value}}});
+  };
+  CHECK(reply_with(std::nan("1")) == reply_with(-std::nan("2")));
+  CHECK(reply_with(1) != reply_with(2));
 }
 
 TEST_CASE("a cell that gets too full is filled again by smaller launches") {
