@@ -8,6 +8,7 @@ DM_INLINE void dm_evaluate_lane(dm_state state, __global const double* parameter
   u_model(&sample);
   DM_ADD_COLUMNS
 #undef for
+  dm_store_last_tally(&state);
   DM_LOOP(clang loop unroll(full))
   for (int output = 0; output < DM_OUTPUTS; output++) {
     results[output * DM_LANES] = state.faults > 0 ? DM_NAN : ((const double*)&sample.u_out)[output];

@@ -20,6 +20,8 @@ typedef struct dm_state {
   double weight;
   dm_u32 index, faults;
   int is_excused;
+  int last_slot;  // of the last tally, which is not yet in its cell
+  double last_term;
 } dm_state;
 
 DM_INLINE double dm_uniform(dm_state* state) {
@@ -52,13 +54,24 @@ DM_INLINE void dm_fail_sample(dm_state* state, int number, unsigned long text_si
   dm_fail(state, DM_FAILED, number, 0, 0);
 }
 
+// A tally waits for the next, or for the sample's end. A GPU's neighbouring samples then make their
+// slow trips to the cells together, at whichever step of a walk each of them tallied.
+DM_INLINE void dm_store_last_tally(dm_state* state) {
+  const dm_i64 magnitude = dm_magnitude(state->last_term);
+  if (magnitude == 0) return;
+  const dm_total sum = dm_sum_of(state->last_term, dm_top_place(magnitude));
+  dm_add_to_cell(state->cells + state->last_slot, sum, state->report);
+}
+
 DM_INLINE void dm_add_tally(dm_state* state, int histogram, int slot, double value) {
   const double term = dm_weighted(value, state->weight);
   const dm_i64 magnitude = dm_magnitude(term);
   if (magnitude >= DM_INFINITE_MAGNITUDE) {
     if (!state->is_excused) dm_fail(state, DM_BAD_TALLY, slot, 0, 0);
   } else if (magnitude != 0 && state->cells && state->faults == 0) {
-    dm_add_to_cell(state->cells + slot, dm_sum_of(term, dm_top_place(magnitude)), state->report);
+    dm_store_last_tally(state);
+    state->last_slot = slot;
+    state->last_term = term;
   }
 }
 
