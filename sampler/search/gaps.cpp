@@ -73,37 +73,52 @@ void add_ends(const Lead& ridge, std::vector<Lead>& leads) {
   }
 }
 
+/// The highest of the looks around a part.
+struct Promise {
+  std::size_t look = 0;
+  /// By how many e-folds the mass there passes the least that matters.
+  double excess = 0;
+};
+
+std::vector<Promise> promises_of(const Looks& looks, const Coverage& coverage,
+                                 std::span<const Lead> parts) {
+  const std::size_t each = looks.each;
+  const std::vector<double> stretches = parts.front().probe.space->link_stretches(looks.linked);
+  std::vector<Promise> promises(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::size_t output = parts[i].output;
+    const auto height = [&](std::size_t at) { return looks.height(at, output) - stretches[at]; };
+    std::size_t highest = i * each;
+    for (std::size_t at = i * each; at < (i + 1) * each; ++at) {
+      if (height(at) > height(highest)) highest = at;
+    }
+    // As if a Gaussian of the same size stood there, whose top the scout has missed by a little.
+    const double log_mass = height(highest) + parts[i].probe.log_volume() + 2;
+    promises[i] = {highest, log_mass - coverage.log_sizes[output] - least_log_share};
+  }
+  return promises;
+}
+
 /// For each group of looks, moves its part to the highest sample that nothing reaches yet. Adds
 /// those that promise enough mass.
 void add_highest(Looks looks, const Coverage& coverage, const std::vector<Peak>& gaps,
                  std::span<const Lead> parts, std::vector<Lead>& leads) {
-  const std::size_t each = looks.each;
   discount(looks, coverage, gaps, 2 * gap_weight);  // its own samples show a shallower gap
-  const std::vector<double> stretches = parts.front().probe.space->link_stretches(looks.linked);
-  std::vector<double> promises(parts.size());
-  std::vector<std::size_t> highest(parts.size());
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    const std::size_t output = parts[i].output;
-    const auto height = [&](std::size_t at) { return looks.height(at, output) - stretches[at]; };
-    highest[i] = i * each;
-    for (std::size_t at = i * each; at < (i + 1) * each; ++at) {
-      if (height(at) > height(highest[i])) highest[i] = at;
-    }
-    // As if a Gaussian of the same size stood there, whose top the scout has missed by a little.
-    const double log_mass = height(highest[i]) + parts[i].probe.log_volume() + 2;
-    promises[i] = log_mass - coverage.log_sizes[output] - least_log_share;
-  }
-  for (const std::size_t i : best_of(promises, most_leads_at_once)) {
+  const std::vector<Promise> promises = promises_of(looks, coverage, parts);
+  std::vector<double> excesses(parts.size());
+  std::ranges::transform(promises, excesses.begin(), &Promise::excess);
+  for (const std::size_t i : best_of(excesses, most_leads_at_once)) {
     Lead& lead = leads.emplace_back(parts[i]);
-    lead.probe.centre = point_of(looks.linked, highest[i]);
+    lead.probe.centre = point_of(looks.linked, promises[i].look);
     for (double& width : lead.probe.widths) width /= 2;
   }
 }
 
 /// Sends scouts around each Gaussian. Off a ridge's crest the model falls fast, so the highest
-/// scout that nothing reaches yet lies where the ridge goes on, however it bends there.
+/// scout that nothing reaches yet lies where the ridge goes on, however it bends there. Drops the
+/// parts that hold next to nothing, such as those left from the way up to the ridge.
 void add_crests(Prober& prober, const Coverage& coverage, const std::vector<Peak>& gaps,
-                std::span<const Lead> parts, std::vector<Lead>& leads) {
+                std::vector<Lead>& parts, std::vector<Lead>& leads) {
   const Space& space = *coverage.space;
   const std::size_t each = prober.fitting(1024, parts.size());
   if (each < DM_LANES || !prober.can_afford(each * parts.size())) return;
@@ -112,7 +127,16 @@ void add_crests(Prober& prober, const Coverage& coverage, const std::vector<Peak
     Probe& scout = scouts.emplace_back(part.probe);
     for (double& width : scout.widths) width *= 1 + 4 / std::sqrt(space.axes());
   }
-  add_highest(prober.look(scouts, each), coverage, gaps, parts, leads);
+  Looks looks = prober.look(scouts, each);
+  std::vector<Lead> weighty;
+  const std::vector<Promise> promises = promises_of(looks, coverage, parts);
+  // Beside the best, since in many dimensions every scout falls well short of the top.
+  const double best = std::ranges::max(promises, {}, &Promise::excess).excess;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    if (promises[i].excess > best + least_log_share - 2) weighty.push_back(parts[i]);
+  }
+  add_highest(std::move(looks), coverage, gaps, parts, leads);
+  parts = std::move(weighty);
 }
 
 /// Where the ridges that these Gaussians lie along may go on. Only the first few have
@@ -121,11 +145,12 @@ std::vector<Lead> leads_beyond(Prober& prober, const Coverage& coverage,
                                const std::vector<Peak>& gaps, std::vector<Lead> parts) {
   for (Lead& part : parts) part.probe = part.probe.in(*coverage.space);
   std::erase_if(parts, [](const Lead& part) { return !part.probe.is_precise(); });
-  std::vector<Lead> leads;
+  std::vector<Lead> crests, leads;
+  if (!parts.empty()) add_crests(prober, coverage, gaps, parts, crests);
   for (const Lead& part : parts) {
     if (leads.size() < most_leads_at_once) add_ends(part, leads);
   }
-  if (!parts.empty()) add_crests(prober, coverage, gaps, parts, leads);
+  leads.insert(leads.end(), crests.begin(), crests.end());
   return leads;
 }
 

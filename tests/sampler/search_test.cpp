@@ -102,6 +102,13 @@ TEST_CASE("a twin peak is found, though the first search saw only the foot of th
   CHECK(errors_off(result.outputs[0], rosenbrock.exact) < 4);
 }
 
+TEST_CASE("a ridge's ends are sought from its heavy parts, not from those on the way up to it") {
+  const Problem rosenbrock = hard_problem("rosenbrock_20d");
+  const Result result = Study(rosenbrock).run("auto", default_goal, 16);
+  CHECK(result.status == Status::converged);
+  CHECK(errors_off(result.outputs[0], rosenbrock.exact) < 4);
+}
+
 TEST_CASE("a pole in an input's tail diverges") {
   const JobOverrides speed = {.set = {"inputs.v = { normal = { mean = 15, sd = 5 } }"}};
   const Problem time = {.job = expression_job("100 / fabs(v)", {}, {}, speed)};
