@@ -22,7 +22,12 @@ auto with_driver(const Work& work) {
   try {
     return work();
   } catch (const cl::Error& error) {
-    throw Error("its OpenCL driver failed: {} returned {}", error.what(), error.err());
+    const bool lacks_room =
+        error.err() == CL_OUT_OF_RESOURCES || error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE;
+    throw Error("its OpenCL driver failed: {} returned {}{}", error.what(), error.err(),
+                lacks_room ? "; the model's arrays or tables may be too large for this device, so "
+                             "make them smaller, or run on the CPU"
+                           : "");
   }
 }
 
