@@ -97,6 +97,11 @@ def test_a_function_with_no_signature_takes_the_coordinates() -> None:
     assert result.compiled and result.mean == pytest.approx(1, rel=1e-3)
 
 
+def test_a_default_does_not_keep_the_coordinates_from_x() -> None:
+    result = dicemill.integrate(lambda x=0.0, scale=2: scale * x, (0, 2), samples=500)
+    assert result.mean == pytest.approx(4, rel=0.01)
+
+
 def test_a_name_that_the_function_does_not_take_is_mentioned() -> None:
     job: Any = {"parameters": {"scael": 2, "unit": 3}, "derived": {"scaled": "unit * value"}}
     with pytest.warns(dicemill.RunWarning, match="no argument 'scael'") as caught:

@@ -58,3 +58,14 @@ def test_c_that_does_not_compile_runs_as_python(monkeypatch: pytest.MonkeyPatch)
         result = dicemill.integrate(lambda x: 2 * x, (0, 1), rel_error=0.05, looks=64, threads=1)
     assert not result.compiled
     assert result.mean == pytest.approx(1, rel=0.2)
+
+
+@pytest.mark.filterwarnings("ignore:.*only 128 samples")
+def test_an_array_that_outgrows_its_room_runs_as_python() -> None:
+    def spread(count: int, rng: Any) -> Any:
+        return rng.normal(size=count).std()
+
+    with pytest.warns(dicemill.NotCompiledWarning, match="too little room.*running_test.py"):
+        result = dicemill.run(spread, sweep={"count": [17_000]}, samples=128, threads=1)
+    assert not result.compiled
+    assert result.points[0].mean == pytest.approx(1, rel=0.01)

@@ -19,6 +19,7 @@ _told: set[str] = set()
 _importing = threading.RLock()
 # A translation is a file in the cache, named by its hash.
 _COMPILER_REFUSAL = re.compile(r"(?:.*/[0-9a-f]{64}:\d+: |clang failed on the model:\n)(.+)")
+_NO_ROOM = re.compile(r"(.*:\d+: this list or array has over \d+ entries)")
 
 
 @dataclass
@@ -38,7 +39,8 @@ class ModelMaker:
     # Of a function that runs as Python. Its job can run as long as this lasts.
     program: object = None
     _has_translated: bool = False
-    _compiler_said: str = ""
+    # Why the translation is of no use, though it was made.
+    _setback: str = ""
 
     def __call__(self, job: _core.Job, stated: _core.JobFunction) -> None:
         if self.function is not None:
@@ -49,12 +51,15 @@ class ModelMaker:
             self._make(job, load_function(stated), self._signature(job, stated))
 
     def gives_up_compiling(self, error: Exception) -> bool:
-        """Whether the C compiler refused the translation. If so, the next job runs as Python."""
-        refusal = _COMPILER_REFUSAL.match(str(error))
-        if refusal is None or not self._has_translated or self._compiler_said:
+        """Whether only the translation is at fault. If so, the next job runs as Python."""
+        if not self._has_translated or self._setback:
             return False
-        self._compiler_said = refusal[1]
-        return True
+        if refusal := _COMPILER_REFUSAL.match(str(error)):
+            self._setback = f"the C compiler refuses its translation ({refusal[1]})"
+        elif (full := _NO_ROOM.match(str(error))) and not self.is_kept:
+            # A run file would hold the compiled job by now.
+            self._setback = f"compiled code has too little room for it ({full[1]})"
+        return bool(self._setback)
 
     def _make(self, job: _core.Job, function: Function, signature: Signature) -> None:
         if self.keywords.get("vectorized") or not self._compile(job, function, signature):
@@ -93,9 +98,8 @@ class ModelMaker:
         from .translate import Untranslatable, start_of, translate
 
         try:
-            if self._compiler_said:
-                reason = f"the C compiler refuses its translation ({self._compiler_said})"
-                raise Untranslatable(*start_of(function), reason)
+            if self._setback:
+                raise Untranslatable(*start_of(function), self._setback)
             made = translate(function, signature)
         except Untranslatable as obstacle:
             place = f"{obstacle.file}:{obstacle.line}"

@@ -77,6 +77,12 @@ def arguments_of(function: Function, signature: Signature) -> list[Argument]:
         if each.kind == each.KEYWORD_ONLY:
             found[-1] = replace(found[-1], is_keyword=True)
 
+    if count and not unmatched and all(each.kind != "coordinate" for each in found):
+        # A default would otherwise hide from `x` the coordinates that nothing else takes.
+        return [
+            replace(each, kind="x") if (each.name, each.kind) == ("x", "default") else each
+            for each in found
+        ]
     if not unmatched or (len(unmatched) == 1 and shape):
         return found
     if len(unmatched) != count:
