@@ -43,14 +43,23 @@ def correlated(rng: Any) -> Any:
     return a, b, a - b
 
 
+def fully_correlated(rng: Any) -> Any:
+    spread = rng.uniform(1, 2)
+    a, b, c = rng.multivariate_normal(
+        [0, 0, 0], [[spread**2, spread, 0], [spread, 1, 0], [0, 0, 1]]
+    )
+    return a, b, c, abs(a - spread * b) < 1e-6
+
+
 def assert_alike(got: Any, wanted: Any, what: object) -> None:
     for ours, theirs in zip(np.transpose(got), np.transpose(wanted), strict=True):
         assert stats.ks_2samp(ours, theirs, method="asymp").pvalue > 1e-4, what
 
 
 def test_methods_draw_as_numpys_do() -> None:
-    functions, rng = [correlated, *(drawing(*call) for call in CALLS)], np.random.default_rng(1)
-    for call, function, model in zip([(), *CALLS], functions, compile_all(functions), strict=True):
+    functions = [correlated, fully_correlated, *(drawing(*call) for call in CALLS)]
+    rng, models = np.random.default_rng(1), compile_all(functions)
+    for call, function, model in zip([(), (), *CALLS], functions, models, strict=True):
         wanted = [flat(function(rng)) for _ in range(COUNT)]
         assert_alike([model() for _ in range(COUNT)], wanted, call)
 

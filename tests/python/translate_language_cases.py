@@ -375,3 +375,55 @@ def case_views_of_a_dict_are_live(x):
         total += a + b
     fixed["c"] = x[2]
     return total, sum(values), len(keys)
+
+
+class Stage(enum.IntEnum):
+    WELL, SICK = 0, 1
+
+    @property
+    def is_infectious(self):
+        return self == Stage.SICK
+
+
+@dataclass(order=True)
+class Arrival:
+    time: float
+    size: float = field(compare=False)
+
+
+class Length:
+    def __init__(self, value):
+        self.value = value
+
+    def __add__(self, other):
+        return self.value + other.value
+
+
+class Margin(Length):
+    def __radd__(self, other):
+        return other.value + 2 * self.value
+
+
+def case_classes_with_methods_of_their_own(x):
+    first, second = Arrival(round(x[0]), x[1]), Arrival(round(x[2]), x[3])
+    is_sick = 1 if Stage.WELL.is_infectious else 0
+    return first < second, first != second, Length(x[0]) + Margin(x[1]), is_sick, Stage.SICK.value
+
+
+def case_results_that_are_the_given_list(x):
+    row = [1.0, 2.0]
+    best, total = max([(1, row), (0, row)]), sum([], row)
+    row[0] = x[0]
+    return best[1], total
+
+
+def case_iterators_take_no_more_than_they_need(x):
+    for total in itertools.accumulate(x[0] + 0.1 * i for i in itertools.count()):
+        if total > 3:
+            break
+    rest = iter(list(x))
+    next(rest)
+    pairs = list(zip(rest, [1]))
+    first = next(itertools.chain([x[0]], (1 / int(v) for v in x)))
+    lead = sum(b - a for a, b in itertools.islice(itertools.pairwise(itertools.count()), 20))
+    return total, pairs, next(rest, -1), first, lead

@@ -1,17 +1,21 @@
 """What compiled code cannot do as Python does must be refused, or fail with its line."""
 # mypy: ignore-errors
 
+import enum
 import math
 import random
 import time
+from collections import namedtuple
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pytest
 from dicemill.signature import Signature
 from dicemill.translate import Untranslatable, translate
 from dicemill.translate.core import bytecode
 from dicemill.translate.operations.registry import FUNCTIONS
+from scipy import stats
 from translate_host import compile_all, load_all
 
 FOUR = Signature(coordinates=(4,))
@@ -22,6 +26,36 @@ UNSIGNED, GENERATOR = np.ones(4, np.uint8), np.random.default_rng(1)
 @dataclass
 class Box:
     value: float
+
+
+class FromOne(list):
+    def __getitem__(self, index):
+        return super().__getitem__(index - 1)
+
+
+class Doubled(namedtuple("Doubled", "value")):
+    def __new__(cls, value):
+        return super().__new__(cls, 2 * value)
+
+
+class Floor:
+    def __set__(self, owner, value):
+        vars(owner)["value"] = max(value, 0.5)
+
+
+class Floored(Box):
+    value = Floor()
+
+
+Stage = enum.IntEnum("Stage", "WELL SICK")
+RANKS, RETURNS = FromOne([1.0, 2.0]), pd.DataFrame(np.eye(4))
+
+
+def changes_what_it_has_reshaped(x):
+    square = np.outer(x, x)
+    view = square[::2].reshape(2, 2, 2)
+    square[0, 0] = 5
+    return view
 
 
 def counts_calls(x):
@@ -68,7 +102,21 @@ def recurses(x):
         (catches, "`try`"),
         (changes_an_entry_of_a_growing_list, "change a copy"),
         (changes_what_it_has_appended, "change a copy"),
+        (changes_what_it_has_reshaped, "change a copy"),
         (recurses, "recursive"),
+        (lambda x: RANKS[int(2 * x[0])], "redefines __getitem__"),
+        (lambda x: Doubled(x[0]), "makes a"),
+        (lambda x: Floored(x[0]).value, "property"),
+        (lambda x: (Stage.WELL if x[0] > 0.5 else Stage.SICK).name == "WELL", "'name'"),
+        (lambda x: isinstance(Stage.WELL if x[0] > 0.5 else 3, Stage), "class of a number"),
+        (lambda x: 1 if Box(x[0]) == Floored else 0, "NotImplemented"),
+        (lambda x: (RETURNS @ x).std(), "pandas"),
+        (lambda x: np.maximum(RETURNS[0], x[0]).std(), "pandas"),
+        (lambda x: int(4 * x[0]) in RETURNS[0], "pandas"),
+        (lambda x: np.vectorize(lambda v: max(0, v - 0.5))(x), "type of the first"),
+        (lambda x: np.divide.accumulate((9 * x).astype(int)), "only floats"),
+        (lambda x: np.linalg.norm(x.reshape(2, 2), 1, (0, 1)), "default norm"),
+        (lambda x: stats.multivariate_normal.pdf(x, 0.5), "as many entries"),
         (lambda x: SEEN.append(x[0]), "keep state"),
         (lambda x: SHORT[0] * x[0], "float32"),
         (lambda x: (UNSIGNED - int(3 * x[0]))[0], "uint8"),

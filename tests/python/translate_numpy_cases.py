@@ -188,3 +188,34 @@ def case_copies_do_not_share_memory(x):
     for copy in (np.clip(x, None, None), np.ascontiguousarray(x[::2]), +x, x.astype(float)):
         copy[0] = 9
     return x
+
+
+def case_flat_copies_and_views(x):
+    m = np.outer(x, x + 1)
+    copy, view, same = np.ravel(m[:, 0]), m[::-2, 1].reshape(-1, 1), x.conj()
+    order = np.array([1, 0, int(3 * x[0])])
+    m[0, 0], m[3, 1], copy[1], same[2], order[order] = 5, 6, 7, 8, np.array([2, 2, 0])
+    return m, copy, view, x, order
+
+
+def case_empty_arrays(x):
+    kept = np.array([])
+    for each in x:
+        if each > 0.6:
+            kept = np.append(kept, each)
+    return np.add.reduce(kept), np.multiply.reduce(kept), np.histogram(kept, 3)[0], len(kept)
+
+
+def case_integer_edges(x):
+    counts = (5 * x).astype(int) - 2
+    return np.where(counts != 0, 7 // counts, 0), COUNTS % counts, np.mean(counts + 2**62)
+
+
+def case_gaps_in_data(x):
+    gappy = np.where(np.arange(40) % 3 == 1, np.nan, x[0])
+    curve = np.interp(np.round(8 * x) / 2, [0, 1, 2, 3], [-np.inf, -np.inf, x[1], np.inf])
+    return np.argsort(gappy, kind="stable"), curve
+
+
+def case_vectorize_passes_pythons_floats(x):
+    return np.vectorize(lambda v: 1 / (v // 0.2))(x)

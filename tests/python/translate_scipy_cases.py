@@ -97,3 +97,9 @@ def case_complex(x):
     results = [z, 1 / (x[2] - 0.5 + 0.1j), cmath.sqrt(c), np.log(c), c**2.5, 2**c, cmath.sin(c)]
     results += [np.sum(wave), (2 - c).conjugate(), np.conj(c) - 1j]
     return [(each.real, np.imag(each)) for each in results], np.abs(wave.mean()) ** 2, np.angle(c)
+
+
+def case_shapes_of_zero(x):
+    count = int(3 * x[0])
+    root = (np.floor(2 * x) + 0j) ** 0.5
+    return special.gammainc(count, x[1]), special.gammaincc(count, x[1]), root.real, root.imag

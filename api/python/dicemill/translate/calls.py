@@ -9,7 +9,7 @@ import numpy as np
 
 from .core.machine import Machine
 from .core.memory import settled
-from .core.outside import name_of
+from .core.outside import name_of, require_plain
 from .core.scalars import constant, describe
 from .core.values import NONE, UNBOUND, Known, Record, Unsupported, Value, is_form, tuple_of
 from .interpreter import run_function
@@ -116,7 +116,7 @@ def _call_known(m: Machine, known: Known, arguments: list[Value], keywords: Keyw
         return call(m, part("func"), [*first, *arguments], named | keywords)
     if function is object.__setattr__:
         return put_attribute(m, arguments[0], constant(m, arguments[1], "a name"), arguments[2])
-    if isinstance(function, np.vectorize) and function.otypes is None and not function.excluded:
+    if isinstance(function, np.vectorize) and not m.outside.rely(known, _has_options):
         return m.call(FUNCTIONS["function.vectorized"], part("pyfunc"), *arguments, **keywords)
     if package_of(type(function)) == "numba" and hasattr(function, "py_func"):
         return call(m, part("py_func"), arguments, keywords)
@@ -142,6 +142,10 @@ def _call_known(m: Machine, known: Known, arguments: list[Value], keywords: Keyw
     raise Unsupported(f"it calls {name or _title(function)}, which does not compile")
 
 
+def _has_options(vectorized: Any) -> bool:
+    return bool(vectorized.otypes or vectorized.excluded or vectorized.signature)
+
+
 def _title(function: Any) -> str:
     module = str(getattr(function, "__module__", None) or "").split("._")[0]
     name = getattr(function, "__qualname__", None) or type(function).__name__
@@ -160,7 +164,10 @@ def _refuse_other_generators(function: Any, owner: Any) -> None:
 
 
 def _instantiate(m: Machine, made: Any, arguments: list[Value], keywords: Keywords) -> Value:
-    if issubclass(made, tuple) and "_fields" in dir(made) and "__init__" not in vars(made):
+    require_plain(made)
+    has_init = member_of(m, made, "__init__").value is not object.__init__
+    maker = next(each for each in made.__mro__ if "__new__" in vars(each))
+    if issubclass(made, tuple) and "_fields" in vars(maker) and not has_init:
         bound = inspect.signature(made).bind(*arguments, **keywords).arguments
         defaults = dict_entries(m, member_of(m, made, "_field_defaults"))
         return Record("tuple", tuple((defaults | bound)[name] for name in made._fields), made)
@@ -168,7 +175,7 @@ def _instantiate(m: Machine, made: Any, arguments: list[Value], keywords: Keywor
     if not is_plain or made.__getattribute__ is not object.__getattribute__:
         raise Unsupported(f"it makes a {_title(made)}, which does not compile")
     instance = m.new(Record("object", (), (made, ())))
-    if made.__init__ is not object.__init__:
+    if has_init:
         call(m, member_of(m, made, "__init__"), [instance, *arguments], keywords)
     return instance
 

@@ -406,7 +406,7 @@ def _function_part(m: Machine, code: Code, flag: int) -> None:
 
 @step
 def _raise(m: Machine, code: Code, count: int) -> None:
-    error = m.stack[-count] if count else NONE
+    error: Value = m.stack[-count] if count else NONE
     if type(error) is Known and isinstance(error.value, type):
         error = m.call(error)
     if not is_form(error, "exception"):

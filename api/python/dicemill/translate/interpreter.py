@@ -22,6 +22,7 @@ from .operations.sequences import advance
 # What happens in these is blamed on the user's line that called them.
 LIBRARIES = (
     os.path.join(os.path.dirname(__file__), "library"),
+    "<string>",  # the methods of a dataclass
     *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")),
 )
 DEEPEST_CALL = 32

@@ -115,6 +115,8 @@ def copy_into(m: Machine, target: Array, source: Array | Lazy) -> None:
 def copied(m: Machine, source: Array | Lazy) -> Array:
     """A new array. Its kind shows only once an element has been computed."""
     target = allocate(m, source.shape, Kind.FLOAT)
+    if isinstance(source, Array):  # it may be empty
+        set_kind(target.buffer, source.buffer.kind, source.buffer.bits)
     for index in m.each(source.shape):
         element = read(m, source, index)
         write(m, target, index, element.code)
@@ -147,8 +149,10 @@ def cell_bounds(array: Any) -> tuple[float, float] | None:
 def _constant_buffer(m: Machine, known: Known) -> Buffer:
     cells = known.value
     kind, bits = kind_of_dtype(cells.dtype)
-    if type(cells) is not np.ndarray or cells.size == 0:
-        raise Unsupported("it computes with an empty array, or with a subclass of ndarray")
+    if type(cells) is not np.ndarray:
+        raise Unsupported("it computes with a subclass of ndarray")
+    if cells.size == 0:
+        return m.buffer(kind, 0, True, bits)
     bounds = m.outside.rely(known, cell_bounds)
     is_short = cells.size <= LONGEST_LITERAL
     if bounds is not None and not (is_short and (known.node is None or kind != Kind.FLOAT)):

@@ -6,6 +6,7 @@ steps give the same facts for a later function, the same C serves it, with new p
 """
 
 import enum
+import functools
 import sys
 import types
 from collections.abc import Callable, Hashable
@@ -14,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from .values import Known
+from .values import Known, Unsupported
 
 Probe = Callable[[Any], Any]
 
@@ -26,6 +27,9 @@ NAMED_MODULES = (
 NUMBERS = (int, float, complex, np.number, np.bool_)
 CONSTANTS = (str, type(None), type(...), enum.Enum, frozenset, range, slice, np.dtype)
 BY_IDENTITY = (type, types.ModuleType, types.BuiltinFunctionType, np.ufunc)
+HARMLESS = ("__new__", "__init__", "__repr__", "__str__", "__format__", "__getnewargs__")
+# A named tuple may be a vector, with operators of its own.
+TUPLE_OPERATORS = ("__add__", "__mul__", "__rmul__", "__lt__", "__le__", "__gt__", "__ge__")
 
 
 def name_of(thing: Any) -> str | None:
@@ -38,6 +42,18 @@ def name_of(thing: Any) -> str | None:
     return None
 
 
+@functools.lru_cache(maxsize=256)
+def require_plain(made: type) -> None:
+    """A subclass of a list, say, is read as a list, and so may not redefine how that is read."""
+    for base in {list, tuple, dict, int, float, str}.intersection(made.__mro__):
+        allowed = (*HARMLESS, *(TUPLE_OPERATORS if base is tuple else ()))
+        for name in dir(base):
+            member = getattr(made, name, None)
+            is_new = isinstance(member, types.FunctionType) and name not in allowed
+            if is_new and member.__module__ not in ("enum", "collections"):
+                raise Unsupported(f"it uses a {made.__name__}, which redefines {name}")
+
+
 @dataclass(frozen=True)
 class Failure:
     """What a step gives in place of a value if it raises."""
@@ -48,6 +64,8 @@ class Failure:
 
 def outline(value: Any) -> Any:
     """The fact that every step has: all but the numbers in a value."""
+    if isinstance(value, range):
+        return repr(value)  # all empty ranges are equal
     if isinstance(value, (*CONSTANTS, Failure)):
         return type(value), value
     if isinstance(value, NUMBERS):
@@ -57,7 +75,7 @@ def outline(value: Any) -> Any:
     if isinstance(value, (list, tuple)):
         return type(value), len(value)
     if isinstance(value, (dict, set)):
-        return type(value), tuple(value)
+        return type(value), tuple(value), tuple(map(type, value))
     if isinstance(value, BY_IDENTITY) or name_of(value):
         return id(value), value
     if isinstance(value, types.FunctionType):
@@ -125,7 +143,9 @@ class Outside:
             self.values.append(step.run(self.values))
             step.facts[outline] = outline(self.values[-1])
             self.steps.append(step)
-        return Known(self.values[self._nodes[key]], self._nodes[key])
+        found = Known(self.values[self._nodes[key]], self._nodes[key])
+        require_plain(found.value.__class__)
+        return found
 
     def hold(self, thing: Any) -> Known:
         """Makes a root of a class, say, so that what is read from it is recorded too."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..operations.registry import stands_for
 from .array_shapes import prefix, tabulate
-from .builtin_functions import is_whole, refuse
+from .builtin_functions import is_constant, is_mixed, is_whole, refuse
 from .collections_in_python import count_leading, sort_in_place
 
 
@@ -105,13 +105,19 @@ def _accumulate(function: Any, a: Any, axis: int = 0) -> Any:
     if len(rows) > 0:
         last = rows[0]
         for i in range(1, len(rows)):
-            rows[i] = last = function(last, rows[i])
+            last = function(last, rows[i])
+            if np.result_type(last, rows) != rows.dtype:
+                refuse("this function accumulates only floats; convert the array first")
+            rows[i] = last
     return result
 
 
 @stands_for("ufunc.reduce")
 def _reduce(function: Any, a: Any, axis: int = 0) -> Any:
-    return np.moveaxis(_accumulate(function, a, axis), axis, 0)[-1]
+    rows = np.moveaxis(_accumulate(function, a, axis), axis, 0)
+    if function.identity is not None and len(rows) == 0:
+        return np.full(rows.shape[1:], function.identity, rows.dtype)
+    return rows[-1]
 
 
 @stands_for("ufunc.outer")
@@ -222,7 +228,8 @@ def _argsort(a: Any, kind: Any = None) -> Any:
     cells = vector(a)
     order = tabulate(len(cells), lambda i: i)
     sort_in_place(
-        order, lambda i, j: _precedes(cells[i], cells[j]) | ((cells[i] == cells[j]) & (i < j))
+        order,
+        lambda i, j: _precedes(cells[i], cells[j]) | (~_precedes(cells[j], cells[i]) & (i < j)),
     )
     return order
 
@@ -248,10 +255,21 @@ def _median(a: Any) -> Any:
     cells = np.sort(np.ravel(a))
     if len(cells) == 0 or cells[-1] != cells[-1]:
         return np.float64(np.nan)
-    return (cells[(len(cells) - 1) // 2] + cells[len(cells) // 2]) / 2
+    low, high = np.float64(cells[(len(cells) - 1) // 2]), cells[len(cells) // 2]
+    return low if len(cells) % 2 else (low + high) / 2
 
 
 @stands_for("function.vectorized")
+def _vectorized(function: Any, x: Any, *more: Any) -> Any:
+    def one(*given: Any) -> Any:
+        result = function(*[v.item() if isinstance(v, np.generic) else v for v in given])
+        if np.ndim(x) and is_mixed(result):
+            refuse("np.vectorize gives all results the type of the first; return only floats")
+        return result
+
+    return for_each(one, x, *more)
+
+
 def for_each(function: Any, x: Any, *more: Any) -> Any:
     """Applies a function of one number to a number, or to each element of an array."""
     if any([np.ndim(each) for each in more]):  # noqa: C419
@@ -282,13 +300,18 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
     knots, values = np.asarray(vector(xp), np.float64), np.asarray(vector(fp), np.float64)
     if len(knots) != len(values):
         raise ValueError("fp and xp are not of the same length")
+    is_finite = is_constant(values) and np.all(np.isfinite(values))
 
     def at(point: Any) -> Any:
         j = max(min(count_leading(knots, lambda knot: knot <= point), len(knots) - 1), 1)
         slope = (values[j] - values[j - 1]) / (knots[j] - knots[j - 1])
-        value = np.where(
-            point >= knots[j], values[j], slope * (point - knots[j - 1]) + values[j - 1]
-        )
+        value = slope * (point - knots[j - 1]) + values[j - 1]
+        if not is_finite:
+            # As NumPy does, it tries from the other end.
+            value = np.where(value != value, slope * (point - knots[j]) + values[j], value)
+            is_level = (values[j] == values[j - 1]) & (point == point)
+            value = np.where(is_level | (point == knots[j - 1]), values[j - 1], value)
+        value = np.where(point >= knots[j], values[j], value)
         value = np.where(point < knots[0], values[0] if left is None else left, value)
         return np.where(point > knots[-1], values[-1] if right is None else right, value)
 

@@ -28,6 +28,7 @@ from ..operations.arrays import (
     elementwise,
     get_element,
     same_length,
+    set_element,
     transposed,
 )
 from ..operations.containers import new_list
@@ -146,8 +147,7 @@ def _atleast_1d(m: Machine, a: Value) -> Value:
 
 @native("array.fill")
 def _fill(m: Machine, a: Value, value: Value) -> Value:
-    array = in_memory(m, a)
-    assign(m, array, array.shape, lambda index: index, value)
+    set_element(m, a, Known(...), value)
     return NONE
 
 
@@ -167,7 +167,12 @@ native("property.shape", "numpy.shape")(lambda m, a: tuple_of(as_array(m, a).sha
 native("property.ndim", "numpy.ndim")(lambda m, a: Known(len(as_array(m, a).shape)))
 native("property.size", "numpy.size")(lambda m, a: size_of(m, as_array(m, a).shape))
 native("property.real")(lambda m, a: a)
-native("property.imag")(lambda m, a: _full_like(m, a, ZERO))
+
+
+@native("property.imag")
+def _imag(m: Machine, a: Value) -> Value:
+    zero = _full_like(m, a, ZERO)
+    return replace(zero, numpy=a.numpy) if type(a) is Number else zero
 
 
 @native("property.dtype", "numpy.result_type")
@@ -211,23 +216,30 @@ def _is_packed(array: Array) -> bool:
 def _reshape(m: Machine, a: Value, *shape: Value) -> Array:
     array = in_memory(m, a)
     given = [integer(m, each) for each in (shape if is_number(shape[0]) else items_of(m, shape[0]))]
-    if not _is_packed(array):
-        # NumPy gives a view in some of these cases, so writing to this copy could differ.
-        array = copied(m, array)
-        array.buffer.is_writable = False
+    step = array.strides[0] if len(array.shape) == 1 else 1
+    if len(array.shape) > 1 and not _is_packed(array):
+        # NumPy gives a view in some of these cases, so neither may change from now on.
+        source, array = array, copied(m, array)
+        m.path.entangled |= {source.buffer, array.buffer}
     size, others = size_of(m, array.shape), size_of(m, tuple(n for n in given if n.constant != -1))
     lengths = tuple(arithmetic(m, "//", size, others) if n.constant == -1 else n for n in given)
-    result = Array(array.buffer, array.offset, lengths, layout(lengths)[0])
-    if not _is_packed(array) or not _is_packed(result) or min(n.low for n in lengths) < 0:
+    is_fixed = all(n.constant is not None for n in (*array.shape[1:], *lengths[1:]))
+    if not is_fixed or min(n.low for n in lengths) < 0:
         raise Unsupported("it reshapes an array whose later axes differ between samples")
     same_length(m, size, size_of(m, lengths))
-    return result
+    return Array(array.buffer, array.offset, lengths, tuple(step * n for n in layout(lengths)[0]))
 
 
-@native("numpy.ravel", "array.ravel", "property.flat")
-def _ravel(m: Machine, a: Value) -> Array:
+@native("property.flat")
+def _flat(m: Machine, a: Value) -> Array:
     array = in_memory(m, a)
-    return array if len(array.shape) == 1 else _reshape(m, array, LAST)
+    flat: Array = array if len(array.shape) == 1 else _reshape(m, array, LAST)
+    return flat
+
+
+@native("numpy.ravel", "array.ravel")
+def _ravel(m: Machine, a: Value) -> Value:
+    return _flat(m, _contiguous(m, in_memory(m, a)))
 
 
 native("array.flatten")(lambda m, a: copied(m, _ravel(m, a)))

@@ -24,9 +24,9 @@ from ..core.values import (
 )
 from ..operations.arithmetic import absolute, extreme, to_integer
 from ..operations.arrays import as_array, broadcast, common_shape, elementwise
-from ..operations.attributes import get_attribute, special_method
+from ..operations.attributes import TRUSTED, get_attribute, special_method
 from ..operations.containers import dict_entries, is_dict, sequence_type
-from ..operations.folding import known
+from ..operations.folding import known, package_of
 from ..operations.operators import binary, truth
 from ..operations.registry import FUNCTIONS, native, stands_for
 from ..operations.sequences import items_of, length_of
@@ -52,6 +52,11 @@ def is_numpys(m: Machine, value: Value) -> Known:
 @native()
 def is_whole(m: Machine, value: Value) -> Known:
     return Known(kind_of(m, value) <= Kind.INT)
+
+
+@native()
+def is_mixed(m: Machine, value: Value) -> Known:
+    return Known(kind_of(m, value) == Kind.MIXED)
 
 
 @native("builtins.len")
@@ -178,6 +183,12 @@ def _examples(m: Machine, value: Value) -> list[Any]:
     return [made()]
 
 
+def _is_users_number(made: Any) -> bool:
+    """Such as an IntEnum, whose members are plain numbers once they are in a C variable."""
+    is_numeric = isinstance(made, type) and issubclass(made, (int, float))
+    return is_numeric and package_of(made) not in TRUSTED
+
+
 @native("builtins.isinstance")
 def _isinstance(m: Machine, value: Value, classes: Value) -> Known:
     wanted, content = constant(m, classes, "a class"), m.content(value)
@@ -186,6 +197,9 @@ def _isinstance(m: Machine, value: Value, classes: Value) -> Known:
         return Known(
             issubclass(made, wanted) or issubclass(getattr(made, "imitates", made), wanted)
         )
+    listed = wanted if isinstance(wanted, tuple) else getattr(wanted, "__args__", [wanted])
+    if type(value) is Number and any(map(_is_users_number, listed)):
+        raise Unsupported("it asks for the class of a number that differs between samples")
     answers = {isinstance(each, wanted) for each in _examples(m, value)}
     if len(answers) > 1:
         raise Unsupported("it asks for the type of a number whose type differs between paths")

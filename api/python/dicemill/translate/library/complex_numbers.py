@@ -41,10 +41,15 @@ class _Complex:
 
     def __pow__(self, exponent: Any) -> Any:
         if isinstance(exponent, int) and 0 < exponent <= 4:
-            return self if exponent == 1 else self * self ** (exponent - 1)
+            rest = exponent - 1
+            return self * self**rest if rest else _Complex(self.real, self.imag)
         if np.ndim(self.real) == 0 and abs(self) == 0:
             return _Complex(0.0**exponent.real, 0.0)
-        return (self.log() * exponent).exp()
+        result, is_zero = (self.log() * exponent).exp(), abs(self) == 0
+        if np.ndim(self.real) == 0:
+            return result
+        at_zero = np.float_power(0.0, exponent.real)
+        return _Complex(np.where(is_zero, at_zero, result.real), np.where(is_zero, 0, result.imag))
 
     def __rpow__(self, base: Any) -> Any:
         return _complex(base) ** self

@@ -40,7 +40,9 @@ def _histogram(a: Any, bins: Any = 10, range: Any = None) -> Any:
     if np.ndim(bins):
         edges = vector(bins)
     else:
-        low, high = (np.min(cells), np.max(cells)) if range is None else range
+        if range is None:
+            range = (np.min(cells), np.max(cells)) if len(cells) else (0.0, 1.0)
+        low, high = range
         if not -np.inf < low <= high < np.inf:
             raise ValueError("the histogram's range must be finite, and must not fall")
         margin = 0.5 * (low == high)

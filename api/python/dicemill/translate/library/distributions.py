@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .builtin_functions import refuse
 from .math_functions import log_gamma, normal_quantile
 from .random_numbers import draws
 from .special_functions import (
@@ -281,7 +282,9 @@ def evaluate(family: Any, method: str, x: Any, loc: Any, scale: Any, *shapes: An
 
 def normal_in_space(is_log: bool, x: Any, mean: Any = None, cov: Any = 1.0) -> Any:
     """As `multivariate_normal.pdf` at one point, or at each row."""
-    size = np.shape(x)[-1]
+    size = np.size(mean) if mean is not None else len(cov) if np.ndim(cov) else 1
+    if size != np.shape(x)[-1]:
+        refuse("multivariate_normal compiles only for points with as many entries as its mean")
     matrix = np.asarray(cov) if np.ndim(cov) == 2 else np.eye(size) * cov
     lower = np.linalg.cholesky(matrix)
     z = (np.asarray(x) - (0.0 if mean is None else np.asarray(mean))) @ np.linalg.inv(lower).T

@@ -131,10 +131,12 @@ def _reduce(function: Any, entries: Any, initial: Any = MISSING) -> Any:
 
 @stands_for("itertools.accumulate")
 def _accumulate(entries: Any, func: Any = operator.add, *, initial: Any = None) -> Any:
-    totals = [] if initial is None else [initial]
+    total = initial
+    if total is not None:
+        yield total
     for entry in entries:
-        totals.append(func(totals[-1], entry) if totals else entry)
-    return iter(totals)
+        total = entry if total is None else func(total, entry)
+        yield total
 
 
 @stands_for("itertools.count")
@@ -171,13 +173,29 @@ def _subsets(first: int, end: int, size: int) -> Any:
 
 @stands_for("itertools.pairwise")
 def _pairwise(entries: Any) -> Any:
-    pool = list(entries)
-    return ((pool[i], pool[i + 1]) for i in range(len(pool) - 1))
+    entries = iter(entries)
+    for first in entries:
+        last = first
+        break
+    else:
+        return
+    for entry in entries:
+        pair, last = (last, entry), entry
+        yield pair
 
 
 @stands_for("itertools.chain")
 def _chain(*sources: Any) -> Any:
-    return iter([entry for source in sources for entry in source])
+    for source in sources:
+        for entry in source:  # noqa: UP028
+            yield entry
+
+
+@stands_for("itertools.islice")
+def _islice(entries: Any, stop: int) -> Any:
+    if stop < 0:
+        raise ValueError("islice() cannot stop before 0")
+    return (entry for _, entry in _zip(range(stop), entries))
 
 
 @stands_for("statistics.mean", "statistics.fmean")

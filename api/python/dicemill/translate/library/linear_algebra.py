@@ -52,7 +52,9 @@ def _fill_diagonal(a: Any, val: Any) -> None:
 @stands_for("numpy.linalg.norm")
 def _norm(x: Any, ord: Any = None, axis: int | None = None, keepdims: bool = False) -> Any:
     x = np.asarray(x, np.float64)
-    if ord is not None and axis is None and x.ndim != 1:
+    if isinstance(ord, str) and ord == "fro" and x.ndim == 2:
+        ord = None
+    if ord is not None and (isinstance(axis, tuple) or (axis is None and x.ndim != 1)):
         refuse("of a matrix, only the default norm compiles")
     if ord is None or ord == 2:
         return np.sqrt(np.sum(x * x, axis, keepdims=keepdims))
@@ -147,6 +149,10 @@ def _inv(a: Any) -> Any:
 
 @stands_for("numpy.linalg.cholesky")
 def _cholesky(a: Any) -> Any:
+    return lower_root(a, may_be_singular=False)
+
+
+def lower_root(a: Any, may_be_singular: bool) -> Any:
     given = _square(a)
     lower = np.zeros_like(given)
     for i in range(len(given)):
@@ -154,6 +160,12 @@ def _cholesky(a: Any) -> Any:
             rest = given[i, j]
             for k in range(j):
                 rest -= lower[i, k] * lower[j, k]
+            if may_be_singular and i == j and abs(rest) <= 1e-12 * given[i, i]:
+                continue
+            if may_be_singular and i != j and lower[j, j] == 0:
+                if rest * rest > 1e-11 * given[i, i] * given[j, j]:
+                    raise np.linalg.LinAlgError("Matrix is not positive semidefinite")
+                continue
             if i == j and not rest > 0:
                 raise np.linalg.LinAlgError("Matrix is not positive definite")
             lower[i, j] = np.sqrt(rest) if i == j else rest / lower[j, j]

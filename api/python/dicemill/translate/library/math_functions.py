@@ -15,6 +15,7 @@ from ..core.values import Kind, Number, Unsupported, Value, c_literal, is_form
 from ..operations.arithmetic import arithmetic, boolean, power, to_integer
 from ..operations.arrays import elementwise
 from ..operations.attributes import get_attribute
+from ..operations.folding import refuse_pandas
 from ..operations.registry import FUNCTIONS, native
 
 INF, MOST, TINY = math.inf, sys.float_info.max, 5e-324
@@ -114,6 +115,7 @@ def ufunc(*names: str) -> Callable[[Callable[..., Value]], Callable[..., Value]]
             return result
 
         def mapped(m: Machine, *values: Value) -> Value:
+            refuse_pandas(*values)
             if is_form(m.content(values[0]), "object"):
                 # NumPy, too, leaves an object's `exp` to its method of that name.
                 return m.call(get_attribute(m, values[0], names[0].split(".")[-1]), *values[1:])
@@ -214,6 +216,8 @@ _register_rest("remainder")
 
 @ufunc("numpy.fmod")
 def _fmod(m: Machine, a: Value, b: Value) -> Number:
+    if max(kind_of(m, a), kind_of(m, b)) <= Kind.INT:
+        raise Unsupported("fmod compiles only for floats")
     x, y = real(m, a), real(m, b)
     return m.compute(max(x.kind, y.kind), f"fmod({x.code}, {y.code})")
 

@@ -17,6 +17,7 @@ from . import samplers
 from .array_shapes import stated_shape
 from .builtin_functions import is_constant, refuse
 from .collections_in_python import count_leading
+from .linear_algebra import lower_root
 from .samplers import below, unit
 from .ufuncs import as_numpy_float
 
@@ -187,6 +188,6 @@ def _multivariate_normal(
             refuse("the covariance matrix is not positive semidefinite")
         root = axes * np.sqrt(np.maximum(variances, 0))
     else:
-        root = np.linalg.cholesky(cov)
+        root = lower_root(cov, may_be_singular=True)
     shape = len(mean) if size is None else (size, len(mean))
     return np.asarray(mean) + rng.standard_normal(shape) @ root.T

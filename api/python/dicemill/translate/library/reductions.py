@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..core.c_code import Block
 from ..core.machine import Machine
 from ..core.memory import Index, Shape, copied, read
-from ..core.scalars import constant, is_number
+from ..core.scalars import as_float, constant, is_number
 from ..core.values import (
     NONE,
     Kind,
@@ -23,6 +23,7 @@ from ..core.values import (
 from ..operations.arithmetic import arithmetic, is_true
 from ..operations.arrays import as_array, elementwise, same_length
 from ..operations.attributes import get_attribute
+from ..operations.folding import refuse_pandas
 from ..operations.registry import FUNCTIONS, native
 from ..operations.sequences import ONE
 from .array_shapes import axis_of, in_memory, size_of
@@ -97,7 +98,8 @@ def reduce(m: Machine, how: str, a: Value, axis: Value = NONE, keepdims: Value =
     def total(outer: Index) -> Number:
         def element(inner: Index) -> Number:
             places = dict(zip(kept + axes, outer + inner, strict=True))
-            return read(m, array, tuple(places[i] for i in range(count)))
+            cell = read(m, array, tuple(places[i] for i in range(count)))
+            return as_float(m, cell, True) if how == "mean" and cell.kind == Kind.INT else cell
 
         cell = accumulate(m, "sum" if how == "mean" else how, inner_shape, element)
         if how != "mean":
@@ -137,8 +139,14 @@ def _count_nonzero(m: Machine, a: Value, axis: Value = NONE) -> Value:
     return reduce(m, "sum", elementwise(m, lambda cell: is_true(m, cell), a), axis)
 
 
-@native("numpy.matmul", "numpy.dot", "array.dot")
+@native("numpy.matmul")
 def _matmul(m: Machine, a: Value, b: Value) -> Value:
+    refuse_pandas(a, b)
+    return _dot(m, a, b)
+
+
+@native("numpy.dot", "array.dot")
+def _dot(m: Machine, a: Value, b: Value) -> Value:
     if is_number(a) or is_number(b):
         return FUNCTIONS["numpy.multiply"](m, a, b)
     left, right = in_memory(m, a), in_memory(m, b)

@@ -137,9 +137,9 @@ def _continued_fraction(start: Any, term: Any) -> Any:
 
 
 def _incomplete_gamma(a: Any, x: Any, is_upper: bool) -> Any:
-    if not (a > 0 and x >= 0):
+    if not (a >= 0 and x >= 0 and a + x > 0):
         return np.float64(np.nan)
-    if x == np.inf:
+    if x == np.inf or a == 0:
         return np.float64(not is_upper)
     front = np.exp(a * np.log(x) - x - log_gamma(a))
     if x > a + 1:
@@ -166,8 +166,10 @@ def gammaincc(a: Any, x: Any) -> Any:
 
 @ufunc_in_python("scipy.special.betainc")
 def betainc(a: Any, b: Any, x: Any) -> Any:
-    if not (a > 0 and b > 0 and 0 <= x <= 1):
+    if not (a >= 0 and b >= 0 and a + b > 0 and 0 <= x <= 1):
         return np.float64(np.nan)
+    if a == 0 or b == 0:
+        return np.float64(x > 0 if a == 0 else x == 1)
     front = np.exp(a * np.log(x) + b * np.log1p(-x) - betaln(a, b))
     is_mirrored = x > (a + 1) / (a + b + 2)
     if is_mirrored:

@@ -12,7 +12,7 @@ from ..core.scalars import as_float, as_kind, kind_of, number
 from ..core.values import Kind, Known, Number, Value, is_none, whole
 from ..operations.arithmetic import absolute, arithmetic, extreme, is_true, negation, select, unary
 from ..operations.arrays import converted, elementwise
-from ..operations.folding import fold
+from ..operations.folding import fold, refuse_pandas
 from ..operations.registry import FUNCTIONS, native
 from .math_functions import ufunc
 
@@ -59,7 +59,8 @@ ufunc("numpy.logical_not")(lambda m, a: negation(m, is_true(m, a)))
 ufunc("numpy.negative")(lambda m, a: unary(m, "-", a))
 ufunc("numpy.invert")(lambda m, a: unary(m, "~", a))
 ufunc("numpy.absolute")(absolute)
-ufunc("numpy.conjugate", "array.conjugate", "array.conj")(number)
+ufunc("numpy.conjugate")(number)
+native("array.conjugate", "array.conj")(lambda m, a: a)
 ufunc("numpy.square")(lambda m, a: arithmetic(m, "*", a, a))
 ufunc("numpy.float_power")(lambda m, a, b: arithmetic(m, "**", as_numpy_float(m, a), b))
 ufunc("numpy.radians", "numpy.deg2rad")(lambda m, a: arithmetic(m, "*", a, Known(math.pi / 180)))
@@ -102,6 +103,7 @@ ufunc("numpy.fmin")(lambda m, a, b: _numpy_extreme(m, False, a, b, keeps_nan=Fal
 
 @native("numpy.clip", "array.clip", streams=True)
 def _clip(m: Machine, a: Value, a_min: Value = None, a_max: Value = None, **named: Value) -> Value:
+    refuse_pandas(a)
     a = elementwise(m, lambda cell: cell, a)  # a new array, even with no limits
     for work, limit in ((maximum, named.pop("min", a_min)), (minimum, named.pop("max", a_max))):
         if limit is not None and not is_none(limit):

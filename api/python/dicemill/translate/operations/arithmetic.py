@@ -150,7 +150,10 @@ def arithmetic(m: Machine, sign: str, left: Value, right: Value) -> Number:
 def power(m: Machine, a: Number, b: Number, kind: Kind, numpy: bool | None) -> Number:
     exponent = b.low if b.low == b.high else math.nan
     if not numpy and may_be_zero(a) and b.low < 0:
-        m.check(f"{a.code} == 0 && {b.code} < 0", "ZeroDivisionError: 0 to a negative power")
+        m.check(
+            f"{a.code} == 0 && {b.code} < 0 && isfinite({b.code})",
+            "ZeroDivisionError: 0 to a negative power",
+        )
     if not numpy and a.low < 0 and b.kind == Kind.FLOAT and exponent % 1 != 0:
         m.check(
             f"{a.code} < 0 && floor({b.code}) < {b.code} && isfinite({a.code})",
@@ -187,6 +190,11 @@ def _of_integers(m: Machine, sign: str, a: Number, b: Number) -> Number:
     bits = max(sized, default=64) if numpy else min(sized, default=64)
     if sign in BASIC:
         result = _ring(m, sign, a, b)
+    elif sign in ("//", "%") and numpy and may_be_zero(b):
+        # NumPy gives 0, which code like `np.where(n > 0, total // n, 0)` counts on.
+        is_zero = _compare_integers(m, "==", b, whole(0), numpy)
+        safe = replace(select(m, is_zero, whole(1), b), kind=Kind.INT)
+        result = select(m, is_zero, whole(0), _divide(m, sign, a, safe))
     elif sign in ("//", "%"):
         result = _divide(m, sign, a, b)
     elif sign == "**":

@@ -215,7 +215,9 @@ def _selection(
             raise Unsupported("it mixes slices and arrays in one index")
         key = key if is_number(key) else settled(m, as_array(m, key))
         if is_number(key) or key.buffer.kind != Kind.BOOL:
-            lists.append(key)
+            # An assignment to the array must not change its own indices.
+            is_own = not is_number(key) and key.buffer is array.buffer
+            lists.append(copied(m, key) if is_own else key)
             continue
         for a, b in zip(key.shape, array.shape[len(lists) :], strict=False):
             same_length(m, a, b)
@@ -250,7 +252,7 @@ def get_element(m: Machine, value: Value, key: Value) -> Value:
 def assign(
     m: Machine, target: Array, shape: Shape, place: Callable[[Index], Index], value: Value
 ) -> None:
-    before_writing(m, target)
+    """The target is new, or has passed `before_writing`."""
     if not is_number(value):
         value = settled(m, as_array(m, value))
         if value.buffer is target.buffer:

@@ -3,6 +3,8 @@
 import types
 from typing import Any
 
+import numpy as np
+
 from ..core.machine import Machine
 from ..core.memory import is_array
 from ..core.outside import Failure
@@ -50,7 +52,7 @@ def method_family(m: Machine, owner: Value) -> str | None:
 def is_method(m: Machine, owner: Value, name: str) -> bool:
     family = method_family(m, owner)
     if family in ("array", "number"):
-        return name not in ARRAY_PROPERTIES
+        return any(callable(getattr(each, name, None)) for each in (np.ndarray, float, int))
     if family in ("list", "dict"):
         made = type(owner.value) if type(owner) is Known else getattr(owner, "detail", None)
         plain = dict if family == "dict" else sequence_type(m, owner)
@@ -63,7 +65,7 @@ def is_method(m: Machine, owner: Value, name: str) -> bool:
 def get_attribute(m: Machine, owner: Value, name: str) -> Value:
     if is_method(m, owner, name):
         return Record("bound", (Record("method", (), name), owner))
-    if is_array(owner) or is_number(owner):
+    if name in ARRAY_PROPERTIES and (is_array(owner) or is_number(owner)):
         if type(owner) is Known and name != "flat":
             return fold(m, getattr, owner, Known(name))
         return m.call(FUNCTIONS[f"property.{name}"], owner)
@@ -99,6 +101,8 @@ def member_of(m: Machine, made: type, name: str) -> Known:
 
 
 def _of_class(m: Machine, owner: Value, made: type, name: str) -> Value:
+    if name == "__class__":
+        return m.outside.hold(made)
     member = member_of(m, made, name)
     if isinstance(member.value, types.FunctionType):
         return Record("bound", (member, owner))
@@ -113,7 +117,8 @@ def _of_class(m: Machine, owner: Value, made: type, name: str) -> Value:
 def put_attribute(m: Machine, owner: Ref, name: str, value: Value) -> Value:
     content = own(m, owner)
     made, names = content.detail
-    if isinstance(member_of(m, made, name).value, property):
+    member = member_of(m, made, name).value
+    if hasattr(member, "__set__") and not isinstance(member, types.MemberDescriptorType):
         raise Unsupported(f"it sets the property {name!r}")
     entries = dict(zip(names, content.parts, strict=True)) | {name: value}
     m.change(owner, Record("object", tuple(entries.values()), (made, tuple(entries))))
@@ -122,19 +127,23 @@ def put_attribute(m: Machine, owner: Ref, name: str, value: Value) -> Value:
 
 def set_attribute(m: Machine, owner: Value, name: str, value: Value) -> Value:
     content = own(m, owner)
-    if content.form != "object" or content.detail[0].__setattr__ is not object.__setattr__:
+    setter = content.form == "object" and member_of(m, content.detail[0], "__setattr__").value
+    if setter is not object.__setattr__:
         raise Unsupported(f"it sets the attribute {name!r} of {describe(m, owner)}")
     return put_attribute(m, owner, name, value)
 
 
-def special_method(m: Machine, owner: Value, name: str) -> Value | None:
-    """Such as `__add__`, if the value's class defines it in Python."""
-    content = m.content(owner)
+def users_class(m: Machine, value: Value) -> type | None:
+    """None for a number, an array, and the like."""
+    content = m.content(value)
     made = type(content.value) if type(content) is Known else None
     if is_form(content, "object", "tuple"):
         made = content.detail[0] if content.form == "object" else content.detail
-    if made is None or package_of(made) in TRUSTED:
-        return None
-    if not isinstance(class_member(made, name), types.FunctionType):
-        return None
-    return member_of(m, made, name)
+    return None if package_of(made) in TRUSTED else made
+
+
+def special_method(m: Machine, owner: Value, name: str) -> Value | None:
+    """Such as `__add__`, if the value's class defines it in Python."""
+    made = users_class(m, owner)
+    member = made and member_of(m, made, name)
+    return member if member and isinstance(member.value, types.FunctionType) else None

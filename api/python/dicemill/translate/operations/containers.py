@@ -22,7 +22,7 @@ from ..core.values import (
 )
 from .arithmetic import arithmetic
 from .arrays import get_element, set_element, slice_of
-from .folding import fold, known, package_of, succeeded
+from .folding import fold, is_pandas, known, succeeded
 from .registry import FUNCTIONS, native
 from .sequences import (
     ONE,
@@ -83,7 +83,7 @@ def own(m: Machine, value: Value) -> Record:
 
 
 def get_item(m: Machine, owner: Value, key: Value) -> Value:
-    if is_array(owner) or (type(owner) is Known and package_of(type(owner.value)) == "pandas"):
+    if is_array(owner) or is_pandas(owner):
         folded = fold(m, operator.getitem, owner, key)
         if folded is None and not is_array(owner):
             raise Unsupported("it indexes pandas data by a value that varies; use .to_numpy()")

@@ -41,6 +41,16 @@ def package_of(thing: Any) -> str:
     return str(getattr(thing, "__module__", "")).partition(".")[0]
 
 
+def is_pandas(value: Value) -> bool:
+    return type(value) is Known and package_of(type(value.value)) == "pandas"
+
+
+def refuse_pandas(*values: Value) -> None:
+    """Where the result would be pandas data, which has labels, skips NaN and has its own `std`."""
+    if any(map(is_pandas, values)):
+        raise Unsupported("it computes with pandas data; take .to_numpy() of that first")
+
+
 def _as_tuple(*parts: Any) -> tuple[Any, ...]:
     return parts
 
@@ -64,8 +74,7 @@ MAKERS: dict[str, Callable[..., Any]] = {
 def known(m: Machine, value: Value) -> Known | None:
     """The value as real data, if it is the same for every sample."""
     if type(value) is Known:
-        is_data = isinstance(value.value, DATA) or package_of(type(value.value)) == "pandas"
-        return value if is_data else None
+        return value if isinstance(value.value, DATA) or is_pandas(value) else None
     if type(value) is Number and value.constant is not None and value.numpy is not None:
         if value.kind == Kind.BOOL:
             return Known((np.bool_ if value.numpy else bool)(value.constant))
@@ -111,8 +120,11 @@ def entries_of(m: Machine, sequence: Known) -> list[Value]:
     return [m.outside.step(get, sequence, i) for i in range(len(sequence.value))]
 
 
-def _is_mutable(value: Any, is_of_entries: bool) -> bool:
-    return any(isinstance(each, list) for each in (value if is_of_entries else [value]))
+def _holds_list(entries: Any) -> bool:
+    return any(
+        isinstance(each, list) or (isinstance(each, tuple) and _holds_list(each))
+        for each in entries
+    )
 
 
 def fold(m: Machine, function: Callable[..., Any], /, *arguments: Value, **keywords: Value) -> Any:
@@ -123,7 +135,8 @@ def fold(m: Machine, function: Callable[..., Any], /, *arguments: Value, **keywo
             return None
         given.append(found)
     result = succeeded(m.outside.step(_call_gently, function, *given, names=tuple(keywords)))
-    if function in (max, min, sorted) and _is_mutable(result.value, function is sorted):
+    entries = result.value if function is sorted else [result.value]
+    if function in (max, min, sorted, sum) and _holds_list(entries):
         return None  # the result must be the very object that was given, and not a copy
     if type(result.value) is list and len(result.value) <= LONGEST_LIST:
         return m.new(Record("list", tuple(entries_of(m, result))))

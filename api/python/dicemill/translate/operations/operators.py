@@ -12,6 +12,7 @@ from ..core.memory import ZERO, is_array, read, settled
 from ..core.outside import NUMBERS
 from ..core.scalars import describe, is_number
 from ..core.values import (
+    Choice,
     Kind,
     Known,
     NoneAsNumber,
@@ -24,11 +25,11 @@ from ..core.values import (
     is_none,
     whole,
 )
-from .arithmetic import BASIC, COMPARISONS, arithmetic, is_true, unary
+from .arithmetic import BASIC, COMPARISONS, arithmetic, is_true, negation, unary
 from .arrays import as_array, elementwise, update
-from .attributes import get_attribute, special_method
+from .attributes import get_attribute, special_method, users_class
 from .containers import combine, extend, is_dict, sequence_type
-from .folding import fold, known, package_of
+from .folding import fold, known, package_of, refuse_pandas
 from .registry import FUNCTIONS, native
 from .sequences import as_sequence, length_of
 
@@ -72,11 +73,26 @@ def _as_complex(m: Machine, value: Value) -> Value:
 
 def _overloaded(m: Machine, sign: str, a: Value, b: Value) -> Value | None:
     name = BINARY[sign].__name__.rstrip("_")
-    if method := special_method(m, a, f"__{name}__"):
-        return m.call(method, a, settled(m, b))
-    if method := special_method(m, b, f"__{MIRRORED.get(sign, 'r' + name)}__"):
-        return m.call(method, b, settled(m, a))
+    tries = [(f"__{name}__", a, b), (f"__{MIRRORED.get(sign, 'r' + name)}__", b, a)]
+    left, right = users_class(m, a), users_class(m, b)
+    if left and right and left in right.__mro__[1:]:
+        # A subclass goes first: in a comparison always, and else if it has a method of its own.
+        mirrored = tries[1][0]
+        if sign in MIRRORED or getattr(right, mirrored, None) is not getattr(left, mirrored, None):
+            tries.reverse()
+    for special, owner, other in tries:
+        if method := special_method(m, owner, special):
+            return _implemented(m.call(method, owner, settled(m, other)))
+    if sign == "!=" and (equal := _overloaded(m, "==", a, b)) is not None:
+        return negation(m, truth(m, equal))
     return None
+
+
+def _implemented(result: Value) -> Value:
+    options = result.options if type(result) is Choice else [result]
+    if any(type(each) is Known and each.value is NotImplemented for each in options):
+        raise Unsupported("an operator's method returns NotImplemented")
+    return result
 
 
 def binary(m: Machine, sign: str, a: Value, b: Value) -> Value:
@@ -93,6 +109,7 @@ def binary(m: Machine, sign: str, a: Value, b: Value) -> Value:
         raise NoneAsNumber("it uses None as a number")
     if (result := fold(m, BINARY[sign], a, b)) is not None:
         return result
+    refuse_pandas(a, b)
     if _is_complex(a) or _is_complex(b):
         return binary(m, sign, _as_complex(m, a), _as_complex(m, b))
     if sign == "@":
@@ -102,9 +119,6 @@ def binary(m: Machine, sign: str, a: Value, b: Value) -> Value:
         if is_form(a, "text") or is_form(b, "text"):
             raise Unsupported("it compares a string that differs between samples")
         return Known(sign == "!=")
-    has_pandas = any(type(v) is Known and package_of(type(v.value)) == "pandas" for v in (a, b))
-    if has_pandas:
-        raise Unsupported("it computes with pandas data; take .to_numpy() of that first")
     if has_array or (has_sequence and has_numpy):
         return elementwise(m, lambda x, y: arithmetic(m, sign, x, y), a, b)
     if sign in COMPARISONS and has_sequence and sequence_type(m, a) is sequence_type(m, b):
@@ -114,11 +128,12 @@ def binary(m: Machine, sign: str, a: Value, b: Value) -> Value:
 
 def in_place(m: Machine, sign: str, a: Value, b: Value) -> Value:
     if is_array(a) and sign != "@":
+        refuse_pandas(b)
         update(m, a, lambda x, y: arithmetic(m, sign, x, y), b)
     elif sequence_type(m, a) is list and sign == "+" and not is_array(b):
         extend(m, a, b)
     elif method := special_method(m, a, f"__i{BINARY[sign].__name__.rstrip('_')}__"):
-        return m.call(method, a, b)
+        return _implemented(m.call(method, a, b))
     elif sequence_type(m, a) is list or is_array(a) or is_dict(m, a):
         raise Unsupported(f"it applies {sign}= to {describe(m, a)}")
     else:
@@ -179,6 +194,7 @@ def contains(m: Machine, item: Value, container: Value) -> Value:
     if is_dict(m, container) and known(m, item) is not None:
         container = as_sequence(m, container)
         return fold(m, operator.contains, container, item)
+    refuse_pandas(container)
     return m.call(FUNCTIONS["list.contains"], container, item)
 
 

@@ -37,7 +37,7 @@ from ..core.values import (
     whole,
 )
 from .arithmetic import arithmetic, extreme, select
-from .folding import LONGEST_LIST, fold, known, package_of, succeeded
+from .folding import LONGEST_LIST, fold, is_pandas, known, succeeded
 from .registry import FUNCTIONS, native
 
 ONE = whole(1)
@@ -184,15 +184,20 @@ def is_iterator(m: Machine, value: Value) -> bool:
     return is_form(m.content(value), "cursor", "generator")
 
 
+def _is_only_iterable(content: Value) -> bool:
+    has_moved = is_form(content, "cursor") and content.parts[1].code != "0"
+    return has_moved or is_form(content, "generator", "object")
+
+
 def as_sequence(m: Machine, value: Value) -> Value:
     """What iterating over the value gives, by position. None if it can only be iterated."""
     content = m.content(value)
-    if is_form(content, "cursor") and content.parts[1].code == "0":
+    if _is_only_iterable(content):
+        return None
+    if is_form(content, "cursor"):
         # It lives on in another iterator, which is the only one that may now move it.
         m.path.heap[value.id] = Unusable("it uses an iterator in two places")
         return content.parts[0]
-    if is_form(content, "cursor", "generator", "object"):
-        return None
     if is_form(content, "dict"):
         return tuple_of(map(Known, content.detail))
     if type(content) is Known:
@@ -201,7 +206,7 @@ def as_sequence(m: Machine, value: Value) -> Value:
             return Record("range", (whole(each.start), whole(each.step), whole(len(each))))
         if isinstance(content.value, (dict, set, frozenset)):
             return m.outside.step(tuple, content)
-        if package_of(type(content.value)) == "pandas":
+        if is_pandas(content):
             return succeeded(m.outside.step(list, content))
     length_of(m, value)
     return value
@@ -300,8 +305,7 @@ def _range(m: Machine, first: Value, stop: Value = None, step: Value = ONE) -> R
 
 @native("builtins.zip")
 def _zip(m: Machine, *values: Value, strict: Value = None) -> Value:
-    contents = [m.content(value) for value in values]
-    if any(is_form(c, "generator", "object") for c in contents) and strict is None:
+    if any(_is_only_iterable(m.content(value)) for value in values) and strict is None:
         return m.call(FUNCTIONS["iterator.zip"], *values)
     sequences = [as_list(m, value) for value in values]
     if strict is not None and integer(m, strict).constant != 0:
