@@ -21,6 +21,8 @@ CALLS: list[tuple[Any, ...]] = [
     *[("integers", -3, 4), ("integers", 2**40), ("permutation", 4), ("dirichlet", (1, 2, 0.5))],
     *[("multinomial", 9, (0.2, 0.5, 0.3)), ("choice", 4, 2, False, (0.1, 0.2, 0.3, 0.4))],
     *[("choice", (1.5, 7, 9), None, True, (0.1, 0.6, 0.3)), ("normal", (0, 5), 1, (2, 2))],
+    *[("binomial", 5.7, 0.5), ("integers", 2.5), ("multinomial", 4, (0.2, 0.8), 2)],
+    ("dirichlet", (1, 2), 2),
 ]
 FROZEN = [
     *(stats.norm(1, 2), stats.lognorm(0.5, scale=2), stats.halfnorm(), stats.uniform(1, 2)),

@@ -427,3 +427,11 @@ def case_iterators_take_no_more_than_they_need(x):
     first = next(itertools.chain([x[0]], (1 / int(v) for v in x)))
     lead = sum(b - a for a, b in itertools.islice(itertools.pairwise(itertools.count()), 20))
     return total, pairs, next(rest, -1), first, lead
+
+
+def case_getters_and_both_ends_of_a_deque(x):
+    queue = deque(x, 5)
+    queue.extend([1.0, 2.0])
+    queue.appendleft(3.0)
+    best = max([(x[0], x[1]), (x[2], x[3])], key=operator.itemgetter(1))
+    return list(queue), best, operator.attrgetter("value")(Length(x[0]))

@@ -127,6 +127,9 @@ def recurses(x):
         (lambda x: x[0] * np.random.rand(), "generator of its own"),
         (lambda x: print(x) or 1, "print"),
         (lambda x: np.exp(x, out=x), "do not compile"),
+        (lambda x: np.hypot(x, x, x), "does not compile"),
+        (lambda x: np.repeat(x, [1, 2, 1, 0]).sum(), "one count"),
+        (lambda x: np.full_like(max(0, x[0] - 0.5), x[1]), "on some paths"),
     ],
 )
 def test_refusal_names_the_file_and_the_reason(function, reason):

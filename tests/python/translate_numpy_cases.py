@@ -219,3 +219,13 @@ def case_gaps_in_data(x):
 
 def case_vectorize_passes_pythons_floats(x):
     return np.vectorize(lambda v: 1 / (v // 0.2))(x)
+
+
+def case_along_an_axis_and_by_members(x):
+    m, bins, gappy = np.outer(x, x + 1), (3 * x).astype(int), np.sqrt(x - x.mean())
+    np.add.at(bins, bins, 1)
+    return (
+        *(np.median(m, axis=0), np.percentile(m, 90, axis=1), np.flip(m, 1), bins),
+        *(np.isin(bins, [1, 2]), np.array_equal(x > 0.5, x > 0.6), np.nanmax(gappy)),
+        *(np.nanmin(gappy), np.fromiter((5 * v for v in x), int), x[0] / np.finfo(float).eps),
+    )

@@ -4,7 +4,7 @@
 import cmath
 
 import numpy as np
-from scipy import interpolate, linalg, special, stats
+from scipy import integrate, interpolate, linalg, special, stats
 
 OBSERVED = np.array([0.3, 1.2, -0.4, 2.2, 0.9, 1.1, 0.2, 3.0, -1.0, 0.5, 0.7])
 PRIOR = stats.lognorm(0.5, scale=2)
@@ -103,3 +103,7 @@ def case_shapes_of_zero(x):
     count = int(3 * x[0])
     root = (np.floor(2 * x) + 0j) ** 0.5
     return special.gammainc(count, x[1]), special.gammaincc(count, x[1]), root.real, root.imag
+
+
+def case_running_integral(x):
+    return integrate.cumulative_trapezoid(x, x * x, initial=0), integrate.cumulative_trapezoid(x)

@@ -75,8 +75,34 @@ def _insert(arr: Any, obj: int, values: Any) -> Any:
 
 
 @stands_for("numpy.flip")
-def _flip(m: Any) -> Any:
-    return vector(m)[::-1]
+def _flip(m: Any, axis: int | None = None) -> Any:
+    rows = vector(m) if axis is None else np.moveaxis(m, axis, 0)
+    return np.moveaxis(rows[::-1], 0, axis or 0)
+
+
+@stands_for("numpy.fromiter")
+def _fromiter(entries: Any, dtype: Any) -> Any:
+    return np.array(list(entries), dtype)
+
+
+@stands_for("numpy.isin")
+def _isin(element: Any, test_elements: Any) -> Any:
+    members = np.ravel(test_elements)
+    return for_each(lambda x: np.any(members == x), element)
+
+
+@stands_for("numpy.array_equal")
+def _array_equal(a1: Any, a2: Any) -> bool:
+    return np.shape(a1) == np.shape(a2) and bool(np.all(np.equal(a1, a2)))
+
+
+@stands_for("ufunc.at")
+def _at(function: Any, a: Any, indices: Any, b: Any) -> None:
+    if isinstance(indices, tuple) or np.asarray(indices).dtype == np.bool_:
+        refuse("`at` compiles only for one array of integers as the indices")
+    places = vector(indices).copy()
+    for place, value in zip(places, np.full(len(places), b), strict=True):
+        vector(a)[place] = function(a[place], value)
 
 
 @stands_for("numpy.roll")
@@ -159,11 +185,17 @@ def _ptp(a: Any, axis: int | None = None) -> Any:
     return np.max(a, axis) - np.min(a, axis)
 
 
-def _place_of_best(a: Any, axis: int | None, beats: Any) -> Any:
-    if axis is not None and np.ndim(a) > 1:
-        rows = np.moveaxis(a, axis, -1)
-        return tabulate(len(rows), lambda i: _place_of_best(vector(rows[i]), None, beats))
-    cells = np.ravel(a)
+def _along(function: Any, a: Any, axis: int | None) -> Any:
+    """Applies a function that makes a number of a vector."""
+    if axis is None:
+        return function(np.ravel(a))
+    rows = np.moveaxis(a, axis, -1)
+    if rows.ndim == 1:
+        return function(rows)
+    return tabulate(len(rows), lambda i: function(vector(rows[i])))
+
+
+def _place_of_best(cells: Any, beats: Any) -> Any:
     at, best = 0, cells[0]
     for i in range(1, len(cells)):
         # The first NaN wins.
@@ -174,12 +206,12 @@ def _place_of_best(a: Any, axis: int | None, beats: Any) -> Any:
 
 @stands_for("numpy.argmax", "array.argmax")
 def _argmax(a: Any, axis: int | None = None) -> Any:
-    return _place_of_best(a, axis, np.greater)
+    return _along(lambda cells: _place_of_best(cells, np.greater), a, axis)
 
 
 @stands_for("numpy.argmin", "array.argmin")
 def _argmin(a: Any, axis: int | None = None) -> Any:
-    return _place_of_best(a, axis, np.less)
+    return _along(lambda cells: _place_of_best(cells, np.less), a, axis)
 
 
 @stands_for("numpy.flatnonzero")
@@ -235,8 +267,11 @@ def _argsort(a: Any, kind: Any = None) -> Any:
 
 
 @stands_for("numpy.quantile")
-def _quantile(a: Any, q: Any) -> Any:
-    cells = np.sort(np.ravel(a)).astype(np.float64)
+def _quantile(a: Any, q: Any, axis: int | None = None) -> Any:
+    return _along(lambda cells: _quantile_of(np.sort(cells).astype(np.float64), q), a, axis)
+
+
+def _quantile_of(cells: Any, q: Any) -> Any:
     if np.any(np.less(q, 0)) or np.any(np.greater(q, 1)):
         raise ValueError("quantiles must be in the range [0, 1]")
     place = np.multiply(q, len(cells) - 1)
@@ -246,13 +281,16 @@ def _quantile(a: Any, q: Any) -> Any:
 
 
 @stands_for("numpy.percentile")
-def _percentile(a: Any, q: Any) -> Any:
-    return _quantile(a, np.divide(q, 100))
+def _percentile(a: Any, q: Any, axis: int | None = None) -> Any:
+    return _quantile(a, np.divide(q, 100), axis)
 
 
 @stands_for("numpy.median")
-def _median(a: Any) -> Any:
-    cells = np.sort(np.ravel(a))
+def _median(a: Any, axis: int | None = None) -> Any:
+    return _along(lambda cells: _median_of(np.sort(cells)), a, axis)
+
+
+def _median_of(cells: Any) -> Any:
     if len(cells) == 0 or cells[-1] != cells[-1]:
         return np.float64(np.nan)
     low, high = np.float64(cells[(len(cells) - 1) // 2]), cells[len(cells) // 2]
@@ -322,6 +360,15 @@ def _interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> An
 def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
     y = vector(y)
     return np.sum((dx if x is None else np.diff(x)) * (y[1:] + y[:-1]) / 2.0)
+
+
+@stands_for("scipy.integrate.cumulative_trapezoid")
+def _cumulative_trapezoid(y: Any, x: Any = None, dx: Any = 1.0, *, initial: Any = None) -> Any:
+    y = vector(y)
+    areas = np.cumsum((dx if x is None else np.diff(vector(x))) * (y[1:] + y[:-1]) / 2.0)
+    if initial is not None and initial != 0:
+        raise ValueError("`initial` must be None or 0")
+    return areas if initial is None else np.append(0.0, areas)
 
 
 @stands_for("numpy.polyval")

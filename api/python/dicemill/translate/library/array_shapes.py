@@ -112,6 +112,8 @@ def _full(m: Machine, shape: Value, fill_value: Value, dtype: Value = NONE) -> A
 @native("numpy.full_like")
 def _full_like(m: Machine, a: Value, fill_value: Value, dtype: Value = NONE) -> Value:
     made = stated_type(m, dtype, type_of(m, a))
+    if made[0] == Kind.MIXED and fill_value not in (None, ZERO, ONE):
+        raise Unsupported("it fills an array that holds integers on some paths only")
     if is_number(a):
         return converted(m, fill_value or ZERO, *made)
     return _filled(m, as_array(m, a).shape, made, fill_value)

@@ -162,6 +162,16 @@ def _search(owner: Any, wanted: Any) -> Any:
     raise KeyError("the key is not in the dict")
 
 
+@stands_for("operator.itemgetter")
+def _itemgetter(key: Any) -> Any:
+    return lambda owner: owner[key]
+
+
+@stands_for("operator.attrgetter")
+def _attrgetter(name: str) -> Any:
+    return lambda owner: getattr(owner, name)
+
+
 @stands_for("object.item")
 def _item(owner: Any, key: Any) -> Any:
     return owner.__getitem__(key)
@@ -305,6 +315,15 @@ class _Deque:
         self.entries.append(entry)
         if self.maxlen is not None and len(self.entries) > self.maxlen:
             self.entries.pop(0)
+
+    def appendleft(self, entry: Any) -> None:
+        self.entries.insert(0, entry)
+        if self.maxlen is not None and len(self.entries) > self.maxlen:
+            self.entries.pop()
+
+    def extend(self, entries: Any) -> None:
+        for entry in list(entries):
+            self.append(entry)
 
     def pop(self) -> Any:
         return self.entries.pop()

@@ -131,6 +131,16 @@ def _nanmean(a: Any, axis: int | None = None) -> Any:
     return _nansum(a, axis) / np.sum(~np.isnan(a), axis)
 
 
+@stands_for("numpy.nanmax")
+def _nanmax(a: Any) -> Any:
+    return np.fmax.reduce(np.ravel(a))
+
+
+@stands_for("numpy.nanmin")
+def _nanmin(a: Any) -> Any:
+    return np.fmin.reduce(np.ravel(a))
+
+
 @stands_for("numpy.partition")
 def _partition(a: Any, kth: int) -> Any:
     """NumPy leaves open the order on either side."""
@@ -151,6 +161,8 @@ def _tile(a: Any, reps: Any) -> Any:
 
 @stands_for("numpy.repeat", "array.repeat")
 def _repeat(a: Any, repeats: int) -> Any:
+    if np.ndim(repeats):
+        refuse("repeat compiles only with one count for all elements")
     cells = np.ravel(np.atleast_1d(a))
     return tabulate(repeats * len(cells), lambda i: cells[i // repeats])
 

@@ -193,12 +193,14 @@ def _pow(m: Machine, a: Value, b: Value) -> Number:
 
 
 @native("math.hypot")
-@ufunc("numpy.hypot")
 def _hypot(m: Machine, first: Value, *others: Value) -> Number:
     result = apply(m, "fabs", first, False)
     for other in others:
         result = m.compute(Kind.FLOAT, f"hypot({result.code}, {real(m, other).code})", 0)
     return result
+
+
+ufunc("numpy.hypot")(lambda m, a, b: _hypot(m, a, b))
 
 
 def _register_rest(name: str) -> None:

@@ -14,6 +14,7 @@ from ..core.values import NONE, Lazy, Number, Unsupported, Value, is_none
 from ..operations.arrays import as_array, broadcast, common_shape, same_length
 from ..operations.registry import native, stands_for
 from . import samplers
+from .array_algorithms import vector
 from .array_shapes import stated_shape
 from .builtin_functions import is_constant, refuse
 from .collections_in_python import count_leading
@@ -45,6 +46,11 @@ def _draws(m: Machine, draw: Callable[..., Value], size: Value, given: Iterable[
     return Lazy(shape, formula) if shape else formula(())
 
 
+def _argument(m: Machine, value: Value, wanted: type) -> Value:
+    """NumPy drops the fraction of a count."""
+    return m.call(int, value) if wanted is int else as_numpy_float(m, value)
+
+
 def _register(sampler: Callable[..., Any]) -> None:
     names = sampler.__code__.co_varnames[: sampler.__code__.co_argcount]
 
@@ -56,7 +62,7 @@ def _register(sampler: Callable[..., Any]) -> None:
 
         def one(*values: Value) -> Value:
             arguments = {
-                name: value if sampler.__annotations__[name] is int else as_numpy_float(m, value)
+                name: _argument(m, value, sampler.__annotations__[name])
                 for name, value in zip(bound, values, strict=True)
             }
             drawn = m.call(sampler, **arguments)
@@ -82,7 +88,7 @@ def _integers(
 ) -> Any:
     if high is None:
         low, high = 0, low
-    drawn = draws(lambda a, b: a + below(b - a + int(endpoint)), size, low, high)
+    drawn = draws(lambda a, b: int(a) + below(int(b) - int(a) + int(endpoint)), size, low, high)
     return np.asarray(drawn, dtype)
 
 
@@ -155,9 +161,17 @@ def _permutation(rng: Any, x: Any) -> Any:
     return result
 
 
+def _rows(draw: Any, result: Any) -> Any:
+    for i in range(len(result)):
+        result[i] = draw()
+    return result
+
+
 @stands_for("rng.multinomial")
-def _multinomial(rng: Any, n: int, pvals: Any) -> Any:
-    chances = np.asarray(pvals, np.float64)
+def _multinomial(rng: Any, n: int, pvals: Any, size: int | None = None) -> Any:
+    if size is not None:
+        return _rows(lambda: _multinomial(rng, n, pvals), np.empty((size, len(pvals)), np.int64))
+    chances = np.asarray(vector(pvals), np.float64)
     if np.sum(chances[:-1]) > 1 + 1e-12 or np.any(chances < 0):
         raise ValueError("pvals must not be negative, and must sum to at most 1")
     counts, rest = np.zeros(len(chances), np.int64), np.float64(1)
@@ -169,7 +183,9 @@ def _multinomial(rng: Any, n: int, pvals: Any) -> Any:
 
 
 @stands_for("rng.dirichlet")
-def _dirichlet(rng: Any, alpha: Any) -> Any:
+def _dirichlet(rng: Any, alpha: Any, size: int | None = None) -> Any:
+    if size is not None:
+        return _rows(lambda: _dirichlet(rng, alpha), np.empty((size, len(alpha))))
     if np.any(np.less(alpha, 0)):
         raise ValueError("alpha < 0")
     logarithms = draws(samplers.log_of_gamma, None, np.asarray(alpha, np.float64))

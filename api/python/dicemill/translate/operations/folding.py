@@ -20,12 +20,13 @@ PURE_NUMPY = """
     all allclose amax amin angle any append arange argmax argmin argsort around array array_equal
     asarray ascontiguousarray atleast_1d atleast_2d average bincount block bool bool_ broadcast_to
     clip column_stack complex128 concatenate convolve copy corrcoef count_nonzero cov cross cumprod
-    cumsum delete diag diff digitize dot einsum eye flatnonzero flip float64 full full_like
-    geomspace gradient hstack i0 identity imag inner insert int32 int64 interp isclose isin isscalar
-    kron linspace logspace max mean median meshgrid min nan_to_num nanmax nanmean nanmin nansum ndim
-    nonzero ones ones_like outer percentile polyfit polyval prod ptp quantile ravel real repeat
-    reshape roll round searchsorted shape sinc size sort squeeze stack std sum take tile trace
-    transpose trapezoid trapz tril tril_indices triu triu_indices unique vander var vstack where
+    cumsum delete diag diff digitize dot einsum eye finfo flatnonzero flip float64 full full_like
+    geomspace gradient hstack i0 identity iinfo imag inner insert int32 int64 interp isclose isin
+    isscalar kron linspace logspace max mean median meshgrid min nan_to_num nanmax nanmean nanmin
+    nansum ndim nonzero ones ones_like outer percentile polyfit polyval prod ptp quantile ravel real
+    repeat reshape roll round searchsorted shape sinc size sort squeeze stack std sum take tile
+    trace transpose trapezoid trapz tril tril_indices triu triu_indices unique vander var vstack
+    where
 """
 PURE = {f"builtins.{name}" for name in PURE_BUILTINS.split()}
 PURE |= {f"numpy.{name}" for name in PURE_NUMPY.split()}
