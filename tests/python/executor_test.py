@@ -2,6 +2,7 @@
 
 import asyncio
 import concurrent.futures as futures
+import multiprocessing
 import os
 import signal
 import subprocess
@@ -98,6 +99,8 @@ def test_failures_reach_only_their_own_futures(pool: dicemill.Executor) -> None:
     assert isinstance(pool.submit(sys.exit, 3).exception(PATIENCE), SystemExit)
     assert "pickle" in str(pool.submit(id, threading.Lock()).exception(PATIENCE))
     assert "pickle" in str(pool.submit(lambda: threading.Lock()).exception(PATIENCE))
+    exits_when_loaded = type("Exits", (), {"__reduce__": lambda _: (sys.exit, (3,))})
+    assert isinstance(pool.submit(exits_when_loaded).exception(PATIENCE), SystemExit)
 
     before, crash, after = pool.submit(abs, -1), pool.submit(os._exit, 7), pool.submit(abs, -2)
     assert "the function ended with exit status 7" in str(crash.exception(PATIENCE))
@@ -146,6 +149,29 @@ def test_waiting_tasks_can_be_cancelled_and_running_ones_finish() -> None:
     assert running.result(0) == "" and not futures.wait(waiting, 0).not_done
     assert [each.cancelled() for each in waiting[1:]] == [True] * 9
     assert {file.name for file in Path().glob("ran*")} <= {"ran0"}
+
+
+def test_a_callback_that_ends_the_thread_leaves_no_future_waiting() -> None:
+    gate = Gate()
+    with dicemill.Executor(1) as pool:
+        list(pool.map(abs, range(200)))  # so that results come many at a time
+        sent = [pool.submit(gate), *(pool.submit(abs, i) for i in range(50))]
+        with gate.reached():
+            for each in sent:
+                each.add_done_callback(lambda done: done.exception() or sys.exit())
+        assert not futures.wait(sent, PATIENCE).not_done
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_can_use_it(pool: dicemill.Executor) -> None:
+    def child() -> None:
+        sys.exit(pool.submit(abs, -4).result(PATIENCE))
+
+    assert pool.submit(abs, -1).result(PATIENCE) == 1
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join(PATIENCE)
+    assert process.exitcode == 4 and pool.submit(abs, -2).result(PATIENCE) == 2
 
 
 def test_the_interpreter_finishes_its_tasks_before_it_ends() -> None:

@@ -196,6 +196,26 @@ def test_an_executor_ships_what_its_tasks_need_and_nothing_private(
         assert pool.submit(lambda: os.getpid).result(PATIENCE) is os.getpid
 
 
+def test_a_named_package_finds_the_data_beside_its_code(
+    farm: Farm, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    Path("steel").mkdir()
+    Path("steel/density.txt").write_text("8")
+    Path("steel/__init__.py").write_text(
+        "import os, pathlib\n"
+        "TEXT, PATH = os.path.dirname(__file__), pathlib.Path(__file__).parent\n"
+        "def mass(): return [int(open(f'{at}/density.txt').read()) for at in (TEXT, PATH)]\n"
+    )
+    monkeypatch.syspath_prepend(os.getcwd())
+    mass = importlib.import_module("steel").mass
+    job: dict[str, Any] = {"farm": farm.token, "samples": 8, "outputs": ["a", "b"]}
+    with pytest.raises(OSError) as raised:
+        dicemill.run(mass, **job)
+    assert "name your package in `packages`" in str(raised.value.__cause__)
+    result = dicemill.run(mass, packages=["steel"], **job)
+    assert (result["a"].mean, result["b"].mean) == (8, 8)
+
+
 def test_an_executors_tasks_outlive_their_worker(farm: Farm) -> None:
     def task(number: int) -> bytes:
         if f"{os.sep}cyd{os.sep}" in os.environ["TMPDIR"]:

@@ -16,8 +16,10 @@ from typing import Any
 import dicemill
 import numpy as np
 import pytest
+from dicemill.interpreted.failures import original_error
 from dicemill.interpreted.program import TRIAL_POINTS, prepare
 from dicemill.interpreted.server.outputs import Outputs
+from dicemill.interpreted.server.report import failure_text
 from dicemill.signature import Signature
 
 pytestmark = [
@@ -159,6 +161,19 @@ def test_an_exception_comes_back_with_its_type_its_traceback_and_the_point() -> 
     error: Any = raised.value
     assert error.steps == 12 and error.point["x"][0] > 0.99 and error.point["depth"] == 1.5
     assert __file__ in str(error.__cause__) and "raise Diverged(12, 0.5)" in str(error.__cause__)
+
+
+@pytest.mark.parametrize(
+    ("error", "kind", "text"),
+    [
+        (subprocess.CalledProcessError(2, ["solver", "-v"]), subprocess.CalledProcessError, "'-v'"),
+        (UnicodeDecodeError("utf-8", b"\xff", 0, 1, "bad"), UnicodeError, "byte 0xff"),
+        (StopIteration(), RuntimeError, "raised StopIteration.*a = 0.5"),
+    ],
+)
+def test_an_unusual_exception_keeps_its_message(error: Exception, kind: Any, text: str) -> None:
+    with pytest.raises(kind, match=text):
+        raise original_error(dicemill.Error(failure_text(error, {"a": 0.5})))
 
 
 def test_a_function_that_fails_only_with_several_points_is_not_vectorized() -> None:

@@ -11,6 +11,7 @@ _FLAG = re.compile(
 )
 # A function that runs as Python is a program that serves.
 _SERVER = re.compile(r"(program \d+ \()?`\S+ -m dicemill\.interpreted\.server [\w-]+`(?(1)\))")
+_OWN_RANDOM_NUMBERS = "the argument `rng` (in a vectorized function, give each draw a `size`)"
 _EXAMPLE = re.compile(r"(?<=; write it like )\{.*\}")
 
 
@@ -20,7 +21,7 @@ def in_python_terms(message: str) -> str:
     first = _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`" if flag[1] else flag[0], first)
     first, is_function = _SERVER.subn("the function", first)
     if is_function:
-        first = first.replace("its own seed (`seeds[i]`)", "the argument `rng`")
+        first = first.replace("its own seed (`seeds[i]`)", _OWN_RANDOM_NUMBERS)
     if not re.match(r".*?:\d+: ", first):  # not about a line of a file
         first = re.sub(r"(must be|not) a table\b", r"\1 a dict", first)
         first = first.replace("true or false", "True or False")

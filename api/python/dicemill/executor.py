@@ -1,6 +1,7 @@
 """A `concurrent.futures.Executor` on a farm."""
 
 import concurrent.futures
+import datetime
 import functools
 import itertools
 import math
@@ -19,6 +20,7 @@ from .interpreted.runtime import checked_files
 from .interpreted.server.tasks import call_for_each
 from .interpreted.task_job import JobSettings, TaskJob
 from .interpreted.tasks import Mapped, TaskMaker
+from .keywords import plain
 
 Arguments = ParamSpec("Arguments")
 T = TypeVar("T")
@@ -41,7 +43,7 @@ class Executor(concurrent.futures.Executor):
         files: Files and folders to ship, from the current folder.
         name: The job's name on the farm.
         retries: How often a call whose process dies is tried again.
-        timeout: For one call, in seconds.
+        timeout: For one call, in seconds or as a `timedelta`.
         trust_workers: Unpickle any result, which lets a worker's owner run code in this process.
             Otherwise a farm's results may hold only data, arrays, tables and your own classes.
     """
@@ -57,26 +59,38 @@ class Executor(concurrent.futures.Executor):
         files: Iterable[str | os.PathLike[str]] = (),
         name: str = "executor",
         retries: int = 1,
-        timeout: float | None = None,
+        timeout: float | datetime.timedelta | None = None,
         trust_workers: bool = False,
     ) -> None:
         if max_workers is not None and threads is not None:
             raise InputError("`max_workers` and `threads` mean the same; drop one")
         if operator.index(retries) < 0:
             raise InputError(f"`retries` must be 0 or more, not {retries}")
-        if timeout is not None and not timeout > 0:
-            raise InputError(f"`timeout` must be above 0, not {timeout}; leave it out for none")
+        seconds = math.inf if timeout is None else plain(timeout, "timeout")
+        if not isinstance(seconds, int | float) or not seconds > 0:
+            raise InputError(f"`timeout` must be seconds above 0, not {timeout!r}; or leave it out")
+        if not isinstance(name, str):
+            raise TypeError(f"`name` must be a string, not {type(name).__name__}")
         self._maker = TaskMaker()
         settings = JobSettings(
             place_of(farm, threads if max_workers is None else max_workers, local=local),
             name,
             retries,
-            math.inf if timeout is None else float(timeout),
+            float(seconds),
             trust_workers,
-            self._maker.packer.catalogue.named(packages),
+            self._maker.packer.ships(packages),
             checked_files(files, Path.cwd()),
         )
-        self._dispatcher = Dispatcher(functools.partial(TaskJob, settings))
+        self._open_job = functools.partial(TaskJob, settings)
+        self._dispatchers = {os.getpid(): Dispatcher(self._open_job)}
+
+    @property
+    def _dispatcher(self) -> Dispatcher:
+        """A forked child has none of its parent's threads, so it needs one of its own."""
+        process = os.getpid()
+        if process not in self._dispatchers:
+            self._dispatchers.setdefault(process, Dispatcher(self._open_job))
+        return self._dispatchers[process]
 
     def submit(
         self, fn: Callable[Arguments, T], /, *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -101,7 +115,7 @@ class Executor(concurrent.futures.Executor):
         **options: Any,
     ) -> Iterator[T]:
         """As the built-in `map`. Each task makes `chunksize` calls, which suits quick ones."""
-        if chunksize < 1:
+        if operator.index(chunksize) < 1:
             raise ValueError("chunksize must be >= 1.")
         # `submit` unwraps this.
         mapped: Any = Mapped(fn if chunksize == 1 else functools.partial(call_for_each, fn))

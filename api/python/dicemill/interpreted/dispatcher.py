@@ -32,6 +32,11 @@ def has_ended_by_ctrl_c() -> bool:
     return was_interrupted and not threading.main_thread().is_alive()
 
 
+def broken_by(cause: BaseException) -> BrokenExecutor:
+    is_ours = isinstance(cause, Error)
+    return BrokenExecutor(str(cause) if is_ours else f"the Executor's thread ended with {cause!r}")
+
+
 class Dispatcher:
     def __init__(self, open_job: Callable[[set[str], list[Blob]], TaskJob]) -> None:
         self.open_job = open_job
@@ -50,13 +55,14 @@ class Dispatcher:
         # These belong to the thread. New tasks go to the last job.
         self.jobs: list[TaskJob] = []
         self.unsent: list[Task] = []
+        self.ended: deque[tuple[Task, bytes, str]] = deque()
         self.slots = 0
         self.counted_at = 0.0
         self.recent: deque[tuple[float, int]] = deque()
 
     def check_open(self) -> None:
         if self.broken is not None:
-            raise BrokenExecutor(str(self.broken)) from self.broken
+            raise broken_by(self.broken) from self.broken
         if self.is_shut_down:
             raise RuntimeError("cannot schedule new futures after shutdown")
 
@@ -153,11 +159,12 @@ class Dispatcher:
         busy = [job for job in self.jobs if job.running]
         is_alone = len(busy) == 1 and (self.slots > 0 or not self.waiting)
         for job in busy:
-            results = job.take(LONGEST_WAIT_MS if is_alone else SHARED_WAIT_MS, self.wake)
-            if results:
-                self.recent.append((time.monotonic(), len(results)))
-            for task, answer, failure in results:
-                self.finish(task, answer, failure, job)
+            self.ended += job.take(LONGEST_WAIT_MS if is_alone else SHARED_WAIT_MS, self.wake)
+            if self.ended:
+                self.recent.append((time.monotonic(), len(self.ended)))
+            # One by one, so that `give_up` finds the rest if a callback ends this thread.
+            while self.ended:
+                self.finish(*self.ended.popleft(), job)
 
     def finish(self, task: Task, answer: bytes, failure: str, job: TaskJob) -> None:
         if failure:
@@ -174,7 +181,7 @@ class Dispatcher:
                     error.args = (f"{error}; name {missing!r} in `packages`, so that it travels",)
                     if isinstance(error, ImportError):
                         error.msg = error.args[0]
-        except Exception as not_loaded:
+        except BaseException as not_loaded:
             error = not_loaded
         if error is None:
             task.future.set_result(result)
@@ -187,13 +194,14 @@ class Dispatcher:
             self.broken, self.is_shut_down = cause, True
             waiting, self.waiting = self.waiting, deque()
         running = [*self.unsent, *(task for job in self.jobs for task in job.abandon())]
-        self.jobs, self.unsent = [], []
+        running += [task for task, _, _ in self.ended]
+        self.jobs, self.unsent, self.ended = [], [], deque()
         for task in waiting:
             if cause is None:
                 task.future.cancel()
             if task.future.set_running_or_notify_cancel():
                 running.append(task)
         for task in running:
-            error = CancelledError() if cause is None else BrokenExecutor(str(cause))
+            error = CancelledError() if cause is None else broken_by(cause)
             error.__cause__ = cause
             task.future.set_exception(error)

@@ -47,8 +47,8 @@ def rebuilt(description: dict[str, Any]) -> Exception:
             error.args = tuple(arguments)
             for attribute, value in description["attributes"].items():
                 setattr(error, attribute, value)
-            str(error)
-            return error
+            if str(error) or not any(arguments):  # a UnicodeError's text needs its own __init__
+                return error
     name = description["types"][0][1] if description["types"] else "BaseException"
     return RuntimeError(f"the function raised {name}({', '.join(map(repr, arguments))})")
 
@@ -63,6 +63,8 @@ def original_error(error: Exception) -> Exception:
         description = json.JSONDecoder().raw_decode(details if mark else "")[0]
         original = rebuilt(description)
         point = description["point"]
+        if isinstance(original, StopIteration):  # it would quietly end a loop of the caller's
+            original = RuntimeError(f"the function raised {original!r}")
     except (ValueError, KeyError, TypeError):
         return error
     if point is not None:

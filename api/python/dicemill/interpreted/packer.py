@@ -10,6 +10,7 @@ import pickle
 import random
 import sys
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -17,7 +18,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from .modules import RELATIVE, Catalogue, imports_in, top_level
+from .modules import RELATIVE, Catalogue, imports_in, places_of, top_level
 from .server import rebuild
 
 CACHED_FUNCTION = type(functools.lru_cache(len))
@@ -60,6 +61,25 @@ def is_data(value: Any, depth: int = 4) -> bool:
         items = [*value, *value.values()] if type(value) is dict else value
         return depth > 0 and all(is_data(item, depth - 1) for item in items)
     return type(value).__module__ in ("builtins", "numpy") and isinstance(value, DATA)
+
+
+class PathBeside:
+    """A path in the folder that a top-level module was imported from. On a farm that is another."""
+
+    def __init__(self, module: str, rest: str) -> None:
+        self.place = module, rest
+
+    def __reduce__(self) -> Any:
+        return rebuild.path_beside, self.place
+
+
+def movable(value: Any, module: str) -> Any:
+    """As `HERE = os.path.dirname(__file__)` must be."""
+    if type(value) is str and value.startswith("/"):
+        for place in places_of(module)[:1]:
+            if f"{value}/".startswith(f"{place.parent}/"):
+                return PathBeside(module, value.removeprefix(str(place.parent)))
+    return value
 
 
 class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -153,6 +173,13 @@ class Packer:
         self.catalogue = Catalogue()
         self.copies_own = True
 
+    def ships(self, packages: Iterable[str]) -> set[str]:
+        """Their modules. The user's are then imported, so that `__file__` leads to their data."""
+        modules = self.catalogue.named(packages)
+        if any(map(self.catalogue.is_own, modules)):
+            self.copies_own = False
+        return modules
+
     def pack_simple(self, thing: Any) -> bytes:
         """For what holds only numbers, strings and the like."""
         return pickle.dumps(thing) + rebuild.NO_EXTRAS
@@ -193,7 +220,9 @@ class Packer:
         own = set(filter(self.catalogue.is_own, own))
         return {
             name: {
-                key: each for key, each in vars(module).items() if key[:2] != "__" and is_data(each)
+                key: movable(each, top_level(name))
+                for key, each in vars(module).items()
+                if key[:2] != "__" and is_data(each)
             }
             for name, module in list(sys.modules.items())
             if top_level(name) in own

@@ -198,7 +198,7 @@ def prepare(
     tables travel with it, so its job holds only those that describe inputs.
     """
     packer = Packer()
-    named = packer.catalogue.named(packages)
+    named = packer.ships(packages)
     packed = pack(packer, call_of(function, signature, vectorized))
     needs = Needs(
         python=python_version(),

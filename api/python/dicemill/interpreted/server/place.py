@@ -12,10 +12,14 @@ from zipfile import ZipFile
 PLACE_FILE = "place.json"
 ZIP_HEADER_BYTES = 30
 
+is_on_farm = False
+
 
 def enter(runtime: Path) -> None:
+    global is_on_farm
     place = json.loads((runtime / PLACE_FILE).read_text())
-    if "archives" in place:
+    is_on_farm = "archives" in place
+    if is_on_farm:
         unpacked = Path(os.environ["TMPDIR"], place["unpack_in"])
         unpack_once(sorted((runtime / place["archives"]).iterdir()), unpacked)
         importlib.invalidate_caches()

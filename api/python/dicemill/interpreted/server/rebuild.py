@@ -3,6 +3,7 @@
 import functools
 import importlib
 import io
+import os
 import pickle
 import random
 import weakref
@@ -30,6 +31,12 @@ def globals_of(copies: dict[str, ModuleType], name: str) -> dict[str, Any]:
 
 def set_globals(module: ModuleType | str, values: dict[str, Any]) -> None:
     vars(importlib.import_module(module) if isinstance(module, str) else module).update(values)
+
+
+def path_beside(name: str, rest: str) -> str:
+    module = importlib.import_module(name)
+    place = next(iter(getattr(module, "__path__", ())), None) or str(module.__file__)
+    return os.path.dirname(place) + rest
 
 
 def cached(options: dict[str, Any]) -> Callable[..., Any]:

@@ -1,12 +1,21 @@
 """Describes an exception in plain data, from which the submitter raises it again."""
 
 import json
+import sys
 import traceback
+from contextlib import suppress
 from typing import Any
+
+from . import place
 
 # Starts the last line of a failure's text. The rest of that line is JSON.
 MARK = "\nexception: "
 LONGEST_TEXT = 8000
+FILES_ADVICE = (
+    "A farm's worker has only the files that travel. Name yours in `files`, and open them by "
+    "relative names; or name your package in `packages`, for the data beside its code."
+)
+PACKAGES_ADVICE = "A farm's worker has only the packages that travel. Name this one in `packages`."
 
 
 def shortened(text: str) -> str:
@@ -14,15 +23,31 @@ def shortened(text: str) -> str:
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n...\n{text[-half:]}"
 
 
+def advise(error: BaseException, kinds: tuple[type[BaseException], ...], advice: str) -> None:
+    """Adds a note to an error that the function may not have met on the user's machine."""
+    if place.is_on_farm and isinstance(error, kinds):
+        vars(error)["__notes__"] = [*getattr(error, "__notes__", ()), advice]
+
+
+def advise_on_files(error: BaseException) -> None:
+    advise(error, (FileNotFoundError, PermissionError), FILES_ADVICE)
+
+
 def traceback_text(error: BaseException) -> str:
     """Without the server's own frames."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__package__") == __package__:
         frames = frames.tb_next
-    return shortened("".join(traceback.format_exception(type(error), error, frames)).rstrip())
+    lines = traceback.format_exception(type(error), error, frames)
+    if sys.version_info < (3, 11):  # which prints no notes
+        lines += [f"{note}\n" for note in getattr(error, "__notes__", ())]
+    return shortened("".join(lines).rstrip())
 
 
 def is_plain(value: object) -> bool:
+    if type(value) is list:  # such as a command, or the notes
+        words = all(type(each) is str for each in value)
+        return words and sum(len(each) + 1 for each in value) <= LONGEST_TEXT // 8
     if type(value) is str:
         return len(value) <= LONGEST_TEXT // 8
     return value is None or type(value) in (bool, int, float)
@@ -34,7 +59,9 @@ def without_numpy(value: Any) -> Any:
 
 
 def describe(error: BaseException) -> dict[str, Any]:
-    summary = traceback.format_exception_only(type(error), error)[-1].strip()
+    text = ""
+    with suppress(Exception):
+        text = str(error)
     arguments = tuple(map(without_numpy, error.args))
     has_plain_arguments = len(arguments) <= 8 and all(map(is_plain, arguments))
     attributes = [(name, without_numpy(value)) for name, value in vars(error).items()]
@@ -43,7 +70,7 @@ def describe(error: BaseException) -> dict[str, Any]:
         attributes.append(("filename", error.filename))
     return {
         "types": [[kind.__module__, kind.__qualname__] for kind in type(error).__mro__[:-2]],
-        "args": arguments if has_plain_arguments else [shortened(summary.partition(": ")[2])],
+        "args": arguments if has_plain_arguments else [shortened(text)],
         "is_plain": has_plain_arguments,
         "attributes": dict(attributes[:8]),
     }
@@ -51,6 +78,8 @@ def describe(error: BaseException) -> dict[str, Any]:
 
 def failure_text(error: BaseException, point: dict[str, Any] | None) -> str:
     """With no point, it was raised while the function was loaded."""
+    advise_on_files(error)
+    advise(error, (ModuleNotFoundError,), PACKAGES_ADVICE)
     doing = "when it was loaded" if point is None else "for " + point_text(point)
     details = json.dumps({**describe(error), "point": point})
     text = f"the function raised an exception {doing}:\n{traceback_text(error)}{MARK}{details}"

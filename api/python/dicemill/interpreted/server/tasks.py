@@ -32,6 +32,7 @@ def missing_module(error: BaseException | None) -> str | None:
 
 
 def exception_answer(error: BaseException, is_trusted: bool) -> bytes:
+    report.advise_on_files(error)
     try:
         whole = pickled(error, is_trusted)
     except Exception:  # it is made again from its description
