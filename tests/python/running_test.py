@@ -13,6 +13,7 @@ import dicemill
 import numpy as np
 import pytest
 from dicemill.installation import PROGRAM
+from dicemill.keywords import plain
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -171,9 +172,24 @@ def test_arrays_are_tables_and_logarithms_are_kept() -> None:
     assert math.isnan(result.mean)
 
 
+def test_numbers_come_as_files_and_data_frames_hold_them() -> None:
+    import pandas
+
+    result = dicemill.run(
+        lambda seen, k, big, wide: k * seen + big[1] + wide[1],
+        inputs={"seen": {"empirical": pandas.Series([1, 3])}},
+        parameters=pandas.Series({"k": 0.5}),
+        tables={"big": np.array([0, 10], ">i4"), "wide": np.array([0, 100], np.longdouble)},
+        samples=1000,
+    )
+    assert result.compiled and is_near(result, 111)
+    assert plain(np.timedelta64(2 * 10**9, "ns")) == 2
+
+
 def test_an_estimate_formats_and_is_not_joined_like_a_tuple() -> None:
     result = dicemill.integrate("uniform(s)", samples=1e4)
     assert f"{dict(result)['value']:.1f}" == "0.5 ± 0.0"
+    assert f"{dicemill.Estimate(np.ones(2), np.zeros(2)):.0f}" == "[1 ± 0, 1 ± 0]"
     with pytest.raises(TypeError, match="`mean`"):
         2 * result["value"]
 
@@ -215,6 +231,10 @@ def test_a_notebook_shows_text_as_text() -> None:
         ({"tables": {"t": np.ones((0, 2))}}, ValueError, "none empty"),
         ({"inputs": {"a": {}}, "correlations": np.eye(2)}, ValueError, r"for each of \['a'\]"),
         ({"inputs": {"a": {}}, "correlations": [[4]]}, ValueError, "is it a covariance"),
+        ({"tables": {"t": [[1, 2], [3]]}}, ValueError, "tables.t has rows of different lengths"),
+        ({"correlations": [("a", "b", 0.5)]}, ValueError, "must be a matrix, or a dict"),
+        ({"run_file": True}, TypeError, "`run_file` must be a file's path"),
+        ({"vectorized": "no"}, TypeError, "`vectorized` must be True or False"),
         ({"farm": 3}, TypeError, "`farm` must be a string"),
         ({"threads": 1.5}, ValueError, "`threads` must be 1 or more"),
         ({"threads": 0}, ValueError, "`threads` must be 1 or more"),

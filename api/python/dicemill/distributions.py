@@ -13,6 +13,8 @@ from .quantiles import Continuous, quantile_table
 Input = dict[str, Any]
 
 MOST_VALUES = 50_000
+# Values this unlikely add up to less than the tails of 1e-33 that a table leaves out too.
+NEGLIGIBLE = 1e-40
 
 
 def _gamma(shape: float, loc: float, scale: float) -> Input:
@@ -24,6 +26,8 @@ def _weibull(shape: float, loc: float, scale: float) -> Input:
 
 
 def _student(df: float, loc: float, scale: float) -> Input:
+    if df == math.inf:
+        return _normal(loc, scale)
     return {"student": {"df": df, "location": loc, "scale": scale}}
 
 
@@ -97,13 +101,18 @@ _CONTINUOUS: dict[str, Callable[..., Input | None]] = {
 
 
 def is_from_scipy(value: object) -> bool:
-    return any(kind.__module__.startswith("scipy.stats") for kind in type(value).__mro__)
+    kinds = (value if isinstance(value, type) else type(value)).__mro__
+    return any(kind.__module__.startswith("scipy.stats") for kind in kinds)
 
 
 def input_from_scipy(name: str, frozen: Any) -> Input:
     """A `quantile` input has its rows in place of a table's name."""
     import scipy.stats
 
+    if isinstance(frozen, type):
+        raise InputError(
+            f"inputs.{name} is the class {frozen.__name__}; call it with its parameters"
+        )
     if type(frozen) is getattr(scipy.stats, "Normal", None):
         frozen = scipy.stats.norm(_one(name, frozen.mu), _one(name, frozen.sigma))
     elif hasattr(frozen, "xk") or isinstance(frozen, scipy.stats.rv_histogram):
@@ -133,7 +142,7 @@ def input_from_scipy(name: str, frozen: Any) -> Input:
     # A user's own subclass may have any name.
     is_scipys = type(family) is type(getattr(scipy.stats, family.name, None))
     if isinstance(family, scipy.stats.rv_discrete):
-        if is_scipys and family.name in ("bernoulli", "poisson") and given["loc"] == 0:
+        if is_scipys and family.name in ("bernoulli", "poisson") and given["loc"] == 0 < numbers[0]:
             return {family.name: numbers[0]}
         if hasattr(family, "xk"):
             return _discrete(family.xk + given["loc"], family.pk)
@@ -164,14 +173,16 @@ def _tabulated(name: str, law: Continuous, support: tuple[Any, Any]) -> Input:
 
 
 def _listed(name: str, frozen: Any) -> Input:
-    """All values whose probability is not 0 as a double."""
+    """All values whose probability is not 0 as a double or, if too many, is not negligible."""
     low, high = (_one(name, end) for end in frozen.support())
     first = low if high - low < MOST_VALUES else max(low, frozen.median() - MOST_VALUES // 2)
     values = first + np.arange(min(high - first + 1, MOST_VALUES))
     weights = frozen.pmf(values)
-    if (values[0] > low and weights[0] > 0) or (values[-1] < high and weights[-1] > 0):
+    at_cut = max(weights[0] * (values[0] > low), weights[-1] * (values[-1] < high))
+    if at_cut > NEGLIGIBLE:
         raise _refusal(name, f"has over {MOST_VALUES} values")
-    return _discrete(values[weights > 0], weights[weights > 0])
+    kept = weights > (NEGLIGIBLE if at_cut else 0)
+    return _discrete(values[kept], weights[kept])
 
 
 def _discrete(values: Any, weights: Any) -> Input:

@@ -1,6 +1,7 @@
 """The parts of a result."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
@@ -24,7 +25,11 @@ class Estimate(NamedTuple):
         return float(self.mean)
 
     def __format__(self, spec: str) -> str:
-        return f"{self.mean:{spec}} ± {self.error:{spec}}" if spec else repr(self)
+        return (
+            self._text(lambda mean, error: f"{mean:{spec}} ± {error:{spec}}")
+            if spec
+            else repr(self)
+        )
 
     # A tuple's own would join or repeat it.
     def __add__(self, other: Any) -> NoReturn:
@@ -37,9 +42,12 @@ class Estimate(NamedTuple):
         self.__add__(other)
 
     def __repr__(self) -> str:
+        return self._text(_core.readable)
+
+    def _text(self, of_one: Callable[[float, float], str]) -> str:
         if np.ndim(self.mean) == 0:
-            return _core.readable(self.mean, self.error)
-        texts = np.vectorize(_core.readable, otypes=[object])(self.mean, self.error)
+            return of_one(self.mean, self.error)
+        texts = np.vectorize(of_one, otypes=[object])(self.mean, self.error)
         return np.array2string(texts, separator=", ", formatter={"all": str})
 
 

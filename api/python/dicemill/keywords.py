@@ -1,6 +1,7 @@
 """Turns a caller's keywords into the plain values of a job file. The library checks those."""
 
 import datetime
+import decimal
 import numbers
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
@@ -81,8 +82,19 @@ def check_known(function: str, given: Iterable[str], known: Collection[str]) -> 
             raise TypeError(f"{function}() got an unexpected keyword argument {name!r}; {advice}")
 
 
+def check_types(keywords: Mapping[str, Any]) -> None:
+    """Of those that the library does not read as part of the job."""
+    for name, value in keywords.items():
+        if name in ("run_file", "reuse") and not isinstance(value, str | os.PathLike | None):
+            raise TypeError(f"`{name}` must be a file's path, not {value!r}")
+        if name in ("vectorized", "progress", "local") and isinstance(value, str):
+            raise TypeError(f"`{name}` must be True or False, not {value!r}")
+
+
 def plain(value: object, name: str = "") -> Any:
     """In dicts, lists, strings and numbers. A key whose value is None is left out."""
+    if isinstance(value, np.timedelta64):
+        value = value / np.timedelta64(1, "s")
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, bool):
@@ -91,7 +103,7 @@ def plain(value: object, name: str = "") -> Any:
         return str.__str__(value)  # also of an enum
     if isinstance(value, numbers.Integral):
         return int(value)
-    if isinstance(value, numbers.Real):
+    if isinstance(value, numbers.Real | decimal.Decimal):
         return float(value)
     if isinstance(value, datetime.timedelta):
         return value.total_seconds()
@@ -119,6 +131,10 @@ def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     """Adds any table that the input needs to `arrays`."""
     if is_from_scipy(value):
         value = {"scipy": value}
+    if isinstance(value, Mapping) and not isinstance(value.get("empirical", ""), str | Mapping):
+        table = table_of_input(name)
+        arrays[table] = _table(f"inputs.{name}.empirical", value["empirical"])
+        return {**value, "empirical": table}
     if not isinstance(value, Mapping) or not is_from_scipy(value.get("scipy")):
         return value
     stated = input_from_scipy(name, value["scipy"])
@@ -134,7 +150,10 @@ def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
 
 def _pairs_in_matrix(key: str, given: Any, inputs: Iterable[str]) -> dict[Any, float]:
     """A data frame names its inputs. An array has them all, in their order."""
-    names, matrix = list(getattr(given, "columns", inputs)), np.asarray(given, float)
+    try:
+        names, matrix = list(getattr(given, "columns", inputs)), np.asarray(given, float)
+    except (TypeError, ValueError):
+        raise InputError(f'{key} must be a matrix, or a dict like {{("a", "b"): 0.3}}') from None
     rows = list(given.index) if hasattr(given, "columns") else names
     if matrix.shape != (len(names),) * 2 or rows != names:
         raise InputError(f"{key} must have a row and a column for each of {names}, in that order")
@@ -149,22 +168,25 @@ def _nested_pairs(correlations: Mapping[Any, Any]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, value in correlations.items():
         pair = key.split(".") if isinstance(key, str) else key
-        if len(pair) == 2:
+        if isinstance(pair, Sequence) and len(pair) == 2:
             key, value = pair[0], {pair[1]: value}
         nested[key] = {**nested.get(key, {}), **value} if isinstance(value, Mapping) else value
     return nested
 
 
 def _table(name: str, value: ArrayLike) -> NDArray[Any]:
-    array = np.array(value, order="C")
+    try:
+        array = np.array(value, order="C")
+    except ValueError:
+        raise InputError(f"{name} has rows of different lengths; fill the shorter ones") from None
     if array.dtype.kind not in "biuf" or np.ma.is_masked(value):
-        raise InputError(f"tables.{name} must hold only real numbers; convert or fill the others")
+        raise InputError(f"{name} must hold only real numbers; convert or fill the others")
     if not 1 <= array.ndim <= 3 or array.size == 0:
-        raise InputError(
-            f"tables.{name} has the shape {array.shape}; give it 1 to 3 axes, none empty"
-        )
+        raise InputError(f"{name} has the shape {array.shape}; give it 1 to 3 axes, none empty")
     if not np.isfinite(array).all():
-        raise InputError(f"tables.{name} holds NaN or infinity; drop or replace those cells")
+        raise InputError(f"{name} holds NaN or infinity; drop or replace those cells")
+    # The library takes neither long doubles nor another byte order, such as a FITS file's.
+    array = array.astype(float if array.itemsize > 8 else array.dtype.newbyteorder("="), copy=False)
     array.flags.writeable = False
     return array
 
@@ -176,6 +198,8 @@ def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
     for key, given in keywords.items():
         if key.endswith("correlations") and not isinstance(given, Mapping | None):
             given = _pairs_in_matrix(key, given, keywords.get("inputs") or ())
+        if key == "parameters" and hasattr(given, "items"):  # such as a row of a data frame
+            given = dict(given.items())
         if not isinstance(given, Mapping):
             continue
         if key == "inputs":
@@ -189,7 +213,9 @@ def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
                 name: value for name, value in given.items() if isinstance(value, str | os.PathLike)
             }
             arrays |= {
-                name: _table(name, value) for name, value in given.items() if name not in files
+                name: _table(f"tables.{name}", value)
+                for name, value in given.items()
+                if name not in files
             }
             settings[key] = files
     return plain(settings), arrays
@@ -209,5 +235,6 @@ def _as_numbers(name: str, table: str, given: object) -> Any:
 
 def boolean_parameters(keywords: Mapping[str, Any]) -> set[str]:
     """The library has them as numbers, and a function gets them as they were given."""
-    given = {**(keywords.get("parameters") or {}), **(keywords.get("sweep") or {})}
+    tables = (keywords.get(key) for key in ("parameters", "sweep"))
+    given = {name: value for table in tables if table is not None for name, value in table.items()}
     return {name for name, value in given.items() if np.asarray(value).dtype == bool}

@@ -230,9 +230,13 @@ class Result:
             raise Error("a result that was pickled needs a run file for samples; give `run_file`")
         if self.sweep and point is None:
             raise InputError(f"the run is a sweep; give `point`, from 0 to {len(self.points) - 1}")
+        if not -len(self.points) <= operator.index(point or 0) < len(self.points):
+            raise InputError(f"`point` must be from 0 to {len(self.points) - 1}, not {point}")
+        if not isinstance(unweighted, str | None):
+            raise TypeError(f"`unweighted` names an output, such as {self._outputs[0]!r}")
         if not 0 <= count < 2**63 or count != int(count):
             raise InputError(f"`count` must be a whole number above 0, not {count}")
-        index = self.points[operator.index(point or 0)]._origin.point or 0
+        index = self.points[point or 0]._origin.point or 0
         with calling(place) as farm:
             columns, cells = farm.samples(run, int(count), unweighted or "", index)
         return np.frombuffer(cells, dtype=[(column, np.float64) for column in columns])

@@ -21,6 +21,7 @@ from .keywords import (
     ResumeKeywords,
     RunKeywords,
     check_known,
+    check_types,
     job_settings,
     plain,
 )
@@ -123,6 +124,7 @@ def resume(run_file: str | os.PathLike[str], /, **keywords: Unpack[ResumeKeyword
     the keywords of `run` that say where to run. The function is not needed: the run has its model.
     """
     check_known("resume", keywords, ResumeKeywords.__optional_keys__)
+    check_types(keywords)
     if run_file is None:
         raise InputError("the run was not kept, so it cannot go on; start it with `run_file`")
     if isinstance(run_file, Result):
@@ -144,6 +146,7 @@ def _start(
     function: Function | None = None,
     expression: str | None = None,
 ) -> Result:
+    check_types(keywords)
     place = place_of(**_among(keywords, PlaceKeywords.__optional_keys__))
     settings, tables = job_settings(_among(keywords, _JOB_KEYWORDS))
     if expression is not None:
