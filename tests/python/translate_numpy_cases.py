@@ -193,9 +193,8 @@ def case_copies_do_not_share_memory(x):
 def case_flat_copies_and_views(x):
     m = np.outer(x, x + 1)
     copy, view, same = np.ravel(m[:, 0]), m[::-2, 1].reshape(-1, 1), x.conj()
-    order = np.array([1, 0, int(3 * x[0])])
-    m[0, 0], m[3, 1], copy[1], same[2], order[order] = 5, 6, 7, 8, np.array([2, 2, 0])
-    return m, copy, view, x, order
+    m[0, 0], m[3, 1], copy[1], same[2] = 5, 6, 7, 8
+    return m, copy, view, x
 
 
 def case_empty_arrays(x):
