@@ -21,7 +21,7 @@ import pandas as pd
 import pytest
 from dicemill.interpreted import untrusted
 from dicemill.interpreted.server.answers import make_array, pickled
-from scipy.optimize import OptimizeResult
+from scipy.optimize import OptimizeResult, minimize, root_scalar
 
 
 class Colour(enum.Enum):
@@ -70,6 +70,14 @@ def test_data_and_the_users_own_classes_come_back() -> None:
         Case(Pair(1, Colour.RED)),
     ):
         assert repr(sent_back(thing)) == repr(thing)
+
+
+def test_a_bounded_minimum_and_a_root_come_back() -> None:
+    best = minimize(lambda x: (x[0] - 1) ** 4, [0.0], bounds=[(0, 2)])
+    assert sent_back(best).hess_inv.todense() == best.hess_inv.todense()
+    root = root_scalar(lambda x: x - 1, bracket=[0, 3])
+    if isinstance(root, dict):  # an older SciPy's is none
+        assert sent_back(root).root == 1
 
 
 def test_arrays_and_tables_come_back() -> None:

@@ -88,7 +88,7 @@ class CheckedUnpickler(pickle._Unpickler):
         if top == "builtins":
             return issubclass(kind, BaseException)
         if top in ("numpy", "scipy"):
-            return issubclass(kind, tuple | dict) and kind.__name__.endswith("Result")
+            return issubclass(kind, tuple | dict) and kind.__name__.endswith(("Result", "Results"))
         bases = (each for each in kind.__mro__[1:] if each.__module__ not in HARMLESS_BASES)
         return not issubclass(kind, type) and all(map(self.is_users_class, (kind, *bases)))
 

@@ -40,7 +40,9 @@ class DataPickler(AnswerPickler):
         if thing is SimpleNamespace:  # cloudpickle would look it up through a function
             return NotImplemented
         library = str(type(thing).__module__).partition(".")[0]
-        reduce = {"numpy": reduce_numpy, "pandas": reduce_pandas}.get(library)
+        reduce = {"numpy": reduce_numpy, "pandas": reduce_pandas, "scipy": reduce_scipy}.get(
+            library
+        )
         return (reduce and reduce(thing)) or super().reducer_override(thing)
 
 
@@ -71,6 +73,18 @@ def make_objects(items: list[Any], shape: tuple[int, ...]) -> Any:
     import numpy as np
 
     return np.fromiter(items, object, len(items)).reshape(shape)
+
+
+def reduce_scipy(thing: Any) -> Any:
+    """`minimize` with bounds has one of these in its result."""
+    is_hessian = type(thing).__name__ == "LbfgsInvHessProduct"
+    return (make_hessian, (thing.sk, thing.yk)) if is_hessian else None
+
+
+def make_hessian(steps: Any, changes: Any) -> Any:
+    from scipy.optimize import LbfgsInvHessProduct
+
+    return LbfgsInvHessProduct(steps, changes)
 
 
 def reduce_pandas(thing: Any) -> Any:
@@ -126,7 +140,10 @@ def make_frame(columns: list[Any], index: Any, names: Any) -> Any:
     return frame.set_axis(index, axis=0).set_axis(names, axis=1)
 
 
-MAKERS = make_array, make_objects, make_time, make_index, make_levels, make_series, make_frame
+MAKERS = (
+    *(make_array, make_objects, make_hessian),
+    *(make_time, make_index, make_levels, make_series, make_frame),
+)
 
 
 def pickled(thing: Any, is_trusted: bool) -> bytes:
