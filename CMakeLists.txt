@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 if(SKBUILD)
   include(cmake/pip_advice.cmake)
 endif()
-project(dicemill VERSION 0.1.0 LANGUAGES C CXX)
+project(dicemill VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -45,7 +45,7 @@ target_include_directories(dicemill_msgpack SYSTEM INTERFACE ${MSGPACK_INCLUDE_D
 target_compile_definitions(dicemill_msgpack INTERFACE MSGPACK_NO_BOOST)
 
 foreach(part common/base common/input common/protocol common/client kernels programs broker worker
-             sampler api/map api cli/ssh cli)
+             sampler api/map api service cli/ssh cli)
   add_subdirectory(${part})
 endforeach()
 add_executable(dicemill::program ALIAS dicemill)

@@ -6,6 +6,7 @@
 
 #include "api/farm_options.hpp"
 #include "api/map/map.hpp"
+#include "api/submitted.hpp"
 #include "common/base/text.hpp"
 #include "sampler/job/job_file.hpp"
 #include "sampler/job/python_process.hpp"
@@ -63,6 +64,19 @@ JobResult Farm::resume(const fs::path& run_file, const Goal& changes, const RunC
   check_goal(changes);
   return runner_->resume(run_file, changes, control);
 }
+
+std::string Farm::submit(Job job, const SubmitOptions& options) {
+  refuse_forked_process();
+  return submit_job(*access_, *runner_, checked_job(std::move(job)), options);
+}
+
+std::vector<SubmittedJob> Farm::jobs(bool only_mine) { return list_jobs(*access_, only_mine); }
+
+JobResult Farm::fetch(const std::string& id, const FetchOptions& options) {
+  return fetch_job(*access_, id, options);
+}
+
+void Farm::cancel(const std::string& job) { cancel_job(*access_, job); }
 
 void Farm::samples(const fs::path& run_file, const SampleRequest& request,
                    const std::function<void(const Samples&)>& take) {

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <utility>
 
+#include "broker/people.hpp"
 #include "broker/scheduler/tuning.hpp"
 
 namespace dicemill {
@@ -40,7 +41,7 @@ SavedState load_saved_state(const BrokerOptions& options) {
 
 Broker::Broker(BrokerOptions options)
     : options_(std::move(options)),
-      listener_(options_.address, options_.master),
+      listener_(options_.address, options_.master, PeopleByKey(options_.people, options_.master)),
       file_server_(options_.files, listener_),
       scheduler_(options_.timeouts, options_.address.is_private(), load_saved_state(options_)) {
   keep_freed_memory();
@@ -70,7 +71,7 @@ void Broker::receive(const Listener::Frame& frame) {
   try {
     wire::Message message = wire::decode(frame.bytes);
     if (const auto* part = std::get_if<wire::Part>(&message)) {
-      step(Scheduler::Received{frame.peer, frame.role, wire::Part{}});
+      step(Scheduler::Received{frame.peer, frame.role, wire::Part{}, {}, frame.person});
       if (!has_session(frame)) return;
       auto whole = sessions_.add(frame.peer, *part);
       if (!whole) return;
@@ -85,13 +86,15 @@ void Broker::receive(const Listener::Frame& frame) {
     }
     const bool asks = std::holds_alternative<wire::StatusQuery>(message) ||
                       std::holds_alternative<wire::Tune>(message) ||
+                      std::holds_alternative<wire::Call>(message) ||
                       std::holds_alternative<wire::Hello>(message);
     if (asks && listener_.queued_for(frame.peer) > most_unread_answers) {
       return step(Scheduler::ProtocolError{frame.peer, "it asks faster than it reads the answers"});
     }
     const auto* hello = std::get_if<wire::Hello>(&message);
     if (hello != nullptr && !has_session(frame) && !admit(frame, *hello)) return;
-    step(Scheduler::Received{frame.peer, frame.role, std::move(message), frame.address});
+    step(Scheduler::Received{frame.peer, frame.role, std::move(message), frame.address,
+                             frame.person});
   } catch (const wire::OtherVersion& error) {
     options_.log(fmt::format("refused a {} peer: {}", role_name(frame.role), error.what()));
     step(Scheduler::ProtocolError{frame.peer, error.what()});
@@ -103,7 +106,8 @@ void Broker::receive(const Listener::Frame& frame) {
 
 bool Broker::has_session(const Listener::Frame& frame) const {
   const auto peer = scheduler_.state().peers.find(frame.peer);
-  return peer != scheduler_.state().peers.end() && peer->second.token_role == frame.role;
+  return peer != scheduler_.state().peers.end() &&
+         peer->second.holds_token(frame.role, frame.person);
 }
 
 bool Broker::admit(const Listener::Frame& frame, const wire::Hello& hello) {

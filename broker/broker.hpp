@@ -20,6 +20,8 @@ struct BrokerOptions {
   fs::path rules;
   /// The same for the list of workers that may hold items of recoverable jobs.
   fs::path holders;
+  /// The file of the names that tokens were issued to, if there is one.
+  fs::path people = {};
 };
 
 /// Carries messages between the sockets and the Scheduler.

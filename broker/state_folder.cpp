@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstdlib>
 
+#include "broker/people.hpp"
 #include "common/base/error.hpp"
 
 namespace dicemill {
@@ -32,34 +32,21 @@ Key read_master(const fs::path& folder) {
   return master;
 }
 
-}  // namespace
-
-fs::path default_state_folder() {
-  const char* state = std::getenv("XDG_STATE_HOME");
-  const char* home = std::getenv("HOME");
-  if (state != nullptr && *state != '\0') return fs::path(state) / "dicemill/broker";
-  if (home != nullptr && *home != '\0') return fs::path(home) / ".local/state/dicemill/broker";
-  throw InputError("no folder for the broker's state: give --state DIR, or set HOME");
+// In place, so that the file keeps its owner, and a running broker its watch on it.
+void rewrite_master(const fs::path& folder, std::optional<Role> rotated) {
+  const fs::path path = folder / "secret";
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (!file || flock(file.get(), LOCK_EX) != 0) throw_errno("change " + path.string());
+  Key master = read_master(folder);
+  if (rotated) master = with_rotated_role(master, *rotated);
+  write_all(file.get(), std::string(master.begin(), master.end()));
+  if (fsync(file.get()) != 0) throw_errno("change " + path.string());
 }
 
-StateFolder::StateFolder(const fs::path& path) : path_(path) {
-  std::error_code error;
-  if (fs::create_directories(path, error) || (!error && fs::is_empty(path, error))) {
-    chmod(path.c_str(), S_IRWXU);
-  }
-  if (error) {
-    throw InputError("cannot use {} for the broker's state: {}; choose a folder with --state DIR",
-                     path.string(), error.message());
-  }
-  lock_ =
-      Descriptor(open((path / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR));
-  if (!lock_) throw_unwritten(path / "lock", errno);
-  if (flock(lock_.get(), LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) throw_errno("lock " + path.string());
-    throw Error("another broker is running on {}; stop it, or give this one its own --state DIR",
-                path.string());
-  }
-  remove_leftovers(path);
+}  // namespace
+
+StateFolder::StateFolder(const fs::path& path)
+    : path_(path), lock_(lock_state_folder(path, "broker")) {
   if (!may_exist(path / "secret")) {
     const Key master = new_master_secret();
     write_durable_file(path / "secret", std::string(master.begin(), master.end()));
@@ -104,14 +91,17 @@ Token issue_token(const fs::path& folder, Role role) {
                     parse_address(address.substr(0, address.find('\n')), {"", default_port}));
 }
 
-// In place, so that the file keeps its owner, and a running broker its watch on it.
-void rotate_role(const fs::path& folder, Role role) {
-  const fs::path path = folder / "secret";
-  const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (!file || flock(file.get(), LOCK_EX) != 0) throw_errno("change " + path.string());
-  const Key master = with_rotated_role(read_master(folder), role);
-  write_all(file.get(), std::string(master.begin(), master.end()));
-  if (fsync(file.get()) != 0) throw_errno("change " + path.string());
+Token issue_personal_token(const fs::path& folder, const std::string& name) {
+  Token token = issue_token(folder, Role::submit);
+  token.secret = personal_secret(read_master(folder), add_person(people_file(folder), name));
+  return token;
 }
+
+void revoke_personal_token(const fs::path& folder, const std::string& name) {
+  remove_person(people_file(folder), name);
+  rewrite_master(folder, std::nullopt);  // so that a running broker checks all its peers again
+}
+
+void rotate_role(const fs::path& folder, Role role) { rewrite_master(folder, role); }
 
 }  // namespace dicemill

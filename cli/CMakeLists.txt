@@ -6,5 +6,5 @@ set_source_files_properties(top/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp doctor/*.cpp flags/*.cpp)
 add_executable(dicemill ${sources})
-target_link_libraries(dicemill PRIVATE dicemill_broker dicemill_worker dicemill_views dicemill_ssh
+target_link_libraries(dicemill PRIVATE dicemill_broker dicemill_service dicemill_views dicemill_ssh
   CLI11::CLI11)

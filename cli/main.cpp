@@ -29,8 +29,12 @@ constexpr std::array subcommands = {
     Subcommand{"explain", declare_explain,
                "Say whether a job's model uses vector lanes, and why not"},
     Subcommand{"map", declare_map, "Run a command once for each line of standard input"},
+    Subcommand{"submit", declare_submit, "Hand a job file to the farm, and print the job's id"},
+    Subcommand{"jobs", declare_jobs, "List the jobs that were submitted"},
+    Subcommand{"fetch", declare_fetch, "Print a submitted job's result, and save its run file"},
     Subcommand{"broker", declare_broker, "Start a farm"},
     Subcommand{"token", declare_token, "Print a token that admits a worker, submitter or watcher"},
+    Subcommand{"sampler", declare_sampler, "Keep submitted jobs going"},
     Subcommand{"worker", declare_worker, "Lend this machine's devices to a farm"},
     Subcommand{"launch", declare_launch, "Start or stop workers on other machines, over ssh"},
     Subcommand{"status", declare_status, "Show a farm's workers and jobs"},
@@ -49,6 +53,7 @@ constexpr std::array subcommands = {
     Subcommand{"private-worker", declare_private_worker, ""},
     Subcommand{"executor", declare_executor, ""},
     Subcommand{"local-executor", declare_local_executor, ""},
+    Subcommand{"submitted-job", declare_submitted_job, ""},
     Subcommand{"opencl-search", declare_opencl_search, ""},
 };
 

@@ -16,7 +16,7 @@ install(TARGETS dicemill dicemill_public dicemill_api dicemill_map dicemill_samp
 install(DIRECTORY include/dicemill TYPE INCLUDE COMPONENT library)
 install(EXPORT dicemill-targets NAMESPACE dicemill:: DESTINATION ${package_folder} COMPONENT library)
 
-write_basic_package_version_file(dicemill-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(dicemill-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/dicemill-config.cmake cmake/dependencies.cmake
               ${PROJECT_BINARY_DIR}/dicemill-config-version.cmake
   DESTINATION ${package_folder} COMPONENT library)

@@ -1,7 +1,7 @@
 #include "broker/scheduler/fair_share.hpp"
 
 #include <algorithm>
-#include <limits>
+#include <map>
 #include <tuple>
 
 namespace dicemill {
@@ -9,7 +9,7 @@ namespace {
 
 // A longer item is not queued on a busy core, since another core may be free much sooner.
 constexpr double longest_queued_item_seconds = 0.5;
-// A job that had nothing to run may catch up by this much on all others together, and no more.
+// A job or a person that had nothing to run may catch up by this much on all others together.
 constexpr double most_seconds_owed = 1;
 // Where jobs share a device, each round of one waits for the other's leases; so they are short.
 constexpr double shared_lease_seconds = 0.05;
@@ -59,7 +59,22 @@ bool competes_for_cores(const JobState& job, const Assignment& assignment) {
   return !job.is_urgent() && assignment.per_core();
 }
 
+double owed_among(std::size_t count) {
+  return most_seconds_owed / static_cast<double>(std::max<std::size_t>(count, 2) - 1);
+}
+
+// Returns the seconds that count now, and forgets what is no longer owed.
+double catch_up(double& seconds_used, double overrun, double least) {
+  seconds_used = std::max(seconds_used, least - overrun);
+  return seconds_used + overrun;
+}
+
 }  // namespace
+
+void FairShare::Place::serve(const Assignment& assignment) const {
+  assignment.queue().clock = std::max(assignment.queue().clock, of_person);
+  assignment.person->clock = std::max(assignment.person->clock, of_job);
+}
 
 bool has_free_slot(const JobState& job, const Assignment& assignment) {
   return competing_leases(job, assignment) < assignment.slots();
@@ -74,10 +89,9 @@ std::optional<double> FairShare::longest_lease(const JobState& job,
 }
 
 FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue) {
-  const double owed =
-      most_seconds_owed / static_cast<double>(std::max<std::size_t>(farm.jobs.size(), 2) - 1);
   FairShare share;
-  double first_waiting_for_a_core = std::numeric_limits<double>::infinity();
+  std::vector<FairShare::Candidate> waiting_for_a_core;
+  std::map<const PersonShare*, double> overruns;
   for (auto& [id, job] : farm.jobs) {
     Assignment* assignment = job.assignments.find(device);
     if (assignment == nullptr) continue;
@@ -91,24 +105,34 @@ FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue) 
       share.shares_with_urgent |= job.is_urgent() && !assignment->per_core();
     }
     const Overrun overrun = overrun_of(farm, device, id);
-    const double clock = device.virtual_time[assignment->per_core() ? 1 : 0];
-    const double used = std::max(assignment->seconds_used + overrun.seconds, clock - owed);
-    assignment->seconds_used = used - overrun.seconds;
+    if (overrun.seconds > 0) overruns[assignment->person] += overrun.seconds;
+    const FairShare::Place place{
+        .of_job = catch_up(assignment->seconds_used, overrun.seconds,
+                           assignment->person->clock - owed_among(farm.jobs.size()))};
     if (has_free_slot(job, *assignment) ||
         (may_queue && has_room_in_queue(job, *assignment, overrun))) {
-      share.order.push_back({used, &job, assignment});
+      share.order.push_back({place, &job, assignment});
     } else if (job.batches.unleased() > 0 && competes_for_cores(job, *assignment)) {
-      first_waiting_for_a_core = std::min(first_waiting_for_a_core, used);
+      waiting_for_a_core.push_back({place, &job, assignment});
+    }
+  }
+  for (auto* candidates : {&share.order, &waiting_for_a_core}) {
+    for (auto& [place, job, assignment] : *candidates) {
+      const auto late = overruns.find(assignment->person);
+      place.of_person =
+          catch_up(assignment->person->seconds_used, late == overruns.end() ? 0 : late->second,
+                   assignment->queue().clock - owed_among(farm.people));
     }
   }
   // A job that is new, or has long items, needs a free core. It would never get one if jobs that
   // are behind it in line kept the queue full.
-  std::erase_if(share.order, [&](const FairShare::Candidate& next) {
-    return next.seconds_used > first_waiting_for_a_core &&
-           competes_for_cores(*next.job, *next.assignment);
-  });
+  for (const FairShare::Candidate& waiting : waiting_for_a_core) {
+    std::erase_if(share.order, [&](const FairShare::Candidate& next) {
+      return next.place > waiting.place && competes_for_cores(*next.job, *next.assignment);
+    });
+  }
   std::sort(share.order.begin(), share.order.end(), [](const auto& left, const auto& right) {
-    return std::tie(left.seconds_used, left.job->id) < std::tie(right.seconds_used, right.job->id);
+    return std::tie(left.place, left.job->id) < std::tie(right.place, right.job->id);
   });
   return share;
 }

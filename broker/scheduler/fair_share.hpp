@@ -5,13 +5,23 @@
 
 #include "broker/scheduler/state/farm_state.hpp"
 
-// Fair queueing: each device serves the job that has had the least of its time.
+// Fair queueing: each device serves the person who has had the least of its time, and of their jobs
+// the one that has had the least.
 
 namespace dicemill {
 
 struct FairShare {
+  /// The seconds that a job's person has had, and that the job has. The lower is served first.
+  struct Place {
+    double of_person = 0;
+    double of_job = 0;
+
+    /// Moves the queue's clocks on to here.
+    void serve(const Assignment& assignment) const;
+    auto operator<=>(const Place&) const = default;  // NOLINT(modernize-use-nullptr)
+  };
   struct Candidate {
-    double seconds_used = 0;
+    Place place;
     JobState* job = nullptr;
     Assignment* assignment = nullptr;
   };

@@ -21,6 +21,12 @@ DeliveryMode delivery_of(const wire::OpenJob& opening) {
   return opening.audited ? DeliveryMode::audited : DeliveryMode::repeatable;
 }
 
+std::size_t count_people(const FarmState& farm) {
+  std::set<std::string_view> people;
+  for (const auto& [id, job] : farm.jobs) people.insert(job.submitter.person);
+  return people.size();
+}
+
 }  // namespace
 
 void JobManager::open_job(const PeerId& submitter, const wire::OpenJob& opening) {
@@ -40,6 +46,11 @@ void JobManager::open_job(const PeerId& submitter, const wire::OpenJob& opening)
   job = {id,       opening.name,    farm_.now,
          delivery, opening.retries, {submitter, instance, opening.job}};
   job.submitter.wants_time_reports = opening.accounted && !is_recoverable;
+  const wire::Hello& hello = farm_.peers.at(submitter).hello;
+  job.submitter.person = hello.person;
+  job.submitter.version = hello.version;
+  job.submitter.kept_job = hello.kept_job;
+  farm_.people = count_people(farm_);
   job.notices.last_runnable = job.progress.last_result = farm_.now;
   actions_.publish("open", opening.name);
   apply_hints({id});
@@ -202,6 +213,7 @@ void JobManager::drop_job(wire::JobId id, const std::string& why) {
   actions_.add(action::ReleaseFiles{id});
   actions_.publish("close", job.name, why);
   farm_.jobs.erase(id);
+  farm_.people = count_people(farm_);
   apply_hints({});
   allocator_.fill_all();
 }
@@ -225,6 +237,10 @@ void JobManager::tick(Duration elapsed) {
 
 void JobManager::tell_of_wait(JobState& job) {
   auto& notices = job.notices;
+  if (const auto gap = notices.told_of_versions ? std::nullopt : why_left_out(farm_, job)) {
+    notices.told_of_versions = true;
+    actions_.notify(job.submitter, "note: " + *gap);
+  }
   const auto why = job.batches.empty() ? std::nullopt : why_withheld(farm_, job);
   if (!why) {
     notices.last_runnable = farm_.now;

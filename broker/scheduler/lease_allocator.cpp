@@ -65,14 +65,16 @@ void LeaseAllocator::assign_all(JobState& job) {
 
 bool LeaseAllocator::load(JobState& job, DeviceState& device) {
   const wire::AddVariant* variant = job.variant_for(device);
-  if (variant == nullptr) return false;
+  if (variant == nullptr || !farm_.understands(job, device)) return false;
   const PeerId& worker = device.key.worker;
   const wire::Hello& hello = farm_.peers.at(worker).hello;
   const bool keeps = job.is_recoverable() && hello.keeps && variant->per_core;
   if (keeps && farm_.holders.try_emplace(hello.instance).second) {
     actions_.keep_holders(farm_.list_holders());
   }
-  job.assignments.start_loading(device, variant->per_core, farm_.now).keeps_leases = keeps;
+  Assignment& assignment = job.assignments.start_loading(device, variant->per_core, farm_.now);
+  assignment.keeps_leases = keeps;
+  assignment.person = &assignment.queue().people[job.submitter.person];
   if (farm_.has_latency_channel || job.hints.in_force != Channels{}) {
     actions_.send(worker, farm_.hints_for(job, job.id));
   }
@@ -141,16 +143,15 @@ bool LeaseAllocator::has_work_to_offer() {
 
 bool LeaseAllocator::lease_next(DeviceState& device, bool may_queue) {
   const FairShare share = rank_jobs(farm_, device, may_queue);
-  for (const auto& [seconds_used, job, assignment] : share.order) {
+  for (const auto& [place, job, assignment] : share.order) {
     if (!lease_from(*job, *assignment, share.longest_lease(*job, *assignment))) continue;
-    double& clock = device.virtual_time[assignment->per_core() ? 1 : 0];
-    clock = std::max(clock, seconds_used);
+    place.serve(*assignment);
     return true;
   }
-  for (const auto& [seconds_used, job, assignment] : share.order) {
+  for (const auto& [place, job, assignment] : share.order) {
     if (has_free_slot(*job, *assignment) && duplicate(*job, *assignment, {})) return true;
   }
-  for (const auto& [seconds_used, job, assignment] : share.order) {
+  for (const auto& [place, job, assignment] : share.order) {
     const bool is_free = has_free_slot(*job, *assignment);
     job->best_vacancy =
         std::max(job->best_vacancy, is_free ? Vacancy::free_slot : Vacancy::in_queue);
@@ -213,7 +214,7 @@ void LeaseAllocator::record(Assignment& assignment, LeaseState lease) {
   lease.began = farm_.now;
   lease.expected_seconds = assignment.speed().seconds_for(lease.range.size());
   farm_.leases.add(lease);
-  assignment.seconds_used += lease.expected_seconds;
+  assignment.charge(lease.expected_seconds);
   assignment.last_leased = farm_.now;
 }
 
@@ -242,8 +243,7 @@ std::optional<LeaseState> LeaseAllocator::end(const DeviceState& device, wire::L
   if (lease == nullptr) return std::nullopt;
   // The job was charged the expected time in advance.
   const double seconds = device.leases.has_begun(*lease) ? in_seconds(farm_.now - lease->began) : 0;
-  farm_.jobs.at(lease->job).assignments.at(device).seconds_used +=
-      seconds - lease->expected_seconds;
+  farm_.jobs.at(lease->job).assignments.at(device).charge(seconds - lease->expected_seconds);
   return farm_.leases.remove(*lease, farm_.now);
 }
 

@@ -41,13 +41,12 @@ void Scheduler::receive(Received received) {
   wire::Message& message = received.message;
   const auto known = farm_.peers.find(peer);
   if (known == farm_.peers.end()) {
-    if (auto* hello = std::get_if<wire::Hello>(&message)) {
-      return open_session(peer, received.role, std::move(*hello), std::move(received.address));
-    }
+    if (std::holds_alternative<wire::Hello>(message)) return open_session(std::move(received));
     return actions_.send(peer, wire::Rejoin{});
   }
-  // A peer chooses its own routing id, so it may use one that a peer of another role had before.
-  if (known->second.token_role != received.role) return actions_.send(peer, wire::Rejoin{});
+  // A peer chooses its own routing id, so it may use one that a peer with another token had.
+  if (!known->second.holds_token(received.role, received.token_name))
+    return actions_.send(peer, wire::Rejoin{});
 
   if (!known->second.unreachable) known->second.heard = farm_.now;
   const Role role = known->second.hello.role;
@@ -59,38 +58,50 @@ void Scheduler::receive(Received received) {
                            role_name(role)));
 }
 
-void Scheduler::open_session(const PeerId& peer, Role token_role, wire::Hello hello,
-                             std::string address) {
+void Scheduler::open_session(Received received) {
+  const PeerId& peer = received.peer;
+  const Role token_role = received.role;
+  auto& hello = std::get<wire::Hello>(received.message);
+  if (!received.token_name.empty()) hello.person = received.token_name;
   if (hello.role != token_role && hello.role != Role::watch) {
     return refuse(peer, fmt::format("this takes a {} token, not a {} token", role_name(hello.role),
                                     role_name(token_role)));
   }
-  const auto earlier = instances_.find({token_role, hello.instance});
-  if (earlier != instances_.end())
+  const auto earlier = farm_.sessions.find({token_role, hello.instance});
+  if (earlier != farm_.sessions.end())
     drop(PeerId(earlier->second), "it has connected anew", Absence::silent);
-  instances_[{token_role, hello.instance}] = peer;
+  farm_.sessions[{token_role, hello.instance}] = peer;
 
   if (hello.role == Role::worker) {
     hello.name = unused_name(hello.name);
     worker_names_.insert(hello.name);
     if (!hello.dedicated && !hello.host.empty()) neighbours_.emplace(hello.host, peer);
-    actions_.publish("join", hello.name);
+    actions_.publish(
+        "join", hello.name,
+        is_same_series(hello.version, DICEMILL_VERSION)
+            ? ""
+            : fmt::format("it runs dicemill {}, and gets jobs only from submitters of that version",
+                          hello.version));
   }
   welcome(peer, hello);
   if (hello.role == Role::submit) actions_.send(peer, pool_);
   farm_.peers[peer] = {token_role, std::move(hello), farm_.now};
-  farm_.peers[peer].address = std::move(address);
+  farm_.peers[peer].address = std::move(received.address);
+  farm_.peers[peer].token_name = std::move(received.token_name);
   if (farm_.peers[peer].hello.role == Role::worker) recovery_.worker_joined(peer);
 }
 
-bool Scheduler::from_anyone(const PeerId& peer, const wire::Message& message) {
+bool Scheduler::from_anyone(const PeerId& peer, wire::Message& message) {
   if (const auto* heartbeat = std::get_if<wire::Heartbeat>(&message)) {
     farm_.peers.at(peer).heartbeat = *heartbeat;
   } else if (std::holds_alternative<wire::StatusQuery>(message)) {
     actions_.send(peer, describe_farm(farm_, farm_.now));
   } else if (const auto* order = std::get_if<wire::Tune>(&message)) {
     if (!order->rules.empty() && farm_.peers.at(peer).hello.role != Role::submit) return false;
-    actions_.send(peer, jobs_.tune(*order));
+    const bool may = order->rules.empty() || farm_.peers.at(peer).keeps_farm();
+    actions_.send(peer, may ? jobs_.tune(*order) : wire::Tuning{takes_keeper("tune jobs")});
+  } else if (auto* call = std::get_if<wire::Call>(&message)) {
+    switchboard_.pass_on(peer, std::move(*call));
   } else if (std::holds_alternative<wire::Goodbye>(message)) {
     // Most jobs end this way, so their "close" event gives no reason.
     if (farm_.peers.at(peer).hello.role == Role::submit) jobs_.remove_submitter(peer, "", {}, {});
@@ -124,7 +135,11 @@ bool Scheduler::from_submitter(const PeerId& peer, wire::Message& message) {
   } else if (const auto* verdict = std::get_if<wire::Distrust>(&message)) {
     jobs_.distrust(peer, *verdict);
   } else if (const auto* order = std::get_if<wire::Steer>(&message)) {
-    actions_.send(peer, steer(farm_, jobs_, actions_, *order));
+    actions_.send(peer, steer(farm_, jobs_, actions_, farm_.peers.at(peer), *order));
+  } else if (const auto* offer = std::get_if<wire::Serve>(&message)) {
+    if (const auto objection = switchboard_.serve(peer, *offer)) refuse(peer, *objection);
+  } else if (auto* answer = std::get_if<wire::Answer>(&message)) {
+    return switchboard_.pass_back(peer, std::move(*answer));
   } else if (const auto* hints = std::get_if<wire::SetHints>(&message)) {
     return jobs_.set_hints(peer, *hints);
   } else {
@@ -179,6 +194,7 @@ void Scheduler::mark_unreachable(const PeerId& peer) {
   const auto known = farm_.peers.find(peer);
   if (known == farm_.peers.end()) return;
   known->second.unreachable = true;
+  switchboard_.hang_up(peer);
   if (known->second.hello.role == Role::submit) return jobs_.mark_disconnected(peer);
   drop(peer, "its connection closed", Absence::closed);
 }
@@ -239,8 +255,8 @@ void Scheduler::welcome(const PeerId& peer, const wire::Hello& hello) {
   const auto paced = [&](std::chrono::milliseconds usual) {
     return static_cast<std::uint64_t>(usual.count() * slowdown_of(hello));
   };
-  actions_.send(peer,
-                wire::Welcome{hello.name, paced(timeouts_.heartbeat), paced(timeouts_.timeout)});
+  actions_.send(peer, wire::Welcome{hello.name, paced(timeouts_.heartbeat),
+                                    paced(timeouts_.timeout), DICEMILL_VERSION, hello.person});
 }
 
 void Scheduler::refuse(const PeerId& peer, const std::string& reason) {
@@ -259,6 +275,7 @@ void Scheduler::drop(const PeerId& peer, const std::string& why, Absence absence
     return (absence == Absence::silent ? if_silent : if_closed) + margin;
   };
   if (hello.role == Role::submit) {
+    switchboard_.hang_up(peer);
     jobs_.remove_submitter(peer, "its submitter left: " + why,
                            grace(timeouts_.silent_submitter, timeouts_.closed_submitter),
                            grace(timeouts_.silent_submitter, timeouts_.silent_submitter));
@@ -271,7 +288,7 @@ void Scheduler::drop(const PeerId& peer, const std::string& why, Absence absence
     neighbours_.erase({hello.host, peer});
     announce_pool();
   }
-  instances_.erase({farm_.peers.at(peer).token_role, hello.instance});
+  farm_.sessions.erase({farm_.peers.at(peer).token_role, hello.instance});
   farm_.peers.erase(peer);
   actions_.add(action::Forget{peer});
 }

@@ -3,6 +3,7 @@
 #include <variant>
 
 #include "broker/scheduler/device_manager.hpp"
+#include "broker/scheduler/switchboard.hpp"
 #include "broker/telemetry/farm_report.hpp"
 #include "broker/telemetry/time_tracker.hpp"
 
@@ -47,6 +48,7 @@ class Scheduler {
     wire::Message message;
     /// As in a PeerState.
     std::string address;
+    std::string token_name = {};
   };
   /// The peer's connection has closed.
   struct Unreachable {
@@ -73,9 +75,9 @@ class Scheduler {
 
  private:
   void receive(Received received);
-  void open_session(const PeerId& peer, Role token_role, wire::Hello hello, std::string address);
+  void open_session(Received received);
   // These return false if the message is not one that such a peer may send.
-  bool from_anyone(const PeerId& peer, const wire::Message& message);
+  bool from_anyone(const PeerId& peer, wire::Message& message);
   bool from_submitter(const PeerId& peer, wire::Message& message);
   bool from_worker(const PeerId& peer, wire::Message& message);
   void tell_neighbours(const PeerId& peer, const wire::Usage& usage);
@@ -99,11 +101,10 @@ class Scheduler {
   JobManager jobs_{farm_, actions_, allocator_, recovery_};
   DeviceManager devices_{farm_, actions_, allocator_, jobs_};
   TimeTracker time_tracker_{farm_, actions_};
+  Switchboard switchboard_{farm_, actions_};
   /// What submitters were last told.
   wire::Pool pool_;
   std::set<std::string> worker_names_;
-  /// The current session of each process, by its token's role and its instance.
-  std::map<std::pair<Role, std::uint64_t>, PeerId> instances_;
   /// The workers that yield to a machine's owner, by their host.
   std::set<std::pair<std::string, PeerId>> neighbours_;
   TimePoint last_tick_;

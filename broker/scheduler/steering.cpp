@@ -16,7 +16,8 @@ wire::Steered none_named(std::string_view kind, const std::string& name,
       meant ? fmt::format("did you mean '{}'?", *meant) : "`dicemill status` lists them")};
 }
 
-wire::Steered cancel_named(const FarmState& farm, JobManager& jobs, const std::string& name) {
+wire::Steered cancel_named(const FarmState& farm, JobManager& jobs, const PeerState& sender,
+                           const std::string& name) {
   std::vector<wire::JobId> named;
   std::vector<wire::JobId> numbered;
   std::vector<std::string> names;
@@ -27,6 +28,14 @@ wire::Steered cancel_named(const FarmState& farm, JobManager& jobs, const std::s
   }
   if (named.size() != 1 && !numbered.empty()) named = numbered;
   if (named.empty()) return none_named("job", name, names);
+  if (!sender.keeps_farm()) {
+    const std::string owner = farm.jobs.at(named.front()).submitter.person;
+    std::erase_if(named, [&](wire::JobId id) {
+      return farm.jobs.at(id).submitter.person != sender.hello.person;
+    });
+    if (named.empty())
+      return {takes_keeper(fmt::format("cancel a job of {}", owner.empty() ? "another's" : owner))};
+  }
   if (named.size() > 1) {
     return {fmt::format("{} jobs are named '{}'; give the number of one: {}", named.size(), name,
                         fmt::join(named, ", "))};
@@ -42,12 +51,20 @@ bool is_paused_by_owner(const FarmState& farm, const PeerId& worker) {
 
 }  // namespace
 
+std::string takes_keeper(std::string_view action) {
+  return fmt::format(
+      "a token that was issued to a name cannot {}; ask whoever keeps the farm, who has the token "
+      "that `dicemill token submit` prints",
+      action);
+}
+
 wire::Steered steer(FarmState& farm, JobManager& jobs, ActionQueue& actions,
-                    const wire::Steer& order) {
-  if (order.action == "cancel") return cancel_named(farm, jobs, order.name);
+                    const PeerState& sender, const wire::Steer& order) {
+  if (order.action == "cancel") return cancel_named(farm, jobs, sender, order.name);
   if (order.action != "pause" && order.action != "unpause" && order.action != "drain") {
     return {fmt::format("a broker cannot '{}'", order.action)};
   }
+  if (!sender.keeps_farm()) return {takes_keeper(order.action + " workers")};
   std::vector<std::string> names;
   for (const auto& [id, peer] : farm.peers) {
     if (peer.hello.role != Role::worker) continue;

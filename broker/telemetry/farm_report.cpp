@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "common/protocol/host.hpp"
 
@@ -20,6 +21,12 @@ std::string why_aside(const FarmState& farm, const JobState& job, const DeviceSt
   return is_aside ? assignment->failures.why_set_aside : "";
 }
 
+std::string version_gap(const FarmState& farm, const JobState& job, const DeviceState& device) {
+  return describe_version_gap("the worker " + device.worker_name(),
+                              farm.peers.at(device.key.worker).hello.version, "the job's submitter",
+                              job.submitter.version);
+}
+
 void explain_idleness(const FarmState& farm, const DeviceState& device,
                       wire::DeviceStatus& status) {
   status.state = "idle";
@@ -31,7 +38,8 @@ void explain_idleness(const FarmState& farm, const DeviceState& device,
       status.job = job.name;
       reason = std::move(why);
     } else if (assignment == nullptr) {
-      continue;
+      if (status.state == "idle" && !farm.understands(job, device))
+        reason = version_gap(farm, job, device);
     } else if (assignment->stage == Assignment::Stage::loading) {
       status.state = "loading";
       status.job = job.name;
@@ -82,6 +90,7 @@ wire::WorkerStatus describe_worker(const FarmState& farm, const PeerId& id, Time
   // Enough of a hash to tell machines apart.
   worker.machine = peer.hello.host.substr(0, 16);
   worker.host = peer.host;
+  worker.version = peer.hello.version;
   if (!peer.address.empty()) worker.host.address = peer.address;
   if (!is_ip_address(worker.host.address)) worker.host.address.clear();
   for (const auto& [key, device] : entries_of(farm.devices, id)) {
@@ -114,7 +123,8 @@ std::string why_waiting(const FarmState& farm, const JobState& job) {
   if (job.batches.unleased() == 0 && !job.recovery.reserved.empty())
     return "a worker that has its last items is away";
   if (auto why = why_withheld(farm, job)) return std::move(*why);
-  if (job.assignments.all().empty()) return "no device fits it: it needs " + describe_needs(job);
+  if (job.assignments.all().empty())
+    return why_left_out(farm, job).value_or("no device fits it: it needs " + describe_needs(job));
   for (const auto& [key, assignment] : job.assignments.all()) {
     const DeviceState& device = assignment.device();
     if (!farm.may_run(job, assignment)) continue;
@@ -133,7 +143,10 @@ wire::JobStatus describe_job(const FarmState& farm, wire::JobId id, const JobSta
                          .seconds = in_seconds(now - job.opened),
                          .items_done = job.progress.items_done,
                          .items_repeated = job.progress.items_repeated,
-                         .outlook = job.progress.outlook};
+                         .outlook = job.progress.outlook,
+                         .person = job.submitter.person,
+                         .version = job.submitter.version,
+                         .kept_job = job.submitter.kept_job};
   for (const auto& [number, batch] : job.batches) status.items_left += batch.items_left;
   for (const auto& [key, assignment] : job.assignments.all()) {
     const DeviceState& device = assignment.device();
@@ -166,7 +179,7 @@ std::optional<std::string> why_withheld(const FarmState& farm, const JobState& j
   std::string example;
   std::size_t count = 0;
   for (const auto& [key, device] : farm.devices) {
-    if (job.variant_for(device) == nullptr) continue;
+    if (job.variant_for(device) == nullptr || !farm.understands(job, device)) continue;
     const std::string why = why_aside(farm, job, device);
     if (why.empty() && device.is_lent()) return std::nullopt;
     if (++count > 1) continue;
@@ -179,8 +192,22 @@ std::optional<std::string> why_withheld(const FarmState& farm, const JobState& j
   return fmt::format("none of the {} devices that fit it is free; {}", count, example);
 }
 
+std::optional<std::string> why_left_out(const FarmState& farm, const JobState& job) {
+  const DeviceState* first = nullptr;
+  std::set<std::string_view> workers;
+  for (const auto& [key, device] : farm.devices) {
+    if (farm.understands(job, device) || job.variant_for(device) == nullptr) continue;
+    if (first == nullptr) first = &device;
+    workers.insert(device.worker_name());
+  }
+  if (first == nullptr) return std::nullopt;
+  return fmt::format("{} of another version can take none of this job: {}",
+                     workers.size() == 1 ? "a worker" : fmt::format("{} workers", workers.size()),
+                     version_gap(farm, job, *first));
+}
+
 wire::Snapshot describe_farm(const FarmState& farm, TimePoint now) {
-  wire::Snapshot snapshot{.version = DICEMILL_VERSION};
+  wire::Snapshot snapshot{.version = DICEMILL_VERSION, .sampler = farm.service_status};
   for (const auto& [id, peer] : farm.peers) {
     if (peer.hello.role == Role::worker) snapshot.workers.push_back(describe_worker(farm, id, now));
   }

@@ -17,4 +17,7 @@ std::string describe_reassignment(const std::map<std::string, std::uint64_t>& ta
 /// Says why the job cannot run, if devices fit it but all are set aside or not lent.
 std::optional<std::string> why_withheld(const FarmState& farm, const JobState& job);
 
+/// Names the workers that would fit the job but for their version, and what to upgrade.
+std::optional<std::string> why_left_out(const FarmState& farm, const JobState& job);
+
 }  // namespace dicemill

@@ -38,13 +38,13 @@ CommandAction declare_broker(Flags& flags) {
   return [&] {
     const StopSignals signals;
     const Address address = parse_address(listen.value_or(""), {"*", default_port});
-    const fs::path path = state ? fs::path(*state) : default_state_folder();
+    const fs::path path = state ? fs::path(*state) : default_state_folder("broker");
     const auto earlier = advertised_earlier(path);
     const Advertised advertised = choose_advertised(address, advertise, earlier);
     umask(S_IRWXG | S_IRWXO);
     StateFolder folder(path);
     const Descriptor interruption = either_of(signals.descriptor(), folder.rotations());
-    // Tokens are checked only when a peer connects, so a rotation must close all connections.
+    // Tokens are checked only when a peer connects, so revoking one must close all connections.
     for (bool first = true; !is_readable(signals.descriptor()); first = false) {
       Broker broker({address,
                      folder.master(),
@@ -52,12 +52,13 @@ CommandAction declare_broker(Flags& flags) {
                      {},
                      log_to_stderr,
                      folder.tune_rules(),
-                     folder.holders()});
+                     folder.holders(),
+                     folder.people()});
       if (first) {
         folder.advertise(advertised.address);
         print_greeting(address, advertised, earlier, state, issue_token(path, Role::worker));
       } else {
-        log_to_stderr("tokens were rotated; those who hold valid ones will rejoin");
+        log_to_stderr("tokens were revoked; those who hold valid ones will rejoin");
       }
       broker.run(interruption.get());
     }

@@ -51,6 +51,8 @@ std::string next_steps(const std::optional<std::string>& state, const Token& wor
       "To run a job, make a token here, and use it on any machine:\n"
       "  dicemill token submit{} > submit.token\n"
       "  dicemill run JOB.toml --farm @submit.token\n\n"
+      "To let people `dicemill submit` a job and log off, keep this running too:\n"
+      "  dicemill sampler --farm @submit.token\n\n"
       "If a machine cannot join, `dicemill doctor --farm @worker.token` there says why.\n",
       lend, where);
 }

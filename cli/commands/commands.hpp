@@ -17,6 +17,10 @@ CommandAction declare_resume(Flags& flags);
 CommandAction declare_samples(Flags& flags);
 CommandAction declare_explain(Flags& flags);
 CommandAction declare_map(Flags& flags);
+CommandAction declare_submit(Flags& flags);
+CommandAction declare_jobs(Flags& flags);
+CommandAction declare_fetch(Flags& flags);
+CommandAction declare_sampler(Flags& flags);
 CommandAction declare_doctor(Flags& flags);
 CommandAction declare_broker(Flags& flags);
 CommandAction declare_token(Flags& flags);
@@ -39,6 +43,7 @@ CommandAction declare_private_broker(Flags& flags);
 CommandAction declare_private_worker(Flags& flags);
 CommandAction declare_executor(Flags& flags);
 CommandAction declare_local_executor(Flags& flags);
+CommandAction declare_submitted_job(Flags& flags);
 CommandAction declare_opencl_search(Flags& flags);
 
 }  // namespace dicemill

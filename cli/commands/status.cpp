@@ -1,8 +1,3 @@
-#include <fmt/ranges.h>
-
-#include <algorithm>
-#include <map>
-
 #include "cli/commands/commands.hpp"
 #include "cli/flags/farm_flag.hpp"
 #include "cli/output/telemetry_json.hpp"
@@ -28,12 +23,12 @@ std::string threads_text(const wire::DeviceStatus& device) {
 
 void print_workers(const std::vector<wire::WorkerStatus>& workers) {
   std::vector<TextRow> rows = {
-      {"WORKER", "LOAD", "OWNER", "DEVICE", "THREADS", "RATE", "JOB", "STATE"}};
+      {"WORKER", "VERSION", "LOAD", "OWNER", "DEVICE", "THREADS", "RATE", "JOB", "STATE"}};
   for (const auto& worker : workers) {
     const std::string owner = fmt::format("{:.2f}", worker.host.foreign_load);
     for (const auto& device : worker.devices) {
-      rows.push_back({worker.name, fmt::format("{:.2f}", worker.load), owner, device.id,
-                      threads_text(device), rate_text(device.rate),
+      rows.push_back({worker.name, worker.version, fmt::format("{:.2f}", worker.load), owner,
+                      device.id, threads_text(device), rate_text(device.rate),
                       device.job.empty() ? "-" : device.job, state_text(device)});
     }
   }
@@ -41,28 +36,27 @@ void print_workers(const std::vector<wire::WorkerStatus>& workers) {
 }
 
 void print_jobs(const std::vector<wire::JobStatus>& jobs) {
-  std::vector<TextRow> rows = {
-      {"ID", "JOB", "AGE", "DONE", "DEVICES", "RATE", "LEFT", "STATE", "SO FAR"}};
+  std::vector<TextRow> rows = {{"ID", "JOB", "PERSON", "VERSION", "AGE", "DONE", "DEVICES", "RATE",
+                                "LEFT", "STATE", "SO FAR"}};
   for (const auto& job : jobs) {
-    rows.push_back({std::to_string(job.id), job.name, fmt::format("{:.0f}s", job.seconds),
-                    readable_count(static_cast<double>(job.items_done)),
-                    std::to_string(job.devices), rate_text(job.rate),
-                    job.outlook.foreseen ? readable_seconds(job.outlook.seconds_left) : "-",
-                    state_text(job), job.outlook.summary});
+    rows.push_back(
+        {std::to_string(job.id),
+         job.kept_job.empty() ? job.name : fmt::format("{} ({})", job.name, job.kept_job),
+         job.person.empty() ? "-" : job.person, job.version, fmt::format("{:.0f}s", job.seconds),
+         readable_count(static_cast<double>(job.items_done)), std::to_string(job.devices),
+         rate_text(job.rate),
+         job.outlook.foreseen ? readable_seconds(job.outlook.seconds_left) : "-", state_text(job),
+         job.outlook.summary});
   }
   print_table(std::move(rows));
 }
 
-// "3 workers (1 idle, 2 working)"
-std::string totals(const auto& things, std::string_view noun) {
-  if (things.empty()) return fmt::format("no {}s", noun);
-  std::map<std::string, int> counts;
-  for (const auto& thing : things) ++counts[thing.state];
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [state, count] : counts) parts.push_back(fmt::format("{} {}", count, state));
-  return printable(fmt::format("{} {}{} ({})", things.size(), noun, things.size() == 1 ? "" : "s",
-                               fmt::join(parts, ", ")));
+void print_totals(const wire::Snapshot& farm) {
+  fmt::print("{}, {}\n", count_by_state(farm.workers, "worker"), count_by_state(farm.jobs, "job"));
+  const wire::ServiceStatus& sampler = farm.sampler;
+  if (sampler.version.empty()) return;
+  fmt::print("the sampler service ({}) has {} running, {} waiting, and {} to be fetched\n",
+             printable(sampler.version), sampler.running, sampler.waiting, sampler.unfetched);
 }
 
 }  // namespace
@@ -78,7 +72,7 @@ CommandAction declare_status(Flags& flags) {
     }
     if (!snapshot.workers.empty()) print_workers(snapshot.workers);
     if (!snapshot.jobs.empty()) print_jobs(snapshot.jobs);
-    fmt::print("{}, {}\n", totals(snapshot.workers, "worker"), totals(snapshot.jobs, "job"));
+    print_totals(snapshot);
     return 0;
   };
 }

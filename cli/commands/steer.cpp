@@ -1,4 +1,4 @@
-// `pause`, `unpause`, `drain` and `cancel`.
+// `pause`, `unpause` and `drain`.
 #include <sys/stat.h>
 
 #include <cmath>
@@ -98,14 +98,5 @@ CommandAction declare_unpause(Flags& flags) {
 }
 
 CommandAction declare_drain(Flags& flags) { return declare_steering(flags, "drain", "draining"); }
-
-CommandAction declare_cancel(Flags& flags) {
-  const auto& job = flags.positional("JOB", "Its name or its number, as `status` shows them");
-  const FarmFlag farm(flags);
-  return [&, farm] {
-    steer_by_name(farm, {"cancel", job}, "cancelled");
-    return 0;
-  };
-}
 
 }  // namespace dicemill

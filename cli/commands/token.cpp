@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "broker/people.hpp"
 #include "broker/state_folder.hpp"
 #include "cli/commands/commands.hpp"
 #include "common/base/error.hpp"
@@ -26,17 +27,36 @@ CommandAction declare_token(Flags& flags) {
   const auto& advertise = flags.option(
       "--advertise", "HOST", "Name this address of the broker (default: the one it advertises)");
   const auto& rotate = flags.flag("--rotate", "Revoke this role's tokens, and print its new one");
+  const auto& person = flags.option(
+      "--name", "PERSON", "Print this person's own submit token, which steers only their jobs");
+  const auto& revoke = flags.flag("--revoke", "With --name: revoke that token alone");
+  const auto& list = flags.flag("--list", "Print the names that have submit tokens");
   return [&] {
     const auto role = find_role(name);
     if (!role) throw InputError("a token's role is worker, submit or watch, not '{}'", name);
-    const fs::path folder = state ? fs::path(*state) : default_state_folder();
+    if ((person || list) && role != Role::submit)
+      throw InputError("only submit tokens are issued to names; write `dicemill token submit`");
+    if (revoke && (!person || rotate))
+      throw InputError(
+          "--revoke takes --name PERSON; to revoke all of a role's tokens, use --rotate alone");
+    if (list && (person || rotate))
+      throw InputError("--list only prints names; drop --name and --rotate");
+    const fs::path folder = state ? fs::path(*state) : default_state_folder("broker");
     Token token = issue_token(folder, *role);
     const Address address = token_address(advertise, token.address);
-    if (rotate) {
+    if (list) {
+      for (const auto& [known, salt] : read_people(people_file(folder))) fmt::print("{}\n", known);
+      return 0;
+    }
+    if (person && (revoke || rotate)) {
+      revoke_personal_token(folder, *person);
+      fmt::print(stderr, "The token of {} is revoked.\n", *person);
+      if (revoke) return 0;
+    } else if (rotate) {
       rotate_role(folder, *role);
-      token = issue_token(folder, *role);
       fmt::print(stderr, "All earlier {} tokens of this farm are revoked.\n", name);
     }
+    token = person ? issue_personal_token(folder, *person) : issue_token(folder, *role);
     token.address = address;
     // With `> submit.token`, the shell has created a file that all users can read.
     if (struct stat out = {};

@@ -12,7 +12,10 @@ namespace dicemill {
 /// `--no-sandbox`, `--allow-read`, `--memory`, `--scratch` and `--cache`. Cheap to copy.
 class ConfinementFlags {
  public:
-  explicit ConfinementFlags(Flags& flags);
+  /// A worker bounds each device's jobs together. The sampler service bounds each job, and has no
+  /// `--cache`.
+  enum class Use : bool { worker, sampler };
+  explicit ConfinementFlags(Flags& flags, Use use = Use::worker);
 
   /// Throws an InputError for a value that makes no sense, and an Error if the sandbox is wanted
   /// and cannot be had.
@@ -27,5 +30,9 @@ class ConfinementFlags {
   const std::optional<std::string>* scratch_;
   const std::optional<std::string>* cache_;
 };
+
+/// Leaves the bound as it is if nothing was typed. Throws an InputError.
+void read_bound(const std::optional<std::string>& typed, std::string_view flag,
+                std::uint64_t& bound);
 
 }  // namespace dicemill

@@ -47,6 +47,10 @@ FarmOptions FarmFlag::options(bool local, const DeviceOptions& devices) const {
           .program = own_program()};
 }
 
+FarmOptions FarmFlag::required_options(Role suggested) const {
+  return {.farm = format_token(require(suggested)), .program = own_program()};
+}
+
 std::vector<fs::path> FarmFlag::files() const {
   const char* inherited = std::getenv("DICEMILL_FARM");
   std::vector<fs::path> files;

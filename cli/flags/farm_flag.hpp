@@ -25,6 +25,8 @@ class FarmFlag {
   [[nodiscard]] Token require(Role suggested) const;
   /// For a command that takes `--local` and can use this machine's devices.
   [[nodiscard]] FarmOptions options(bool local, const DeviceOptions& devices) const;
+  /// For a command that needs a farm.
+  [[nodiscard]] FarmOptions required_options(Role suggested) const;
   /// Each @FILE that the flag or the variable names, used or not.
   [[nodiscard]] std::vector<fs::path> files() const;
 

@@ -2,14 +2,8 @@
 
 #include <fmt/ranges.h>
 
-#include <iostream>
-
-#include "cli/imbalance/ledger.hpp"
-#include "cli/output/progress_line.hpp"
 #include "common/base/error.hpp"
 #include "common/base/os/signals.hpp"
-#include "dicemill/differences.hpp"
-#include "dicemill/result.hpp"
 
 namespace dicemill {
 namespace {
@@ -18,6 +12,8 @@ namespace {
 std::string unless_resuming(JobFlags::Use use, const std::string& help) {
   return use == JobFlags::Use::resume ? "" : help;
 }
+
+}  // namespace
 
 std::function<JobOverrides()> declare_overrides(Flags& flags, JobFlags::Use use) {
   const auto& rel_error =
@@ -38,27 +34,13 @@ std::function<JobOverrides()> declare_overrides(Flags& flags, JobFlags::Use use)
   };
 }
 
-/// The result is out by now, and nothing here may spoil it.
-void say_efficiency(ProgressLine& line, const fs::path& run_file) {
-  try {
-    if (const std::string text = efficiency_line(run_file); !text.empty()) line.say(text);
-  } catch (const Error& error) {
-    line.say(fmt::format("warning: the efficiency is not known: {}", error.what()));
-  }
-}
-
-}  // namespace
-
 JobFlags::JobFlags(Flags& flags, Use use)
     : overrides_(declare_overrides(flags, use)),
       run_file_(&flags.option("--run-file", "FILE",
                               unless_resuming(use, "Keep the run in this new file"))),
       reuse_(&flags.option("--reuse", "RUNFILE",
                            unless_resuming(use, "Take a solver's calls from this earlier run"))),
-      histograms_(&flags.option("--histograms", "DIR", "Also write each histogram there, as .npy")),
-      json_(&flags.flag("--json", "Print the result as JSON")),
-      csv_(&flags.flag("--csv", "Print the result as CSV")),
-      differences_(&flags.flag("--differences", "Print the differences and slopes of a sweep")),
+      result_(flags),
       farm_(flags),
       local_(&flags.flag("--local", "Run on this machine, even if DICEMILL_FARM is set")),
       devices_(flags) {}
@@ -95,16 +77,8 @@ int JobFlags::resume(const fs::path& run_file) const {
   });
 }
 
-void JobFlags::print(const JobResult& all) const {
-  const bool has_differences = *differences_ && all.points.size() > 1;
-  if (*json_) return write_json(std::cout, all);
-  if (*csv_) return (has_differences ? write_differences_csv : write_csv)(std::cout, all);
-  write_table(std::cout, all);
-  if (has_differences) write_differences_table(std::cout, all);
-}
-
 int JobFlags::run_and_print(const std::function<JobResult(Farm&, RunControl)>& run) const {
-  if (*json_ && *csv_) throw InputError("--json and --csv contradict; drop one");
+  result_.check();
   FarmOptions options = farm_.options(*local_, devices_.options());
   ProgressLine line;
   StopSignals signals;
@@ -114,21 +88,7 @@ int JobFlags::run_and_print(const std::function<JobResult(Farm&, RunControl)>& r
                               line.update(progress);
                               return signals.take() == 0;
                             }});
-  line.erase();
-  print(all);
-  if (!std::cout.flush()) throw_errno("write the result");
-  for (const std::string& warning : warnings_of(all)) line.say("warning: " + warning);
-  if (*differences_ && all.points.size() == 1)
-    line.say("warning: --differences found none, since the job has no [sweep] of several points");
-  if (*histograms_ && all.job.model.histograms.empty()) {
-    line.say("warning: --histograms wrote nothing, since the job has no [histograms]");
-  } else if (*histograms_) {
-    write_histograms(**histograms_, all);
-  } else if (*csv_ && !all.job.model.histograms.empty()) {
-    line.say("note: CSV leaves out the histograms; --json has them");
-  }
-  if (!all.run_file.empty()) say_efficiency(line, all.run_file);
-  return exit_status_of(all.status());
+  return result_.show(all, line);
 }
 
 }  // namespace dicemill

@@ -4,6 +4,7 @@
 
 #include "cli/flags/device_flags.hpp"
 #include "cli/flags/farm_flag.hpp"
+#include "cli/flags/result_flags.hpp"
 #include "dicemill/farm.hpp"
 
 namespace dicemill {
@@ -23,19 +24,18 @@ class JobFlags {
   [[nodiscard]] int resume(const fs::path& run_file) const;
 
  private:
-  void print(const JobResult& all) const;
   int run_and_print(const std::function<JobResult(Farm&, RunControl)>& run) const;
 
   std::function<JobOverrides()> overrides_;
   const std::optional<std::string>* run_file_;
   const std::optional<std::string>* reuse_;
-  const std::optional<std::string>* histograms_;
-  const bool* json_;
-  const bool* csv_;
-  const bool* differences_;
+  ResultFlags result_;
   FarmFlag farm_;
   const bool* local_;
   DeviceFlags devices_;
 };
+
+/// The flags that change a job. What is returned reads them, once they are parsed.
+std::function<JobOverrides()> declare_overrides(Flags& flags, JobFlags::Use use);
 
 }  // namespace dicemill

@@ -35,12 +35,15 @@ ProgressLine::ProgressLine()
     : is_terminal_(can_redraw()), next_seconds_(is_terminal_ ? redraw_seconds : 2) {}
 
 void ProgressLine::update(const Progress& progress) {
-  if (progress.seconds < next_seconds_) return;
+  update(progress.seconds, [&] { return describe(progress); });
+}
+
+void ProgressLine::update(double seconds, const std::function<std::string()>& text) {
+  if (seconds < next_seconds_) return;
   // A log gets fewer lines as the run goes on.
-  next_seconds_ = progress.seconds +
-                  (is_terminal_ ? redraw_seconds : std::clamp(progress.seconds / 2, 2.0, 300.0));
-  const std::string text = describe(progress);
-  print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text, terminal_columns() - 1) : text + "\n");
+  next_seconds_ = seconds + (is_terminal_ ? redraw_seconds : std::clamp(seconds / 2, 2.0, 300.0));
+  print(is_terminal_ ? fmt::format("\r{:.{}}\x1b[K", text(), terminal_columns() - 1)
+                     : text() + "\n");
   is_drawn_ = is_terminal_;
 }
 

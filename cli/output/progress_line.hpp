@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "dicemill/progress.hpp"
@@ -16,6 +17,8 @@ class ProgressLine {
   ~ProgressLine() { erase(); }
 
   void update(const Progress& progress);
+  /// `seconds` count from the start, and `text` is asked only when a line is due.
+  void update(double seconds, const std::function<std::string()>& text);
   /// Prints a message that stays.
   void say(const std::string& text);
   void erase();

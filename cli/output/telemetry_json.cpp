@@ -41,18 +41,30 @@ Json describe(const wire::WorkerStatus& worker) {
                {"load", worker.load},
                {"heartbeat_age", worker.heartbeat_age},
                {"rate", worker.rate},
-               {"machine", text_or_null(worker.machine)}};
+               {"machine", text_or_null(worker.machine)},
+               {"version", worker.version}};
   json.update(describe_host(worker.host));
   json["devices"] = std::move(devices);
   return json;
 }
 
-Json describe(const wire::JobStatus& job) {
-  const wire::JobOutlook& outlook = job.outlook;
+Json describe_estimates(const auto& figures) {
   Json estimates = Json::array();
-  for (const auto& [name, value, error] : outlook.estimates) {
+  for (const auto& [name, value, error] : figures) {
     estimates.push_back({{"name", name}, {"value", value}, {"error", error}});
   }
+  return estimates;
+}
+
+Json describe(const wire::ServiceStatus& sampler) {
+  if (sampler.version.empty()) return {};
+  return {{"version", sampler.version},           {"waiting", sampler.waiting},
+          {"running", sampler.running},           {"unfetched", sampler.unfetched},
+          {"bytes_needed", sampler.bytes_needed}, {"bytes_allowed", sampler.bytes_allowed}};
+}
+
+Json describe(const wire::JobStatus& job) {
+  const wire::JobOutlook& outlook = job.outlook;
   return {{"id", job.id},
           {"name", job.name},
           {"state", job.state},
@@ -66,7 +78,10 @@ Json describe(const wire::JobStatus& job) {
           {"fraction", outlook.foreseen ? Json(outlook.fraction) : Json()},
           {"seconds_left", outlook.foreseen ? Json(outlook.seconds_left) : Json()},
           {"summary", text_or_null(outlook.summary)},
-          {"estimates", estimates}};
+          {"estimates", describe_estimates(outlook.estimates)},
+          {"person", text_or_null(job.person)},
+          {"version", job.version},
+          {"submitted_as", text_or_null(job.kept_job)}};
 }
 
 Json with_farm(Json json, const wire::Snapshot& snapshot) {
@@ -75,6 +90,7 @@ Json with_farm(Json json, const wire::Snapshot& snapshot) {
   json["jobs"] = Json::array();
   for (const auto& worker : snapshot.workers) json["workers"].push_back(describe(worker));
   for (const auto& job : snapshot.jobs) json["jobs"].push_back(describe(job));
+  json["sampler"] = describe(snapshot.sampler);
   return json;
 }
 
@@ -111,6 +127,26 @@ std::string hosts_json(const std::vector<HostInfo>& machines) {
     hosts.push_back(std::move(json));
   }
   return line({{"format", 1}, {"hosts", hosts}});
+}
+
+std::string submitted_json(const std::string& id) { return line({{"format", 1}, {"id", id}}); }
+
+std::string jobs_json(const std::vector<SubmittedJob>& jobs) {
+  Json list = Json::array();
+  for (const SubmittedJob& job : jobs) {
+    list.push_back({{"id", job.id},
+                    {"name", job.name},
+                    {"person", job.person},
+                    {"state", job.state},
+                    {"reason", text_or_null(job.reason)},
+                    {"status", text_or_null(job.status)},
+                    {"submitted", job.submitted},
+                    {"fetched", job.is_fetched},
+                    {"seconds_left", job.seconds_left ? Json(*job.seconds_left) : Json()},
+                    {"summary", text_or_null(job.summary)},
+                    {"estimates", describe_estimates(job.estimates)}});
+  }
+  return line({{"format", 1}, {"jobs", list}});
 }
 
 std::string watch_json(const wire::Snapshot& snapshot) {

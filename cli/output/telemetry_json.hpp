@@ -4,6 +4,7 @@
 
 #include "common/protocol/telemetry.hpp"
 #include "dicemill/hosts.hpp"
+#include "dicemill/submitted.hpp"
 
 namespace dicemill {
 
@@ -18,5 +19,8 @@ std::string hosts_json(const std::vector<HostInfo>& machines);
 /// What `watch` prints.
 std::string watch_json(const wire::Snapshot& snapshot);
 std::string watch_json(const wire::Event& happening);
+
+std::string submitted_json(const std::string& id);
+std::string jobs_json(const std::vector<SubmittedJob>& jobs);
 
 }  // namespace dicemill

@@ -1,6 +1,6 @@
 #include "cli/output/text_table.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -22,6 +22,19 @@ void print_table(std::vector<TextRow> rows) {
     fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   }
   fmt::print("\n");
+}
+
+std::string count_by_state(const std::map<std::string, int>& counts, std::string_view noun) {
+  if (counts.empty()) return fmt::format("no {}s", noun);
+  int total = 0;
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [state, count] : counts) {
+    total += count;
+    parts.push_back(fmt::format("{} {}", count, state));
+  }
+  return printable(
+      fmt::format("{} {}{} ({})", total, noun, total == 1 ? "" : "s", fmt::join(parts, ", ")));
 }
 
 }  // namespace dicemill

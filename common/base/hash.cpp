@@ -15,4 +15,10 @@ std::string content_hash(std::string_view bytes) {
   return fmt::format("{:02x}", fmt::join(hash, ""));
 }
 
+std::string random_text() {
+  std::array<unsigned char, 16> bytes{};
+  randombytes_buf(bytes.data(), bytes.size());
+  return fmt::format("{:02x}", fmt::join(bytes, ""));
+}
+
 }  // namespace dicemill

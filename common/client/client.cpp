@@ -33,7 +33,8 @@ void check_batch_size(std::string_view payload, std::span<const std::string> inp
   }
 }
 
-// The broker ends a session for a number or a text that is out of bounds.
+}  // namespace
+
 wire::JobOutlook fit_for_the_wire(wire::JobOutlook outlook) {
   outlook.foreseen &= std::isfinite(outlook.fraction + outlook.seconds_left);
   outlook.fraction = outlook.foreseen ? std::clamp(outlook.fraction, 0.0, 1.0) : 0;
@@ -48,8 +49,6 @@ wire::JobOutlook fit_for_the_wire(wire::JobOutlook outlook) {
   return outlook;
 }
 
-}  // namespace
-
 // The caller's own thread serves the sockets while it is in `next`, which keeps round trips short.
 // Between calls a background thread does, so that heartbeats go on.
 class Client::Connection {
@@ -58,6 +57,11 @@ class Client::Connection {
       : token_(token), link_(network_, token, {.role = Role::submit}) {
     require_role(token, Role::submit);
     link_.join();
+    // That broker would give our jobs to workers of its own version, which refuse them.
+    if (link_.welcome().version == first_release) {
+      events_.push(Notice{"warning: " + describe_version_gap("the broker", first_release,
+                                                             "this submitter", DICEMILL_VERSION)});
+    }
     const SignalBlock block;
     background_ = std::thread([this] { keep_alive(); });
   }
@@ -280,6 +284,9 @@ class Client::Connection {
     } else if (const auto* halted = std::get_if<wire::JobHalted>(&message)) {
       if (jobs_.is_open(halted->job)) events_.push(JobHalted{halted->job});
     } else if (auto* snapshot = std::get_if<wire::Snapshot>(&message)) {
+      std::erase_if(snapshot->workers, [](const wire::WorkerStatus& worker) {
+        return !is_same_series(worker.version, DICEMILL_VERSION);
+      });
       workers_ = std::move(snapshot->workers);
     } else if (const auto* refusal = std::get_if<wire::DeviceRefused>(&message)) {
       if (!jobs_.is_open(refusal->job)) return;

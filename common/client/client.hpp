@@ -71,6 +71,9 @@ struct BatchRequest {
   BatchId number = 0;
 };
 
+/// Leaves out the numbers and the text that are out of the protocol's bounds.
+wire::JobOutlook fit_for_the_wire(wire::JobOutlook outlook);
+
 /// A submitter's connection to a farm. Not thread-safe. It outlives a broker restart, and its jobs
 /// outlive a long time spent between calls to `next`.
 class Client {
@@ -110,7 +113,8 @@ class Client {
   /// sent already are still delivered; to be rid of those, go on in a new job.
   void distrust(JobId job, const std::string& worker, const std::string& device);
 
-  /// Waits a few seconds at most, and returns none if the broker does not answer.
+  /// Those of our own version. Waits a few seconds at most, and returns none if the broker does not
+  /// answer.
   std::vector<wire::WorkerStatus> workers();
 
   /// Those of accounted jobs that have come in. A job's last follows its end: `patience` is how

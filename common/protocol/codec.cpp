@@ -138,7 +138,7 @@ class Reader {
     return *this;
   }
   Reader& name(std::string_view key, std::string& value) {
-    value = text(find(key), longest_name);
+    if (is_due(key)) value = text(find(key), longest_name);
     return *this;
   }
   Reader& path(std::string_view key, std::string& value) {
@@ -253,6 +253,8 @@ void check_counts(const Message& message) {
     check_tags(variant->needs);
     if (variant->files.size() > most_files) throw Malformed("more than {} files", most_files);
   }
+  if (const auto* call = std::get_if<Call>(&message); call && call->files.size() > most_files)
+    throw Malformed("more than {} files", most_files);
   if (const auto* progress = std::get_if<JobProgress>(&message)) {
     require(progress->outlook.estimates.size() <= JobOutlook::most_estimates, "count of estimates");
   }

@@ -1,6 +1,7 @@
 #include "common/protocol/host.hpp"
 
 #include <arpa/inet.h>
+#include <pwd.h>
 #include <unistd.h>
 
 #include <array>
@@ -15,6 +16,14 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   gethostname(name.data(), name.size() - 1);
   return name.front() == '\0' ? "localhost" : name.data();
+}
+
+std::string user_name() {
+  passwd user{};
+  passwd* found = nullptr;
+  std::array<char, 16384> room{};
+  getpwuid_r(getuid(), &user, room.data(), room.size(), &found);
+  return found != nullptr ? found->pw_name : std::to_string(getuid());
 }
 
 std::string host_identity() {

@@ -6,6 +6,9 @@ namespace dicemill {
 
 std::string host_name();
 
+/// The login name of this process's user, or else the user's number.
+std::string user_name();
+
 /// The same for all processes under this running kernel, also in containers; empty if unknown.
 std::string host_identity();
 

@@ -7,6 +7,7 @@
 #include "common/protocol/messages/channels.hpp"
 #include "common/protocol/messages/claims.hpp"
 #include "common/protocol/messages/files.hpp"
+#include "common/protocol/messages/service.hpp"
 #include "common/protocol/messages/sessions.hpp"
 #include "common/protocol/messages/submitters.hpp"
 #include "common/protocol/messages/workers.hpp"
@@ -25,7 +26,7 @@ using Message =
                  Snapshot, Event, Distrust, Steer, Steered, JobCancelled, Revoke, Availability,
                  Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning, HostLoad, JobProgress,
                  TimeSpent, KeptJobs, EndedJobs, AskClaims, Claims, Release, LeaseShortened,
-                 HaltJob, JobHalted>;
+                 HaltJob, JobHalted, Serve, Call, Answer>;
 
 /// 0 if it is about no job.
 inline JobId job_of(const Message& message) {

@@ -44,6 +44,9 @@ template <> inline constexpr Heading heading<Snapshot>{"snapshot"};
 template <> inline constexpr Heading heading<Event>{"happening"};
 template <> inline constexpr Heading heading<KeptJobs>{"kept_jobs"};
 template <> inline constexpr Heading heading<EndedJobs>{"ended_jobs"};
+template <> inline constexpr Heading heading<Serve>{"serve"};
+template <> inline constexpr Heading heading<Call>{"call"};
+template <> inline constexpr Heading heading<Answer>{"answer"};
 template <> inline constexpr Heading heading<AskClaims>{"ask_claims", "tasks"};
 template <> inline constexpr Heading heading<Release>{"release", "tasks"};
 template <> inline constexpr Heading heading<HaltJob>{"halt_job", "tasks"};
@@ -76,10 +79,12 @@ template <> inline constexpr Heading heading<FileChunk>{"file_chunk", "files"};
 
 void fields(auto& f, Hello& m) {
   f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated)
-   .name("host", m.host)("streams", m.streams).optional()("keeps", m.keeps);
+   .name("host", m.host)("streams", m.streams).optional()("keeps", m.keeps)
+   .name("version", m.version).name("person", m.person).name("kept_job", m.kept_job);
 }
 void fields(auto& f, Welcome& m) {
-  f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms);
+  f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms)
+   .optional().name("version", m.version).name("person", m.person);
 }
 void fields(auto& f, Heartbeat& m) { f("load", m.load); }
 void fields(auto& /*f*/, Goodbye& /*m*/) {}
@@ -228,19 +233,45 @@ void fields(auto& f, WorkerStatus& m) {
    ("heartbeat_age", m.heartbeat_age)("devices", m.devices)("reason", m.reason)("rate", m.rate)
    ("machine", m.machine);
   fields(f, m.host);
+  f.optional()("version", m.version);
 }
 void fields(auto& f, JobStatus& m) {
   f("id", m.id)("name", m.name)("state", m.state)("reason", m.reason)("seconds", m.seconds)
    ("items_done", m.items_done)("items_left", m.items_left)("devices", m.devices)("rate", m.rate)
    ("items_repeated", m.items_repeated);
   fields(f, m.outlook);
+  f.optional()("person", m.person)("version", m.version)("kept_job", m.kept_job);
+}
+void fields(auto& f, ServiceStatus& m) {
+  f("waiting", m.waiting)("running", m.running)("unfetched", m.unfetched)
+   ("bytes_needed", m.bytes_needed)("bytes_allowed", m.bytes_allowed).name("version", m.version);
 }
 void fields(auto& f, Snapshot& m) {
   f("sequence", m.sequence)("version", m.version)("workers", m.workers)("jobs", m.jobs)
-   ("events", m.events)("time", m.time);
+   ("events", m.events)("time", m.time).optional()("sampler", m.sampler);
 }
 void fields(auto& f, Event& m) {
   f("sequence", m.sequence)("event", m.event)("name", m.name)("detail", m.detail)("time", m.time);
+}
+
+void fields(auto& f, Serve& m) { fields(f, m.status); }
+void fields(auto& f, Caller& m) {
+  f("role", m.role)("instance", m.instance).name("person", m.person)("keeps_farm", m.keeps_farm)
+   .name("version", m.version);
+}
+void fields(auto& f, Call& m) {
+  f("call", m.call).name("action", m.action).optional().name("id", m.id).name("name", m.name)
+   ("files", m.files)("chunks", m.chunks)("offset", m.offset)("caller", m.caller);
+}
+void fields(auto& f, KeptJob& m) {
+  f.name("id", m.id).name("name", m.name).name("person", m.person).name("state", m.state)
+   ("reason", m.reason)("is_mistake", m.is_mistake).name("status", m.status)
+   ("submitted", m.submitted)("is_fetched", m.is_fetched);
+  fields(f, m.outlook);
+}
+void fields(auto& f, Answer& m) {
+  f("call", m.call)("error", m.error)("is_mistake", m.is_mistake)("is_unserved", m.is_unserved)
+   ("jobs", m.jobs)("wanted", m.wanted).blob("bytes", m.bytes)("caller", m.caller);
 }
 // clang-format on
 

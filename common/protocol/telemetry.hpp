@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include "common/protocol/versions.hpp"
+
 // What the broker publishes; docs/reference/telemetry.md is its manual. Rates are in items per
 // second, and times of day in seconds since 1970 by the broker's clock. All text comes from other
 // people.
@@ -61,6 +63,7 @@ struct WorkerStatus {
   /// The same for all workers of one machine; empty if unknown.
   std::string machine;
   HostLoad host;
+  std::string version = std::string(first_release);
 };
 
 struct Figure {
@@ -99,6 +102,25 @@ struct JobStatus {
   /// Done a second time: audits, and duplicates that lost.
   std::uint64_t items_repeated = 0;
   JobOutlook outlook;
+  /// Whose it is; empty if unknown.
+  std::string person = {};
+  /// Its submitter's.
+  std::string version = std::string(first_release);
+  /// Its id, if the sampler service runs it.
+  std::string kept_job = {};
+};
+
+/// What the sampler service keeps.
+struct ServiceStatus {
+  std::uint64_t waiting = 0;
+  std::uint64_t running = 0;
+  /// Jobs that have ended, and that nobody has fetched.
+  std::uint64_t unfetched = 0;
+  /// The bytes that it may not drop, and its bound on all.
+  std::uint64_t bytes_needed = 0;
+  std::uint64_t bytes_allowed = 0;
+  /// Empty if no service is connected.
+  std::string version = {};
 };
 
 struct Event {
@@ -122,6 +144,7 @@ struct Snapshot {
   /// The last 50 that were published, the oldest first.
   std::vector<Event> events;
   double time = 0;
+  ServiceStatus sampler = {};
 };
 
 inline constexpr std::string_view snapshot_topic = "load";

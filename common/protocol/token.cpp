@@ -131,6 +131,14 @@ Key with_rotated_role(Key master, Role role) {
   return master;
 }
 
+Key personal_secret(const Key& master, std::string_view salt) {
+  const Key shared = role_secret(master, Role::submit);
+  Key key{};
+  crypto_generichash(key.data(), key.size(), reinterpret_cast<const unsigned char*>(salt.data()),
+                     salt.size(), shared.data(), shared.size());
+  return key;
+}
+
 Key public_key(const Key& secret) {
   start_sodium();
   Key key{};

@@ -24,6 +24,8 @@ struct Address {
   std::uint16_t port = 0;
 
   [[nodiscard]] bool is_private() const { return port == 0; }
+  /// In the sandbox of a submitted job, the sampler service carries the messages.
+  static Address of_relay() { return {"relay"}; }
   /// "ada:7440", "[::1]:7440", or the folder.
   [[nodiscard]] std::string text() const;
   bool operator==(const Address&) const = default;
@@ -44,6 +46,8 @@ Key broker_secret(const Key& master);
 Key role_secret(const Key& master, Role role);
 /// The master secret of the same farm, in which this role alone has a new secret.
 Key with_rotated_role(Key master, Role role);
+/// For a submit token that is issued to a name. `salt` is random, and the broker keeps it.
+Key personal_secret(const Key& master, std::string_view salt);
 Key public_key(const Key& secret);
 
 /// All that it takes to join a farm in one role.

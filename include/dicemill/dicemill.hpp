@@ -19,5 +19,6 @@
 #include "dicemill/sampler.hpp"
 #include "dicemill/samples.hpp"
 #include "dicemill/statistics.hpp"
+#include "dicemill/submitted.hpp"
 #include "dicemill/tasks.hpp"
 #include "dicemill/time_kinds.hpp"

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "dicemill/job.hpp"
 #include "dicemill/map.hpp"
@@ -12,6 +13,7 @@
 #include "dicemill/progress.hpp"
 #include "dicemill/result.hpp"
 #include "dicemill/samples.hpp"
+#include "dicemill/submitted.hpp"
 #include "dicemill/tasks.hpp"
 
 namespace dicemill {
@@ -54,6 +56,17 @@ class Farm {
   /// time limit for this call.
   JobResult resume(const std::filesystem::path& run_file, const Goal& changes = {},
                    const RunControl& control = {});
+
+  /// Checks a job, and hands it to the farm's sampler service. Returns the job's id once the
+  /// service has stored it safely, with all its files.
+  std::string submit(Job job, const SubmitOptions& options = {});
+  /// The submitted jobs, the oldest first: everybody's, or only one's own. Any token will do.
+  std::vector<SubmittedJob> jobs(bool only_mine = false);
+  /// Saves a submitted job's run file, and returns its result. If the job has failed, this throws
+  /// its error.
+  JobResult fetch(const std::string& id, const FetchOptions& options = {});
+  /// Ends a submitted job by its id, or any job by its name or number in `dicemill status`.
+  void cancel(const std::string& job);
 
   /// Makes a stored run's samples again, and hands them to `take` a part at a time.
   void samples(const std::filesystem::path& run_file, const SampleRequest& request,

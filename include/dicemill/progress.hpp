@@ -55,6 +55,10 @@ struct RunControl {
   std::stop_token stop = {};
   /// For a new run of a solver: an earlier run file, whose calls are not made again.
   std::filesystem::path reuse = {};
+  /// For a resumed run: a copy of the job's folder, to be used in its place. It is not checked.
+  std::filesystem::path folder = {};
+  /// For a resumed run: the time that it has had so far counts towards its time limit.
+  bool keeps_clock = false;
 };
 
 }  // namespace dicemill

@@ -84,6 +84,23 @@ void run_and_keep(JobResult& all, const JobContext& context) {
   file.flush(context.tell);
 }
 
+void move_to_folder(Job& job, const fs::path& folder) {
+  const auto in_folder = [&](const std::string& path) {
+    return (job.folder / path).lexically_normal().lexically_relative(job.folder.lexically_normal());
+  };
+  for (ProgramVariant& program : job.model.programs) {
+    for (std::string& name : program.files) name = in_folder(name);
+  }
+  for (std::string& word : job.command) {
+    std::error_code missing;
+    if (word.starts_with('/') && !in_folder(word).string().starts_with("..") &&
+        fs::exists(folder / in_folder(word), missing)) {
+      word = folder / in_folder(word);
+    }
+  }
+  job.folder = folder;
+}
+
 JobResult with_advice(JobResult all) {
   for (Result& point : all.points) advise(point, all.job.goal, all.run_file);
   return all;
@@ -170,6 +187,20 @@ JobResult JobRunner::run(Job job, const RunControl& control) {
   return with_advice(std::move(all));
 }
 
+void JobRunner::pack(Job job, const fs::path& reuse, const fs::path& run_file,
+                     const std::function<void(const Job&)>& send) {
+  const Calls reused = reuse.empty() ? Calls() : calls_to_reuse(job, reuse);
+  job.goal = with_defaults(job.goal, make_sampler(job, access_.tell)->ends_by_itself());
+  const LoadedModel model(access_, job, {}, true);
+  job.program_files = hash_program_files(job);
+  {
+    RunFile file(run_file, job, model.sources());
+    for (const auto& [key, outputs] : reused) file.save_call(key, outputs);
+    if (!reused.empty()) file.flush(access_.tell);
+  }
+  send(job);
+}
+
 void JobRunner::samples(const fs::path& run_file, const SampleRequest& request,
                         const std::function<void(const Samples&)>& take) {
   const RunReader reader(run_file);
@@ -218,8 +249,10 @@ void JobRunner::samples(const JobResult& run, const SampleRequest& request,
 
 JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,
                             const RunControl& control) {
-  const TimePoint start = Clock::now();
+  TimePoint start = Clock::now();
   RunFile file(run_file);
+  if (control.keeps_clock)
+    start -= std::chrono::ceil<Duration>(std::chrono::duration<double>(file.load_clock()));
   auto [stored_job, sources] = file.load_job();
   JobResult all{.job = std::move(stored_job), .run_file = run_file};
   Job& job = all.job;
@@ -238,7 +271,11 @@ JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,
   }
   if (count_open(all.points) == 0) return with_advice(std::move(all));
 
-  check_program_files(job);
+  if (control.folder.empty()) {
+    check_program_files(job);
+  } else {
+    move_to_folder(job, control.folder);
+  }
   if (job.method == callers_method && control.sampler == nullptr) {
     throw InputError("{} was begun by a program with a sampler of its own; resume it with that one",
                      run_file.string());

@@ -26,6 +26,10 @@ class JobRunner {
 
   /// The job has been checked.
   JobResult run(Job job, const RunControl& control);
+  /// Makes the run file that `run` would start with, but runs nothing. The job's folder is ready to
+  /// be shipped while `send` is called.
+  void pack(Job job, const fs::path& reuse, const fs::path& run_file,
+            const std::function<void(const Job&)>& send);
   JobResult resume(const fs::path& run_file, const Goal& changes, const RunControl& control);
   void samples(const fs::path& run_file, const SampleRequest& request,
                const std::function<void(const Samples&)>& take);

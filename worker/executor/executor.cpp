@@ -8,8 +8,8 @@
 
 #include "common/base/error.hpp"
 #include "common/base/os/process.hpp"
+#include "common/protocol/transport/message_stream.hpp"
 #include "programs/process/command_table.hpp"
-#include "worker/executor/message_stream.hpp"
 #include "worker/executor/slots.hpp"
 #include "worker/sandbox/supervisor.hpp"
 

@@ -22,11 +22,6 @@ Command with_descriptors(Command command, const Pipe& printing, const SocketPair
   return command;
 }
 
-Descriptor never_blocking(Descriptor socket) {
-  fcntl(socket.get(), F_SETFL, O_NONBLOCK);
-  return socket;
-}
-
 }  // namespace
 
 ExecutorProcess::ExecutorProcess(Command command)

@@ -6,7 +6,7 @@
 
 #include "common/base/os/process.hpp"
 #include "common/base/os/process_tree.hpp"
-#include "worker/executor/message_stream.hpp"
+#include "common/protocol/transport/message_stream.hpp"
 #include "worker/sandbox/supervisor.hpp"
 
 namespace dicemill {

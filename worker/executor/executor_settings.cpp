@@ -34,28 +34,54 @@ Command executor_command(const fs::path& program, const ExecutorSettings& settin
   // If a variable is listed twice, the first entry wins.
   environment.insert(settings.threads_chosen ? environment.begin() : environment.end(),
                      fmt::format("POCL_MAX_PTHREAD_COUNT={}", settings.threads));
-  Command command{.arguments = {program.string(), "executor"},
-                  .environment = std::move(environment)};
-  const auto with = [&](std::string_view name, const auto& value) {
-    command.arguments.insert(command.arguments.end(),
-                             {"--with", fmt::format("{}={}", name, value)});
-  };
-  const Confinement& confinement = settings.confinement;
-  with("files", confinement.cache_folder().string());
+  ExecutorSetup setup = confined_setup(settings.confinement);
+  setup.files = settings.confinement.cache_folder();
   // Where hosts share a home folder, they do not see each other's locks on scratch folders.
-  with("scratches", (cache_directory("scratch") / host_name()).string());
-  with("threads", settings.threads);
-  with("idle", settings.idle_priority);
-  with("opencl", settings.device != "cpu");
-  with("identity", settings.identity);
-  with("memory", confinement.memory);
-  with("scratch", confinement.scratch);
-  with("sandbox", confinement.sandbox);
-  if (!confinement.sandbox) return command;
-  for (const fs::path& path : confinement.allow_read) with("read", path.string());
-  for (const fs::path& path : confinement.secrets) with("secret", path.string());
-  for (const fs::path& path : own_folders()) with("secret", path.string());
-  return command;
+  setup.scratches = cache_directory("scratch") / host_name();
+  setup.threads = settings.threads;
+  setup.idle_priority = settings.idle_priority;
+  setup.uses_opencl = settings.device != "cpu";
+  setup.identity = settings.identity;
+  return {.arguments = Words{program.string(), "executor"} + executor_arguments(setup),
+          .environment = std::move(environment)};
+}
+
+ExecutorSetup confined_setup(const Confinement& confinement) {
+  ExecutorSetup setup{
+      .sandbox = confinement.sandbox, .memory = confinement.memory, .scratch = confinement.scratch};
+  if (!confinement.sandbox) return setup;
+  setup.allow_read = confinement.allow_read;
+  setup.secrets = own_folders();
+  setup.secrets.insert(setup.secrets.end(), confinement.secrets.begin(), confinement.secrets.end());
+  return setup;
+}
+
+Words executor_arguments(const ExecutorSetup& setup) {
+  Words words;
+  const auto with = [&](std::string_view name, const auto& value) {
+    words.insert(words.end(), {"--with", fmt::format("{}={}", name, value)});
+  };
+  with("files", setup.files.string());
+  with("scratches", setup.scratches.string());
+  with("threads", setup.threads);
+  with("idle", setup.idle_priority);
+  with("opencl", setup.uses_opencl);
+  with("identity", setup.identity);
+  with("memory", setup.memory);
+  with("scratch", setup.scratch);
+  with("sandbox", setup.sandbox);
+  with("starter", setup.starter);
+  with("kept", setup.kept.string());
+  with("cache", setup.cache.string());
+  for (const fs::path& path : setup.allow_read) with("read", path.string());
+  for (const fs::path& path : setup.secrets) with("secret", path.string());
+  return words;
+}
+
+std::vector<fs::path> ExecutorSetup::writable(const fs::path& scratch_folder) const {
+  std::vector<fs::path> folders = {scratch_folder, kept, cache};
+  std::erase(folders, fs::path());
+  return folders;
 }
 
 std::string ExecutorSetup::own_device_id(const std::string& announced) const {
@@ -76,6 +102,9 @@ ExecutorSetup read_executor_setup(const std::vector<std::string>& entries) {
     if (name == "memory") setup.memory = parse_count(value, name);
     if (name == "scratch") setup.scratch = parse_count(value, name);
     if (name == "sandbox") setup.sandbox = value == "true";
+    if (name == "starter") setup.starter = value;
+    if (name == "kept") setup.kept = value;
+    if (name == "cache") setup.cache = value;
     if (name == "read") setup.allow_read.emplace_back(value);
     if (name == "secret") setup.secrets.emplace_back(value);
   }

@@ -39,11 +39,24 @@ struct ExecutorSetup {
   std::vector<fs::path> secrets;
   std::uint64_t memory = 0;
   std::uint64_t scratch = 0;
+  /// The command whose flags set those bounds.
+  std::string starter = "worker";
+  /// For a submitted job, two more folders that it may write. The first counts as scratch space.
+  fs::path kept = {};
+  fs::path cache = {};
+
+  [[nodiscard]] std::vector<fs::path> writable(const fs::path& scratch_folder) const;
 
   /// This process's id for the device that the worker calls `announced`. Call it inside the
   /// sandbox: it loads the OpenCL drivers. Throws an Error if the device is not there.
   [[nodiscard]] std::string own_device_id(const std::string& announced) const;
 };
+
+/// The part of a setup that follows from this.
+ExecutorSetup confined_setup(const Confinement& confinement);
+
+/// `--with NAME=VALUE` for each setting.
+Words executor_arguments(const ExecutorSetup& setup);
 
 /// Takes the NAME=VALUE that follow each `--with`. Throws an InputError.
 ExecutorSetup read_executor_setup(const std::vector<std::string>& entries);

@@ -123,7 +123,7 @@ std::vector<FarmProcess> find_farm_processes() {
     const pid_t id = id_in(folder);
     if (id == 0) continue;
     const std::string command = dicemill_command(id);
-    for (const char* known : {"worker", "broker", "run", "integrate", "resume", "map"}) {
+    for (const char* known : {"worker", "broker", "run", "integrate", "resume", "map", "sampler"}) {
       if (command == known) found.push_back({id, command == "worker"});
     }
   }

@@ -14,17 +14,18 @@ namespace {
 constexpr std::size_t most_processes = 2048;
 constexpr std::size_t most_processes_per_thread = 16;
 
-std::string amount_text(std::uint64_t used, std::uint64_t bound) {
-  if (used > bound) return "more than this worker's limit of " + size_text(bound);
-  return fmt::format("{}, the most of the commands that together passed this worker's limit of {}",
-                     size_text(used), size_text(bound));
+std::string amount_text(std::uint64_t used, std::uint64_t bound, const ExecutorSetup& setup) {
+  const std::string limit = fmt::format("this {}'s limit of {}", setup.starter, size_text(bound));
+  if (used > bound) return "more than " + limit;
+  return fmt::format("{}, the most of the commands that together passed {}", size_text(used),
+                     limit);
 }
 
 }  // namespace
 
-std::string scratch_limit_message(std::uint64_t used, std::uint64_t bound) {
-  return fmt::format("it wrote {} of scratch files; `dicemill worker --scratch SIZE` sets that",
-                     amount_text(used, bound));
+std::string scratch_limit_message(std::uint64_t used, const ExecutorSetup& setup) {
+  return fmt::format("it wrote {} of scratch files; `dicemill {} --scratch SIZE` sets that",
+                     amount_text(used, setup.scratch, setup), setup.starter);
 }
 
 std::optional<std::string> ExecutorBounds::enforce(std::vector<pid_t> processes) {
@@ -88,8 +89,8 @@ std::optional<std::string> ExecutorBounds::bound_memory(std::vector<pid_t> proce
   if (total <= setup_.memory) return std::nullopt;
 
   const auto cause = [&](std::uint64_t used) {
-    return fmt::format("it used {} of memory; `dicemill worker --memory SIZE` sets that",
-                       amount_text(used, setup_.memory));
+    return fmt::format("it used {} of memory; `dicemill {} --memory SIZE` sets that",
+                       amount_text(used, setup_.memory, setup_), setup_.starter);
   };
   if (job_folder_.empty()) return cause(total);
   const auto use = [&](const ListedCommand& command) {
@@ -106,14 +107,13 @@ std::optional<std::string> ExecutorBounds::bound_scratch(const std::vector<pid_t
   const auto add = [&](const char* /*path*/, const struct stat& /*file*/, std::uint64_t bytes) {
     return (total += bytes) <= setup_.scratch;
   };
-  if (!visit_files(scratch_, add)) {
-    return "it made a folder that its worker cannot look into, and so cannot measure";
+  if (!visit_files(scratch_, add) || (!setup_.kept.empty() && !visit_files(setup_.kept, add))) {
+    return fmt::format("it made a folder that its {} cannot look into, and so cannot measure",
+                       setup_.starter);
   }
   for (const auto& [file, bytes] : files_opened_by(processes)) total += bytes;
   if (total <= setup_.scratch) return std::nullopt;
-  const auto cause = [this](std::uint64_t used) {
-    return scratch_limit_message(used, setup_.scratch);
-  };
+  const auto cause = [this](std::uint64_t used) { return scratch_limit_message(used, setup_); };
   if (job_folder_.empty() || processes.empty()) return cause(total);
 
   ScratchCleaner cleaner(scratch_, job_folder_, processes, executor_);

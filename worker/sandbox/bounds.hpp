@@ -12,7 +12,7 @@ namespace dicemill {
 
 /// The message for a process that was ended for using too much scratch space. It says how to raise
 /// the bound.
-std::string scratch_limit_message(std::uint64_t used, std::uint64_t bound);
+std::string scratch_limit_message(std::uint64_t used, const ExecutorSetup& setup);
 
 /// Keeps an executor, with all that it starts, within its bounds on processes, memory and files.
 class ExecutorBounds {

@@ -117,7 +117,7 @@ Descriptor enter_sandbox(const ExecutorSetup& setup, const fs::path& scratch) {
   for (const fs::path& node : paths_matching(plain_devices)) rules.allow_device(node);
   if (setup.uses_opencl) allow_drivers(rules, setup);
   rules.allow_opening(setup.files);
-  rules.allow_writing(scratch);
+  for (const fs::path& folder : setup.writable(scratch)) rules.allow_writing(folder);
   hold_open("/proc/self");
   rules.allow_reading("/proc/self");
   rules.allow_reading("/proc/self/exe");

@@ -17,6 +17,7 @@
 #include <cstring>
 
 #include "common/base/error.hpp"
+#include "common/base/os/descriptor_passing.hpp"
 #include "common/base/os/process_tree.hpp"
 #include "worker/sandbox/own_proc.hpp"
 
@@ -28,23 +29,12 @@ namespace {
 constexpr unsigned long set_notification_flags = SECCOMP_IOW(4, std::uint64_t);
 constexpr std::uint64_t wake_on_callers_core = 1;
 
-// A socket message that passes one descriptor, along with the one byte that it must have.
-struct DescriptorMessage {
-  char byte = 0;
-  iovec content{&byte, 1};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = &content,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
-};
-
 // A system call that is blocked until we answer it. Each `int` that is returned here is an errno,
 // or 0.
 class WaitingCall {
  public:
-  WaitingCall(const seccomp_notif& call, const fs::path& scratch)
-      : call_(call), caller_(fmt::format("/proc/{}/", call.pid)), scratch_(scratch) {}
+  WaitingCall(const seccomp_notif& call, const std::vector<fs::path>& writable)
+      : call_(call), caller_(fmt::format("/proc/{}/", call.pid)), writable_(writable) {}
 
   /// `calls` is the descriptor that it came from.
   [[nodiscard]] seccomp_notif_resp answer(const Descriptor& calls, pid_t executor) const {
@@ -115,7 +105,10 @@ class WaitingCall {
     const std::string handle = fmt::format("/proc/self/fd/{}", file.get());
     std::error_code error;
     const std::string place = fs::read_symlink(handle, error).string() + '/';
-    if (!place.starts_with(scratch_.string() + '/')) return EPERM;
+    const auto holds_it = [&](const fs::path& folder) {
+      return place.starts_with(folder.string() + '/');
+    };
+    if (std::none_of(writable_.begin(), writable_.end(), holds_it)) return EPERM;
 
     if (is("utimensat")) return set_times(handle);
     if (is("truncate")) {
@@ -173,29 +166,20 @@ class WaitingCall {
 
   const seccomp_notif& call_;
   std::string caller_;
-  const fs::path& scratch_;
+  const std::vector<fs::path>& writable_;
 };
-
-Descriptor receive_descriptor(const Descriptor& socket) {
-  DescriptorMessage packet;
-  if (recvmsg(socket.get(), &packet.message, MSG_CMSG_CLOEXEC) <= 0) return Descriptor();
-  int number = -1;
-  if (const cmsghdr* header = CMSG_FIRSTHDR(&packet.message)) {
-    std::memcpy(&number, CMSG_DATA(header), sizeof number);
-  }
-  return Descriptor(number);
-}
 
 }  // namespace
 
-SeccompSupervisor::SeccompSupervisor(Descriptor socket, fs::path scratch, pid_t executor)
-    : socket_(std::move(socket)), scratch_(std::move(scratch)), executor_(executor) {}
+SeccompSupervisor::SeccompSupervisor(Descriptor socket, std::vector<fs::path> writable,
+                                     pid_t executor)
+    : socket_(std::move(socket)), writable_(std::move(writable)), executor_(executor) {}
 
 void SeccompSupervisor::serve() {
   pollfd source{descriptor(), POLLIN, 0};
   if (poll(&source, 1, 0) <= 0) return;
   if (socket_) {
-    calls_ = receive_descriptor(std::exchange(socket_, Descriptor()));
+    calls_ = receive_descriptor(std::exchange(socket_, Descriptor()).get()).descriptor;
     ioctl(calls_.get(), set_notification_flags, wake_on_callers_core);
     return;
   }
@@ -205,20 +189,12 @@ void SeccompSupervisor::serve() {
       ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_RECV, &request) != 0) {
     return;
   }
-  seccomp_notif_resp answer = WaitingCall(request, scratch_).answer(calls_, executor_);
+  seccomp_notif_resp answer = WaitingCall(request, writable_).answer(calls_, executor_);
   ioctl(calls_.get(), SECCOMP_IOCTL_NOTIF_SEND, &answer);
 }
 
 void send_to_seccomp_supervisor(const Descriptor& socket, const Descriptor& calls) {
-  DescriptorMessage packet;
-  auto* header = reinterpret_cast<cmsghdr*>(packet.control.data());
-  header->cmsg_level = SOL_SOCKET;
-  header->cmsg_type = SCM_RIGHTS;
-  header->cmsg_len = CMSG_LEN(sizeof(int));
-  const int number = calls.get();
-  std::memcpy(CMSG_DATA(header), &number, sizeof number);
-  if (sendmsg(socket.get(), &packet.message, MSG_NOSIGNAL) < 0)
-    throw_errno("reach the seccomp supervisor");
+  if (!send_descriptor(socket.get(), calls)) throw_errno("reach the seccomp supervisor");
 }
 
 }  // namespace dicemill

@@ -6,6 +6,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -54,7 +55,7 @@ void prepare_executor(const ExecutorSetup& setup, const fs::path& scratch) {
     const rlimit largest_file{2 * setup.scratch, 2 * setup.scratch};
     setrlimit(RLIMIT_FSIZE, &largest_file);
     CommandTable::instance().why_file_is_too_large.set(
-        scratch_limit_message(largest_file.rlim_cur, setup.scratch));
+        scratch_limit_message(largest_file.rlim_cur, setup));
   }
   count_oom_kills();
   if (!setup.idle_priority) return;
@@ -72,7 +73,7 @@ class Supervisor {
         executor_(executor),
         bounds_(setup, executor, scratch),
         signals_(std::move(signals)),
-        seccomp_(std::move(seccomp_socket), scratch, executor) {}
+        seccomp_(std::move(seccomp_socket), setup.writable(scratch), executor) {}
 
   /// Returns once nothing is left, with the executor's status from `waitpid`.
   int run() {
@@ -232,7 +233,8 @@ class Supervisor {
 };
 
 // The worker may be gone, or have stopped reading.
-void print_failure(const std::string& text) {
+void tell_failure(const std::string& text) {
+  send(supervisor_socket, text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   pollfd output{STDERR_FILENO, POLLOUT, 0};
   if (poll(&output, 1, 1000) == 1) std::fprintf(stderr, "\n%s\n", text.c_str());
 }
@@ -303,7 +305,7 @@ void run_under_supervisor(const ExecutorSetup& setup, const std::function<void()
     Supervisor supervisor(setup, executor, scratch.path(), std::move(signals),
                           std::move(seccomp_sockets.ours));
     status = supervisor.run();
-    if (const auto& failure = supervisor.failure()) print_failure(*failure);
+    if (const auto& failure = supervisor.failure()) tell_failure(*failure);
   }
   end_with(status);
 }

@@ -9,7 +9,7 @@ namespace dicemill {
 /// The descriptor of the supervisor process's socket to the worker. It ends when that closes.
 inline constexpr int supervisor_socket = 4;
 
-/// What a worker sends on that socket.
+/// What a worker sends on that socket. The supervisor sends only why it has ended its executor.
 enum class SupervisorOrder : char { stop = 's', resume = 'r', kill = 'k' };
 
 /// Splits this process, which must have one thread, in two. The child is the executor, and calls

@@ -26,6 +26,12 @@ class Assignment {
   [[nodiscard]] double rate() const { return speed_.rate() * static_cast<double>(slots_); }
   /// A device that is set aside after failures gets no lease of the job.
   [[nodiscard]] bool is_set_aside(TimePoint now) const { return set_aside_until_ > now; }
+  [[nodiscard]] FairQueue& queue() const { return device_->queues[per_core_ ? 1 : 0]; }
+  /// Counts device time for the job and for its person.
+  void charge(double seconds) {
+    seconds_used += seconds;
+    person->seconds_used += seconds;
+  }
 
   Stage stage = Stage::loading;
   /// The worker keeps the job's leases when its session ends.
@@ -33,6 +39,8 @@ class Assignment {
 
   /// The device time that the job has had, including the expected time of its current leases.
   double seconds_used = 0;
+  /// In its `queue`.
+  PersonShare* person = nullptr;
   TimePoint last_leased;
 
   struct {

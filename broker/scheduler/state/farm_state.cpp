@@ -30,6 +30,12 @@ std::vector<Instance> FarmState::list_holders() const {
   return all;
 }
 
+bool FarmState::understands(const JobState& job, const DeviceState& device) const {
+  const std::vector<std::string>& tags = device.description.tags;
+  return is_same_series(peers.at(device.key.worker).hello.version, job.submitter.version) ||
+         !(wire::meets(tags, {"cpu"}) || wire::meets(tags, {"opencl"}));
+}
+
 bool FarmState::may_run(const JobState& job, const Assignment& assignment) const {
   return assignment.stage == Assignment::Stage::ready && !assignment.is_set_aside(now) &&
          assignment.device().is_lent() && !distrusts(job, assignment.device());

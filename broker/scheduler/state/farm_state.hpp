@@ -5,6 +5,14 @@
 namespace dicemill {
 
 struct PeerState {
+  [[nodiscard]] bool holds_token(Role role, const std::string& name) const {
+    return token_role == role && token_name == name;
+  }
+  /// Whether it may steer the workers, and everybody's jobs.
+  [[nodiscard]] bool keeps_farm() const {
+    return hello.role == Role::submit && token_name.empty() && hello.kept_job.empty();
+  }
+
   /// The role that its key proves. The `hello` has the role that it asked for.
   Role token_role = Role::watch;
   wire::Hello hello;
@@ -16,6 +24,8 @@ struct PeerState {
   std::string address;
   wire::HostLoad host;
   TimePoint next_heartbeat;
+  /// To whom its token was issued; empty if it has the role's own.
+  std::string token_name;
 };
 
 /// The entries of one worker in a map by DeviceKey, for a range-based loop.
@@ -42,6 +52,9 @@ struct FarmState {
   [[nodiscard]] bool distrusts(const JobState& job, const DeviceState& device) const {
     return job.distrusted.contains(device.name) || distrusted_until.contains(device.name);
   }
+  /// Whether the device can make sense of the job's work. Only Dicemill's own devices depend on
+  /// the version of its submitter.
+  [[nodiscard]] bool understands(const JobState& job, const DeviceState& device) const;
   /// Whether the assignment's device may get a lease of the job now.
   [[nodiscard]] bool may_run(const JobState& job, const Assignment& assignment) const;
   [[nodiscard]] Instance instance_of(const PeerId& peer) const {
@@ -58,6 +71,8 @@ struct FarmState {
   /// The time of the event that is being handled.
   TimePoint now;
   std::map<PeerId, PeerState> peers;
+  /// The current session of each process, by its token's role and its instance.
+  std::map<std::pair<Role, Instance>, PeerId> sessions;
   std::map<DeviceKey, DeviceState> devices;
   std::map<wire::JobId, JobState> jobs;
   LeaseTable leases;
@@ -65,6 +80,11 @@ struct FarmState {
   /// The workers that may hold items of recoverable jobs. For one that is absent, the value is how
   /// much longer the broker waits for it.
   std::map<Instance, std::optional<Duration>> holders;
+  /// How many people have jobs.
+  std::size_t people = 0;
+  /// The session of the sampler service, if there is one, and what it said last.
+  PeerId service;
+  wire::ServiceStatus service_status;
   /// The rules of `dicemill tune`, the oldest first.
   std::vector<wire::TuneRule> rules;
   /// Whether any job has a channel in latency mode.

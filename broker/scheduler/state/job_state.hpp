@@ -35,6 +35,10 @@ struct SubmitterState {
   bool wants_time_reports = false;
   /// The weight of the results that it was sent and has not acknowledged.
   std::uint64_t untaken_weight = 0;
+  /// As in its Hello.
+  std::string person = {};
+  std::string version = {};
+  std::string kept_job = {};
 };
 
 /// What Recovery knows of a recoverable job.
@@ -145,6 +149,7 @@ struct JobState {
     /// When it last had a device to run on, and whether its submitter knows that it has none now.
     TimePoint last_runnable;
     bool told_of_wait = false;
+    bool told_of_versions = false;
     /// How many items were taken from each worker, by its name, since that was last published.
     std::map<std::string, std::uint64_t> reassigned;
     TimePoint reassignments_published;

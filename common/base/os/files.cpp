@@ -133,7 +133,11 @@ void write_durable_file(const fs::path& path, std::string_view bytes) {
   draft.write(bytes);
   draft.sync();
   draft.move_into_place();
-  // The new name is part of the folder. Some file systems cannot sync one.
+  sync_folder(folder);
+}
+
+// Some file systems cannot sync one.
+void sync_folder(const fs::path& folder) {
   const Descriptor names(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   if (names) fsync(names.get());
 }

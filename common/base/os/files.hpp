@@ -23,6 +23,9 @@ void write_file(const fs::path& path, std::string_view bytes);
 /// The same, for a file that must also be whole after a power cut. It waits for the disk.
 void write_durable_file(const fs::path& path, std::string_view bytes);
 
+/// Waits until the disk has the names in this folder.
+void sync_folder(const fs::path& folder);
+
 void write_all(int descriptor, std::string_view bytes);
 
 /// Throws an Error that reads "cannot write <path>: <cause>", and says what to do about a full

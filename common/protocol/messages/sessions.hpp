@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/protocol/token.hpp"
+#include "common/protocol/versions.hpp"
 
 // What any peer and the broker say to keep a session.
 
@@ -22,6 +23,12 @@ struct Hello {
   bool streams = false;
   /// A worker that keeps the leases of jobs with a key across sessions, and claims them again.
   bool keeps = false;
+  /// Of the peer's dicemill.
+  std::string version = std::string(first_release);
+  /// Whose jobs it opens. A token that was issued to a name overrides this.
+  std::string person = {};
+  /// The id of the submitted job that this session runs. It then has no rights but its person's.
+  std::string kept_job = {};
 };
 
 struct Welcome {
@@ -30,6 +37,10 @@ struct Welcome {
   /// Both sides send a Heartbeat this often, and give up on a peer that is silent for the timeout.
   std::uint64_t heartbeat_ms = 0;
   std::uint64_t timeout_ms = 0;
+  /// Of the broker's dicemill.
+  std::string version = std::string(first_release);
+  /// Whose jobs this session opens.
+  std::string person = {};
 };
 
 struct Heartbeat {

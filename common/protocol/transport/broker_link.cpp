@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <utility>
 
+#include "common/protocol/host.hpp"
+
 namespace dicemill {
 namespace {
 
@@ -31,6 +33,8 @@ BrokerLink::BrokerLink(Network& network, Token token, wire::Hello hello)
                                          : "the broker at " + token_.address.text()),
       hello_(std::move(hello)) {
   hello_.streams = true;
+  hello_.version = DICEMILL_VERSION;
+  if (hello_.role == Role::submit) hello_.person = user_name();
   if (hello_.instance == 0) randombytes_buf(&hello_.instance, sizeof hello_.instance);
 }
 
@@ -47,7 +51,9 @@ void BrokerLink::join() {
       if (joined_) return;
     }
     // A closed port answers at once; a second more lets a broker that is just starting come up.
-    const TimePoint end = start + (unreachable_ ? 1s : 5s);
+    // A submitted job has nobody to tell, and waits for as long as it takes.
+    const TimePoint end =
+        token_.address == Address::of_relay() ? TimePoint::max() : start + (unreachable_ ? 1s : 5s);
     if (Clock::now() >= end) {
       throw Error("{}; is `dicemill broker` running there, and can this machine reach it?",
                   trouble_.empty() ? where_ + " does not answer" : trouble_);
@@ -117,8 +123,8 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
       message = std::move(*whole);
     }
   } catch (const wire::OtherVersion& error) {
-    throw Error("{} runs another version: {}; use the same version on every machine", where_,
-                error.what());
+    throw Error("{} runs another version: {}; upgrade whichever of the two has the lower protocol",
+                where_, error.what());
   } catch (const wire::Malformed& error) {
     return hang_up(fmt::format("{} sent a malformed message: {}", where_, error.what()), now + 1s);
   }
@@ -139,6 +145,7 @@ std::optional<BrokerLink::Event> BrokerLink::accept(const std::string& frame, Ti
     next_heartbeat_ = now;
     if (joined_) return std::nullopt;  // it only sets a new pace
     joined_ = ever_joined_ = true;
+    welcome_ = *welcome;
     outflow_.emplace([this](std::string_view bytes) { return dialer_ && dialer_->send(bytes); });
     // Audits know a device by name, so workers that asked for the same one must not swap theirs.
     hello_.name = welcome->name.substr(0, wire::longest_name);

@@ -42,6 +42,8 @@ class BrokerLink {
   void restart();
 
   [[nodiscard]] bool joined() const { return joined_; }
+  /// Of the latest session.
+  [[nodiscard]] const wire::Welcome& welcome() const { return welcome_; }
   /// Whether some of what was sent has yet to reach the broker.
   [[nodiscard]] bool is_sending() const { return outflow_ && !outflow_->is_empty(); }
   /// Whether long messages are moving, which they do only as fast as `next` is called.
@@ -60,6 +62,7 @@ class BrokerLink {
   Token token_;
   std::string where_;
   wire::Hello hello_;
+  wire::Welcome welcome_;
   std::optional<Dialer> dialer_;
   wire::Assembler assembler_;
   /// While there is a session.

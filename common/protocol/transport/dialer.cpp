@@ -1,6 +1,8 @@
 #include "common/protocol/transport/dialer.hpp"
 
-#include "common/protocol/codec.hpp"
+#include "common/base/os/descriptor_passing.hpp"
+#include "common/base/os/process.hpp"
+#include "common/protocol/transport/message_stream.hpp"
 #include "common/protocol/transport/sockets.hpp"
 
 namespace dicemill {
@@ -19,10 +21,19 @@ struct Dialer::Sockets {
   int frames_in_a_row = 0;
 };
 
-Dialer::Dialer(Network& network, const Token& token, Port port)
-    : sockets_(std::make_unique<Sockets>(
-          *network.context_, token.address,
-          port == Port::telemetry ? zmq::socket_type::sub : zmq::socket_type::dealer)) {
+Dialer::Dialer(Network& network, const Token& token, Port port) {
+  if (token.address == Address::of_relay()) {
+    SocketPair ends;
+    if (!send_descriptor(relay_socket, ends.theirs, static_cast<char>(port)))
+      throw_errno("reach the sampler service");
+    // A submitter only writes to the files port, so nothing would send what was left in a queue.
+    relayed_ = std::make_unique<MessageStream>(
+        port == Port::files ? std::move(ends.ours) : never_blocking(std::move(ends.ours)));
+    return;
+  }
+  sockets_ = std::make_unique<Sockets>(
+      *network.context_, token.address,
+      port == Port::telemetry ? zmq::socket_type::sub : zmq::socket_type::dealer);
   zmq::socket_t& socket = sockets_->socket;
   present_token(socket, token);
   socket.set(zmq::sockopt::reconnect_ivl_max, 1000);
@@ -44,9 +55,14 @@ Dialer::Dialer(Network& network, const Token& token, Port port)
 
 Dialer::~Dialer() = default;
 
-bool Dialer::send(std::string_view frame) { return send_frame(sockets_->socket, frame); }
+bool Dialer::send(std::string_view frame) {
+  if (!relayed_) return send_frame(sockets_->socket, frame);
+  relayed_->send_frame(std::string(frame));
+  return true;
+}
 
 std::optional<std::string> Dialer::receive() {
+  if (relayed_) return std::optional<std::string>(relayed_->receive_frame());
   // Callers read until nothing comes. A pause lets them see to heartbeats and signals in a flood.
   constexpr int most_in_a_row = 1000;
   int& count = sockets_->frames_in_a_row;
@@ -58,6 +74,7 @@ std::optional<std::string> Dialer::receive() {
 }
 
 std::optional<Dialer::Mishap> Dialer::next_mishap() {
+  if (relayed_) return relayed_->ended() ? std::optional(Mishap::disconnected) : std::nullopt;
   auto& monitor = sockets_->monitor;
   const auto event = monitor ? monitor->next() : std::nullopt;
   if (!event) return std::nullopt;
@@ -74,11 +91,13 @@ std::optional<Dialer::Mishap> Dialer::next_mishap() {
 }
 
 void Dialer::add_to(Waiting& waiting) {
+  if (relayed_) return relayed_->add_to(waiting);
   waiting.on_message(sockets_->socket.handle());
   if (auto& monitor = sockets_->monitor) waiting.on_message(monitor->handle());
 }
 
 void Dialer::linger() {
+  if (relayed_) return;
   constexpr int milliseconds = 300;
   zmq_setsockopt(sockets_->socket.handle(), ZMQ_LINGER, &milliseconds, sizeof milliseconds);
 }

@@ -15,6 +15,8 @@ class context_t;
 
 namespace dicemill {
 
+class MessageStream;
+
 /// The thread that serves a process's Dialers. It must outlive them.
 class Network {
  public:
@@ -28,7 +30,12 @@ class Network {
   std::unique_ptr<zmq::context_t> context_;
 };
 
-/// An encrypted connection to one of a broker's sockets, made in the background. Never waits.
+/// A process with no network has a socket of this number, if its token names the relay. For each
+/// connection it sends one end of a socket pair there, with the number of the Port.
+inline constexpr int relay_socket = 3;
+
+/// An encrypted connection to one of a broker's sockets, made in the background. Never waits,
+/// except for a relay to take a piece of a file.
 class Dialer {
  public:
   enum class Mishap { unreachable, handshake_failed, key_refused, disconnected };
@@ -50,7 +57,9 @@ class Dialer {
 
  private:
   struct Sockets;
+  /// It has one of these two.
   std::unique_ptr<Sockets> sockets_;
+  std::unique_ptr<MessageStream> relayed_;
 };
 
 }  // namespace dicemill

@@ -118,7 +118,7 @@ class FileFetcher::Download {
   }
 
   /// Returns true once the file is in its place.
-  bool add(const wire::FileChunk& chunk, const fs::path& place, TimePoint now) {
+  bool add(const wire::FileChunk& chunk, const fs::path& place, bool is_durable, TimePoint now) {
     if (chunk.offset != received_) return false;
     const std::string plain = chunk.compressed ? wire::decompress(chunk.bytes) : "";
     const std::string& bytes = chunk.compressed ? plain : chunk.bytes;
@@ -134,6 +134,7 @@ class FileFetcher::Download {
     if (received_ < file_.size) return false;
 
     if (hasher_.finish() != file_.hash) throw_changed();
+    if (is_durable) draft_->sync();
     draft_->move_into_place();
     return true;
   }
@@ -152,7 +153,8 @@ class FileFetcher::Download {
   TimePoint last_progress_;
 };
 
-FileFetcher::FileFetcher(fs::path folder) : folder_(std::move(folder)) {}
+FileFetcher::FileFetcher(fs::path folder, bool is_durable)
+    : folder_(std::move(folder)), is_durable_(is_durable) {}
 
 FileFetcher::~FileFetcher() = default;
 
@@ -224,7 +226,7 @@ std::optional<FileFetcher::Fetched> FileFetcher::accept(const wire::FileChunk& c
   Fetched fetched{chunk.hash};
   try {
     const TimePoint start = Clock::now();
-    const bool is_whole = download->add(chunk, path_of(chunk.hash), now);
+    const bool is_whole = download->add(chunk, path_of(chunk.hash), is_durable_, now);
     rested_at_ =
         now + std::min<Duration>((1 + rest_per_work) * (Clock::now() - start), longest_rest);
     if (!is_whole) return std::nullopt;

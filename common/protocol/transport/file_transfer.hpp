@@ -31,7 +31,8 @@ class FileFetcher {
     std::string error;
   };
 
-  explicit FileFetcher(fs::path folder);
+  /// With `is_durable`, a file appears only once the disk has it.
+  explicit FileFetcher(fs::path folder, bool is_durable = false);
   FileFetcher(const FileFetcher&) = delete;
   FileFetcher& operator=(const FileFetcher&) = delete;
   ~FileFetcher();
@@ -69,6 +70,7 @@ class FileFetcher {
   [[nodiscard]] const Channel& channel_of(wire::JobId job) const;
 
   fs::path folder_;
+  bool is_durable_;
   std::list<Download> downloads_;
   std::map<wire::JobId, Channel> channels_;
   TimePoint deadline_ = TimePoint::max();

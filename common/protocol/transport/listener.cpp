@@ -150,8 +150,9 @@ struct Listener::Sockets {
   std::vector<Inlet> inlets;
 };
 
-Listener::Listener(const Address& address, const Key& master)
-    : sockets_(std::make_unique<Sockets>(resolve(address), master)) {
+Listener::Listener(const Address& address, const Key& master, FindPerson find_person)
+    : sockets_(std::make_unique<Sockets>(resolve(address), master)),
+      find_person_(std::move(find_person)) {
   // Without the gate libzmq would admit any key, so it comes first.
   sockets_->gate.set(zmq::sockopt::linger, 0);
   sockets_->gate.bind("inproc://zeromq.zap.01");
@@ -180,20 +181,27 @@ Listener::Listener(const Address& address, const Key& master)
 
 Listener::~Listener() = default;
 
+std::optional<std::string> Listener::user_id_of(std::string_view key) const {
+  if (const auto role = sockets_->roles.find(key); role != sockets_->roles.end())
+    return std::string(role_name(role->second));
+  const auto person = find_person_ ? find_person_(key) : std::nullopt;
+  if (!person) return std::nullopt;
+  return fmt::format("{}:{}", role_name(Role::submit), *person);
+}
+
 void Listener::admit() {
   constexpr std::size_t request_id = 1;
   constexpr std::size_t peer_key = 6;
   zmq::socket_t& gate = sockets_->gate;
   for (auto request = sockets_->receive(gate); !request.empty();
        request = sockets_->receive(gate)) {
-    const auto role =
-        sockets_->roles.find(request.size() > peer_key ? request[peer_key].to_string_view() : "");
-    const bool known = role != sockets_->roles.end();
+    const auto user =
+        user_id_of(request.size() > peer_key ? request[peer_key].to_string_view() : "");
     send_frame(gate, "1.0", true);
     send_frame(gate, request.at(request_id).to_string_view(), true);
-    send_frame(gate, known ? "200" : "400", true);
+    send_frame(gate, user ? "200" : "400", true);
     send_frame(gate, "", true);
-    send_frame(gate, known ? role_name(role->second) : "", true);  // becomes the User-Id
+    send_frame(gate, user.value_or(""), true);
     send_frame(gate, "");
   }
 }
@@ -203,10 +211,16 @@ std::optional<Listener::Frame> Listener::receive(Port port) {
     auto frames = sockets_->receive(sockets_->at(port));
     if (frames.empty()) return std::nullopt;
     // The routing id's frame may lack the User-Id.
-    const char* user = zmq_msg_gets(frames.back().handle(), "User-Id");
-    if (const auto role = find_role(user == nullptr ? "" : user)) {
-      return Frame{frames[0].to_string(), *role, frames.size() == 2 ? frames[1].to_string() : "",
-                   origin_of(frames.back()), zmq_msg_get(frames.back().handle(), ZMQ_SRCFD)};
+    const char* attached = zmq_msg_gets(frames.back().handle(), "User-Id");
+    const std::string_view user = attached == nullptr ? "" : attached;
+    const std::size_t colon = user.find(':');
+    if (const auto role = find_role(user.substr(0, colon))) {
+      return Frame{frames[0].to_string(),
+                   *role,
+                   frames.size() == 2 ? frames[1].to_string() : "",
+                   origin_of(frames.back()),
+                   zmq_msg_get(frames.back().handle(), ZMQ_SRCFD),
+                   std::string(colon == std::string_view::npos ? "" : user.substr(colon + 1))};
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,13 +32,18 @@ class Listener {
     std::string address;
     /// Its connection's, which a later connection may get again.
     int descriptor = -1;
+    /// The name to which its token was issued, if to any.
+    std::string person = {};
   };
+
+  /// The name to which the submit token with this public key was issued, if there is such a token.
+  using FindPerson = std::function<std::optional<std::string>(std::string_view key)>;
 
   /// The messages that wait for a subscriber, at most; it misses later ones.
   static constexpr int subscriber_queue = 64;
 
   /// The host "*" is every interface. Throws an Error that says what stands in the way.
-  Listener(const Address& address, const Key& master);
+  Listener(const Address& address, const Key& master, FindPerson find_person = {});
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -71,8 +77,12 @@ class Listener {
   bool wait(int stop, TimePoint deadline);
 
  private:
+  /// What libzmq attaches to each message of the peer with this key: "worker", or "submit:ada".
+  [[nodiscard]] std::optional<std::string> user_id_of(std::string_view key) const;
+
   struct Sockets;
   std::unique_ptr<Sockets> sockets_;
+  FindPerson find_person_;
 };
 
 }  // namespace dicemill

@@ -1,5 +1,6 @@
-#include "worker/executor/message_stream.hpp"
+#include "common/protocol/transport/message_stream.hpp"
 
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -7,15 +8,19 @@
 #include <cstring>
 #include <utility>
 
-#include "common/protocol/codec.hpp"
-
 namespace dicemill {
 
 using Length = std::uint32_t;
 constexpr std::size_t usual_room = 64U << 10U;
 
-void MessageStream::send(const wire::Message& message) {
-  std::string bytes = wire::encode(message);
+Descriptor never_blocking(Descriptor socket) {
+  fcntl(socket.get(), F_SETFL, O_NONBLOCK);
+  return socket;
+}
+
+void MessageStream::send(const wire::Message& message) { send_frame(wire::encode(message)); }
+
+void MessageStream::send_frame(std::string bytes) {
   const auto length = static_cast<Length>(bytes.size());
   bytes.insert(0, reinterpret_cast<const char*>(&length), sizeof length);
   outgoing_.push_back(std::move(bytes));
@@ -54,15 +59,21 @@ bool MessageStream::fill(std::size_t size) {
   return filled_ >= size;
 }
 
-std::optional<wire::Message> MessageStream::receive() {
+std::optional<std::string_view> MessageStream::receive_frame() {
   flush();
   Length length = 0;
   if (!fill(sizeof length)) return std::nullopt;
   std::memcpy(&length, incoming_.data() + taken_, sizeof length);
-  if (length > wire::largest_message) throw wire::Malformed("bad length");
+  if (length > longest_) throw wire::Malformed("bad length");
   if (!fill(sizeof length + length)) return std::nullopt;
-  wire::Message message = wire::decode({incoming_.data() + taken_ + sizeof length, length});
   taken_ += sizeof length + length;
+  return std::string_view(incoming_.data() + taken_ - length, length);
+}
+
+std::optional<wire::Message> MessageStream::receive() {
+  const auto frame = receive_frame();
+  if (!frame) return std::nullopt;
+  wire::Message message = wire::decode(*frame);
   if (taken_ == filled_ && incoming_.size() > usual_room) {
     std::string().swap(incoming_);  // a long message's memory goes back
     taken_ = filled_ = 0;

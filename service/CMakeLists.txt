@@ -1,0 +1,1 @@
+dicemill_part(service USES api worker)
