@@ -1,8 +1,10 @@
 # What the commands show is a library, so that tests can reach it.
-dicemill_part(views SOURCES imbalance/*.cpp output/*.cpp report/*.cpp top/*.cpp
+dicemill_part(views SOURCES imbalance/*.cpp metrics/*.cpp output/*.cpp report/*.cpp top/*.cpp
   USES api LIBRARIES PkgConfig::ncurses)
-# The macros of ncurses have everyday names.
-set_source_files_properties(top/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(dicemill_views SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+# The macros of ncurses have everyday names, and Boost's HTTP is slow to compile.
+set_source_files_properties(top/terminal.cpp metrics/page_server.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp commands/*.cpp doctor/*.cpp flags/*.cpp)
 add_executable(dicemill ${sources})

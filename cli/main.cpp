@@ -40,6 +40,7 @@ constexpr std::array subcommands = {
     Subcommand{"status", declare_status, "Show a farm's workers and jobs"},
     Subcommand{"top", declare_top, "Follow a farm in the terminal"},
     Subcommand{"watch", declare_watch, "Follow a farm, as JSON lines"},
+    Subcommand{"metrics", declare_metrics, "Serve a farm's figures to Prometheus"},
     Subcommand{"hosts", declare_hosts, "Show each machine's load, or list the idle ones"},
     Subcommand{"imbalance", declare_imbalance, "Account for the time that a run lost"},
     Subcommand{"report", declare_report, "Make a web page of a run"},

@@ -28,6 +28,7 @@ CommandAction declare_worker(Flags& flags);
 CommandAction declare_launch(Flags& flags);
 CommandAction declare_status(Flags& flags);
 CommandAction declare_watch(Flags& flags);
+CommandAction declare_metrics(Flags& flags);
 CommandAction declare_top(Flags& flags);
 CommandAction declare_hosts(Flags& flags);
 CommandAction declare_imbalance(Flags& flags);

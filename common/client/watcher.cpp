@@ -19,9 +19,9 @@ wire::Snapshot query_status(const Token& token) {
   }
 }
 
-Watcher::Watcher(const Token& token)
+Watcher::Watcher(const Token& token, Start start)
     : token_(token), link_(network_, token, {.role = Role::watch}) {
-  link_.join();
+  if (start == Start::now) link_.join();
 }
 
 std::optional<Watcher::News> Watcher::next(TimePoint deadline, int wake) {

@@ -16,8 +16,9 @@ class Watcher {
  public:
   using News = std::variant<wire::Snapshot, wire::Event, BrokerLink::Trouble>;
 
-  /// Throws an Error that names the cause if the broker does not welcome us.
-  explicit Watcher(const Token& token);
+  /// With `now`, it throws an Error that names the cause if the broker does not welcome us.
+  enum class Start : bool { now, whenever };
+  explicit Watcher(const Token& token, Start start = Start::now);
 
   /// Waits for news; returns nothing at the deadline, or once the descriptor `wake` is readable.
   std::optional<News> next(TimePoint deadline, int wake = -1);
