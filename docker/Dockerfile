@@ -1,4 +1,4 @@
-# Build from the project's root. The target `worker` runs a worker or a broker; `full` can submit too.
+# Build from the project's root. The target `worker` runs a worker or a broker; `full` has a compiler too.
 ARG BASE_IMAGE=debian:12-slim
 
 FROM $BASE_IMAGE AS libraries
@@ -10,7 +10,7 @@ RUN apt-get update \
 # A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --uid 7440 --user-group --create-home dicemill \
  && install -d -o dicemill -g dicemill /var/lib/dicemill/owner /tokens/worker /tokens/submit \
- && install -d -o dicemill -g dicemill -m 700 /state/dicemill/broker
+ && install -d -o dicemill -g dicemill -m 700 /state/dicemill/broker /state/dicemill/sampler
 ENV LANG=C.UTF-8
 
 FROM libraries AS compiler

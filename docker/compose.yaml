@@ -3,7 +3,7 @@ services:
   broker:
     extends: { file: common.yaml, service: unprivileged }
     image: ${COMPOSE_PROJECT_NAME:-dicemill}-full
-    build:
+    build: &full
       context: ..
       dockerfile: docker/Dockerfile
       target: full
@@ -40,6 +40,24 @@ services:
       timeout: 20s
     restart: unless-stopped
 
+  sampler:
+    extends: { file: common.yaml, service: unprivileged }
+    build: *full
+    depends_on: [broker]
+    entrypoint:
+      - sh
+      - -c
+      - until [ -s /tokens/submit/token ]; do sleep 0.2; done; exec dicemill "$$@"
+      - sh
+    command: sampler ${DICEMILL_SAMPLER_FLAGS:-}
+    environment:
+      DICEMILL_FARM: "@/tokens/submit/token"
+      XDG_STATE_HOME: /state
+    volumes:
+      - jobs:/state/dicemill/sampler
+      - submit-token:/tokens/submit:ro
+    restart: unless-stopped
+
   worker:
     extends: { file: common.yaml, service: worker }
     depends_on: [broker]
@@ -65,6 +83,7 @@ services:
       - submit-token:/tokens/submit:ro
 
 volumes:
+  jobs:
   keys:
   owner:
   submit-token:

@@ -18,7 +18,7 @@ port=$(free_ports 3)
 # These beat whatever docker/.env says.
 export COMPOSE_PROJECT_NAME=$project COMPOSE_FILE=compose.yaml DICEMILL_BASE_IMAGE=$base_image
 export DICEMILL_ADDRESS='' DICEMILL_PORTS=$port-$((port + 2)) DICEMILL_OWNER_DIR=''
-export DICEMILL_WORKER_FLAGS=--dedicated DICEMILL_JOIN_FILE=$scratch/join.env
+export DICEMILL_SAMPLER_FLAGS='' DICEMILL_WORKER_FLAGS=--dedicated DICEMILL_JOIN_FILE=$scratch/join.env
 
 compose() { (cd "$root/docker" && "${compose_command[@]}" "$@"); }
 joiner() { compose --project-name "$project-join" -f join.yaml -f "$scratch/loopback.yaml" "$@"; }
@@ -127,6 +127,12 @@ farm_bits=$(bits <"$scratch/result")
 [[ $farm_bits == "$(local_bits examples/slab.toml "${job[@]}" 2>/dev/null)" ]] || fail "other bits than a local run's"
 [[ $(stat --format %u "$scratch/work/slab.run") == "$user" ]] || fail "the run file is not the user's"
 eventually "the broker is healthy" inspects_as '{{.State.Health.Status}}' "$broker" healthy
+
+step "a submitted job outlives its container, and the sampler service's"
+id=$(submit submit slab.toml --rel-error 2e-3 </dev/null)
+quietly docker restart --time 0 "$(containers sampler)"
+farm_bits=$(submit fetch "$id" --wait --json --run-file fetched.run </dev/null 2>/dev/null | bits)
+[[ $farm_bits == "$(local_bits examples/slab.toml --rel-error 2e-3 2>/dev/null)" ]] || fail "other bits than a local run's"
 
 step "top shows the farm"
 # It wants a terminal, and ends at q.

@@ -34,7 +34,7 @@ for kind in system user; do
   done
   while read -ra words; do
     dicemill "${words[@]:1}" --help >/dev/null || fail "the program does not take: ${words[*]}"
-  done < <(sed -n 's/ .BROKER_FLAGS//; s/^ExecStart=//p' "$units"/*.service)
+  done < <(sed -n 's/ .[A-Z]*_FLAGS//; s/^ExecStart=//p' "$units"/*.service)
 done
 
 step "the man page renders without a warning, and has each command with its flags"
