@@ -77,6 +77,18 @@ JobResult run_and_show(const nb::callable& show, RunControl control, const Run& 
   return all;
 }
 
+/// For a call that Ctrl-C simply ends.
+template <typename Call>
+auto interruptible(PythonVisits& visits, const Call& call) {
+  try {
+    const nb::gil_scoped_release others_run;
+    return call();
+  } catch (const std::exception&) {
+    visits.rethrow();
+    throw;
+  }
+}
+
 /// The names of the columns, and the rows as doubles.
 template <typename Run>
 nb::tuple samples_of(Farm& farm, const Run& run, std::uint64_t count, std::string unweighted,
@@ -85,19 +97,51 @@ nb::tuple samples_of(Farm& farm, const Run& run, std::uint64_t count, std::strin
   const SampleRequest request{count, std::move(unweighted), point,
                               [&] { return visits.goes_on([] {}); }};
   Samples all;
-  try {
-    const nb::gil_scoped_release others_run;
+  interruptible(visits, [&] {
     farm.samples(run, request, [&](const Samples& part) {
       all.columns = part.columns;
       all.cells.insert(all.cells.end(), part.cells.begin(), part.cells.end());
     });
-  } catch (const std::exception&) {
-    visits.rethrow();
-    throw;
-  }
+  });
   visits.rethrow();
   return nb::make_tuple(all.columns,
                         nb::bytearray(all.cells.data(), all.cells.size() * sizeof(double)));
+}
+
+std::string submit(Farm& farm, const Job& job, std::vector<std::string> files, fs::path reuse) {
+  PythonVisits visits;
+  const SubmitOptions options{std::move(files), std::move(reuse), [&] { return visits.goes_on([] {}); }};
+  return interruptible(visits, [&] { return farm.submit(job, options); });
+}
+
+JobResult fetch(Farm& farm, const std::string& id, bool wait, fs::path run_file, const nb::callable& show) {
+  PythonVisits visits;
+  const TimePoint start = Clock::now();
+  std::string text;
+  const auto visit = [&] { show(python_text(text), nb::none(), in_seconds(Clock::now() - start)); };
+  const FetchOptions options{wait, std::move(run_file),
+                             [&](const SubmittedJob& job) { text = describe(job); },
+                             [&] { return visits.goes_on(visit); }};
+  return interruptible(visits, [&] { return farm.fetch(id, options); });
+}
+
+/// Each is a dict of a SubmittedJob's fields.
+nb::list jobs(Farm& farm, bool only_mine) {
+  PythonVisits visits;
+  nb::list all;
+  for (const SubmittedJob& job : interruptible(visits, [&] { return farm.jobs(only_mine); })) {
+    nb::dict fields, estimates;
+    for (const auto& [key, text] : {std::pair{"id", job.id}, {"name", job.name}, {"person", job.person}, {"state", job.state}, {"reason", job.reason}, {"status", job.status}, {"summary", job.summary}})
+      fields[key] = python_text(text);
+    for (const auto& [name, value, error] : job.estimates)
+      estimates[python_text(name)] = nb::make_tuple(value, error);
+    fields["estimates"] = estimates;
+    fields["submitted"] = job.submitted;
+    fields["fetched"] = job.is_fetched;
+    fields["seconds_left"] = job.seconds_left;
+    all.append(fields);
+  }
+  return all;
 }
 
 void tell_python(const std::string& text) {
@@ -146,6 +190,10 @@ void bind_farm(nb::module_& module) {
                return farm.resume(run_file, changes, control);
              });
            })
+      .def("submit", submit)
+      .def("jobs", jobs)
+      .def("fetch", fetch)
+      .def("cancel", &Farm::cancel, nb::call_guard<nb::gil_scoped_release>())
       .def("samples", samples_of<JobResult>)
       .def("samples", samples_of<fs::path>);
 }

@@ -144,6 +144,7 @@ void bind_job_class(nb::module_& module) {
       .def_prop_ro("histograms",
                    [=](const Job& job) { return by_name(job.model.histograms, axes_of); })
       .def_prop_ro("timeout", [](const Job& job) { return job.model.timeout_seconds; })
+      .def_prop_ro("has_command", [](const Job& job) { return !job.command.empty(); })
       .def_prop_ro("has_budget",
                    [](const Job& job) { return job.goal.samples || job.goal.time_limit_seconds; })
       .def("example_points",

@@ -96,6 +96,8 @@ def farm(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Farm]:
             return start(name, without_python([*worker, "--threads=1", "--name", name]), "joined")
 
         workers = {name: start_worker(name) for name in ("ada", "bob")}
+        sampler = [program, "sampler", "--farm", token("submit"), f"--state={folder}/jobs"]
+        start("sampler", without_python(sampler), "serving")
         yield Farm(token("submit"), workers, start_worker, folder)
 
 
@@ -232,3 +234,31 @@ def test_an_executors_tasks_outlive_their_worker(farm: Farm) -> None:
         doomed.kill()
         farm.workers["ada"] = farm.start_worker("ada")
         assert list(results) == [bytes([number]) * 3_000_000 for number in range(5)]
+
+
+def test_submitted_functions_give_the_bits_of_local_runs(
+    farm: Farm, monkeypatch: pytest.MonkeyPatch, tmp_path: Path
+) -> None:
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    job: dict[str, Any] = {"inputs": {"rate": {"uniform": [0, 1]}}, "samples": 256}
+
+    def fails_at_times(rate: float) -> float:
+        return {True: float(repr(rate))}[rate < 0.99]
+
+    functions = [lambda rate: rate * rate, lambda rate: float(repr(rate))]
+    ids = [dicemill.submit(function, farm=farm.token, **job) for function in functions]
+    failing = dicemill.submit(fails_at_times, outputs="y", farm=farm.token, **job)
+    fetched = [dicemill.fetch(each, wait=True, farm=farm.token) for each in ids]
+    assert [each.compiled for each in fetched] == [True, False]
+    for function, remote in zip(functions, fetched, strict=True):
+        local = dicemill.run(function, **job)
+        assert (remote.mean, remote.error) == (local.mean, local.error)
+        assert dicemill.resume(remote.run_file, samples=512).mean == pytest.approx(local.mean, 0.05)
+    with pytest.raises(KeyError):
+        dicemill.fetch(failing, wait=True, farm=farm.token)
+
+    endless = dicemill.submit(functions[0], inputs=job["inputs"], time_limit="1h", farm=farm.token)
+    dicemill.cancel(endless, farm=farm.token)
+    wait_until(lambda: dicemill.jobs(farm=farm.token)[-1].state == "cancelled")
+    first = dicemill.jobs(mine=True, farm=farm.token)[0]
+    assert first.fetched and first.estimates == {"value": (fetched[0].mean, fetched[0].error)}

@@ -6,6 +6,7 @@
 1.32
 
 `integrate` and `run` start a job, and `resume` goes on with one that was kept in a run file.
+`submit` leaves a job with a farm, and `fetch` gets its result later.
 """
 
 from importlib import import_module
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from .interpreted.server.tallies import tally
     from .result import Result
     from .running import integrate, resume, run
+    from .submitting import SubmittedJob, cancel, fetch, jobs, submit
 
 __all__ = [
     "Difference",
@@ -30,9 +32,14 @@ __all__ = [
     "NotCompiledWarning",
     "Result",
     "RunWarning",
+    "SubmittedJob",
+    "cancel",
+    "fetch",
     "integrate",
+    "jobs",
     "resume",
     "run",
+    "submit",
     "tally",
 ]
 
@@ -43,10 +50,15 @@ _HOMES = {
     "Executor": "executor",
     "Histogram": "estimates",
     "Result": "result",
+    "SubmittedJob": "submitting",
     "__version__": "farms",
+    "cancel": "submitting",
+    "fetch": "submitting",
     "integrate": "running",
+    "jobs": "submitting",
     "resume": "running",
     "run": "running",
+    "submit": "submitting",
     "tally": "interpreted.server.tallies",
 }
 

@@ -6,9 +6,10 @@ import math
 import os
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _core
 from .errors import Error, InputError, NotCompiledWarning, RunWarning, warn
@@ -36,6 +37,8 @@ if TYPE_CHECKING:
 # The first argument says what the model is.
 _JOB_KEYWORDS = set(_core.job_keywords()) - {"model", "source", "expression", "program"}
 _KEYWORDS = _JOB_KEYWORDS | RunKeywords.__optional_keys__
+
+_T = TypeVar("_T")
 
 SECOND_CTRL_C_SECONDS = 3
 _last_ctrl_c = -math.inf
@@ -84,12 +87,7 @@ def run(model: Function | str | os.PathLike[str], /, **keywords: Unpack[RunKeywo
         InputError: The job cannot be used as it is.
         Error: The model or the farm has failed.
     """
-    check_known("run", keywords, _KEYWORDS)
-    if callable(model):
-        return _start(keywords, function=model)
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError(f"run() takes a function or a job file's path, not {type(model).__name__}")
-    return _start(keywords, job_file=Path(model))
+    return Start.of("run", model, keywords).run()
 
 
 def integrate(
@@ -109,12 +107,12 @@ def integrate(
     check_known("integrate", keywords, _KEYWORDS)
     given = {"name": "integral", **keywords, "bounds": bounds}
     if callable(integrand):
-        return _start(given, function=integrand)
+        return Start(given, function=integrand).run()
     if not isinstance(integrand, str):
         raise TypeError(
             f"integrate() takes a function or a C expression, not {type(integrand).__name__}"
         )
-    return _start(given, expression=integrand)
+    return Start(given, expression=integrand).run()
 
 
 def resume(run_file: str | os.PathLike[str], /, **keywords: Unpack[ResumeKeywords]) -> Result:
@@ -140,33 +138,57 @@ def _among(keywords: Mapping[str, Any], names: set[str] | frozenset[str]) -> dic
     return {name: value for name, value in keywords.items() if name in names}
 
 
-def _start(
-    keywords: Mapping[str, Any],
-    job_file: Path | None = None,
-    function: Function | None = None,
-    expression: str | None = None,
-) -> Result:
-    check_types(keywords)
-    place = place_of(**_among(keywords, PlaceKeywords.__optional_keys__))
-    settings, tables = job_settings(_among(keywords, _JOB_KEYWORDS))
-    if expression is not None:
-        settings["expression"] = expression
-    if function is not None:
-        settings["source"] = ...
-        name = getattr(function, "__name__", "")
-        settings.setdefault("name", name if name.isidentifier() else "function")
-    run_file = keywords.get("run_file") or ""
-    maker = ModelMaker(_tell, function, tables, keywords, bool(place.token), bool(run_file))
-    while True:
-        job = _core.read_job(job_file or "", settings, tables, maker)
-        try:
-            with calling(place) as farm, showing_progress(keywords.get("progress")) as show:
-                ended = farm.run(job, run_file, keywords.get("reuse") or "", show)
-        except Error as error:
-            if not maker.gives_up_compiling(error):
-                raise
-        else:
-            return _finish(ended, place, maker.program)
+@dataclass
+class Start:
+    """A new job, as a caller has described it."""
+
+    keywords: Mapping[str, Any]
+    job_file: Path | None = None
+    function: Function | None = None
+    expression: str | None = None
+
+    @classmethod
+    def of(cls, caller: str, model: object, keywords: Mapping[str, Any]) -> Start:
+        check_known(caller, keywords, _KEYWORDS)
+        if callable(model):
+            return cls(keywords, function=model)
+        if not isinstance(model, str | os.PathLike):
+            kind = type(model).__name__
+            raise TypeError(f"{caller}() takes a function or a job file's path, not {kind}")
+        return cls(keywords, job_file=Path(model))
+
+    def hand_over(
+        self, call: Callable[[_core.Farm, _core.Job], _T], is_kept: bool
+    ) -> tuple[_T, Place, object]:
+        """Also returns where the job went, and what must be kept for its function to run again."""
+        keywords, function = self.keywords, self.function
+        check_types(keywords)
+        place = place_of(**_among(keywords, PlaceKeywords.__optional_keys__))
+        settings, tables = job_settings(_among(keywords, _JOB_KEYWORDS))
+        if self.expression is not None:
+            settings["expression"] = self.expression
+        if function is not None:
+            settings["source"] = ...
+            name = getattr(function, "__name__", "")
+            settings.setdefault("name", name if name.isidentifier() else "function")
+        maker = ModelMaker(_tell, function, tables, keywords, bool(place.token), is_kept)
+        while True:
+            job = _core.read_job(self.job_file or "", settings, tables, maker)
+            try:
+                with calling(place) as farm:
+                    return call(farm, job), place, maker.program
+            except Error as error:
+                if not maker.gives_up_compiling(error):
+                    raise
+
+    def run(self) -> Result:
+        run_file, reuse = (self.keywords.get(name) or "" for name in ("run_file", "reuse"))
+
+        def run_job(farm: _core.Farm, job: _core.Job) -> _core.JobResult:
+            with showing_progress(self.keywords.get("progress")) as show:
+                return farm.run(job, run_file, reuse, show)
+
+        return _finish(*self.hand_over(run_job, is_kept=bool(run_file)))
 
 
 def _tell(text: str, is_why_not_compiled: bool) -> None:
