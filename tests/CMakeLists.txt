@@ -11,7 +11,7 @@ target_compile_definitions(test_support PUBLIC
   DICEMILL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # These start first, so that the short tests fill the gaps at the end.
-set(slow_folders cli farm faults kernels api)
+set(slow_folders cli service farm faults kernels api)
 
 # A case that cannot run adds a line to this list (support/skip.hpp), and its file's other cases
 # still count. After any choice of tests, `skips` judges the list, and ctest prints it.
@@ -72,6 +72,8 @@ endforeach()
 dicemill_test(math ${MPFR_LIBRARY})
 dicemill_test(simulator dicemill_broker dicemill_client dicemill_worker)
 dicemill_test(cli nlohmann_json::nlohmann_json)
+dicemill_test(service dicemill_service dicemill_views)
+add_dependencies(test_service dicemill)
 
 add_library(fake_nvml MODULE worker/fake/nvml.cpp)
 target_compile_definitions(test_worker PRIVATE FAKE_NVML="$<TARGET_FILE:fake_nvml>")

@@ -22,7 +22,8 @@ class CrowdMember {
                      .instance = number + 1,
                      .name = fmt::format("crowd-{}", number),
                      .dedicated = true,
-                     .streams = true});
+                     .streams = true,
+                     .version = DICEMILL_VERSION});
   }
 
   [[nodiscard]] int descriptor() const { return socket_.get(zmq::sockopt::fd); }

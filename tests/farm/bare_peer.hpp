@@ -48,7 +48,8 @@ class BarePeer {
   }
 
   wire::Lease take_a_lease() {
-    send(wire::Hello{Role::worker, 1, "bare"});
+    send(wire::Hello{
+        .role = Role::worker, .instance = 1, .name = "bare", .version = DICEMILL_VERSION});
     send(wire::AddDevice{"cpu", "", {"cpu"}});
     send(wire::JobLoaded{await<wire::LoadJob>().job, "cpu"});
     return await<wire::Lease>();

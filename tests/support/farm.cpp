@@ -20,7 +20,8 @@ Words joined(Words first, const Words& rest) {
 }
 
 Words command_line(Words arguments) {
-  if (!arguments.empty() && arguments.front() == "worker" && !has_landlock()) {
+  const std::string command = arguments.empty() ? "" : arguments.front();
+  if ((command == "worker" || command == "sampler") && !has_landlock()) {
     arguments.insert(arguments.begin() + 1, "--no-sandbox");
   }
   return joined({DICEMILL_PROGRAM}, arguments);

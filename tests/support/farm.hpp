@@ -22,7 +22,7 @@ bool is_running(pid_t process);
 bool has_landlock();
 
 /// `dicemill` with these arguments, running in the background. On a kernel without Landlock, a
-/// worker also gets `--no-sandbox`.
+/// worker or a sampler service also gets `--no-sandbox`.
 class Background {
  public:
   explicit Background(const std::vector<std::string>& arguments,
