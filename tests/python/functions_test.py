@@ -1,5 +1,6 @@
 """A Python function as the model: from a call, from a job file, and from the command."""
 
+import enum
 import json
 import math
 import subprocess
@@ -90,6 +91,29 @@ def test_discrete_inputs_are_ints_and_starred_arguments_get_the_rest(vectorized:
     job: Any = {"inputs": inputs, "parameters": {"scale": 2}, "vectorized": vectorized}
     result = dicemill.integrate(model, [(0, 1), (0, 2)], samples=5000, **job)
     assert result.compiled != vectorized and float(result) == pytest.approx(12, rel=0.02)
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_parameters_that_are_no_finite_numbers_are_constants(vectorized: bool) -> None:
+    side = enum.IntEnum("side", "LONG SHORT")
+
+    def model(
+        x: Any, kind: str, cap: float, floor: Any, shape: Any, *, held: Any, **more: Any
+    ) -> Any:
+        sign = 1 if kind == "call" and floor is None and held is side.LONG else -1
+        return sign * np.minimum(shape(x), cap) * more["rates"][1] * more["fees"]["a"] * more["n"]
+
+    given = {"kind": "call", "cap": math.inf, "floor": None, "shape": np.square, "held": side.LONG}
+    given |= {"rates": np.array([1.0, 3.0]), "fees": {"a": 2}, "n": 2}
+    job: Any = {"samples": 500, "vectorized": vectorized, "threads": 1}
+    for change, exact in [({}, 4), ({"kind": "put"}, -4)][: 2 - vectorized]:
+        result = dicemill.integrate(model, (0, 1), parameters=given | change, **job)
+        assert result.compiled != vectorized and result.mean == pytest.approx(exact, rel=0.02)
+
+
+def test_a_constant_needs_an_argument() -> None:
+    with pytest.raises(dicemill.InputError, match="parameters.knid is not a finite number"):
+        dicemill.integrate(lambda x, kind="put": x, (0, 1), parameters={"knid": "call"})
 
 
 def test_a_function_with_no_signature_takes_the_coordinates() -> None:

@@ -1,6 +1,7 @@
 """Makes a job's model from a Python function: machine code if it can be, and else a program."""
 
 import re
+import reprlib
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from . import _core
+from .errors import InputError
 from .keywords import boolean_parameters, table_of_input
 from .loading import load_function
 from .signature import Function, Signature, arguments_of
@@ -36,6 +38,8 @@ class ModelMaker:
     is_remote: bool = False
     # The job will have a run file.
     is_kept: bool = False
+    # The parameters that the job cannot hold.
+    constants: Mapping[str, Any] = field(default_factory=dict)
     # Of a function that runs as Python. Its job can run as long as this lasts.
     program: object = None
     _has_translated: bool = False
@@ -68,6 +72,12 @@ class ModelMaker:
     def _mention_unused(self, function: Function, signature: Signature) -> None:
         """A misspelt name would otherwise leave the function with its default, or a global."""
         arguments = arguments_of(function, signature)
+        for name, value in signature.constants.items():
+            if not any((each.name, each.kind) == (name, "constant") for each in arguments):
+                raise InputError(
+                    f"parameters.{name} is not a finite number ({reprlib.repr(value)}), and no "
+                    "argument of the function takes it; add one of that name, or drop it"
+                )
         derived = re.findall(r"\w+", str(self.keywords.get("derived")))
         used = {*derived, *(each.name for each in arguments)}
         for name in (*signature.inputs, *signature.parameters):
@@ -89,6 +99,7 @@ class ModelMaker:
                 name: kinds.get(name, float)(value) for name, value in job.parameters.items()
             },
             swept=frozenset(job.sweep),
+            constants=self.constants,
             tables=tables,
             histograms=job.histograms,
             outputs=tuple(job.outputs) if stated.names_outputs else (),

@@ -2,10 +2,12 @@
 
 import datetime
 import decimal
+import fractions
+import math
 import numbers
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence, Set
-from typing import Any, Literal, SupportsFloat, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,7 +41,7 @@ class ResumeKeywords(GoalKeywords, PlaceKeywords, total=False):
 
 class CommonKeywords(ResumeKeywords, total=False):
     inputs: Mapping[str, Any]
-    parameters: Mapping[str, SupportsFloat]
+    parameters: Mapping[str, Any]
     tables: Mapping[str, ArrayLike | Path]
     correlations: Mapping[Any, Any] | ArrayLike
     rank_correlations: Mapping[Any, Any] | ArrayLike
@@ -219,6 +221,29 @@ def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
             }
             settings[key] = files
     return plain(settings), arrays
+
+
+def _is_finite_number(value: Any) -> bool:
+    """Not of a subclass, such as an enum, which would lose its meaning in a double."""
+    if isinstance(value, np.generic) or type(value) is np.ndarray:
+        return value.ndim == 0 and value.dtype.kind in "biuf" and _fits_a_double(value.item())
+    kinds = (bool, int, float, decimal.Decimal, fractions.Fraction)
+    return type(value) in kinds and _fits_a_double(value)
+
+
+def _fits_a_double(number: Any) -> bool:
+    return abs(number) <= 2**53 if isinstance(number, int) else math.isfinite(number)
+
+
+def without_constants(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Takes out the parameters that only a function can get, and returns those too."""
+    given: Any = keywords.get("parameters")
+    if not hasattr(given, "items"):
+        return dict(keywords), {}
+    kept = {name: value for name, value in given.items() if _is_finite_number(value)}
+    swept = sweep if isinstance(sweep := keywords.get("sweep"), Mapping) else {}
+    constants = {name: value for name, value in given.items() if name not in {*kept, *swept}}
+    return {**keywords, "parameters": kept}, constants
 
 
 def _as_numbers(name: str, table: str, given: object) -> Any:

@@ -25,6 +25,7 @@ from .keywords import (
     check_types,
     job_settings,
     plain,
+    without_constants,
 )
 from .progress import showing_progress
 from .result import Result, result_of
@@ -59,7 +60,7 @@ def run(model: Function | str | os.PathLike[str], /, **keywords: Unpack[RunKeywo
 
     Args:
         inputs: Random inputs: SciPy's frozen distributions, or dicts as in a job file.
-        parameters: Numbers. Changing one needs no new compile.
+        parameters: Numbers, which can change with no new compile. A function also takes any object.
         tables: Arrays of up to three axes, or the paths of CSV or .npy files.
         correlations, rank_correlations: Such as `{("strength", "load"): 0.3}`, or a matrix.
         bounds, dimensions: The range of each coordinate of `x`, or how many there are on (0, 1).
@@ -164,6 +165,9 @@ class Start:
         keywords, function = self.keywords, self.function
         check_types(keywords)
         place = place_of(**_among(keywords, PlaceKeywords.__optional_keys__))
+        constants: dict[str, Any] = {}
+        if function is not None:
+            keywords, constants = without_constants(keywords)
         settings, tables = job_settings(_among(keywords, _JOB_KEYWORDS))
         if self.expression is not None:
             settings["expression"] = self.expression
@@ -171,7 +175,7 @@ class Start:
             settings["source"] = ...
             name = getattr(function, "__name__", "")
             settings.setdefault("name", name if name.isidentifier() else "function")
-        maker = ModelMaker(_tell, function, tables, keywords, bool(place.token), is_kept)
+        maker = ModelMaker(_tell, function, tables, keywords, bool(place.token), is_kept, constants)
         while True:
             job = _core.read_job(self.job_file or "", settings, tables, maker)
             try:

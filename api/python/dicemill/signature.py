@@ -23,6 +23,8 @@ class Signature:
     parameters: Mapping[str, float] = field(default_factory=dict)
     # Those of them that take more than one value, in a sweep.
     swept: frozenset[str] = frozenset()
+    # The caller's parameters that are no finite numbers. Only the function gets them.
+    constants: Mapping[str, Any] = field(default_factory=dict)
     # The job's tables, which are passed as read-only arrays.
     tables: Mapping[str, Any] = field(default_factory=dict)
     # How many axes each histogram has.
@@ -36,7 +38,7 @@ class Argument:
     """Where one of the function's arguments comes from."""
 
     name: str
-    kind: Literal["x", "coordinate", "input", "parameter", "table", "rng", "default"]
+    kind: Literal["x", "coordinate", "input", "parameter", "constant", "table", "rng", "default"]
     # Of a coordinate that is passed by itself.
     index: int = 0
     # It can only be passed by its name.
@@ -54,7 +56,8 @@ def arguments_of(function: Function, signature: Signature) -> list[Argument]:
     """Matches them by name. Those that are left take the coordinates, as one array or one each."""
     found: list[Argument] = []
     unmatched: list[int] = []
-    offered = {name: Argument(name, "table") for name in signature.tables}
+    offered = {name: Argument(name, "constant") for name in signature.constants}
+    offered |= {name: Argument(name, "table") for name in signature.tables}
     offered |= {name: Argument(name, "parameter") for name in signature.parameters}
     offered |= {name: Argument(name, "input") for name in signature.inputs}
     shape = signature.coordinates

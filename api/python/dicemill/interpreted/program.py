@@ -104,6 +104,8 @@ def call_of(function: Function, signature: Signature, vectorized: bool) -> Call:
         elif argument.kind == "parameter":
             kinds = [kind for kind in (bool, int) if isinstance(signature.parameters[name], kind)]
             feeds.append(Feed(name, "parameter", value=[*kinds, float][0]))
+        elif argument.kind == "constant":
+            feeds.append(Feed(name, "constant", value=signature.constants[name]))
         elif argument.kind == "table":
             feeds.append(Feed(name, "table", value=np.array(signature.tables[name])))
         elif argument.kind == "rng":

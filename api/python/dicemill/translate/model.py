@@ -122,6 +122,10 @@ def _parameter(signature: Signature, name: str) -> Any:
     return signature.parameters[name]
 
 
+def _constant(signature: Signature, name: str) -> Any:
+    return signature.constants[name]
+
+
 def _table(signature: Signature, name: str) -> Any:
     return signature.tables[name]
 
@@ -130,6 +134,8 @@ def _argument(m: Machine, argument: Argument) -> Value:
     signature, name, most = m.signature, argument.name, sys.float_info.max
     if argument.kind == "rng":
         return RNG
+    if argument.kind == "constant":
+        return m.outside.step(_constant, m.outside.roots[1], name)
     if argument.kind == "table":
         return m.outside.step(_table, m.outside.roots[1], name)
     if argument.kind == "parameter" and name not in signature.swept:

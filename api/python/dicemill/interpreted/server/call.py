@@ -18,11 +18,11 @@ class Feed:
     """Where one argument comes from."""
 
     name: str
-    kind: Literal["point", "parameter", "table", "rng"]
+    kind: Literal["point", "parameter", "constant", "table", "rng"]
     # Its place and shape among a point's numbers.
     start: int = 0
     shape: tuple[int, ...] = ()
-    # The type of a parameter or a whole input, or a table's array.
+    # The type of a parameter or a whole input, a constant, or a table's array.
     value: Any = None
 
     def from_points(self, points: Array, axis: int = 0) -> Array:

@@ -1,5 +1,6 @@
 """Python's operators on values of any type."""
 
+import enum
 import operator
 import types
 from collections.abc import Callable
@@ -175,7 +176,11 @@ def identical(m: Machine, a: Value, b: Value) -> Value:
         return Known(a == b)
     is_flag = type(b) is Known and type(b.value) is bool
     is_computed = (is_array(a) and is_array(b)) or (is_number(a) and is_number(b) and not is_flag)
-    if type(a) is Known and type(b) is Known and not is_computed:
+    if (
+        type(a) is Known
+        and type(b) is Known
+        and (isinstance(b.value, enum.Enum) or not is_computed)
+    ):
         return m.outside.step(operator.is_, a, b)
     if is_flag and type(a) is Number and a.kind == Kind.BOOL and a.numpy is not None:
         return Known(False) if a.numpy else arithmetic(m, "==", a, b)
