@@ -1,5 +1,6 @@
 """A Python function as the model: from a call, from a job file, and from the command."""
 
+import dataclasses
 import enum
 import json
 import math
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import warnings
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import dicemill
@@ -114,6 +116,62 @@ def test_parameters_that_are_no_finite_numbers_are_constants(vectorized: bool) -
 def test_a_constant_needs_an_argument() -> None:
     with pytest.raises(dicemill.InputError, match="parameters.knid is not a finite number"):
         dicemill.integrate(lambda x, kind="put": x, (0, 1), parameters={"knid": "call"})
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_records_and_nested_dicts_name_their_outputs(vectorized: bool) -> None:
+    @dataclasses.dataclass
+    class Beam:
+        sag: Any
+        parts: Any
+
+    def model(x: Any) -> Any:
+        spread = SimpleNamespace(sd=2 * x)
+        spread.ends = (4 * x, 6 * x)
+        return {"beam": Beam(x, spread), 7: 8 * x, "by year": {2030: 10 * x}}
+
+    result = dicemill.integrate(model, (0, 1), samples=500, vectorized=vectorized, threads=1)
+    exact = {"beam.sag": 0.5, "beam.parts.sd": 1, "beam.parts.ends[0]": 2, "beam.parts.ends[1]": 3}
+    exact |= {"7": 4, "by year.2030": 5}
+    assert {name: result[name].mean for name in result} == pytest.approx(exact, rel=0.01)
+    assert result.compiled != vectorized and result[7] == result["7"] and not result.statistics
+
+
+@pytest.mark.parametrize("vectorized", [False, True])
+def test_any_text_is_a_name(vectorized: bool) -> None:
+    stress, micro = "max stress (MPa)", "\N{MICRO SIGN}"
+
+    def model(λ: Any, *, μ: float, **rest: Any) -> Any:
+        dicemill.tally("λ / m", λ)
+        return {stress: μ * λ + rest["d.o.f"] * rest["double"], "lambda [m]": (λ, λ * rest["ρ"][1])}
+
+    result = dicemill.run(
+        model,
+        inputs={"λ": {"uniform": (0, 2)}, "d.o.f": {"empirical": [1.0, 3.0]}},
+        correlations={"d.o.f": {"λ": 0.3}},
+        parameters={"double": 2},
+        tables={"ρ": [0, 5]},
+        sweep={micro: [1, 3]},
+        statistics={"lambda [m]": {"sd": True}},
+        histograms={"λ / m": {"range": (0, 1), "bins": 1}},
+        derived={"½ of it": f"`{stress}` / `double` + 0 * `lambda [m]`[1]"},
+        targets=[stress, "lambda [m][0].sd"],
+        **{"rel_error": 0.01, "looks": 0, "vectorized": vectorized, "threads": 1},
+    )
+    assert result.compiled != vectorized and list(result.sweep) == [micro]
+    assert result[stress].mean == pytest.approx([5, 7], rel=0.05)
+    assert result.to_pandas().loc[(3, "½ of it"), "mean"] == pytest.approx(3.5, rel=0.05)
+    point = result.points[0]
+    assert point["lambda [m]"].mean == pytest.approx([1, 5], rel=0.05)
+    assert point.statistics["lambda [m][0]"]["sd"].mean == pytest.approx(3**-0.5, rel=0.05)
+    assert point["λ / m"].mean == pytest.approx([0.5], rel=0.1)
+    assert {"λ", "d.o.f", stress} < {*point.samples(2, unweighted=stress).dtype.names}
+    assert f"\n{stress}  " in repr(result) and "named__" not in f"{result}{result.to_dict()}"
+
+
+def test_a_mistake_is_told_with_the_users_names() -> None:
+    with pytest.raises(dicemill.InputError, match="statistics.σ names no output.*'a b'"):
+        dicemill.integrate(lambda x: {"a b": x}, (0, 1), statistics={"σ": {"sd": True}})
 
 
 def test_a_function_with_no_signature_takes_the_coordinates() -> None:

@@ -231,6 +231,7 @@ def test_a_slow_function_is_called_no_more_than_its_budget() -> None:
         ({"a": 1}, {"b": 1}, None, r"returned the outputs \['b'\], but at first it gave \['a'\]"),
         ({"a": 1}, {"a": 1, "b": 1}, None, "the same outputs at every point"),
         ((1, 2), (1, 2, 3), None, "the same outputs at every point"),
+        ({1: 1}, {1: 1, "1": 2}, None, "two outputs named '1'"),
         ((1, 2), (), None, "is empty"),
         (np.ones(3), 1.0, 3, "sum over axis 0"),
         (np.ones((2, 3)), np.ones((3, 2)), 3, r"the shape \(3, 2\) for 3 points"),

@@ -5,6 +5,8 @@ import re
 import sys
 import warnings
 
+from .interpreted.server.names import with_own_names
+
 # The library's messages name the command's flags. Those inside a quoted command stay.
 _FLAG = re.compile(
     r"`[^`]*`|--(rel-error|abs-error|samples|time-limit|method|device|reuse|run-file|local)\b"
@@ -17,7 +19,7 @@ _EXAMPLE = re.compile(r"(?<=; write it like )\{.*\}")
 
 def in_python_terms(message: str) -> str:
     """Rewords the first line of one of the library's messages, for a caller who gave keywords."""
-    first, newline, rest = message.partition("\n")
+    first, newline, rest = with_own_names(message).partition("\n")
     first = _FLAG.sub(lambda flag: f"`{flag[1].replace('-', '_')}`" if flag[1] else flag[0], first)
     first, is_function = _SERVER.subn("the function", first)
     if is_function:

@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from . import _core
 from .errors import InputError
+from .interpreted.server.names import c_name
 from .keywords import boolean_parameters, table_of_input
 from .loading import load_function
+from .renaming import as_named
 from .signature import Function, Signature, arguments_of
 
 # Each reason for not compiling is told once.
@@ -78,31 +80,33 @@ class ModelMaker:
                     f"parameters.{name} is not a finite number ({reprlib.repr(value)}), and no "
                     "argument of the function takes it; add one of that name, or drop it"
                 )
-        derived = re.findall(r"\w+", str(self.keywords.get("derived")))
-        used = {*derived, *(each.name for each in arguments)}
+        derived = str(self.keywords.get("derived"))
+        used = {*re.findall(r"\w+", derived), *(each.name for each in arguments)}
         for name in (*signature.inputs, *signature.parameters):
-            if name not in used:
+            if name not in used and f"`{name}`" not in derived:
                 self.tell(f"the function has no argument {name!r}, so it does not get that", False)
 
     def _signature(self, job: _core.Job, stated: _core.JobFunction) -> Signature:
-        kinds: dict[str, type] = dict.fromkeys(stated.integers, int)
+        inputs, integers = as_named(job.inputs), as_named(stated.integers)
+        kinds: dict[str, type] = dict.fromkeys(integers, int)
         kinds |= dict.fromkeys(boolean_parameters(self.keywords), bool)
-        tables = {**job.tables, **self.tables}
-        for name in job.inputs:
+        tables = as_named({**job.tables, **self.tables})
+        for name in inputs:
             tables.pop(table_of_input(name), None)
         as_array = (job.dimensions,) if job.dimensions else None
         return Signature(
             coordinates=() if stated.has_scalar_x else as_array,
-            inputs=job.inputs,
-            whole_inputs=frozenset(job.inputs.keys() & stated.integers),
+            inputs=inputs,
+            whole_inputs=frozenset(inputs.keys() & integers),
             parameters={
-                name: kinds.get(name, float)(value) for name, value in job.parameters.items()
+                name: kinds.get(name, float)(value)
+                for name, value in as_named(job.parameters).items()
             },
-            swept=frozenset(job.sweep),
+            swept=frozenset(as_named(job.sweep)),
             constants=self.constants,
             tables=tables,
-            histograms=job.histograms,
-            outputs=tuple(job.outputs) if stated.names_outputs else (),
+            histograms=as_named(job.histograms),
+            outputs=tuple(as_named(job.outputs)) if stated.names_outputs else (),
         )
 
     def _compile(self, job: _core.Job, function: Function, signature: Signature) -> bool:
@@ -119,7 +123,7 @@ class ModelMaker:
                 self.tell(text, True)
                 _told.add(text)  # not if the user has made that an error
             return False
-        job.use_source(made.source, made.outputs, made.tables, made.parameters)
+        job.use_source(made.source, [*map(c_name, made.outputs)], made.tables, made.parameters)
         self._has_translated = True
         return True
 
@@ -146,6 +150,6 @@ class ModelMaker:
             program.files,
             program.needs,
             program.folder,
-            program.outputs,
+            [*map(c_name, program.outputs)],
             program.default_samples,
         )

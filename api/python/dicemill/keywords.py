@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from .distributions import input_from_scipy, is_from_scipy
 from .errors import InputError
+from .interpreted.server.names import c_name, stem_of
 
 Path = str | os.PathLike[str]
 Duration = float | str | datetime.timedelta
@@ -136,7 +137,7 @@ def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     if isinstance(value, Mapping) and not isinstance(value.get("empirical", ""), str | Mapping):
         table = table_of_input(name)
         arrays[table] = _table(f"inputs.{name}.empirical", value["empirical"])
-        return {**value, "empirical": table}
+        return {**value, "empirical": c_name(table)}
     if not isinstance(value, Mapping) or not is_from_scipy(value.get("scipy")):
         return value
     stated = input_from_scipy(name, value["scipy"])
@@ -144,7 +145,8 @@ def _input(name: str, value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
         if "truncate" in value:
             raise InputError(f"inputs.{name} cannot take `truncate`; use scipy.stats.truncate")
         table = table_of_input(name)
-        arrays[table], stated = stated["quantile"], {"quantile": {"table": table, "smooth": True}}
+        arrays[table] = stated["quantile"]
+        stated = {"quantile": {"table": c_name(table), "smooth": True}}
     if "shift" in value or ("truncate" in value and "truncate" in stated):
         raise InputError(f"inputs.{name} is shifted or truncated twice; leave that to SciPy")
     return stated | {key: item for key, item in value.items() if key != "scipy"}
@@ -165,11 +167,14 @@ def _pairs_in_matrix(key: str, given: Any, inputs: Iterable[str]) -> dict[Any, f
     return {(names[i], names[j]): matrix[i, j] for i, j in pairs}
 
 
-def _nested_pairs(correlations: Mapping[Any, Any]) -> dict[str, Any]:
+def _nested_pairs(correlations: Mapping[Any, Any], inputs: Any) -> dict[str, Any]:
     """A pair may also be written as ("a", "b"), or as "a.b" like in a job file."""
     nested: dict[str, Any] = {}
     for key, value in correlations.items():
-        pair = key.split(".") if isinstance(key, str) else key
+        pair = key
+        if isinstance(key, str):
+            is_input = isinstance(inputs, Mapping) and stem_of(key) in inputs
+            pair = [key] if is_input else key.split(".")
         if isinstance(pair, Sequence) and len(pair) == 2:
             key, value = pair[0], {pair[1]: value}
         nested[key] = {**nested.get(key, {}), **value} if isinstance(value, Mapping) else value
@@ -207,7 +212,7 @@ def job_settings(keywords: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str,
         if key == "inputs":
             settings[key] = {name: _input(name, value, arrays) for name, value in given.items()}
         elif key in ("correlations", "rank_correlations"):
-            settings[key] = _nested_pairs(given)
+            settings[key] = _nested_pairs(given, keywords.get("inputs"))
         elif key in ("parameters", "sweep"):
             settings[key] = {name: _as_numbers(name, key, value) for name, value in given.items()}
         elif key == "tables":

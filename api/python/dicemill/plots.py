@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .errors import InputError
 from .estimates import Estimate, Histogram
+from .interpreted.server.names import stem_of
 from .result import Result
 
 # Python computes a sample far more slowly than machine code does.
@@ -17,7 +18,7 @@ COMPILED_SAMPLES, OTHER_SAMPLES = 20_000, 1_000
 
 def plot(result: Result, name: str | None, ax: Axes | None) -> Axes:
     if name is None:
-        name = next(iter(result.histograms), result.names[0].partition("[")[0])
+        name = next(iter(result.histograms), stem_of(result.names[0]))
     found = result[name]
     if isinstance(found, Histogram) and len(found.edges) > 1 and found.mean.ndim > 2:
         raise InputError(f"{name} has too many axes to draw; plot a slice of result[{name!r}].mean")

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from .errors import in_python_terms
+from .interpreted.server.names import with_own_names
 from .shutdown import stop_if_ending
 
 Show = Callable[[str, float | None, float], None]
@@ -101,7 +102,7 @@ def showing_progress(wanted: bool | None) -> Iterator[Show]:
         stop_if_ending()
         if seconds >= next_seconds:
             next_seconds = seconds + display.pause_after(seconds)
-            display.draw(text, share)
+            display.draw(with_own_names(text), share)
 
     try:
         yield show

@@ -17,6 +17,8 @@ from . import _core
 from .errors import Error, InputError, in_python_terms
 from .estimates import Difference, Estimate, Histogram, estimate_in, stacked
 from .farms import Place, calling
+from .interpreted.server.names import c_name, name_of_key, stem_of
+from .renaming import as_named, parts_of_statistic, table_as_named
 
 if TYPE_CHECKING:
     import pandas
@@ -125,8 +127,9 @@ class Result:
         """By output: `sd`, `quantiles[p]`, `shortfall[p]`, `first_order[input]`, `total[input]`."""
         found: dict[str, dict[str, Any]] = {}
         for name in self.names:
-            if parts := re.fullmatch(r"(.+?)\.(\w+)(?:\((.+)\))?", name):
-                output, kind, argument = parts.groups()
+            parts = parts_of_statistic(name)
+            if parts and name not in self._outputs and parts[0] in self._outputs:
+                output, kind, argument = parts
                 of_output = found.setdefault(output, {})
                 if argument is None:
                     of_output[kind] = self[name]
@@ -158,11 +161,12 @@ class Result:
             for name, change in step["outputs"].items()
         ]
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, key: object) -> Any:
+        name = name_of_key(key)
         if name in self.names:
             return stacked([self._at(i, name) for i in range(len(self._estimates))], self._shape)
         if elements := [
-            each for each in self.names if re.fullmatch(rf"{re.escape(str(name))}\[\d+\]", each)
+            each for each in self.names if re.fullmatch(rf"{re.escape(name)}\[\d+\]", each)
         ]:
             points = range(len(self._estimates))
             rows = [
@@ -171,7 +175,7 @@ class Result:
             return stacked(rows, self._shape)
         if name in self.histograms:
             return self.histograms[name]
-        raise KeyError(f"the result has no {name!r}; {_core.suggestion(str(name), list(self))}")
+        raise KeyError(f"the result has no {name!r}; {_core.suggestion(name, list(self))}")
 
     def __iter__(self) -> Iterator[str]:
         return iter([*self.names, *self.histograms])
@@ -183,8 +187,8 @@ class Result:
     def __float__(self) -> float:
         return float(self.mean)
 
-    def __contains__(self, name: str) -> bool:
-        return any(each == name or each.startswith(f"{name}[") for each in self)
+    def __contains__(self, key: object) -> bool:
+        return any(name_of_key(key) in (each, stem_of(each)) for each in self)
 
     def __repr__(self) -> str:
         return "\n".join([self._text.rstrip("\n"), *(f"warning: {each}" for each in self.warnings)])
@@ -238,11 +242,12 @@ class Result:
             raise InputError(f"`count` must be a whole number above 0, not {count}")
         index = self.points[point or 0]._origin.point or 0
         with calling(place) as farm:
-            columns, cells = farm.samples(run, int(count), unweighted or "", index)
-        return np.frombuffer(cells, dtype=[(column, np.float64) for column in columns])
+            output = c_name(unweighted) if unweighted else ""
+            columns, cells = farm.samples(run, int(count), output, index)
+        return np.frombuffer(cells, dtype=[(column, np.float64) for column in as_named(columns)])
 
     def _only_output(self) -> Estimate:
-        names = list(dict.fromkeys(name.partition("[")[0] for name in self._outputs))
+        names = list(dict.fromkeys(map(stem_of, self._outputs)))
         if len(names) > 1:
             raise InputError(
                 f"the model has several outputs ({', '.join(names)}); choose one, as in "
@@ -276,11 +281,11 @@ def result_of(run: _core.JobResult, place: Place, keeps: object = None) -> Resul
     report = json.loads(run.json())
     kept = report["run_file"] and Path(report["run_file"]).absolute()
     return Result(
-        report,
-        run.estimates(),
-        outputs=run.job.outputs,
-        sweep={name: np.array(values) for name, values in run.job.sweep.items()},
+        as_named(report) | {"run_file": report["run_file"]},
+        as_named(run.estimates()),
+        outputs=as_named(run.job.outputs),
+        sweep={name: np.array(values) for name, values in as_named(run.job.sweep).items()},
         compiled=run.job.is_compiled,
-        text=run.table(),
+        text=table_as_named(run.table()),
         origin=Origin(kept or run, place, keeps=keeps),
     )

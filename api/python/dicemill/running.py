@@ -28,6 +28,7 @@ from .keywords import (
     without_constants,
 )
 from .progress import showing_progress
+from .renaming import with_c_keys, with_c_names
 from .result import Result, result_of
 from .signature import Function
 
@@ -172,6 +173,7 @@ class Start:
         if self.expression is not None:
             settings["expression"] = self.expression
         if function is not None:
+            settings, tables = with_c_names(settings), with_c_keys(tables)
             settings["source"] = ...
             name = getattr(function, "__name__", "")
             settings.setdefault("name", name if name.isidentifier() else "function")

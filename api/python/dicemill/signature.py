@@ -2,6 +2,7 @@
 
 import inspect
 import math
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -43,6 +44,8 @@ class Argument:
     index: int = 0
     # It can only be passed by its name.
     is_keyword: bool = False
+    # How the function spells the name, if that differs.
+    keyword: str = ""
 
 
 def _parameters_of(function: Function) -> Mapping[str, inspect.Parameter]:
@@ -60,6 +63,8 @@ def arguments_of(function: Function, signature: Signature) -> list[Argument]:
     offered |= {name: Argument(name, "table") for name in signature.tables}
     offered |= {name: Argument(name, "parameter") for name in signature.parameters}
     offered |= {name: Argument(name, "input") for name in signature.inputs}
+    # Python reads some letters in its source as others, such as the micro sign as mu.
+    spellings = {unicodedata.normalize("NFKC", name): name for name in offered}
     shape = signature.coordinates
     count = 0 if shape is None else math.prod(shape)
     for name, each in _parameters_of(function).items():
@@ -70,6 +75,8 @@ def arguments_of(function: Function, signature: Signature) -> list[Argument]:
                 found += [Argument(f"{name}[{i}]", "coordinate", i) for i in range(count)]
         elif name in offered:
             found.append(offered.pop(name))
+        elif spellings.get(name) in offered:
+            found.append(replace(offered.pop(spellings[name]), keyword=name))
         elif name == "rng":
             found.append(Argument(name, "rng"))
         elif each.default is not each.empty:

@@ -56,6 +56,11 @@ def number_of(kind: type) -> int:
     return number
 
 
+def is_pythons_own(kind: type) -> bool:
+    """cloudpickle has its own way to name these, such as SimpleNamespace. They are no copies."""
+    return getattr(sys.modules["types"], kind.__name__, None) is kind
+
+
 def is_data(value: Any, depth: int = 4) -> bool:
     if type(value) in (list, tuple, set, frozenset, dict):
         items = [*value, *value.values()] if type(value) is dict else value
@@ -157,7 +162,7 @@ class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         reduced = super().reducer_override(thing)
         if reduced is NotImplemented:
             self.modules.add(top_level(name))
-        elif isinstance(thing, type) and name != "builtins":
+        elif isinstance(thing, type) and name != "builtins" and not is_pythons_own(thing):
             self.classes[number_of(thing)] = thing, thing.__qualname__
         return reduced
 

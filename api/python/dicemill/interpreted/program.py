@@ -117,8 +117,9 @@ def call_of(function: Function, signature: Signature, vectorized: bool) -> Call:
         )
     are_by_name = [each.kind == "default" or each.is_keyword for each in arguments]
     takes_x = any(each.kind == "x" for each in arguments)
-    positional = [*are_by_name, True].index(True)
-    return Call(function, feeds, positional, vectorized, takes_x, dict(signature.histograms))
+    by_name = arguments[[*are_by_name, True].index(True) :]
+    keywords = [each.keyword or each.name for each in by_name if each.kind != "default"]
+    return Call(function, feeds, keywords, vectorized, takes_x, dict(signature.histograms))
 
 
 def pack(packer: Packer, call: Call) -> Packed:

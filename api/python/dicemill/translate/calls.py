@@ -165,6 +165,9 @@ def _refuse_other_generators(function: Any, owner: Any) -> None:
 
 def _instantiate(m: Machine, made: Any, arguments: list[Value], keywords: Keywords) -> Value:
     require_plain(made)
+    if made is types.SimpleNamespace and not arguments:
+        values = tuple(settled(m, value) for value in keywords.values())
+        return m.new(Record("object", values, (made, tuple(keywords))))
     has_init = member_of(m, made, "__init__").value is not object.__init__
     maker = next(each for each in made.__mro__ if "__new__" in vars(each))
     if issubclass(made, tuple) and "_fields" in vars(maker) and not has_init:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..interpreted.server.names import c_name
 from ..signature import Argument, Function, Signature
 from . import library  # noqa: F401 (fills the registry)
 from .calls import call
@@ -111,7 +112,7 @@ def _write(m: Machine, function: Function, arguments: list[Argument]) -> Recipe:
         if is_in_order:
             by_position.append(_argument(m, argument))
         elif argument.kind != "default":
-            by_name[argument.name] = _argument(m, argument)
+            by_name[argument.keyword or argument.name] = _argument(m, argument)
     m.push(m.call(m.outside.roots[0], *by_position, **by_name))
     writer = OutputWriter(m, takes_x=any(argument.kind == "x" for argument in arguments))
     for_each_option(m, writer.store, m.stack[-1:])
@@ -144,11 +145,11 @@ def _argument(m: Machine, argument: Argument) -> Value:
         given = signature.parameters[name]
         if isinstance(given, int):
             kind = Kind.BOOL if isinstance(given, bool) else Kind.INT
-            return m.compute(kind, f"(long)s->param.{name}", -EXACT, EXACT)
-        return Number(f"s->param.{name}", Kind.FLOAT, -most, most)
+            return m.compute(kind, f"(long)s->param.{c_name(name)}", -EXACT, EXACT)
+        return Number(f"s->param.{c_name(name)}", Kind.FLOAT, -most, most)
     if argument.kind == "input" and name in signature.whole_inputs:
-        return m.compute(Kind.INT, f"(long)s->in.{name}", -EXACT, EXACT)
-    place = f"s->in.{name}" if argument.kind == "input" else "s->x"
+        return m.compute(Kind.INT, f"(long)s->in.{c_name(name)}", -EXACT, EXACT)
+    place = f"s->in.{c_name(name)}" if argument.kind == "input" else "s->x"
     lengths = signature.inputs[name] if argument.kind == "input" else signature.coordinates
     if argument.kind == "coordinate" or not lengths:
         code = place if argument.kind == "input" else f"s->x[{argument.index}]"

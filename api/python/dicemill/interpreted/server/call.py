@@ -44,15 +44,15 @@ class Call:
 
     function: Callable[..., Any]
     feeds: list[Feed]
-    # So many of the feeds are passed by position, and the rest by name.
-    positional: int
+    # The last of the feeds are passed by these names, and the rest by position.
+    keywords: list[str]
     vectorized: bool
     takes_x: bool
     histograms: dict[str, int]
 
     def by_position(self) -> Callable[..., Any]:
-        function, split = self.function, self.positional
-        names = [feed.name for feed in self.feeds[split:]]
+        function, names = self.function, self.keywords
+        split = len(self.feeds) - len(names)
         if not names:
             return function
         return lambda *all: function(*all[:split], **dict(zip(names, all[split:], strict=True)))

@@ -1,10 +1,14 @@
 """Turns what a function returns into named numbers."""
 
-from collections.abc import Mapping, Sequence
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .names import name_of_key
 
 Array = NDArray[np.float64]
 REALS = frozenset((float, int, bool, np.float64, np.bool_))
@@ -47,6 +51,29 @@ def names_of(name: str, rows: Array, is_single: bool) -> list[str]:
     return [name] if is_single else [f"{name}[{i}]" for i in range(len(rows))]
 
 
+def is_record(made: Any) -> bool:
+    """Whether the fields of this class are outputs. One that converts itself is a number."""
+    converts = hasattr(made, "__float__") or hasattr(made, "__array__")
+    return (dataclasses.is_dataclass(made) or issubclass(made, SimpleNamespace)) and not converts
+
+
+def entries_of(value: Any) -> Mapping[Any, Any] | None:
+    """None if its parts have no names."""
+    if isinstance(value, Mapping):
+        return value
+    if not is_record(type(value)):
+        return None
+    if isinstance(value, SimpleNamespace):
+        return vars(value)
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+
+
+def leaves_of(entries: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in entries.items():
+        name, inner = prefix + name_of_key(key), entries_of(value)
+        yield from [(name, value)] if inner is None else leaves_of(inner, f"{name}.")
+
+
 class Outputs:
     """A job's outputs. Unless it has stated their names, they are those of the first result."""
 
@@ -80,7 +107,7 @@ class Outputs:
             raise ValueError("the function's result is empty; return at least one number")
         if not self.names:
             self.names = list(found)
-        if self.are_stated and not isinstance(result, Mapping) and len(found) == len(self.names):
+        if self.are_stated and entries_of(result) is None and len(found) == len(self.names):
             return np.array(list(found.values()))
         if found.keys() == set(self.names) or (self.are_stated and found.keys() > set(self.names)):
             return np.array([found[name] for name in self.names])
@@ -91,16 +118,16 @@ class Outputs:
         )
 
     def named_rows(self, result: Any, count: int | None) -> dict[str, Array]:
-        if not isinstance(result, Mapping):
+        if (entries := entries_of(result)) is None:
             rows, is_single = rows_of(result, "the function's result", count)
             is_single |= self.takes_x and len(rows) == 1 and isinstance(result, np.ndarray)
             return dict(zip(names_of("value", rows, is_single), rows, strict=True))
         found: dict[str, Array] = {}
-        for key, value in result.items():
-            if not isinstance(key, str):
-                raise TypeError(f"the function's result has the key {key!r}; use strings as keys")
+        for key, value in leaves_of(entries):
             rows, is_single = rows_of(value, f"the output {key!r}", count)
-            found.update(zip(names_of(key, rows, is_single), rows, strict=True))
+            for name, row in zip(names_of(key, rows, is_single), rows, strict=True):
+                if found.setdefault(name, row) is not row:
+                    raise ValueError(f"the function returns two outputs named {name!r}; rename one")
         return found
 
 

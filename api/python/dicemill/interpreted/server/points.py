@@ -15,6 +15,7 @@ import numpy as np
 
 from . import rebuild, report, stream
 from .evaluator import Batch, Evaluator, PointFailed
+from .names import with_own_names
 from .outputs import Outputs
 
 HEAD = struct.Struct("<4q")
@@ -24,7 +25,7 @@ LONGEST_IMPORT_SECONDS = 5
 
 
 def names_in(variable: str) -> list[str]:
-    return [name for name in os.environ[variable].split(",") if name]
+    return [with_own_names(name) for name in os.environ[variable].split(",") if name]
 
 
 def read_batch(request: bytes, parameter_names: list[str]) -> Batch:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ...interpreted.server.names import c_name
 from ..core.machine import Machine
 from ..core.memory import ZERO, is_array, read, tuple_parts
 from ..core.scalars import as_float, constant, describe, is_number, kind_of, number, real
@@ -249,7 +250,8 @@ def _tally(m: Machine, name: Value, position: Value, weight: Value = ONE) -> Val
     shape = common_shape(m, [() if is_number(value) else value.shape for value in values])
     getters = [broadcast(m, value, shape) for value in values]
     for index in m.each(shape):
-        m.emit(f"tally(s, {histogram}, {', '.join(real(m, get(index)).code for get in getters)});")
+        codes = ", ".join(real(m, get(index)).code for get in getters)
+        m.emit(f"tally(s, {c_name(histogram)}, {codes});")
     return NONE
 
 

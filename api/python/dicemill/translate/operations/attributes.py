@@ -128,7 +128,7 @@ def put_attribute(m: Machine, owner: Ref, name: str, value: Value) -> Value:
 def set_attribute(m: Machine, owner: Value, name: str, value: Value) -> Value:
     content = own(m, owner)
     setter = content.form == "object" and member_of(m, content.detail[0], "__setattr__").value
-    if setter is not object.__setattr__:
+    if setter not in (object.__setattr__, types.SimpleNamespace.__setattr__):
         raise Unsupported(f"it sets the attribute {name!r} of {describe(m, owner)}")
     return put_attribute(m, owner, name, value)
 
