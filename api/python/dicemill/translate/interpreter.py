@@ -3,6 +3,7 @@
 import functools
 import inspect
 import os
+import site
 import sysconfig
 from types import CodeType
 
@@ -20,10 +21,15 @@ from .operations.operators import truth
 from .operations.sequences import advance
 
 # What happens in these is blamed on the user's line that called them.
-LIBRARIES = (
+OWN_LIBRARIES = (
     os.path.join(os.path.dirname(__file__), "library"),
     "<string>",  # the methods of a dataclass
+)
+LIBRARIES = (
+    *OWN_LIBRARIES,
+    "<frozen ",  # the parts of the standard library that Python starts with
     *(sysconfig.get_path(name) + os.sep for name in ("stdlib", "purelib", "platlib")),
+    *(path + os.sep for path in (*site.getsitepackages(), site.getusersitepackages())),
 )
 DEEPEST_CALL = 32
 # An edge's target is a block, or RETURN, or the complement of where a generator will resume.
@@ -46,6 +52,21 @@ def _is_users(m: Machine, file: str) -> bool:
 
 
 def run_function(m: Machine, closure: Record, arguments: list[Value]) -> Value:
+    """The user cannot change a library's code, so a refusal there names the call instead."""
+    source, place = closure.detail, m.place
+    if _is_users(m, source.co_filename) or source.co_filename.startswith(OWN_LIBRARIES):
+        return _run_code(m, closure, arguments)
+    try:
+        return _run_code(m, closure, arguments)
+    except Unsupported as error:
+        if m.place != place:  # in a function of the user's that the library has called
+            raise
+        module = closure.parts[0].value.__globals__.get("__name__", "").split("._")[0]
+        name = getattr(source, "co_qualname", source.co_name).split(".<locals>")[0]
+        raise type(error)(f"it calls {module}.{name}, which does not compile") from None
+
+
+def _run_code(m: Machine, closure: Record, arguments: list[Value]) -> Value:
     """A frame holds the variables, then the function whose globals they see, then the stack."""
     source = closure.detail
     code, (home, cells, _, _) = flow_of(source).code, closure.parts
@@ -71,10 +92,10 @@ def run_function(m: Machine, closure: Record, arguments: list[Value]) -> Value:
 def _run_frame(m: Machine, source: CodeType, frame: list[Value], start: int) -> list[Edge]:
     if len(m.path.frames) > DEEPEST_CALL:
         raise Unsupported("it is recursive, to a depth that is large or differs between samples")
-    place, site, flow = m.place, m.site, flow_of(source, start)
+    place, caller, flow = m.place, m.site, flow_of(source, start)
     m.path.frames.append(frame)
     edges = _run_region(m, flow, flow.order, is_loop=False)
-    m.place, m.site = place, site
+    m.place, m.site = place, caller
     return edges
 
 

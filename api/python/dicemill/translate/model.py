@@ -1,5 +1,7 @@
 """Writes the model: passes the sample to the function, and stores what that returns."""
 
+import functools
+import inspect
 import math
 import re
 import sys
@@ -65,8 +67,11 @@ class Recipe:
 
 
 def start_of(function: Function) -> tuple[str, int]:
-    """Its file and line."""
-    code = getattr(function, "__code__", None)
+    """The file and line of the user's own code, which a library's wrapper may hide."""
+    function = inspect.unwrap(function)
+    if isinstance(function, functools.partial):
+        return start_of(function.func)
+    code = getattr(function, "__code__", None) or getattr(type(function).__call__, "__code__", None)
     return (code.co_filename, code.co_firstlineno) if code else (type(function).__name__, 0)
 
 
