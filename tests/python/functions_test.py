@@ -174,6 +174,13 @@ def test_a_mistake_is_told_with_the_users_names() -> None:
         dicemill.integrate(lambda x: {"a b": x}, (0, 1), statistics={"σ": {"sd": True}})
 
 
+@pytest.mark.filterwarnings("ignore::dicemill.NotCompiledWarning")
+def test_a_wrapper_that_hides_the_arguments_is_named() -> None:
+    with pytest.raises(TypeError) as caught:
+        dicemill.integrate(lambda *given: (lambda x: x[0])(*given), [(0, 1)] * 2, threads=1)
+    assert "functools.wraps" in caught.value.__notes__[0]
+
+
 def test_a_function_with_no_signature_takes_the_coordinates() -> None:
     result = dicemill.integrate(math.log, (1, math.e), samples=5000)
     assert result.compiled and result.mean == pytest.approx(1, rel=1e-3)

@@ -55,6 +55,12 @@ def _parameters_of(function: Function) -> Mapping[str, inspect.Parameter]:
         return {"x": inspect.Parameter("x", inspect.Parameter.VAR_POSITIONAL)}
 
 
+def is_opaque(function: Function) -> bool:
+    """Whether it has only starred arguments, which do not tell what it wants."""
+    kinds = {each.kind for each in _parameters_of(function).values()}
+    return kinds - {inspect.Parameter.VAR_KEYWORD} == {inspect.Parameter.VAR_POSITIONAL}
+
+
 def arguments_of(function: Function, signature: Signature) -> list[Argument]:
     """Matches them by name. Those that are left take the coordinates, as one array or one each."""
     found: list[Argument] = []

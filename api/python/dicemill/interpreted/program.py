@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import Error, InputError
-from ..signature import Function, Signature, arguments_of
+from ..signature import Function, Signature, arguments_of, is_opaque
 from . import runtime
 from .failures import original_error
 from .modules import Catalogue, files_in, places_of, sources_in, top_level
@@ -119,7 +119,15 @@ def call_of(function: Function, signature: Signature, vectorized: bool) -> Call:
     takes_x = any(each.kind == "x" for each in arguments)
     by_name = arguments[[*are_by_name, True].index(True) :]
     keywords = [each.keyword or each.name for each in by_name if each.kind != "default"]
-    return Call(function, feeds, keywords, vectorized, takes_x, dict(signature.histograms))
+    return Call(
+        function,
+        feeds,
+        keywords,
+        vectorized,
+        takes_x,
+        is_opaque(function),
+        dict(signature.histograms),
+    )
 
 
 def pack(packer: Packer, call: Call) -> Packed:

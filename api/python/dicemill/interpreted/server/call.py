@@ -48,6 +48,8 @@ class Call:
     keywords: list[str]
     vectorized: bool
     takes_x: bool
+    # It has only starred arguments, as a decorator's wrapper has.
+    is_opaque: bool
     histograms: dict[str, int]
 
     def by_position(self) -> Callable[..., Any]:

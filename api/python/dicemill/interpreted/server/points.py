@@ -48,6 +48,10 @@ def load(file: Path, names: list[str], are_stated: bool, histograms: list[str] |
 
 def text_of(failure: PointFailed, evaluator: Evaluator, batch: Batch) -> str:
     point = evaluator.call.describe_point(batch.points[failure.index], batch.parameters)
+    if evaluator.call.is_opaque and isinstance(
+        failure.error, TypeError | AttributeError | IndexError
+    ):
+        report.add_note(failure.error, report.WRAPPER_ADVICE)
     return report.failure_text(failure.error, point)
 
 

@@ -16,6 +16,11 @@ FILES_ADVICE = (
     "relative names; or name your package in `packages`, for the data beside its code."
 )
 PACKAGES_ADVICE = "A farm's worker has only the packages that travel. Name this one in `packages`."
+WRAPPER_ADVICE = (
+    "The function has only starred arguments, so it gets the coordinates one by one, and no `rng`. "
+    "If it is a decorator's wrapper, put @functools.wraps on that, or name the arguments, as in "
+    "`lambda x: f(x)`."
+)
 
 
 def shortened(text: str) -> str:
@@ -23,10 +28,14 @@ def shortened(text: str) -> str:
     return text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n...\n{text[-half:]}"
 
 
+def add_note(error: BaseException, note: str) -> None:
+    vars(error)["__notes__"] = [*getattr(error, "__notes__", ()), note]
+
+
 def advise(error: BaseException, kinds: tuple[type[BaseException], ...], advice: str) -> None:
     """Adds a note to an error that the function may not have met on the user's machine."""
     if place.is_on_farm and isinstance(error, kinds):
-        vars(error)["__notes__"] = [*getattr(error, "__notes__", ()), advice]
+        add_note(error, advice)
 
 
 def advise_on_files(error: BaseException) -> None:
