@@ -2,11 +2,15 @@
 # mypy: ignore-errors
 
 import enum
+import functools
+import logging
 import math
+import os
 import random
 import time
 from collections import namedtuple
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -47,6 +51,30 @@ class Floored(Box):
     value = Floor()
 
 
+class Noise:
+    def __get__(self, owner, kind):
+        return random.random()
+
+
+class Counting:
+    noise, count = Noise(), 0
+
+    def __getattr__(self, name):
+        self.count += 1
+        return self.count
+
+
+@functools.lru_cache
+def cached(size):
+    return np.arange(size * 1.0), [size]
+
+
+def changes_a_cached_array(x):
+    cached(3)[0][1:] += x[0]
+
+
+COUNTING, FILE, LOG = Counting(), Path("data.txt"), logging.getLogger(__name__)
+Fault = enum.IntFlag("Fault", "HOT WET")
 Stage = enum.IntEnum("Stage", "WELL SICK")
 RANKS, RETURNS = FromOne([1.0, 2.0]), pd.DataFrame(np.eye(4))
 
@@ -104,6 +132,13 @@ def recurses(x):
         (changes_what_it_has_appended, "change a copy"),
         (changes_what_it_has_reshaped, "change a copy"),
         (recurses, "recursive"),
+        (changes_a_cached_array, "in a cache"),
+        (lambda x: cached(3)[1].append(x[0]), "in a cache"),
+        (lambda x: COUNTING.noise * x[0], "'noise'"),
+        (lambda x: ~(Fault.HOT if x[0] < 0.5 else Fault.WET), "__invert__"),
+        (lambda x: len(FILE.read_text()), "it calls pathlib.*read_text"),
+        (lambda x: LOG.warning("hot"), "it calls logging.*warning"),
+        (lambda x: len(os.path.join("a", "b")), "it calls posixpath.join"),
         (lambda x: RANKS[int(2 * x[0])], "redefines __getitem__"),
         (lambda x: Doubled(x[0]), "makes a"),
         (lambda x: Floored(x[0]).value, "property"),
@@ -137,6 +172,13 @@ def test_refusal_names_the_file_and_the_reason(function, reason):
         translate(function, FOUR)
     assert refusal.value.file == __file__
     assert 0 <= refusal.value.line - function.__code__.co_firstlineno <= 5
+
+
+def test_a_getattr_that_keeps_state_is_neither_compiled_nor_called():
+    counting = Counting()
+    with pytest.raises(Untranslatable, match="keep state"):
+        translate(lambda x: counting.next * x[0], FOUR)
+    assert counting.count == 0
 
 
 def long_list(x):

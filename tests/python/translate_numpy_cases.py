@@ -228,3 +228,14 @@ def case_along_an_axis_and_by_members(x):
         *(np.isin(bins, [1, 2]), np.array_equal(x > 0.5, x > 0.6), np.nanmax(gappy)),
         *(np.nanmin(gappy), np.fromiter((5 * v for v in x), int), x[0] / np.finfo(float).eps),
     )
+
+
+def case_percentiles_beside_infinities(x):
+    return np.percentile(np.where(x < 0.2, -np.inf, np.where(x > 0.7, np.inf, x)), [0, 25, 40, 100])
+
+
+def case_empty_arrays_keep_their_dtype(x):
+    none = x[:0].astype(int)
+    joined, total = np.append(none + 1, 1), np.array([none.sum()])
+    joined[0] = total[0] = 9 * x[0]
+    return joined, total

@@ -107,3 +107,8 @@ def case_shapes_of_zero(x):
 
 def case_running_integral(x):
     return integrate.cumulative_trapezoid(x, x * x, initial=0), integrate.cumulative_trapezoid(x)
+
+
+def case_poles_and_infinite_degrees(x):
+    a, b, df = np.floor(8 * x[0]) - 5, np.floor(10 * x[1]) / 2 - 1, np.inf if x[2] < 0.6 else 1e12
+    return special.beta(a, b), special.betaln(b, a), stats.t.pdf(a, df), stats.t.logcdf(a, df)

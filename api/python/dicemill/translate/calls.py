@@ -11,7 +11,21 @@ from .core.machine import Machine
 from .core.memory import settled
 from .core.outside import name_of, require_plain
 from .core.scalars import constant, describe
-from .core.values import NONE, UNBOUND, Known, Record, Unsupported, Value, is_form, tuple_of
+from .core.values import (
+    NONE,
+    RNG,
+    UNBOUND,
+    Array,
+    Choice,
+    Known,
+    Record,
+    Ref,
+    Restart,
+    Unsupported,
+    Value,
+    is_form,
+    tuple_of,
+)
 from .interpreter import run_function
 from .operations.attributes import TRUSTED, member_of, method_family, put_attribute, special_method
 from .operations.choices import for_each_option
@@ -121,7 +135,7 @@ def _call_known(m: Machine, known: Known, arguments: list[Value], keywords: Keyw
     if package_of(type(function)) == "numba" and hasattr(function, "py_func"):
         return call(m, part("py_func"), arguments, keywords)
     if package_of(type(function)) == "functools" and hasattr(function, "cache_info"):
-        return call(m, part("__wrapped__"), arguments, keywords)
+        return _call_cached(m, part("__wrapped__"), arguments, keywords)
     source = package_of(type(owner)) if owner is not None else package_of(function)
     if source in TRUSTED or package_of(type(function)) in ("numpy", "scipy") or name is not None:
         result = FUNCTIONS["foreign.call"](m, known, arguments, keywords)
@@ -140,6 +154,31 @@ def _call_known(m: Machine, known: Known, arguments: list[Value], keywords: Keyw
     elif method := special_method(m, known, "__call__"):
         return call(m, method, [known, *arguments], keywords)
     raise Unsupported(f"it calls {name or _title(function)}, which does not compile")
+
+
+def _call_cached(m: Machine, inner: Known, arguments: list[Value], keywords: Keywords) -> Value:
+    """Compiled code has no cache, and so computes the result each time."""
+    if any(each is RNG for each in (*arguments, *keywords.values())):
+        raise Unsupported("it passes rng to a cached function, which would draw only once")
+    result = settled(m, call(m, inner, arguments, keywords))
+    _forbid_changes(m, result)
+    return result
+
+
+def _forbid_changes(m: Machine, value: Value) -> None:
+    """A cache would hand the changed object to its next caller."""
+    if type(value) is Known and value.sites:
+        raise Restart(value.sites)  # only an array in C can be marked
+    if type(value) is Array:
+        if value.buffer.sites:
+            raise Restart(value.buffer.sites)
+        m.path.entangled |= {value.buffer}
+    elif type(value) is Ref and value.id not in m.path.entangled:
+        m.path.entangled |= {value.id}
+        _forbid_changes(m, m.content(value))
+    elif type(value) in (Record, Choice):
+        for part in value.parts if type(value) is Record else value.options:
+            _forbid_changes(m, part)
 
 
 def _has_options(vectorized: Any) -> bool:

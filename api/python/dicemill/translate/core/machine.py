@@ -175,23 +175,26 @@ class Machine:
         return self.path.fork(choice.no)
 
     def each(self, shape: tuple[Number, ...]) -> Iterator[tuple[Number, ...]]:
-        """Yields the indices of an array: all of them if it is small, or else once, in C loops."""
+        """Yields the indices of an array: all of them if it is small, or else once, in C loops.
+
+        An empty array gets a loop with no turn, so that the kind of its elements still shows.
+        """
         if not shape:
             yield ()
             return
         length = shape[0].constant
-        if length is not None and math.prod(n.high for n in shape) <= UNROLLED_ELEMENTS:
+        if length and math.prod(n.high for n in shape) <= UNROLLED_ELEMENTS:
             for i in range(length):
                 for rest in self.each(shape[1:]):
                     yield (whole(i), *rest)
-        elif shape[0].high > 0:
+        else:
             name, outer = self.variable(Kind.INT), self.path.block
             head = f"{name} = 0; {name} < {shape[0].code}; {name}++"
             self.path.block = Block(outer)
             loop = Loop(head, self.path.block, Label(self.name("next")))
             outer.items.append(loop)
             for rest in self.each(shape[1:]):
-                yield (Number(name, Kind.INT, 0, shape[0].high - 1), *rest)
+                yield (Number(name, Kind.INT, 0, max(shape[0].high - 1, 0)), *rest)
             self.path.block.items.append(Jump(loop.again))
             self.path.block = outer
 
@@ -216,8 +219,8 @@ class Machine:
             if isinstance(target, int) and OBJECTS_APART not in self.written_sites:
                 raise Restart(frozenset({OBJECTS_APART}))
             raise Unsupported(
-                "it changes an array or object that is in a list of varying length, or that is "
-                "another variable's too on some paths; change a copy instead"
+                "it changes an array or object that is in a cache or a list of varying length, or "
+                "that is another variable's too on some paths; change a copy instead"
             )
 
 

@@ -115,8 +115,6 @@ def copy_into(m: Machine, target: Array, source: Array | Lazy) -> None:
 def copied(m: Machine, source: Array | Lazy) -> Array:
     """A new array. Its kind shows only once an element has been computed."""
     target = allocate(m, source.shape, Kind.FLOAT)
-    if isinstance(source, Array):  # it may be empty
-        set_kind(target.buffer, source.buffer.kind, source.buffer.bits)
     for index in m.each(source.shape):
         element = read(m, source, index)
         write(m, target, index, element.code)

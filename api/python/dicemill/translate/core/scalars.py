@@ -1,5 +1,6 @@
 """How a number reaches C: as a literal, or as a parameter that can change with no new compile."""
 
+import enum
 import math
 import sys
 from dataclasses import replace
@@ -39,7 +40,9 @@ def kind_of_dtype(dtype: np.dtype[Any]) -> tuple[Kind, int]:
 
 def is_number(value: Value) -> bool:
     if type(value) is Known:
-        return isinstance(value.value, (int, float, np.integer, np.floating, np.bool_))
+        # A flag stays a label, since its operators are not those of an int.
+        kinds = (int, float, np.integer, np.floating, np.bool_)
+        return isinstance(value.value, kinds) and not isinstance(value.value, enum.Flag)
     return type(value) is Number
 
 

@@ -276,8 +276,10 @@ def _quantile_of(cells: Any, q: Any) -> Any:
         raise ValueError("quantiles must be in the range [0, 1]")
     place = np.multiply(q, len(cells) - 1)
     below = np.floor(place).astype(np.int64)
-    low, high = cells[below], cells[np.ceil(place).astype(np.int64)]
-    return np.where(cells[-1] != cells[-1], np.nan, low + (high - low) * (place - below))
+    low, high, share = cells[below], cells[np.minimum(below + 1, len(cells) - 1)], place - below
+    # From the nearer end, as in NumPy: beside an infinity, that decides between it and NaN.
+    found = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
+    return np.where(cells[-1] != cells[-1], np.nan, found)
 
 
 @stands_for("numpy.percentile")

@@ -47,7 +47,17 @@ class Family:
     is_discrete: bool = False
 
 
+def _student_logpdf(z: Any, df: Any) -> Any:
+    if df == np.inf:
+        return -z * z / 2 - LOG_ROOT_TAU
+    return -(df + 1) / 2 * np.log1p(z * z / df) - betaln(df / 2, 0.5) - np.log(df) / 2
+
+
 def _student_tail(z: Any, df: Any) -> Any:
+    if df > 1e7:
+        # The usual form loses its digits. This normal approximation is off by O(1/df^2).
+        size = abs(z) if df == np.inf else np.sqrt((df - 0.5) * np.log1p(z * z / df))
+        return ndtr(-np.copysign(size, z))
     # Near 0, the digits of z would be lost in the usual form.
     is_near = abs(z) < 1
     a, b = (np.float64(0.5), df / 2) if is_near else (df / 2, np.float64(0.5))
@@ -173,7 +183,7 @@ FAMILIES = {
         support=(0.0, 1.0),
     ),
     "t": Family(
-        lambda z, df: -(df + 1) / 2 * np.log1p(z * z / df) - betaln(df / 2, 0.5) - np.log(df) / 2,
+        _student_logpdf,
         lambda z, df: _student_tail(-z, df),
         _student_tail,
         shapes=("df",),

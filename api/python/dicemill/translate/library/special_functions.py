@@ -70,8 +70,31 @@ def _loggamma(x: Any) -> Any:
     return np.where(x < 0, np.nan, log_gamma(x))
 
 
+def _is_pole(x: Any) -> Any:
+    return (x <= 0) & (x == np.floor(x))
+
+
+def _off_poles(a: Any, b: Any) -> tuple[Any, Any, Any]:
+    """Arguments with the same beta, up to the factor that comes last, which may be 0 or inf."""
+    if _is_pole(b) and not _is_pole(a):
+        a, b = b, a
+    if not _is_pole(a):
+        return (a, b, 1.0) if not _is_pole(a + b) else (np.float64(1), np.float64(1), 0.0)
+    has_limit = b == np.floor(b) and a + b < 1
+    sign = -1.0 if has_limit and b % 2 == 1 else 1.0
+    if has_limit and b > 0:
+        return 1 - a - b, b, sign
+    return np.float64(1), np.float64(1), sign * np.inf
+
+
 @ufunc_in_python("scipy.special.betaln")
+def _any_betaln(a: Any, b: Any) -> Any:
+    a, b, factor = _off_poles(a, b)
+    return betaln(a, b) + np.log(abs(factor))
+
+
 def betaln(a: Any, b: Any) -> Any:
+    """Away from the poles of the gamma function."""
     large, small = np.maximum(a, b), np.minimum(a, b)
     if large > 1e5 * np.maximum(abs(small), 1) ** 1.5:
         # The two large terms would cancel.
@@ -82,7 +105,10 @@ def betaln(a: Any, b: Any) -> Any:
 
 @ufunc_in_python("scipy.special.beta")
 def _beta(a: Any, b: Any) -> Any:
-    return np.exp(betaln(a, b)) if a > 0 and b > 0 else gamma(a) * gamma(b) / gamma(a + b)
+    a, b, factor = _off_poles(a, b)
+    return factor * (
+        np.exp(betaln(a, b)) if a > 0 and b > 0 else gamma(a) * gamma(b) / gamma(a + b)
+    )
 
 
 @ufunc_in_python("scipy.special.factorial")

@@ -1,5 +1,6 @@
 """Attributes of real objects, of arrays, and of objects that the function makes."""
 
+import inspect
 import types
 from typing import Any
 
@@ -30,8 +31,29 @@ def _own_getter(owner: Any, name: str) -> Any:
     return member.fget if is_users else None
 
 
+def _is_users_hook(hook: Any) -> bool:
+    """Not a `cached_property`, or our own late imports, which give the same value each time."""
+    steady = (*TRUSTED, "functools", "dicemill")
+    return isinstance(hook, types.FunctionType) and package_of(hook) not in steady
+
+
+def _own_fallback(owner: Any, name: str) -> Any:
+    """A user's `__getattr__`, if that is what gives the attribute."""
+    hook = class_member(type(owner), "__getattr__")
+    is_used = _is_users_hook(hook) and inspect.getattr_static(owner, name, hook) is hook
+    return hook if is_used else None
+
+
 def _getattr(owner: Any, name: str) -> Any:
-    if _own_getter(owner, name) is not None:
+    """Runs none of the user's code, since reading once would then not stand for every sample."""
+    hooks = [
+        class_member(type(owner), "__getattribute__"),
+        class_member(type(inspect.getattr_static(owner, name, None)), "__get__"),
+        _own_fallback(owner, name),
+    ]
+    if isinstance(owner, types.ModuleType) and name not in vars(owner):
+        hooks.append(vars(owner).get("__getattr__"))
+    if _own_getter(owner, name) is not None or any(map(_is_users_hook, hooks)):
         raise AttributeError(name)
     return getattr(owner, name)
 
@@ -90,6 +112,8 @@ def _of_known(m: Machine, owner: Known, name: str) -> Value:
         owner = Known(owner.value)
     if _own_getter(owner.value, name) is not None:
         return m.call(m.outside.step(_own_getter, owner, name), owner)
+    if _own_fallback(owner.value, name) is not None:
+        return m.call(m.outside.step(_own_fallback, owner, name), owner, Known(name))
     found = m.outside.step(_getattr, owner, name)
     if type(found.value) is Failure:
         raise Unsupported(f"it reads the attribute {name!r} of {describe(m, owner)}")
