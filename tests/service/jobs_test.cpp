@@ -16,7 +16,8 @@ TEST_CASE_FIXTURE(
   write(
       "gone/swept.toml",
       "[model]\nexpression = 'a * x[0]'\nbounds = [[0, 1]]\noutputs = ['y']\n[parameters]\na = 1\n"
-      "[sweep]\na = [1, 2]\n[derived]\ntwice = '2 * y'\n[sampler]\nsamples = 4096\n");
+      "[sweep]\na = [1, 2]\n[derived]\ntwice = '2 * y'\n[sampler]\nmethod = 'plain'\nsamples = "
+      "4096\n");
   const std::vector<Words> cases = {
       {"gone/solver.toml", "--samples", "64"}, {"gone/threshold.toml"}, {"gone/swept.toml"}};
   std::vector<std::pair<std::string, Finished>> expected;

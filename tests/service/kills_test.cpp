@@ -50,7 +50,7 @@ TEST_CASE_FIXTURE(
   write("ones.csv", table);
   write("table.toml",
         "[model]\nexpression = 'x[0] * table(s, ones, 7, 0)'\nbounds = [[0, 1]]\n"
-        "[tables]\nones = 'ones.csv'\n[sampler]\nsamples = 4096\n");
+        "[tables]\nones = 'ones.csv'\n[sampler]\nmethod = 'plain'\nsamples = 4096\n");
   start_service();
   const TimePoint start = Clock::now();
   const std::string first = submit({"table.toml"});

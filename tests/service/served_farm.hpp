@@ -12,7 +12,8 @@ namespace dicemill {
 struct ServedFarm : Workspace {
   ServedFarm() {
     write("line.toml",
-          "[model]\nexpression = 'x[0]'\nbounds = [[0, 1]]\n[sampler]\nsamples = 4096\n");
+          "[model]\nexpression = 'x[0]'\nbounds = [[0, 1]]\n[sampler]\nmethod = 'plain'\nsamples = "
+          "4096\n");
   }
 
   void start_service(const Words& flags = {}) {
