@@ -115,7 +115,7 @@ TEST_CASE("doctor tells apart what keeps a machine from its farm") {
     try 7030 'start $here --advertise 10.1.2.3; doctor'
     try 7040 'start $here; stop >/dev/null; start $here --state other; doctor'
     try 7050 'start $here; cp -r state old; "$0" token worker --state state --rotate >new 2>&1
-              await grep -q rotated said; mv state used; mv old state; doctor'
+              await grep -q revoked said; mv state used; mv old state; doctor'
     nft 'add table inet test; add chain inet test in { type filter hook input priority 0; }
          add rule inet test in tcp dport 7061 drop
          add rule inet test in tcp dport 7062 reject with tcp reset'

@@ -55,9 +55,11 @@ def test_a_second_ctrl_c_stops_a_loop(monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.setattr(
         "dicemill.progress._Silent.draw", lambda *_: signal.raise_signal(signal.SIGINT)
     )
-    assert eval(ENDLESS).status == "interrupted"
+    # If the interrupt left an eval of text, Python itself would end as interrupted.
+    endless = eval(f"lambda: {ENDLESS}")
+    assert endless().status == "interrupted"
     with pytest.raises(KeyboardInterrupt):
-        eval(ENDLESS)
+        endless()
 
 
 def test_a_loop_over_bounds_and_tables_keeps_one_model_and_caches_no_table() -> None:
