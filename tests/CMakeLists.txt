@@ -24,7 +24,8 @@ set(CTEST_CUSTOM_POST_TEST "sed \"s/^/Skipped: /\" \"@skip_list@\"")
 ]])
 
 # One test program per folder; the arguments are what it links. Each *_test.cpp is a test of its
-# own to ctest, such as cli/resume, so that a long program is spread over the cores.
+# own to ctest, such as cli/resume, so that a long program is spread over the cores. Its cases in the
+# suite "long" make another, such as cli/run/long, which only `ctest -C long` has.
 function(dicemill_test name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
   if(NOT sources)
@@ -36,7 +37,13 @@ function(dicemill_test name)
   list(FILTER sources INCLUDE REGEX "_test\\.cpp$")
   foreach(source IN LISTS sources)
     string(REGEX REPLACE ".*/(.*)_test\\.cpp$" "${name}/\\1" test ${source})
-    add_test(NAME ${test} COMMAND test_${name} --source-file=*/${test}_test.cpp)
+    set(command test_${name} --source-file=*/${test}_test.cpp)
+    add_test(NAME ${test} COMMAND ${command} --test-suite-exclude=long)
+    file(STRINGS ${source} long_cases REGEX "test_suite\\(\"long\"\\)")
+    if(long_cases)
+      add_test(NAME ${test}/long COMMAND ${command} --test-suite=long CONFIGURATIONS long)
+      list(APPEND test ${test}/long)
+    endif()
     set_tests_properties(${test} PROPERTIES TIMEOUT 900 FAIL_REGULAR_EXPRESSION "test cases: +0 "
       FIXTURES_REQUIRED skip_list ENVIRONMENT DICEMILL_SKIP_LIST=${skip_list})
     if(name IN_LIST slow_folders)

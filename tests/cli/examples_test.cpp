@@ -119,7 +119,8 @@ TEST_CASE("a user whose farm has an OpenCL device is told why the model cannot r
   CHECK_NOTHROW(run.await("not supported in OpenCL; so this model runs on CPUs only"));
 }
 
-TEST_CASE("doctor compares every device, and says how to mend a missing compiler") {
+TEST_CASE("doctor compares every device, and says how to mend a missing compiler" *
+          doctest::test_suite("long")) {
   const Finished healthy = Workspace().run({"doctor"});
   CHECK_MESSAGE(healthy.exit.succeeded(), healthy.out);
   CHECK(contains(healthy.out, "ok      cpu ("));

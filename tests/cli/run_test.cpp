@@ -36,7 +36,7 @@ TEST_CASE("outputs of any size, side by side, get right means and right errors")
   CHECK(outputs["constant"] == Json{{"mean", 0.1}, {"error", 0}});
 }
 
-TEST_CASE("counts pass 32 bits") {
+TEST_CASE("counts pass 32 bits" * doctest::test_suite("long")) {
   const Json result = Workspace().result({"integrate", "0.75", "--samples", "5e9"});
   CHECK(result["samples"] == 5'000'000'000);
   CHECK(result["workers"][0]["samples"] == 5'000'000'000);
@@ -108,7 +108,8 @@ TEST_CASE("C that OpenCL lacks runs on the CPU, unless OpenCL is asked for") {
   CHECK(contains(here.complaint({"run", "job.toml", "--device", "opencl"}, 2), "model.c:3"));
 }
 
-TEST_CASE("a model's fault fails the run at its sample, and the worker lives on") {
+TEST_CASE("a model's fault fails the run at its sample, and the worker lives on" *
+          doctest::test_suite("long")) {
   const Workspace here;
   const TestBroker broker;
   const Words farm = {"--farm", broker.token("submit"), "--dim", "1", "--method", "plain"};

@@ -105,7 +105,8 @@ std::size_t calls_of_solver(const Workspace& here) {
 
 }  // namespace
 
-TEST_CASE("a study has the same bits on any device, and keeps them in its file") {
+TEST_CASE("a study has the same bits on any device, and keeps them in its file" *
+          doctest::test_suite("long")) {
   const Workspace here;
   write_study(here);
   const Words job = {"run", "study.toml", "--samples", "1e5"};
@@ -132,7 +133,8 @@ TEST_CASE("a study has the same bits on any device, and keeps them in its file")
     CHECK_MESSAGE(contains(page, part), part);
 }
 
-TEST_CASE("the examples of studies land within four errors of their exact values") {
+TEST_CASE("the examples of studies land within four errors of their exact values" *
+          doctest::test_suite("long")) {
   const Workspace here;
   const Json beam = here.result({"run", example("reliability.toml")});
   CHECK(errors_from(beam["outputs"]["fails"], 2.614667605e-6) < 4);

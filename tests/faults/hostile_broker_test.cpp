@@ -113,7 +113,8 @@ TEST_CASE_FIXTURE(Deceived, "a run outlasts a broker's nonsense") {
   check_recovery(run);
 }
 
-TEST_CASE_FIXTURE(Deceived, "a run that is sent an impossible result distrusts its device") {
+TEST_CASE_FIXTURE(Deceived, "a run that is sent an impossible result distrusts its device" *
+                                doctest::test_suite("long")) {
   Background run(run_command());
   mock.await<wire::Hello>();
   mock.welcome();

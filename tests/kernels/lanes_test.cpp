@@ -70,7 +70,7 @@ std::uint64_t number_in(const char* variable, std::uint64_t otherwise) {
 }
 
 // DICEMILL_FIRST_MODEL and DICEMILL_RANDOM_MODELS choose a longer run.
-TEST_CASE("random models give the same bits across lanes") {
+TEST_CASE("random models give the same bits across lanes" * doctest::test_suite("long")) {
   const std::uint64_t first = number_in("DICEMILL_FIRST_MODEL", 0);
   const std::uint64_t count = number_in("DICEMILL_RANDOM_MODELS", 24);
   const std::vector<std::string> levels = cpu_levels();

@@ -83,7 +83,7 @@ void model(Sample *s) {
   int exponent;
 )";
 
-TEST_CASE("every math function gives the same bits on every device") {
+TEST_CASE("every math function gives the same bits on every device" * doctest::test_suite("long")) {
   std::vector<std::string> calls = {"fma(a, b, c)", "modf(a, &whole)",
                                     "whole",        "frexp(a, &exponent)",
                                     "exponent",     "scalbn(a, lround(b) % 3000)",

@@ -95,14 +95,16 @@ TEST_CASE("a ridge is followed through its hairpin bends") {
   CHECK(errors_off(result.outputs[0], ridge.exact) < 4);
 }
 
-TEST_CASE("a twin peak is found, though the first search saw only the foot of the ridge") {
+TEST_CASE("a twin peak is found, though the first search saw only the foot of the ridge" *
+          doctest::test_suite("long")) {
   const Problem rosenbrock = hard_problem("rosenbrock_half_10d");
   const Result result = Study(rosenbrock).run("auto", default_goal, 10);
   CHECK(result.status == Status::converged);
   CHECK(errors_off(result.outputs[0], rosenbrock.exact) < 4);
 }
 
-TEST_CASE("a ridge's ends are sought from its heavy parts, not from those on the way up to it") {
+TEST_CASE("a ridge's ends are sought from its heavy parts, not from those on the way up to it" *
+          doctest::test_suite("long")) {
   const Problem rosenbrock = hard_problem("rosenbrock_20d");
   const Result result = Study(rosenbrock).run("auto", default_goal, 16);
   CHECK(result.status == Status::converged);

@@ -125,7 +125,7 @@ double score_of_estimate(const Result& result, const std::string& name, double e
 
 // With DICEMILL_SEEDS, it takes that many with the default settings, and prints each one's
 // coverage.
-TEST_CASE("the error bars of statistics hold") {
+TEST_CASE("the error bars of statistics hold" * doctest::test_suite("long")) {
   const char* wanted = std::getenv("DICEMILL_SEEDS");
   const int seeds = wanted == nullptr ? 8 : std::stoi(wanted);
   int runs = 0, all_covered = 0;
@@ -237,7 +237,8 @@ TEST_CASE("a log output's mass is found far out in a tail") {
   CHECK(score_of_estimate(result, "log_value", 450) < 4);
 }
 
-TEST_CASE("a log output is found where it is zero nearly everywhere, however zero is written") {
+TEST_CASE("a log output is found where it is zero nearly everywhere, however zero is written" *
+          doctest::test_suite("long")) {
   constexpr double log_of_tail = -20.736768949974707;
   for (const std::string zero : {"-INFINITY", "-1e300", "-1e30", "-1e6"}) {
     for (const double height : {-1e4, -500.0, -200.0, 0.0, 1e4}) {

@@ -8,7 +8,8 @@
 namespace dicemill {
 namespace {
 
-TEST_CASE_FIXTURE(ServedFarm, "a job has the bits of a local run, whatever is killed on the way") {
+TEST_CASE_FIXTURE(ServedFarm, "a job has the bits of a local run, whatever is killed on the way" *
+                                  doctest::test_suite("long")) {
   const Words job_flags = {example("slab.toml"), "--rel-error", "4e-4", "--seed", "3"};
   start_service();
   const std::string id = submit(job_flags);

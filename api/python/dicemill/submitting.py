@@ -55,7 +55,7 @@ def submit(model: Function | Path, /, **keywords: Unpack[RunKeywords]) -> str:
 
     def submit_job(farm: _core.Farm, job: _core.Job) -> str:
         files = keywords.get("files", ()) if job.has_command else ()
-        return farm.submit(job, [*map(os.fspath, files)], keywords.get("reuse") or "")
+        return farm.submit(job, [os.fspath(each) for each in files], keywords.get("reuse") or "")
 
     return Start.of("submit", model, keywords).hand_over(submit_job, is_kept=True)[0]
 

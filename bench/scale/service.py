@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = str(ROOT / "build/bin/dicemill")
 SLAB = str(ROOT / "examples/slab.toml")
 WAITING = 1000
