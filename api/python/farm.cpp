@@ -110,11 +110,13 @@ nb::tuple samples_of(Farm& farm, const Run& run, std::uint64_t count, std::strin
 
 std::string submit(Farm& farm, const Job& job, std::vector<std::string> files, fs::path reuse) {
   PythonVisits visits;
-  const SubmitOptions options{std::move(files), std::move(reuse), [&] { return visits.goes_on([] {}); }};
+  const SubmitOptions options{std::move(files), std::move(reuse),
+                              [&] { return visits.goes_on([] {}); }};
   return interruptible(visits, [&] { return farm.submit(job, options); });
 }
 
-JobResult fetch(Farm& farm, const std::string& id, bool wait, fs::path run_file, const nb::callable& show) {
+JobResult fetch(Farm& farm, const std::string& id, bool wait, fs::path run_file,
+                const nb::callable& show) {
   PythonVisits visits;
   const TimePoint start = Clock::now();
   std::string text;
@@ -131,7 +133,13 @@ nb::list jobs(Farm& farm, bool only_mine) {
   nb::list all;
   for (const SubmittedJob& job : interruptible(visits, [&] { return farm.jobs(only_mine); })) {
     nb::dict fields, estimates;
-    for (const auto& [key, text] : {std::pair{"id", job.id}, {"name", job.name}, {"person", job.person}, {"state", job.state}, {"reason", job.reason}, {"status", job.status}, {"summary", job.summary}})
+    for (const auto& [key, text] : {std::pair{"id", job.id},
+                                    {"name", job.name},
+                                    {"person", job.person},
+                                    {"state", job.state},
+                                    {"reason", job.reason},
+                                    {"status", job.status},
+                                    {"summary", job.summary}})
       fields[key] = python_text(text);
     for (const auto& [name, value, error] : job.estimates)
       estimates[python_text(name)] = nb::make_tuple(value, error);

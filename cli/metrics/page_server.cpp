@@ -2,7 +2,9 @@
 
 #include <thread>
 #include <utility>  // which Debian's Asio needs, and does not include
-//
+
+// One thread runs all handlers, and ThreadSanitizer cannot build fences.
+#define BOOST_ASIO_DISABLE_FENCED_BLOCK
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/core/tcp_stream.hpp>
