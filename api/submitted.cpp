@@ -1,5 +1,7 @@
 #include "api/submitted.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "common/base/hash.hpp"
@@ -30,15 +32,17 @@ const Token& token_of(const FarmAccess& access, Role role = Role::submit) {
   return *access.token;
 }
 
-/// What a sampler's command names in the job's folder, such as its script.
+/// What a sampler's command names, such as its script, or the file in `--in=data.txt`. A full path
+/// outside the job's folder is taken to be on the service's machine too.
 std::vector<std::string> files_named_by_command(const Job& job) {
   std::vector<std::string> names;
   for (const std::string& word : job.command) {
-    const fs::path path = (job.folder / word).lexically_normal();
+    const fs::path name = word.starts_with('-') ? word.substr(word.find('=') + 1) : word;
     std::error_code missing;
-    if (fs::is_regular_file(path, missing) &&
-        *path.lexically_relative(job.folder.lexically_normal()).begin() != "..") {
-      names.push_back(word);
+    if (fs::is_regular_file(job.folder / name, missing) &&
+        (name.is_relative() ||
+         *name.lexically_proximate(job.folder.lexically_normal()).begin() != "..")) {
+      names.push_back(name);
     }
   }
   return names;
@@ -151,6 +155,17 @@ std::optional<fs::path> save_run_file(ServiceLink& service, const wire::KeptJob&
   return claim.path;
 }
 
+/// An id beats a name.
+std::vector<std::string> unfinished_jobs_called(ServiceLink& service, const std::string& text) {
+  std::vector<std::string> ids;
+  for (const wire::KeptJob& kept : service.call({.action = "list"}).jobs) {
+    if (public_form(kept).has_ended()) continue;
+    if (kept.id == text) return {text};
+    if (kept.name == text) ids.push_back(kept.id);
+  }
+  return ids;
+}
+
 [[noreturn]] void throw_failure(const wire::KeptJob& job, const std::optional<fs::path>& saved) {
   const std::string text = fmt::format(
       "{} has failed: {}{}", job.id, job.reason,
@@ -215,6 +230,11 @@ JobResult fetch_job(FarmAccess& access, const std::string& id, const FetchOption
     if (!saved) throw Error("{} was not fetched, and stays on the farm: {}", id, error.what());
   }
   if (job.state == "failed") throw_failure(job, saved);
+  if (!saved && job.state == "finished")
+    throw Error(
+        "the run file of {} has been removed from the sampler service's folder; submit the job "
+        "again",
+        id);
   if (!saved) throw Error("{} was cancelled before it began, so it has no result", id);
   JobResult all = RunReader(*saved).result();
   for (Result& point : all.points) advise(point, all.job.goal, all.run_file);
@@ -227,12 +247,21 @@ void cancel_job(FarmAccess& access, const std::string& job) {
     throw InputError("a name has from 1 to {} bytes; `dicemill status` lists them",
                      wire::longest_name);
   }
-  const auto is_so_named = [&](const wire::JobStatus& open) {
-    return open.name == job && open.kept_job.empty();
-  };
-  if (!wire::is_kept_job_id(job) || std::ranges::any_of(query_status(token).jobs, is_so_named))
+  const wire::Snapshot farm = query_status(token);
+  const bool is_id = wire::is_kept_job_id(job);
+  const bool is_open = std::ranges::any_of(farm.jobs, [&](const wire::JobStatus& open) {
+    return open.name == job || std::to_string(open.id) == job;
+  });
+  if (is_id ? is_open && farm.sampler.version.empty() : is_open || farm.sampler.version.empty())
     return steer(token, {"cancel", job});
-  ServiceLink(token, {access.tell}).call({.action = "cancel", .id = job});
+  ServiceLink service(token, {access.tell});
+  const std::vector<std::string> ids = unfinished_jobs_called(service, job);
+  if (ids.size() > 1) {
+    throw Error("{} jobs are named '{}'; give the id of one: {}", ids.size(), job,
+                fmt::join(ids, ", "));
+  }
+  if (ids.empty() && (is_open || !is_id)) return steer(token, {"cancel", job});
+  service.call({.action = "cancel", .id = ids.empty() ? job : ids.front()});
 }
 
 }  // namespace dicemill

@@ -11,6 +11,7 @@ FileStore::FileStore(fs::path folder) : folder_(std::move(folder)) {
   fs::create_directory(folder_);
   remove_leftovers(folder_);
   for (const auto& file : fs::directory_iterator(folder_)) {
+    if (!file.is_regular_file()) continue;
     const Entry entry{.bytes = room_for(file.file_size()), .released = Clock::now()};
     entries_[file.path().filename()] = entry;
     bytes_ += entry.bytes;

@@ -1,6 +1,7 @@
 #include "service/job_pool.hpp"
 
 #include "common/base/hash.hpp"
+#include "service/job_clock.hpp"
 #include "service/submitted_run.hpp"
 
 namespace dicemill {
@@ -74,7 +75,9 @@ void JobPool::serve(bool may_start) {
 void JobPool::start(std::uint64_t number) {
   const JobRecord& record = store_.jobs().at(number);
   if (free_room(store_.folder()) < least_free_room) return hold_off(record, "its disk is full");
-  if (!store_.make_room() && store_.bytes_needed() > store_.most_bytes())
+  // With no results to fetch, only running the jobs can free their files.
+  if (!store_.make_room() &&
+      store_.bytes_needed() > std::max(store_.most_bytes(), store_.files().held_bytes()))
     return hold_off(record, "results that nobody has fetched fill its --keep");
   try {
     ExecutorSetup setup = setup_;
@@ -142,13 +145,21 @@ void JobPool::note(const wire::Snapshot& snapshot) {
   // A job's earlier session may linger, but comes before its present one.
   std::map<std::string_view, const wire::JobStatus*> by_id;
   for (const wire::JobStatus& status : snapshot.jobs) by_id[status.kept_job] = &status;
+  const TimePoint now = Clock::now();
+  // After a longer gap, the broker was away.
+  const Duration passed =
+      std::min<Duration>(now - std::exchange(last_noted_, now), 2 * JobClock::step);
   for (const auto& [number, process] : processes_) {
     const wire::KeptJob& job = store_.jobs().at(number).job;
-    const auto found = by_id.find(job.id);
-    if (found == by_id.end()) continue;
-    queue_.note(number, job.person, *found->second, Clock::now());
-    if (found->second->items_done > 0 && found->second->seconds > a_good_while_seconds)
-      deaths_.erase(number);
+    bool waits_for_farm = false;
+    if (const auto found = by_id.find(job.id); found != by_id.end()) {
+      const wire::JobStatus& status = *found->second;
+      const bool has_advanced = queue_.note(number, job.person, status, now);
+      waits_for_farm = !has_advanced && status.devices == 0 && status.items_left > 0;
+      if (has_advanced && status.seconds > a_good_while_seconds) deaths_.erase(number);
+    }
+    if (!waits_for_farm)
+      JobClock(store_.run_folder(number)).wind(std::min(passed, now - process.started()));
   }
 }
 

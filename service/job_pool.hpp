@@ -25,7 +25,7 @@ class JobPool {
   /// Never waits long.
   void serve(bool may_start);
   void add_to(Waiting& waiting);
-  /// Takes the broker's word on how the jobs are doing.
+  /// Takes the broker's word on how the jobs are doing, and winds their clocks.
   void note(const wire::Snapshot& snapshot);
 
   /// As it stands now.
@@ -52,6 +52,7 @@ class JobPool {
   /// After trouble of the service's own, such as a full disk, no job starts until then.
   TimePoint next_start_;
   std::string trouble_;
+  TimePoint last_noted_;
   bool is_stopping_ = false;
 };
 

@@ -26,6 +26,7 @@ class JobProcess {
   void add_to(Waiting& waiting);
   /// Has the run store its work and end. One that does not is soon killed.
   void stop();
+  [[nodiscard]] TimePoint started() const { return started_; }
 
  private:
   JobProcess(Command command, Network& network, const Token& token, const wire::KeptJob& job,
@@ -41,6 +42,7 @@ class JobProcess {
   std::string printed_;
   /// Why its supervisor has ended it.
   std::string bound_passed_;
+  TimePoint started_ = Clock::now();
   TimePoint kill_at_ = TimePoint::max();
 };
 

@@ -48,11 +48,14 @@ std::optional<std::uint64_t> JobQueue::take_next(TimePoint now) {
   return number;
 }
 
-void JobQueue::note(std::uint64_t number, const std::string& person, const wire::JobStatus& status,
+bool JobQueue::note(std::uint64_t number, const std::string& person, const wire::JobStatus& status,
                     TimePoint now) {
   Running& job = lines_.at(person).running.at(number);
-  if (status.items_done != (job.status ? job.status->items_done : 0)) job.advanced = now;
+  const bool has_advanced =
+      status.items_done > 0 && (!job.status || status.items_done != job.status->items_done);
+  if (has_advanced) job.advanced = now;
   job.status = status;
+  return has_advanced;
 }
 
 void JobQueue::describe(std::uint64_t number, wire::KeptJob& job, TimePoint now) const {

@@ -24,8 +24,9 @@ class JobQueue {
   /// A job that should start now, and from then on counts as running.
   std::optional<std::uint64_t> take_next(TimePoint now);
 
-  /// Takes what the broker says of a running job.
-  void note(std::uint64_t number, const std::string& person, const wire::JobStatus& status,
+  /// Takes what the broker says of a running job. Returns whether the job has had a result since
+  /// the last such call.
+  bool note(std::uint64_t number, const std::string& person, const wire::JobStatus& status,
             TimePoint now);
   /// Fills in the state, the reason and the outlook of a job that it has.
   void describe(std::uint64_t number, wire::KeptJob& job, TimePoint now) const;

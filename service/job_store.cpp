@@ -34,6 +34,9 @@ JobStore::JobStore(const fs::path& folder, std::uint64_t most_bytes, Log log)
   sync_folder(folder_);
   remove_leftovers(folder_ / "jobs");
   if (fs::exists(folder_ / "last-id")) last_number_ = number_of(read_file(folder_ / "last-id"));
+  // A new job must not find the run of one whose record was lost.
+  for (const auto& run : fs::directory_iterator(folder_ / "runs"))
+    last_number_ = std::max(last_number_, number_of(run.path().filename().string()));
   for (const auto& file : fs::directory_iterator(folder_ / "jobs")) load(file);
 }
 
@@ -71,7 +74,7 @@ const JobRecord& JobStore::find(const std::string& id) const {
   if (const auto found = jobs_.find(number); found != jobs_.end()) return found->second;
   if (number == 0 || number > last_number_)
     throw InputError("no job {} was submitted; `dicemill jobs` lists them", id);
-  if (fs::exists(record_file(number)))
+  if (fs::exists(record_file(number)) || fs::exists(run_folder(number)))
     throw Error("the sampler service cannot read its record of {}; see its log", id);
   throw InputError("{} was fetched or cancelled, and has since been dropped to make room", id);
 }

@@ -6,11 +6,10 @@
 #include <utility>
 
 #include "common/protocol/host.hpp"
+#include "service/job_clock.hpp"
 
 namespace dicemill {
 namespace {
-
-constexpr auto time_between_ticks = std::chrono::milliseconds(500);
 
 /// Empty past the end, and if there is no such file. The job may have left a link in its place.
 std::string read_result_piece(const fs::path& path, std::uint64_t offset) {
@@ -92,14 +91,17 @@ void Service::hear(BrokerLink::Event event) {
 }
 
 void Service::tick() {
-  next_tick_ = Clock::now() + time_between_ticks;
+  next_tick_ = Clock::now() + JobClock::step;
   uploads_.expire(Clock::now());
   const auto unfetched = std::ranges::count_if(store_.jobs(), [](const auto& entry) {
     return entry.second.has_ended() && !entry.second.is_done_with();
   });
-  link_.send(wire::Serve{{pool_.count_waiting(), pool_.count_running(),
-                          static_cast<std::uint64_t>(unfetched), store_.bytes_needed(),
-                          store_.most_bytes(), DICEMILL_VERSION}});
+  const std::uint64_t needed = store_.bytes_needed();
+  const std::uint64_t allowed = std::min(
+      store_.most_bytes(), needed + std::min(store_.most_bytes(), free_room(store_.folder())));
+  link_.send(
+      wire::Serve{{pool_.count_waiting(), pool_.count_running(),
+                   static_cast<std::uint64_t>(unfetched), needed, allowed, DICEMILL_VERSION}});
   if (!is_accepted_ || pool_.count_running() > 0) link_.send(wire::StatusQuery{});
 }
 

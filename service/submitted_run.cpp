@@ -10,11 +10,13 @@
 #include "common/client/client.hpp"
 #include "common/protocol/codec.hpp"
 #include "common/protocol/transport/dialer.hpp"
+#include "common/protocol/transport/file_transfer.hpp"
 #include "dicemill/farm.hpp"
 #include "dicemill/run_file.hpp"
 #include "kernels/compiler/clang.hpp"
 #include "programs/process/job_folder.hpp"
 #include "service/file_store.hpp"
+#include "service/job_clock.hpp"
 #include "worker/executor/environment.hpp"
 #include "worker/sandbox/supervisor.hpp"
 
@@ -28,10 +30,22 @@ int add_loaded_library(dl_phdr_info* library, std::size_t /*size*/, void* paths)
   return 0;
 }
 
+fs::path checked_file(const fs::path& store, const std::string& hash, const std::string& name) {
+  if (describe_file(name, store / hash).hash == hash) return store / hash;
+  throw Error(
+      "the sampler service's copy of {} is damaged; have {} removed, and submit the job again",
+      name, (store / hash).string());
+}
+
 JobFolder unpack_files(const fs::path& store, const std::string& file_list) {
   std::map<std::string, ShippedFile> files;
-  for (const wire::FileRef& file : read_file_list(store / file_list))
-    files[file.name] = {store / file.hash, file.executable};
+  for (const wire::FileRef& file :
+       read_file_list(checked_file(store, file_list, "the list of files"))) {
+    // Those are large, keep their hashes as names, and so are checked by whoever receives them.
+    const bool is_linked = file.name.starts_with(runtime_prefix) && !file.executable;
+    files[file.name] = {is_linked ? store / file.hash : checked_file(store, file.hash, file.name),
+                        file.executable};
+  }
   return JobFolder(files);
 }
 
@@ -51,7 +65,8 @@ wire::JobOutlook outlook_of(const JobResult& all) {
 JobResult go_on_with_run(const ExecutorSetup& setup, const std::string& submitted,
                          const std::string& file_list) {
   const fs::path run_file = setup.kept / wire::kept_run_file;
-  if (!fs::exists(run_file)) write_durable_file(run_file, read_file(setup.files / submitted));
+  if (!fs::exists(run_file))
+    write_durable_file(run_file, read_file(checked_file(setup.files, submitted, "the job")));
   const JobFolder files = unpack_files(setup.files, file_list);
   // The cache is not measured, so a user's own sampler is not told of it.
   if (RunReader(setup.files / submitted, RunReader::Check::header_only).job().command.empty())
@@ -61,10 +76,11 @@ JobResult go_on_with_run(const ExecutorSetup& setup, const std::string& submitte
              .program = own_program(),
              // The folder was made ready before it was sent.
              .ready_python = [](const fs::path&, bool) { return nullptr; }});
+  JobClock clock(setup.kept);
   return farm.resume(run_file, {},
                      {.on_progress = [](const Progress&) { return !is_readable(relay_socket); },
                       .folder = files.make_copy(0),
-                      .keeps_clock = true});
+                      .clock = [&] { return clock.seconds(); }});
 }
 
 wire::KeptJob outcome_of(const std::function<JobResult()>& run) {

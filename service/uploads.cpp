@@ -52,7 +52,8 @@ const JobRecord* Uploads::take(const wire::Call& call, wire::Answer& answer) {
     upload.heard = Clock::now();
     for (const wire::FileChunk& chunk : call.chunks) {
       const auto fetched = upload.fetcher.accept(chunk, upload.heard);
-      if (fetched && !fetched->error.empty()) throw Error("{}", fetched->error);
+      if (fetched && !fetched->error.empty())
+        throw Error("on the sampler service's machine, {}", fetched->error);
       if (fetched) upload.missing.erase(fetched->hash);
     }
     if (upload.missing.empty()) return &finish(key, upload, call.caller.person);

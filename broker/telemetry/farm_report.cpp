@@ -127,6 +127,9 @@ std::string why_waiting(const FarmState& farm, const JobState& job) {
     return why_left_out(farm, job).value_or("no device fits it: it needs " + describe_needs(job));
   for (const auto& [key, assignment] : job.assignments.all()) {
     const DeviceState& device = assignment.device();
+    // An executor loads a job only between two ranges.
+    if (assignment.stage == Assignment::Stage::loading && !device.leases.empty())
+      return "its devices are busy with other jobs";
     if (!farm.may_run(job, assignment)) continue;
     if (job.batches.leasable().empty() && job.runs_once())
       return "its last items are with a worker that has paused";

@@ -101,8 +101,9 @@ const bool& Flags::flag(const std::string& name, const std::string& help) {
   bool& place = parser_->flags.emplace_back(false);
   parser_->places[name] = &place;
   parser_->takes_value[name] = false;
-  parser_->app.add_flag_callback(
+  CLI::Option* declared = parser_->app.add_flag_callback(
       name, [&place] { place = true; }, help);
+  if (help.empty()) declared->group("");
   return place;
 }
 

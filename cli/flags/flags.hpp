@@ -20,7 +20,7 @@ class Flags {
   Flags& operator=(const Flags&) = delete;
   ~Flags();
 
-  /// `name` is spelled as the user types it: "--json".
+  /// `name` is spelled as the user types it: "--json". An empty `help` hides the flag.
   const bool& flag(const std::string& name, const std::string& help);
   /// `value` stands for the value in the help: "FILE". An empty `help` hides the option.
   const std::optional<std::string>& option(const std::string& name, const std::string& value,

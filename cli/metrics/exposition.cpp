@@ -126,8 +126,7 @@ void add_sampler(Metrics& metrics, const wire::ServiceStatus& sampler) {
     metrics.add("sampler_jobs", "The submitted jobs that it keeps.", {{"state", state}}, count);
   metrics.add("sampler_needed_bytes", "The files and results that it may not drop.", {},
               sampler.bytes_needed);
-  metrics.add("sampler_allowed_bytes", "Its bound on files and results.", {},
-              sampler.bytes_allowed);
+  metrics.add("sampler_allowed_bytes", "The most that it has room for.", {}, sampler.bytes_allowed);
 }
 
 }  // namespace

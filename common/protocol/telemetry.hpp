@@ -116,7 +116,7 @@ struct ServiceStatus {
   std::uint64_t running = 0;
   /// Jobs that have ended, and that nobody has fetched.
   std::uint64_t unfetched = 0;
-  /// The bytes that it may not drop, and its bound on all.
+  /// The bytes that it may not drop, and how many it has room for.
   std::uint64_t bytes_needed = 0;
   std::uint64_t bytes_allowed = 0;
   /// Empty if no service is connected.

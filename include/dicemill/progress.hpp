@@ -57,8 +57,9 @@ struct RunControl {
   std::filesystem::path reuse = {};
   /// For a resumed run: a copy of the job's folder, to be used in its place. It is not checked.
   std::filesystem::path folder = {};
-  /// For a resumed run: the time that it has had so far counts towards its time limit.
-  bool keeps_clock = false;
+  /// The seconds that count towards a time limit, if not those since this call began. It is asked
+  /// often, on the thread that runs the job.
+  std::function<double()> clock = {};
 };
 
 }  // namespace dicemill

@@ -30,6 +30,7 @@ class JobRun {
       : all_(all),
         context_(context),
         hooks_{[this](const Progress& progress) { return goes_on(progress); }, context.start} {
+    if (all.job.goal.time_limit_seconds) hooks_.clock = context.control.clock;
     for (std::size_t i = 0; i < all.points.size(); ++i) {
       if (!all.points[i].is_final) open_[i] = {};
     }
@@ -59,7 +60,7 @@ class JobRun {
   }
 
  private:
-  [[nodiscard]] double seconds() const { return in_seconds(Clock::now() - hooks_.start); }
+  [[nodiscard]] double seconds() const { return hooks_.seconds(); }
 
   /// After an interruption, a run that is taken back still replays, for its estimate.
   bool goes_on(Progress progress) {

@@ -101,6 +101,14 @@ void move_to_folder(Job& job, const fs::path& folder) {
   job.folder = folder;
 }
 
+/// A run may have been fetched to another machine. The files' hashes tell if these are its own.
+void find_program_files(Job& job) {
+  if (std::error_code unknown;
+      !job.folder.empty() && !fs::exists(job.folder, unknown) && !job.model.programs.empty())
+    move_to_folder(job, fs::current_path());
+  check_program_files(job);
+}
+
 JobResult with_advice(JobResult all) {
   for (Result& point : all.points) advise(point, all.job.goal, all.run_file);
   return all;
@@ -204,9 +212,9 @@ void JobRunner::pack(Job job, const fs::path& reuse, const fs::path& run_file,
 void JobRunner::samples(const fs::path& run_file, const SampleRequest& request,
                         const std::function<void(const Samples&)>& take) {
   const RunReader reader(run_file);
-  const Job& job = reader.job();
+  Job job = reader.job();
   check_request(job, request);
-  check_program_files(job);
+  find_program_files(job);
   auto model = load(job, reader.sources(), false);
   const Backend backend = model->begin_run(false);
   std::optional<RunFile> file;
@@ -249,10 +257,8 @@ void JobRunner::samples(const JobResult& run, const SampleRequest& request,
 
 JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,
                             const RunControl& control) {
-  TimePoint start = Clock::now();
+  const TimePoint start = Clock::now();
   RunFile file(run_file);
-  if (control.keeps_clock)
-    start -= std::chrono::ceil<Duration>(std::chrono::duration<double>(file.load_clock()));
   auto [stored_job, sources] = file.load_job();
   JobResult all{.job = std::move(stored_job), .run_file = run_file};
   Job& job = all.job;
@@ -272,7 +278,7 @@ JobResult JobRunner::resume(const fs::path& run_file, const Goal& changes,
   if (count_open(all.points) == 0) return with_advice(std::move(all));
 
   if (control.folder.empty()) {
-    check_program_files(job);
+    find_program_files(job);
   } else {
     move_to_folder(job, control.folder);
   }

@@ -274,7 +274,7 @@ class Run final : public Session {
                            ? epoch_.earlier.outputs
                            : estimates_.estimates(),
             .samples = result_.samples + delivered * per_item_,
-            .seconds = in_seconds(Clock::now() - hooks_.start),
+            .seconds = hooks_.seconds(),
             .expected_samples = expected_samples(),
             .time_limit = plan_.share_ends && estimates_.has_estimate() ? plan_.share_ends
                                                                         : rule_.time_limit(),

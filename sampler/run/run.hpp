@@ -24,6 +24,12 @@ struct RunHooks {
   std::function<bool(const Progress&)> on_progress = [](const Progress&) { return true; };
   /// What `seconds` and the time limit count from.
   TimePoint start = Clock::now();
+  /// If set, it gives the `seconds` instead.
+  std::function<double()> clock = {};
+
+  [[nodiscard]] double seconds() const {
+    return clock ? clock() : in_seconds(Clock::now() - start);
+  }
 };
 
 /// One point's place in its job.

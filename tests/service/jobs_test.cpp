@@ -1,3 +1,4 @@
+#include "common/base/hash.hpp"
 #include "dicemill/farm.hpp"
 #include "tests/service/served_farm.hpp"
 #include "tests/support/skip.hpp"
@@ -30,6 +31,8 @@ TEST_CASE_FIXTURE(
     CHECK_MESSAGE(fetched.exit.status == local.exit.status, fetched.err);
     CHECK(fetched.out == local.out);
   }
+  fs::copy(example("solver/beam"), path());
+  CHECK(run({"samples", "solver-2.run", "--count", "8", "--out", "samples.csv"}).exit.succeeded());
 }
 
 TEST_CASE_FIXTURE(ServedFarm,
@@ -132,6 +135,44 @@ TEST_CASE_FIXTURE(ServedFarm, "results stay until they are fetched, and then mak
   CHECK(farm.submit(line) == fmt::format("j{}", kept + 1));
   CHECK(contains(complaint(Words{"fetch", "j1"} + ada, 2), "has since been dropped"));
   CHECK(fetch("j3").at("samples") == 4096);
+}
+
+TEST_CASE_FIXTURE(ServedFarm, "a time limit stands still while a job waits for the farm") {
+  start_service();
+  const std::string id = submit({"line.toml", "--samples", "1e15", "--time-limit", "1.5s"});
+  CHECK(eventually([&] {
+    const Json open = Json::parse(broker.status()).at("jobs");
+    return !open.empty() && open.at(0).at("seconds") > 2.5;
+  }));
+  const TestWorker worker(broker, "desk");
+  CHECK(fetch(id).at("samples") > 0);
+}
+
+TEST_CASE_FIXTURE(ServedFarm, "cancel takes a waiting job's name, and an id before a name") {
+  start_service({"--jobs", "1"});
+  const std::string first = submit({"line.toml", "--name", "j3"});
+  const std::string named = submit({"line.toml", "--name", "second"});
+  REQUIRE(submit({"line.toml"}) == "j3");
+  CHECK(eventually([&] { return job(first).at("state") == "waiting"; }));
+  for (const char* name : {"second", "j3"})
+    CHECK(run(Words{"cancel", name} + ada).exit.succeeded());
+  for (const std::string& id : {named, std::string("j3")})
+    CHECK(eventually([&] { return job(id).at("state") == "cancelled"; }));
+  CHECK(job(first).at("state") == "waiting");
+}
+
+TEST_CASE_FIXTURE(ServedFarm, "damage in the service's folder never gives a wrong result") {
+  start_service();
+  const std::string script = read_file(example("solver/beam"));
+  const std::string damaged = submit({example("solver/solver.toml")});
+  const std::string lost = submit({"line.toml"});
+  REQUIRE(eventually([&] { return fs::exists(state.path() / "runs" / lost / "job.run"); }));
+  service.reset();
+  write_file(state.path() / "files" / content_hash(script), "#!/bin/sh\necho 4\n");
+  fs::remove(state.path() / "jobs" / lost);
+  start_service();
+  CHECK(contains(failure_of(damaged), "copy of files/beam is damaged"));
+  CHECK(submit({"line.toml"}) != lost);
 }
 
 }  // namespace
