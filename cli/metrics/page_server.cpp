@@ -31,13 +31,16 @@ struct Exchange {
 
   void compose(const Page& page) {
     const auto path = request.target().substr(0, request.target().find('?'));
-    const bool is_page = request.method() == http::verb::get && (path == "/metrics" || path == "/");
+    const bool is_head = request.method() == http::verb::head;
+    const bool is_page =
+        (is_head || request.method() == http::verb::get) && (path == "/metrics" || path == "/");
     response = {is_page ? http::status::ok : http::status::not_found, request.version(),
                 is_page ? page() : "Only GET /metrics is served here.\n"};
     response.set(http::field::content_type, "text/plain; version=0.0.4; charset=utf-8");
     response.set("X-Content-Type-Options", "nosniff");
     response.keep_alive(false);
     response.prepare_payload();
+    if (is_head) response.body().clear();
   }
 
   boost::beast::tcp_stream stream;

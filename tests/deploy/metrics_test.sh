@@ -59,6 +59,14 @@ holds dicemill_worker_info worker "w$odd" || fail "the worker's name was changed
 holds 'dicemill_sampler_jobs{state="running"} == 1' || fail "the sampler service is not counted"
 [[ $(ss -Hltn "sport = :${metrics#*:}") == *" $metrics "* ]] || fail "it listens beyond loopback"
 
+step "HEAD is answered"
+python3 - "$metrics" <<'END'
+import http.client, sys
+connection = http.client.HTTPConnection(sys.argv[1])
+connection.request("HEAD", "/metrics")
+sys.exit(connection.getresponse().status != 200)
+END
+
 step "promtool passes the metrics"
 "$program" metrics --once >"$scratch/once"
 grep -q '^dicemill_job_estimate{' "$scratch/once" || fail "--once printed: $(<"$scratch/once")"
