@@ -33,7 +33,8 @@ Worker::Worker(const Token& token, WorkerOptions options, int stop)
              .name = options_.name,
              .dedicated = options_.dedicated,
              .host = options_.host,
-             .keeps = true}),
+             .keeps = true,
+             .sets_apart = true}),
       files_(network_, token, options_.confinement) {
   require_role(token, Role::worker);
   find_devices();
@@ -236,6 +237,8 @@ void Worker::give_order(wire::Message message) {
     for (auto& [id, agent] : agents_) agent.close_job(closed->job);
   } else if (const auto* revoked = std::get_if<wire::Revoke>(&message)) {
     if (agents_.contains(revoked->device)) agents_.at(revoked->device).revoke(*revoked);
+  } else if (const auto* apart = std::get_if<wire::SetApart>(&message)) {
+    if (agents_.contains(apart->device)) agents_.at(apart->device).set_apart(*apart);
   }
 }
 

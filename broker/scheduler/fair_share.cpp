@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "broker/scheduler/overdue.hpp"
+
 namespace dicemill {
 namespace {
 
@@ -16,16 +18,6 @@ constexpr double shared_lease_seconds = 0.05;
 // For a job in latency mode, and for those that it has to queue behind in an executor.
 constexpr double urgent_lease_seconds = 0.01;
 constexpr auto lately = std::chrono::seconds(2);
-
-// The device's leases that compete with this job for its slots and its queue.
-std::uint64_t competing_leases(const JobState& job, const Assignment& assignment) {
-  const DeviceLeases& leases = assignment.device().leases;
-  const bool urgent = job.is_urgent();
-  return static_cast<std::uint64_t>(
-      std::count_if(leases.begin(), leases.end(), [&](const auto& entry) {
-        return entry.second.per_core == assignment.per_core() && entry.second.urgent == urgent;
-      }));
-}
 
 /// How far a job's per-core leases on a device have run past their expected times.
 struct Overrun {
@@ -47,12 +39,13 @@ Overrun overrun_of(const FarmState& farm, const DeviceState& device, wire::JobId
 
 // Each slot may have one lease waiting, which hides the network's latency. Urgent work is never
 // queued, so that it goes to whichever device is idle first.
-bool has_room_in_queue(const JobState& job, const Assignment& assignment, const Overrun& overrun) {
+bool has_room_in_queue(const JobState& job, const Assignment& assignment, std::uint64_t taken,
+                       const Overrun& overrun) {
   const SpeedEstimate& speed = assignment.speed();
   const bool queues = !assignment.per_core() ||
                       (speed.is_known() && speed.seconds_for(1) < longest_queued_item_seconds &&
                        overrun.stuck < assignment.slots());
-  return queues && !job.is_urgent() && competing_leases(job, assignment) < 2 * assignment.slots();
+  return queues && !job.is_urgent() && taken < 2 * assignment.slots();
 }
 
 bool competes_for_cores(const JobState& job, const Assignment& assignment) {
@@ -76,8 +69,8 @@ void FairShare::Place::serve(const Assignment& assignment) const {
   assignment.person->clock = std::max(assignment.person->clock, of_job);
 }
 
-bool has_free_slot(const JobState& job, const Assignment& assignment) {
-  return competing_leases(job, assignment) < assignment.slots();
+bool has_free_slot(const FarmState& farm, const JobState& job, const Assignment& assignment) {
+  return taken_places(farm, job, assignment).all() < assignment.slots();
 }
 
 std::optional<double> FairShare::longest_lease(const JobState& job,
@@ -109,8 +102,10 @@ FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue) 
     const FairShare::Place place{
         .of_job = catch_up(assignment->seconds_used, overrun.seconds,
                            assignment->person->clock - owed_among(farm.jobs.size()))};
-    if (has_free_slot(job, *assignment) ||
-        (may_queue && has_room_in_queue(job, *assignment, overrun))) {
+    const TakenPlaces taken = taken_places(farm, job, *assignment);
+    if (taken.by_overdue >= assignment->slots()) continue;  // others must not wait for its turn
+    if (taken.all() < assignment->slots() ||
+        (may_queue && has_room_in_queue(job, *assignment, taken.all(), overrun))) {
       share.order.push_back({place, &job, assignment});
     } else if (job.batches.unleased() > 0 && competes_for_cores(job, *assignment)) {
       waiting_for_a_core.push_back({place, &job, assignment});

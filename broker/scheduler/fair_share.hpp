@@ -40,6 +40,6 @@ struct FairShare {
 /// Unless `may_queue`, it lists only the jobs whose lease would start at once.
 FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue);
 
-bool has_free_slot(const JobState& job, const Assignment& assignment);
+bool has_free_slot(const FarmState& farm, const JobState& job, const Assignment& assignment);
 
 }  // namespace dicemill

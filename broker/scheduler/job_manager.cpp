@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "broker/scheduler/overdue.hpp"
 #include "broker/telemetry/farm_report.hpp"
 
 namespace dicemill {
@@ -232,6 +233,7 @@ void JobManager::tick(Duration elapsed) {
       publish_reassignments(job);
     }
   }
+  mark_overdue_leases(farm_, actions_);
   allocator_.fill_all();
 }
 

@@ -149,10 +149,10 @@ bool LeaseAllocator::lease_next(DeviceState& device, bool may_queue) {
     return true;
   }
   for (const auto& [place, job, assignment] : share.order) {
-    if (has_free_slot(*job, *assignment) && duplicate(*job, *assignment, {})) return true;
+    if (has_free_slot(farm_, *job, *assignment) && duplicate(*job, *assignment, {})) return true;
   }
   for (const auto& [place, job, assignment] : share.order) {
-    const bool is_free = has_free_slot(*job, *assignment);
+    const bool is_free = has_free_slot(farm_, *job, *assignment);
     job->best_vacancy =
         std::max(job->best_vacancy, is_free ? Vacancy::free_slot : Vacancy::in_queue);
   }
@@ -178,7 +178,7 @@ bool LeaseAllocator::lease_from(JobState& job, Assignment& assignment,
     const double least = std::min(least_seconds(job, batch, speed), most_seconds.value_or(1));
     // The last few items go to whichever device is free first, not into a queue. But a device that
     // has other jobs may never be free.
-    const bool is_busy = !has_free_slot(job, assignment) &&
+    const bool is_busy = !has_free_slot(farm_, job, assignment) &&
                          std::all_of(held.begin(), held.end(),
                                      [&](const auto& entry) { return entry.second.job == job.id; });
     if (is_busy &&

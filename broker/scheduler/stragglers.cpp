@@ -31,11 +31,11 @@ struct FinishEstimate {
 // If a lease is 3 s overdue, we expect it to take 3 s more.
 FinishEstimate estimate_finish(const LeaseState& lease, TimePoint now) {
   const DeviceState& device = *lease.device;
-  const LeaseState& running = lease.per_core ? lease : *device.leases.running();
+  const LeaseState& running = lease.takes_turns() ? *device.leases.running() : lease;
   const double late = in_seconds(now - running.began) - running.expected_seconds;
   FinishEstimate finish{std::abs(late), late};
   for (const auto& [id, other] : device.leases) {
-    const bool is_queued = !lease.per_core && !other.per_core && &other != &running;
+    const bool is_queued = lease.takes_turns() && other.takes_turns() && &other != &running;
     if (is_queued && id <= lease.id) finish.seconds_left += other.expected_seconds;
   }
   if (!device.is_lent()) return {finish.seconds_left + yielding_seconds, never};

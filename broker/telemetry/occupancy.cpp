@@ -33,12 +33,11 @@ Occupancy occupancy_of(const FarmState& farm, wire::JobId job, const DeviceState
 
   // What each lease would take of the device if it had it alone.
   Occupancy now;
-  const LeaseState* running = device.leases.running();
   std::map<wire::JobId, std::uint64_t> copies;
   double wanted = 0;
   double wanted_by_others = 0;
   for (const auto& [id, lease] : device.leases) {
-    double share = &lease == running ? lent : 0;
+    double share = !lease.per_core && device.leases.has_begun(lease) ? lent : 0;
     if (lease.per_core && copies[lease.job]++ < all_threads) share = one_thread;
     wanted += share;
     if (lease.job == job) {

@@ -26,7 +26,7 @@ using Message =
                  Snapshot, Event, Distrust, Steer, Steered, JobCancelled, Revoke, Availability,
                  Usage, PartTaken, SetHints, HintsInForce, Tune, Tuning, HostLoad, JobProgress,
                  TimeSpent, KeptJobs, EndedJobs, AskClaims, Claims, Release, LeaseShortened,
-                 HaltJob, JobHalted, Serve, Call, Answer>;
+                 HaltJob, JobHalted, Serve, Call, Answer, SetApart>;
 
 /// 0 if it is about no job.
 inline JobId job_of(const Message& message) {

@@ -62,6 +62,7 @@ template <> inline constexpr Heading heading<OpenBatch>{"open_batch", "tasks"};
 template <> inline constexpr Heading heading<Lease>{"lease", "tasks"};
 template <> inline constexpr Heading heading<CloseBatch>{"close_batch", "tasks"};
 template <> inline constexpr Heading heading<Revoke>{"revoke", "tasks"};
+template <> inline constexpr Heading heading<SetApart>{"set_apart", "tasks"};
 template <> inline constexpr Heading heading<Distrust>{"distrust", "tasks"};
 template <> inline constexpr Heading heading<JobCancelled>{"job_cancelled", "results"};
 template <> inline constexpr Heading heading<JobLoaded>{"job_loaded", "results"};
@@ -80,7 +81,8 @@ template <> inline constexpr Heading heading<FileChunk>{"file_chunk", "files"};
 void fields(auto& f, Hello& m) {
   f("role", m.role)("instance", m.instance).name("name", m.name)("dedicated", m.dedicated)
    .name("host", m.host)("streams", m.streams).optional()("keeps", m.keeps)
-   .name("version", m.version).name("person", m.person).name("kept_job", m.kept_job);
+   .name("version", m.version).name("person", m.person).name("kept_job", m.kept_job)
+   ("sets_apart", m.sets_apart);
 }
 void fields(auto& f, Welcome& m) {
   f("name", m.name)("heartbeat_ms", m.heartbeat_ms)("timeout_ms", m.timeout_ms)
@@ -151,6 +153,7 @@ void fields(auto& f, Lease& m) {
 }
 void fields(auto& f, CloseBatch& m) { f("job", m.job)("batch", m.batch); }
 void fields(auto& f, Revoke& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
+void fields(auto& f, SetApart& m) { f("job", m.job)("lease", m.lease)("device", m.device); }
 
 void fields(auto& f, AddDevice& m) {
   f.name("device", m.device).name("name", m.name)("tags", m.tags)("threads", m.threads);

@@ -43,11 +43,14 @@ class Scenario {
   }
 
   void connect(const PeerId& peer, Role role, std::uint64_t instance = 0, bool keeps = false) {
-    roles_[peer] = role;
-    say(peer, wire::Hello{.role = role,
-                          .instance = instance != 0 ? instance : ++instances_,
-                          .name = peer,
-                          .keeps = keeps});
+    connect(peer, wire::Hello{.role = role,
+                              .instance = instance != 0 ? instance : ++instances_,
+                              .name = peer,
+                              .keeps = keeps});
+  }
+  void connect(const PeerId& peer, const wire::Hello& hello) {
+    roles_[peer] = hello.role;
+    say(peer, hello);
   }
   void join(const PeerId& worker, std::vector<std::string> tags = {"cpu"}, unsigned threads = 1) {
     connect(worker, Role::worker);

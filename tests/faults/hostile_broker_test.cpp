@@ -71,8 +71,9 @@ TEST_CASE_FIXTURE(Deceived, "a worker outlasts a broker's nonsense") {
     mock.await<wire::Hello>();
     mock.welcome();
     send_nonsense([&] {
-      return odd.one_of<wire::LoadJob, wire::OpenBatch, wire::Lease, wire::Lease, wire::Revoke,
-                        wire::CloseBatch, wire::CloseJob, wire::FileChunk, wire::Usage>();
+      return odd
+          .one_of<wire::LoadJob, wire::OpenBatch, wire::Lease, wire::Lease, wire::Revoke,
+                  wire::SetApart, wire::CloseBatch, wire::CloseJob, wire::FileChunk, wire::Usage>();
     });
     // Its executor still answers, and finds that a job without files is none.
     constexpr wire::JobId last_job = 12'345;

@@ -99,6 +99,28 @@ TEST_CASE_FIXTURE(ServedFarm, "a job that hangs, fails or fills its folder harms
   CHECK(descendants(service->process().id()).empty());
 }
 
+TEST_CASE_FIXTURE(ServedFarm, "a model that loops for ever keeps no other from the only worker") {
+  TestWorker worker(broker, "desk");
+  start_service();
+  write("loop.c",
+        "void model(Sample *s) {\n"
+        "  double y = s->x[0];\n"
+        "  while (y >= 0) y = y * 0.5 + 0.1;\n"
+        "  s->out.y = y;\n"
+        "}\n");
+  write("loop.toml", "[model]\nsource = 'loop.c'\noutputs = ['y']\nbounds = [[0, 1]]\n");
+  const std::string loops = submit({"loop.toml"});
+  REQUIRE(eventually([&] {
+    const Json jobs = Json::parse(broker.status()).at("jobs");
+    return !jobs.empty() && jobs[0].at("state") == "running";
+  }));
+  const std::size_t processes = descendants(worker.process().id()).size();
+  CHECK(fetch(submit({"line.toml"})).at("samples") == 4096);
+  CHECK(contains(worker.err(), "a range is overdue"));
+  CHECK(run(Words{"cancel", loops} + ada).exit.succeeded());
+  CHECK(eventually([&] { return descendants(worker.process().id()).size() < processes; }));
+}
+
 TEST_CASE_FIXTURE(ServedFarm, "what a submitter wrote runs in a sandbox") {
   if (!has_landlock()) return skip("no Landlock");
   start_service();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <vector>
 
@@ -9,6 +10,7 @@ namespace dicemill {
 
 /// Runs one device's jobs. Those that take the whole device share an executor, and run in turn. A
 /// job that runs a copy per core has its own, so that no other job's fault or end kills its copies.
+/// So has a lease that was set apart.
 class DeviceAgent {
  public:
   /// An executor that owes an answer and does nothing at all for `wedged_after` is killed.
@@ -28,9 +30,10 @@ class DeviceAgent {
   void load(const wire::LoadJob& order);
   /// `batch` is the lease's OpenBatch.
   void run(wire::Lease lease, const wire::Message& batch);
-  void revoke(const wire::Revoke& revoked) { agent_of(revoked.job).revoke(revoked); }
+  void revoke(const wire::Revoke& revoked);
+  void set_apart(const wire::SetApart& order) { shared().set_apart(order); }
   void close_batch(const wire::CloseBatch& batch) { agent_of(batch.job).close_batch(batch); }
-  void close_job(wire::JobId job) { agent_of(job).close_job(job); }
+  void close_job(wire::JobId job);
   /// Forgets every job that belongs to a session, without a word to the broker.
   void reset();
   /// Forgets the others too, and has all its executors end.
@@ -41,6 +44,7 @@ class DeviceAgent {
   void add_to(Waiting& waiting) const;
 
  private:
+  ExecutorAgent& shared() { return agents_.at(std::nullopt); }
   ExecutorAgent& agent_of(wire::JobId job);
 
   wire::AddDevice description_;
@@ -49,6 +53,8 @@ class DeviceAgent {
   Allowance allowance_;
   /// By job, for jobs with an executor of their own. The shared executor has the empty key.
   std::map<std::optional<wire::JobId>, ExecutorAgent> agents_;
+  /// One for each lease that was set apart.
+  std::list<ExecutorAgent> apart_;
 };
 
 }  // namespace dicemill

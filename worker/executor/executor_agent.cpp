@@ -12,6 +12,9 @@ namespace {
 // Killing the executor makes the other jobs load again, so a range that nobody wants gets time to
 // end by itself.
 constexpr auto time_for_closed_work = std::chrono::seconds(1);
+// The broker cannot tell how long a lease has waited for another job to load, so it gets this long
+// from when its turn has come.
+constexpr auto time_for_overdue_work = std::chrono::seconds(1);
 // A single crash while loading may be the host's fault.
 constexpr int crashed_loads_to_refuse = 2;
 
@@ -69,6 +72,36 @@ void ExecutorAgent::revoke(const wire::Revoke& revoked) {
   }
 }
 
+void ExecutorAgent::set_apart(const wire::SetApart& order) {
+  for (Order& owed : orders_) owed.overdue |= owed.lease == order.lease;
+}
+
+// An item that runs once cannot be taken back from the executor, which may begin it at any time.
+bool ExecutorAgent::can_hand_over() const {
+  return !is_heir_ && computes() && orders_.front().overdue &&
+         jobs_.contains(orders_.front().job) &&
+         std::none_of(orders_.begin(), orders_.end(), [this](const Order& order) {
+           const auto job = jobs_.find(order.job);
+           return order.lease && job != jobs_.end() && job->second.order.once;
+         });
+}
+
+bool ExecutorAgent::must_hand_over(TimePoint now) const {
+  return now >= hand_over_at_.value_or(TimePoint::max()) && can_hand_over();
+}
+
+void ExecutorAgent::hand_over(ExecutorAgent& heir) {
+  const Order order = orders_.front();
+  orders_.pop_front();
+  heir.is_heir_ = true;
+  heir.allowance_ = allowance_;
+  heir.time_stopped_ = time_stopped_;
+  heir.jobs_.emplace(order.job, jobs_.at(order.job));
+  heir.orders_ = {order};
+  heir.executor_ = std::move(executor_);
+  forget_executor("its executor was held up");
+}
+
 bool ExecutorAgent::send_job(wire::JobId id) {
   if (allowance_.threads == 0) return false;  // `allow` comes back to it
   try {
@@ -105,7 +138,7 @@ void ExecutorAgent::reset() {
 }
 
 std::vector<wire::Message> ExecutorAgent::poll(TimePoint now) {
-  while (executor_) {
+  while (executor_ && !has_served()) {
     if (auto answer = executor_->receive()) {
       accept(std::move(*answer));
     } else {
@@ -115,6 +148,15 @@ std::vector<wire::Message> ExecutorAgent::poll(TimePoint now) {
   }
   watch_executor(now);
   stop_stale_work(now);
+  if (has_served()) {
+    jobs_.clear();
+    retire_executor();
+  }
+  if (!can_hand_over()) {
+    hand_over_at_.reset();
+  } else if (!hand_over_at_) {
+    hand_over_at_ = now + time_for_overdue_work;
+  }
   dying_.remove_if([](const auto& executor) { return executor->death().has_value(); });
   return std::exchange(reports_, {});
 }
@@ -133,6 +175,7 @@ void ExecutorAgent::accept(wire::Message answer) {
   const Order order = *answered;
   if (done == nullptr || --answered->answers_left == 0) orders_.erase(answered);
   kill_at_.reset();
+  hand_over_at_.reset();
   hang_detector_.reset();
   // The broker sizes leases by this time.
   const double stopped = in_seconds(std::exchange(time_stopped_, {}));
@@ -168,12 +211,17 @@ void ExecutorAgent::refuse(wire::JobId job, const std::string& reason) {
   jobs_.erase(job);
 }
 
-// The leases that it held go back to the broker; loads that it owed go to its successor.
 void ExecutorAgent::retire_executor(const std::string& why) {
   if (!executor_) return;
   allowance_.needs_memory ? executor_->kill() : executor_->end();
   dying_.push_back(std::move(executor_));
+  forget_executor(why);
+}
+
+// The leases that it held go back to the broker; loads that it owed go to its successor.
+void ExecutorAgent::forget_executor(const std::string& why) {
   kill_at_.reset();
+  hand_over_at_.reset();
   stopped_since_.reset();
   time_stopped_ = {};
   hang_detector_.reset();
@@ -231,6 +279,7 @@ void ExecutorAgent::add_to(Waiting& waiting) const {
   if (executor_) executor_->add_to(waiting);
   for (const auto& executor : dying_) executor->add_to(waiting);
   if (kill_at_) waiting.until(*kill_at_);
+  if (hand_over_at_) waiting.until(*hand_over_at_);
   if (const auto time = hand_back_at()) waiting.until(*time);
   hang_detector_.add_to(waiting);
 }

@@ -36,11 +36,17 @@ class ExecutorAgent {
   void load(const wire::LoadJob& order);
   void run(wire::Lease lease, const wire::Message& batch);
   void revoke(const wire::Revoke& revoked);
+  void set_apart(const wire::SetApart& order);
   void close_batch(const wire::CloseBatch& batch);
   void close_job(wire::JobId job);
   void reset();
   std::vector<wire::Message> poll(TimePoint now);
   void add_to(Waiting& waiting) const;
+
+  /// Whether the executor is still at a lease that was to be set apart some time ago.
+  [[nodiscard]] bool must_hand_over(TimePoint now) const;
+  /// Leaves the executor and that lease to a new agent, which ends with the lease.
+  void hand_over(ExecutorAgent& heir);
 
  private:
   struct KnownJob {
@@ -60,6 +66,7 @@ class ExecutorAgent {
     std::uint64_t begin_by = 0;
     std::uint64_t answers_left = 1;
     bool revoked = false;
+    bool overdue = false;
   };
 
   bool send_job(wire::JobId id);
@@ -67,6 +74,9 @@ class ExecutorAgent {
   void blame(const std::string& cause);
   void refuse(wire::JobId job, const std::string& reason);
   void retire_executor(const std::string& why = "its executor was ended");
+  void forget_executor(const std::string& why);
+  [[nodiscard]] bool has_served() const { return is_heir_ && orders_.empty(); }
+  [[nodiscard]] bool can_hand_over() const;
   [[nodiscard]] std::optional<TimePoint> hand_back_at() const;
   void stop_stale_work(TimePoint now);
   void watch_executor(TimePoint now);
@@ -77,6 +87,8 @@ class ExecutorAgent {
   /// The first is what the executor has been doing longest.
   std::deque<Order> orders_;
   std::optional<TimePoint> kill_at_;
+  std::optional<TimePoint> hand_over_at_;
+  bool is_heir_ = false;
   Allowance allowance_;
   std::optional<TimePoint> stopped_since_;
   /// How long we have kept the first order's executor stopped.

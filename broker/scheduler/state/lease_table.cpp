@@ -18,9 +18,15 @@ std::vector<LeaseState> DeviceLeases::copy() const {
 
 const LeaseState* DeviceLeases::running() const {
   for (const auto& [id, lease] : leases_) {
-    if (!lease.per_core) return &lease;
+    if (lease.takes_turns()) return &lease;
   }
   return nullptr;
+}
+
+void DeviceLeases::begin_next(TimePoint now) {
+  for (auto& [id, queued] : leases_) {
+    if (queued.takes_turns()) queued.began = now;
+  }
 }
 
 void LeaseTable::add(const LeaseState& lease) {
@@ -38,10 +44,14 @@ LeaseState LeaseTable::remove(const LeaseState& lease, TimePoint now) {
   const bool was_running = &lease == of_device.running();
   const LeaseState removed = lease;
   of_device.leases_.erase(removed.id);
-  for (auto& [id, queued] : of_device.leases_) {
-    if (was_running && !queued.per_core) queued.began = now;
-  }
+  if (was_running) of_device.begin_next(now);
   return removed;
+}
+
+void LeaseTable::mark_overdue(const LeaseState& lease, TimePoint now) {
+  DeviceLeases& of_device = lease.device->leases;
+  of_device.leases_.at(lease.id).overdue = true;
+  if (!lease.per_core) of_device.begin_next(now);
 }
 
 void LeaseTable::shorten(const LeaseState& lease, std::uint64_t end) {

@@ -14,6 +14,9 @@ struct DeviceState;
 
 /// A range of items that one device has been asked to run.
 struct LeaseState {
+  /// Whether it stands in the line of leases that have the whole device, one after another.
+  [[nodiscard]] bool takes_turns() const { return !per_core && !overdue; }
+
   wire::JobId job = 0;
   wire::BatchId batch = 0;
   Range range;
@@ -28,13 +31,15 @@ struct LeaseState {
   bool per_core = false;
   /// Its job's tasks are in latency mode. Such leases have slots of their own on a device.
   bool urgent = false;
+  /// It may never end, so others get past it. See overdue.hpp.
+  bool overdue = false;
   /// When it was granted or, if it takes the whole device, when the lease before it ended.
   TimePoint began;
   /// 0 if the device's speed is not known yet.
   double expected_seconds = 0;
 };
 
-/// The leases of one device, by id. Those that take the whole device run in this order. Only the
+/// The leases of one device, by id. Those that take turns run in this order. Only the
 /// LeaseTable changes them.
 class DeviceLeases {
  public:
@@ -51,11 +56,13 @@ class DeviceLeases {
   [[nodiscard]] const LeaseState* running() const;
   /// False if the lease still waits for its turn.
   [[nodiscard]] bool has_begun(const LeaseState& lease) const {
-    return lease.per_core || &lease == running();
+    return !lease.takes_turns() || &lease == running();
   }
 
  private:
   friend class LeaseTable;
+  void begin_next(TimePoint now);
+
   std::map<wire::LeaseId, LeaseState> leases_;
 };
 
@@ -70,6 +77,8 @@ class LeaseTable {
   void add(const LeaseState& lease);
   /// Takes a lease that is in the table, and returns a copy. The device's next lease begins `now`.
   LeaseState remove(const LeaseState& lease, TimePoint now);
+  /// The lease must have begun. The device's next lease begins `now`.
+  static void mark_overdue(const LeaseState& lease, TimePoint now);
   /// Cuts off the items from `end` on.
   static void shorten(const LeaseState& lease, std::uint64_t end);
   /// Marks the leases that begin within this range as redundant, and returns them.

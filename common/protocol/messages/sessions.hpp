@@ -29,6 +29,8 @@ struct Hello {
   std::string person = {};
   /// The id of the submitted job that this session runs. It then has no rights but its person's.
   std::string kept_job = {};
+  /// A worker that takes SetApart.
+  bool sets_apart = false;
 };
 
 struct Welcome {

@@ -57,6 +57,14 @@ struct Revoke {
   std::string device;
 };
 
+/// The lease is overdue, and holds up other jobs. If it goes on, it should keep its executor to
+/// itself, and the leases that wait behind it should be returned.
+struct SetApart {
+  JobId job = 0;
+  LeaseId lease = 0;
+  std::string device;
+};
+
 // From a worker.
 
 struct AddDevice {

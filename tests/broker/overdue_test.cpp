@@ -1,0 +1,100 @@
+#include "tests/broker/scenario.hpp"
+
+namespace dicemill {
+namespace {
+
+/// One device of four threads, where no lease ends unless the test finishes it.
+struct OverdueLeases : Scenario {
+  void join_desk(bool sets_apart = true) {
+    connect("desk", wire::Hello{.role = Role::worker, .name = "desk", .sets_apart = sets_apart});
+    say("desk", wire::AddDevice{"cpu", "", {"cpu"}, 4});
+  }
+
+  /// Starts a run in a session of its own, and returns the leases that it has been given 4 s later.
+  std::vector<wire::Lease> start_run(const std::string& person, bool once = false) {
+    const std::string session = person + std::to_string(++batches);
+    connect(session, wire::Hello{.role = Role::submit, .instance = batches, .person = person});
+    say(session, wire::OpenJob{.job = 1, .name = session, .once = once});
+    say(session, wire::AddVariant{1, {"cpu"}, {}, per_core});
+    say(session, wire::Submit{1, batches, "payload", 1'000'000, UINT64_MAX});
+    const wire::JobId job = expect<wire::LoadJob>("desk").job;
+    say("desk", wire::JobLoaded{job, "cpu"});
+    std::vector<wire::Lease> leases;
+    for (int tick = 0; tick < 8; ++tick) {
+      advance(500ms);
+      while (const auto order = take<wire::SetApart>("desk")) hand_back_all_but(order->lease);
+      while (const auto lease = take<wire::Lease>("desk")) {
+        held.push_back(*lease);
+        if (lease->job == job) leases.push_back(*lease);
+      }
+    }
+    return leases;
+  }
+
+  void hand_back_all_but(wire::LeaseId overdue) {
+    set_apart.push_back(overdue);
+    for (const wire::Lease& lease : std::exchange(held, {})) {
+      if (lease.lease != overdue) say("desk", wire::LeaseReturned{lease.job, lease.lease, "cpu"});
+    }
+  }
+
+  bool per_core = false;
+  std::vector<wire::Lease> held;
+  std::vector<wire::LeaseId> set_apart;
+};
+
+TEST_CASE_FIXTURE(OverdueLeases, "a lease that never ends is set apart once another run waits") {
+  join_desk();
+  const wire::Lease endless = start_run("ada").at(0);
+  advance(1min);
+  CHECK(!take<wire::SetApart>("desk"));
+
+  wire::Lease lease = start_run("bob").at(0);
+  CHECK(set_apart.at(0) == endless.lease);
+  for (const wire::Lease& other : std::exchange(held, {})) finish("desk", other);
+  finish("desk", lease);
+  for (int turn = 0; turn < 100; ++turn) {
+    lease = expect<wire::Lease>("desk");
+    REQUIRE(lease.job != endless.job);
+    finish("desk", lease, 0.01 * static_cast<double>(lease.range.size()));
+  }
+
+  // It was only slow after all. Its result counts, and its job takes turns again.
+  finish("desk", endless, 60);
+  CHECK(expect<wire::Result>("ada1").range == endless.range);
+  CHECK(scheduler.state().devices.begin()->second.leases.find(endless.lease) == nullptr);
+}
+
+TEST_CASE_FIXTURE(OverdueLeases, "copies that never end leave one slot to other runs") {
+  join_desk();
+  per_core = true;
+  CHECK(start_run("ada").size() == 4);
+  CHECK(start_run("bob").size() == 1);
+  CHECK(set_apart.empty());
+}
+
+TEST_CASE_FIXTURE(OverdueLeases, "a person whose runs all hang holds up only their own") {
+  SUBCASE("on the whole device") {}
+  SUBCASE("on each core") { per_core = true; }
+  join_desk();
+  for (int run = 0; run < 3; ++run) CHECK(!start_run("ada").empty());
+  advance(4s);
+  static_cast<void>(start_run("ada"));
+  for (int run = 0; run < 3; ++run) CHECK(start_run("ada").empty());
+  CHECK(!start_run("bob").empty());
+}
+
+TEST_CASE_FIXTURE(OverdueLeases, "some leases are never overdue") {
+  bool once = false;
+  SUBCASE("those of a worker that cannot set them apart") { join_desk(false); }
+  SUBCASE("those of commands that run once") {
+    join_desk();
+    per_core = once = true;
+  }
+  CHECK(!start_run("ada", once).empty());
+  CHECK(start_run("bob").empty());
+  CHECK(set_apart.empty());
+}
+
+}  // namespace
+}  // namespace dicemill
