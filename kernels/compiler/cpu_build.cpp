@@ -17,7 +17,7 @@ namespace dicemill {
 namespace {
 
 /// The cache's keys cover our C, but not the code of compiler/lanes. Raise this when that changes.
-constexpr std::string_view lanes_revision = "2";
+constexpr std::string_view lanes_revision = "3";
 
 constexpr double most_inlined_nodes = 50000;
 

@@ -145,8 +145,7 @@ Operand Operations::access_frame(const Value& access, const std::vector<Operand>
       const Operand others = pass_.apply("and", old, pass_.apply("xor", bits, UINT64_MAX));
       changed = pass_.apply("or", others, pass_.apply("shl", pass_.resize(changed, int64), shift));
     }
-    pass_.store_row("%wide", row,
-                    pass_.select(pass_.apply("and", writes, is_wanted), changed, old));
+    pass_.blend_row("%wide", row, pass_.apply("and", writes, is_wanted), changed, old);
   }
   if (!is_load || bytes == 8) return found;
   return pass_.resize(pass_.apply("lshr", found, shift), access.type);

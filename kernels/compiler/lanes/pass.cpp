@@ -139,6 +139,16 @@ void Pass::store_row(const std::string& base, const Operand& offset, const Opera
   body += fmt::format("  store {}, {}, align 16\n", typed(to_vector(value)), pointer);
 }
 
+// Unless it is volatile, a recent clang makes this a masked store. AVX-512's are quick, but AVX2's
+// halve the speed of a lap on AMD's Zen 3.
+void Pass::blend_row(const std::string& base, const Operand& offset, const Operand& flags,
+                     const Operand& value, const Operand& old) {
+  const Operand blend = select(flags, value, old);
+  const std::string pointer = row_pointer(base, offset, value.type);
+  body += fmt::format("  store {}{}, {}, align 16\n", width_ < 8 ? "volatile " : "", typed(blend),
+                      pointer);
+}
+
 Operand Pass::element(const Operand& vector, unsigned lane) {
   return {write(true, "extractelement {}, i32 {}", typed(vector), lane), vector.type};
 }

@@ -62,6 +62,9 @@ class Pass {
   /// The vector's part of the row that starts `offset` bytes from `base`.
   Operand load_row(const std::string& base, const Operand& offset, Type type);
   void store_row(const std::string& base, const Operand& offset, const Operand& value);
+  /// Stores `value` in the lanes with a flag. `old` is what the row holds.
+  void blend_row(const std::string& base, const Operand& offset, const Operand& flags,
+                 const Operand& value, const Operand& old);
   /// From and to an offset for each lane.
   Operand gather(const std::string& base, const Operand& offsets, Type type);
   void scatter(const std::string& base, const Operand& offsets, const Operand& value);

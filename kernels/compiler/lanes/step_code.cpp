@@ -67,13 +67,11 @@ class StepWriter {
   void store_row(ValueId id, const Operand& value, const Operand* taken) {
     const Type type = value.type;
     const Operand offset = row_offset(plan_.homes[id].row, type);
-    Operand stored = type == flag ? pass_.compute("sext", int32, {value})
-                                  : pass_.resize(value, stored_type(type));
-    if (taken != nullptr) {
-      stored = pass_.select(pass_.apply("and", running_, *taken), stored,
-                            pass_.load_row(rows_of(type), offset, stored.type));
-    }
-    pass_.store_row(rows_of(type), offset, stored);
+    const Operand stored = type == flag ? pass_.compute("sext", int32, {value})
+                                        : pass_.resize(value, stored_type(type));
+    if (taken == nullptr) return pass_.store_row(rows_of(type), offset, stored);
+    pass_.blend_row(rows_of(type), offset, pass_.apply("and", running_, *taken), stored,
+                    pass_.load_row(rows_of(type), offset, stored.type));
   }
 
   /// After the pass, all of which must see the old value.
