@@ -127,6 +127,16 @@ TEST_CASE("uninitialised reads and state between samples are refused") {
                 "model.c:1: ", "could keep state");
 }
 
+TEST_CASE("code that would run as a model is loaded or unloaded is refused") {
+  for (const char* before :
+       {"__attribute__((constructor)) static void start(void) {}",
+        "static void end(void) __attribute__((destructor)); static void end(void) {}",
+        "static void f(void) {} __attribute__((used, section(\".init_array\"))) void (*const "
+        "p)(void) = f;"}) {
+    check_message(verdict_on("s->out.value = 1;", before), "model.c:1: ", "outside a sample");
+  }
+}
+
 TEST_CASE("other C that does not mean what it seems to is refused") {
   check_refused("s->out.value = 0.2 < s->x[0] < 0.5;", "a < b && b < c");
   check_refused("long double y = 1; s->out.value = y;", "use double");

@@ -169,6 +169,11 @@ std::optional<std::string> find_trap(const Node& node) {
   if (node.kind.ends_with("AsmStmt") || node.kind == "FileScopeAsmDecl") {
     return "assembly cannot run on every device; write it in C";
   }
+  // No timeout guards such code, so it could hold up every job of an executor for good.
+  if (node.kind == "ConstructorAttr" || node.kind == "DestructorAttr" || node.kind == "IFuncAttr" ||
+      node.kind == "SectionAttr") {
+    return "this attribute can run code outside a sample; remove it, and call the code from model";
+  }
   return std::nullopt;
 }
 
