@@ -22,6 +22,9 @@ constexpr auto lately = std::chrono::seconds(2);
 /// How far a job's per-core leases on a device have run past their expected times.
 struct Overrun {
   double seconds = 0;
+  /// Without the overdue ones, which would put their person's other jobs last for as long as they
+  /// hang.
+  double seconds_of_person = 0;
   /// How many are so late that nothing should be queued behind them.
   std::uint64_t stuck = 0;
 };
@@ -32,6 +35,7 @@ Overrun overrun_of(const FarmState& farm, const DeviceState& device, wire::JobId
     if (lease.job != job || !lease.per_core) continue;
     const double late = in_seconds(farm.now - lease.began) - lease.expected_seconds;
     overrun.seconds += std::max(late, 0.0);
+    if (!lease.overdue) overrun.seconds_of_person += std::max(late, 0.0);
     overrun.stuck += late > longest_queued_item_seconds ? 1 : 0;
   }
   return overrun;
@@ -98,7 +102,7 @@ FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue) 
       share.shares_with_urgent |= job.is_urgent() && !assignment->per_core();
     }
     const Overrun overrun = overrun_of(farm, device, id);
-    if (overrun.seconds > 0) overruns[assignment->person] += overrun.seconds;
+    if (overrun.seconds > 0) overruns[assignment->person] += overrun.seconds_of_person;
     const FairShare::Place place{
         .of_job = catch_up(assignment->seconds_used, overrun.seconds,
                            assignment->person->clock - owed_among(farm.jobs.size()))};

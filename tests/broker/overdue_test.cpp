@@ -73,6 +73,27 @@ TEST_CASE_FIXTURE(OverdueLeases, "copies that never end leave one slot to other 
   CHECK(set_apart.empty());
 }
 
+TEST_CASE_FIXTURE(OverdueLeases, "copies that never end cost their person's other jobs no turns") {
+  join_desk();
+  per_core = true;
+  const wire::JobId endless = start_run("ada").at(0).job;
+  const wire::JobId of_bob = start_run("bob").at(0).job;
+  const wire::JobId of_ada = start_run("ada").at(0).job;
+  std::erase_if(held, [&](const wire::Lease& lease) { return lease.job == endless; });
+  std::map<wire::JobId, double> turns;
+  for (int turn = 0; turn < 400; ++turn) {
+    REQUIRE(!held.empty());
+    const wire::Lease lease = held.front();
+    held.erase(held.begin());
+    const auto items = static_cast<int>(lease.range.size());
+    now += 100ms * items;
+    finish("desk", lease, 0.1 * items);
+    if (turn >= 200) turns[lease.job] += items;
+    while (const auto next = take<wire::Lease>("desk")) held.push_back(*next);
+  }
+  CHECK(turns[of_ada] / turns[of_bob] == doctest::Approx(1).epsilon(0.2));
+}
+
 TEST_CASE_FIXTURE(OverdueLeases, "a person whose runs all hang holds up only their own") {
   SUBCASE("on the whole device") {}
   SUBCASE("on each core") { per_core = true; }

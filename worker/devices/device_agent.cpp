@@ -69,10 +69,7 @@ void DeviceAgent::end() {
 }
 
 std::vector<wire::Message> DeviceAgent::poll(TimePoint now) {
-  if (shared().must_hand_over(now)) {
-    setup_.log(fmt::format("{}: a range is overdue, and goes on beside other jobs", setup_.device));
-    shared().hand_over(apart_.emplace_back(setup_));
-  }
+  if (shared().must_hand_over(now)) shared().hand_over(apart_.emplace_back(setup_));
   std::vector<wire::Message> reports;
   for (ExecutorAgent& agent : apart_) {
     for (auto& report : agent.poll(now)) {

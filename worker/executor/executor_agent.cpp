@@ -93,6 +93,8 @@ bool ExecutorAgent::must_hand_over(TimePoint now) const {
 void ExecutorAgent::hand_over(ExecutorAgent& heir) {
   const Order order = orders_.front();
   orders_.pop_front();
+  setup_.log(fmt::format("{}: a range is overdue in job {}, and goes on beside other jobs",
+                         setup_.device, order.job));
   heir.is_heir_ = true;
   heir.allowance_ = allowance_;
   heir.time_stopped_ = time_stopped_;
