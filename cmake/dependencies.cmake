@@ -13,3 +13,7 @@ pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+# zmq.h needs none of the headers of libzmq's own dependencies. CMake 3.25 words their flags in one
+# way at first and in another from its cache, so that a second build would compile everything again.
+set_target_properties(PkgConfig::zmq PROPERTIES
+  INTERFACE_COMPILE_OPTIONS "" INTERFACE_INCLUDE_DIRECTORIES "${zmq_INCLUDEDIR}")
