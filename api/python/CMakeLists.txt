@@ -26,3 +26,7 @@ endforeach()
 # The wheel's compiled files.
 install(TARGETS _core DESTINATION dicemill COMPONENT python EXCLUDE_FROM_ALL)
 install(TARGETS dicemill DESTINATION dicemill/bin COMPONENT python EXCLUDE_FROM_ALL)
+
+# nanobind defines a package's name on the command line, and clang-tidy takes its hyphen for a minus.
+file(CONFIGURE OUTPUT .clang-tidy CONTENT
+  "InheritParentConfig: true\nChecks: -bugprone-macro-parentheses\n")
