@@ -26,7 +26,8 @@ TEST_CASE("the examples land within four errors of their exact values") {
   CHECK(tallied == doctest::Approx(slab["outputs"]["absorbed"]["mean"]).epsilon(1e-12));
 }
 
-TEST_CASE("the examples give the same bits on any threads, CPU level and device") {
+TEST_CASE("the examples give the same bits on any threads, CPU level and device" *
+          doctest::test_suite("long")) {
   const Workspace here;
   std::vector<Words> pools = {{"--threads", "2"}, {"--device", "opencl"}};
   for (const char* level : {"x86-64-v2", "x86-64-v3", "x86-64-v4"}) {
@@ -49,7 +50,8 @@ TEST_CASE("the examples give the same bits on any threads, CPU level and device"
   }
 }
 
-TEST_CASE("a farm gives the same bits, though a worker dies and another has no compiler") {
+TEST_CASE("a farm gives the same bits, though a worker dies and another has no compiler" *
+          doctest::test_suite("long")) {
   const Workspace here;
   const Words job = {"run", example("slab.toml"), "--rel-error", "7e-4"};
   const Json reference = here.result(job);

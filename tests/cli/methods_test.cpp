@@ -4,7 +4,7 @@
 
 namespace dicemill {
 
-TEST_CASE("every method gives the same bits on every device") {
+TEST_CASE("every method gives the same bits on every device" * doctest::test_suite("long")) {
   const Workspace here;
   const Words job = {
       "integrate",

@@ -35,7 +35,8 @@ Json bits_of_points(const Json& sweep) {
 
 }  // namespace
 
-TEST_CASE("each trap ends in the same bits on any pool, on OpenCL, and across a kill") {
+TEST_CASE("each trap ends in the same bits on any pool, on OpenCL, and across a kill" *
+          doctest::test_suite("long")) {
   const Workspace here;
   here.write("traps.c", traps);
   here.write("traps.toml", R"(

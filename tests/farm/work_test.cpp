@@ -80,7 +80,8 @@ TEST_CASE_FIXTURE(OneWorker, "a file's name cannot leave its folder") {
   CHECK_THROWS_AS(open_job(client, {{"../data", file("data", "")}}), InputError);
 }
 
-TEST_CASE_FIXTURE(OneWorker, "an item that kills executors is named, and the worker lives on") {
+TEST_CASE_FIXTURE(OneWorker, "an item that kills executors is named, and the worker lives on" *
+                                 doctest::test_suite("long")) {
   const JobId job = open_job(client);
   std::uint64_t guilty = 0;
   SUBCASE("one of many") {

@@ -16,7 +16,8 @@ int build_that_runs(const Round& round, Runner& opencl, Runner& cpu) {
   return DriverSpy::take().launches.back().proposals;
 }
 
-TEST_CASE("a GPU gets a kernel for each kind of proposal, with the same bits") {
+TEST_CASE("a GPU gets a kernel for each kind of proposal, with the same bits" *
+          doctest::test_suite("long")) {
   TestModel model("", {.expression = "x[0]", .bounds = {{}}});
   const auto cpu = model.load(find_cpu());
   const Round plain{.seed = 3, .strands = {{5, 1000}}};

@@ -95,7 +95,7 @@ TEST_CASE("random models give the same bits across lanes" * doctest::test_suite(
   CHECK(compared >= count * 9 / 10);
 }
 
-TEST_CASE("lanes give the same bits on Arm") {
+TEST_CASE("lanes give the same bits on Arm" * doctest::test_suite("long")) {
   const fs::path root = "/usr/aarch64-linux-gnu", source = DICEMILL_SOURCE_DIR;
   if (!fs::exists(root / "lib/libm.so.6") || !fs::exists("/usr/bin/qemu-aarch64")) {
     return skip("no emulator for Arm: sudo apt install qemu-user libc6-arm64-cross");
@@ -268,7 +268,8 @@ TEST_CASE("a sample that fails across lanes is named, and one that is only near 
   }
 }
 
-TEST_CASE("what lanes cannot do runs one sample at a time, and its line is named") {
+TEST_CASE("what lanes cannot do runs one sample at a time, and its line is named" *
+          doctest::test_suite("long")) {
   const std::pair<const char*, const char*> cases[] = {
       {"static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }\n"
        "void model(Sample *s) {\n s->out.value = fib(9 * uniform(s)); }",

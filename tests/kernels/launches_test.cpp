@@ -45,7 +45,8 @@ DriverSpy::Seen watched(Runner& opencl, Runner& cpu, const Round& round) {
   return DriverSpy::take();
 }
 
-TEST_CASE("OpenCL launches overlap, span strands, and leave their samples on the device") {
+TEST_CASE("OpenCL launches overlap, span strands, and leave their samples on the device" *
+          doctest::test_suite("long")) {
   TestModel model(tallying_model, tallying_job);
   const auto cpu = model.load(find_cpu());
   for (const unsigned gpu_compute_units : {0, 132}) {

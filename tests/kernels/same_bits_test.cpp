@@ -122,7 +122,8 @@ SeparableMap skewed_map(std::size_t axes) {
   return map;
 }
 
-TEST_CASE("every kind of axis gives the same bits, and its known integral") {
+TEST_CASE("every kind of axis gives the same bits, and its known integral" *
+          doctest::test_suite("long")) {
   TestModel model(
       R"(
     void model(Sample *s) {
@@ -226,7 +227,8 @@ int bin_of(const std::vector<double>& edges, double at) {
   return -1;
 }
 
-TEST_CASE("histograms, tables and paths match a plain calculation on the host") {
+TEST_CASE("histograms, tables and paths match a plain calculation on the host" *
+          doctest::test_suite("long")) {
   const std::vector<double> even = {0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7};
   const std::vector<double> uneven = {-0.1, 0, 0.05, 0.6};
   const std::vector<double> decades = {1e-3, 1e-2, 0.1, 1};

@@ -27,7 +27,7 @@ bool warns_of(const Result& result, std::string_view words) {
 
 }  // namespace
 
-TEST_CASE("error bars hold, at a budget and at a target") {
+TEST_CASE("error bars hold, at a budget and at a target" * doctest::test_suite("long")) {
   Scores pooled;
   for (const char* name : {"genz_oscillatory_5d", "genz_corner_peak_5d", "genz_discontinuous_5d",
                            "lepage_narrow_gaussian_4d", "ising_class_C3"}) {

@@ -99,7 +99,8 @@ TEST_CASE_FIXTURE(ServedFarm, "a job that hangs, fails or fills its folder harms
   CHECK(descendants(service->process().id()).empty());
 }
 
-TEST_CASE_FIXTURE(ServedFarm, "a model that loops for ever keeps no other from the only worker") {
+TEST_CASE_FIXTURE(ServedFarm, "a model that loops for ever keeps no other from the only worker" *
+                                  doctest::test_suite("long")) {
   TestWorker worker(broker, "desk");
   start_service();
   write("loop.c",
@@ -159,7 +160,8 @@ TEST_CASE_FIXTURE(ServedFarm, "results stay until they are fetched, and then mak
   CHECK(fetch("j3").at("samples") == 4096);
 }
 
-TEST_CASE_FIXTURE(ServedFarm, "a time limit stands still while a job waits for the farm") {
+TEST_CASE_FIXTURE(ServedFarm, "a time limit stands still while a job waits for the farm" *
+                                  doctest::test_suite("long")) {
   start_service();
   const std::string id = submit({"line.toml", "--samples", "1e15", "--time-limit", "1.5s"});
   CHECK(eventually([&] {
