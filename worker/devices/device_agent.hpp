@@ -1,6 +1,5 @@
 #pragma once
 
-#include <list>
 #include <map>
 #include <vector>
 
@@ -44,17 +43,16 @@ class DeviceAgent {
   void add_to(Waiting& waiting) const;
 
  private:
-  ExecutorAgent& shared() { return agents_.at(std::nullopt); }
+  ExecutorAgent& shared() { return agents_.begin()->second; }
   ExecutorAgent& agent_of(wire::JobId job);
 
   wire::AddDevice description_;
   bool is_gpu_;
   ExecutorAgent::Setup setup_;
   Allowance allowance_;
-  /// By job, for jobs with an executor of their own. The shared executor has the empty key.
-  std::map<std::optional<wire::JobId>, ExecutorAgent> agents_;
-  /// One for each lease that was set apart.
-  std::list<ExecutorAgent> apart_;
+  /// By job, for jobs with an executor of their own. The empty key has first the shared executor,
+  /// and then one for each lease that was set apart.
+  std::multimap<std::optional<wire::JobId>, ExecutorAgent> agents_;
 };
 
 }  // namespace dicemill

@@ -9,12 +9,9 @@
 namespace dicemill {
 namespace {
 
-// Killing the executor makes the other jobs load again, so a range that nobody wants gets time to
-// end by itself.
-constexpr auto time_for_closed_work = std::chrono::seconds(1);
-// The broker cannot tell how long a lease has waited for another job to load, so it gets this long
-// from when its turn has come.
-constexpr auto time_for_overdue_work = std::chrono::seconds(1);
+// A new executor has to load the other jobs again. So a range that is unwanted or overdue gets this
+// long to end by itself, from when its turn has come.
+constexpr auto grace = std::chrono::seconds(1);
 // A single crash while loading may be the host's fault.
 constexpr int crashed_loads_to_refuse = 2;
 
@@ -76,18 +73,24 @@ void ExecutorAgent::set_apart(const wire::SetApart& order) {
   for (Order& owed : orders_) owed.overdue |= owed.lease == order.lease;
 }
 
+const wire::LoadJob* ExecutorAgent::run_once_job_of(const Order& order) const {
+  const auto job = jobs_.find(order.job);
+  return order.lease && job != jobs_.end() && job->second.order.once ? &job->second.order : nullptr;
+}
+
+bool ExecutorAgent::is_at_unwanted_work() const {
+  return has_work() && (!jobs_.contains(orders_.front().job) || orders_.front().revoked);
+}
+
 // An item that runs once cannot be taken back from the executor, which may begin it at any time.
 bool ExecutorAgent::can_hand_over() const {
-  return !is_heir_ && computes() && orders_.front().overdue &&
-         jobs_.contains(orders_.front().job) &&
-         std::none_of(orders_.begin(), orders_.end(), [this](const Order& order) {
-           const auto job = jobs_.find(order.job);
-           return order.lease && job != jobs_.end() && job->second.order.once;
-         });
+  return !is_heir_ && computes() && orders_.front().overdue && !is_at_unwanted_work() &&
+         std::none_of(orders_.begin(), orders_.end(),
+                      [this](const Order& order) { return run_once_job_of(order) != nullptr; });
 }
 
 bool ExecutorAgent::must_hand_over(TimePoint now) const {
-  return now >= hand_over_at_.value_or(TimePoint::max()) && can_hand_over();
+  return now >= grace_ends_.value_or(TimePoint::max()) && can_hand_over();
 }
 
 void ExecutorAgent::hand_over(ExecutorAgent& heir) {
@@ -149,15 +152,10 @@ std::vector<wire::Message> ExecutorAgent::poll(TimePoint now) {
     }
   }
   watch_executor(now);
-  stop_stale_work(now);
+  watch_first_order(now);
   if (has_served()) {
     jobs_.clear();
     retire_executor();
-  }
-  if (!can_hand_over()) {
-    hand_over_at_.reset();
-  } else if (!hand_over_at_) {
-    hand_over_at_ = now + time_for_overdue_work;
   }
   dying_.remove_if([](const auto& executor) { return executor->death().has_value(); });
   return std::exchange(reports_, {});
@@ -176,8 +174,7 @@ void ExecutorAgent::accept(wire::Message answer) {
 
   const Order order = *answered;
   if (done == nullptr || --answered->answers_left == 0) orders_.erase(answered);
-  kill_at_.reset();
-  hand_over_at_.reset();
+  grace_ends_.reset();
   hang_detector_.reset();
   // The broker sizes leases by this time.
   const double stopped = in_seconds(std::exchange(time_stopped_, {}));
@@ -222,8 +219,7 @@ void ExecutorAgent::retire_executor(const std::string& why) {
 
 // The leases that it held go back to the broker; loads that it owed go to its successor.
 void ExecutorAgent::forget_executor(const std::string& why) {
-  kill_at_.reset();
-  hand_over_at_.reset();
+  grace_ends_.reset();
   stopped_since_.reset();
   time_stopped_ = {};
   hang_detector_.reset();
@@ -233,7 +229,7 @@ void ExecutorAgent::forget_executor(const std::string& why) {
   }
   for (const Order& order : std::exchange(orders_, {})) {
     if (!jobs_.contains(order.job)) continue;
-    if (order.lease && jobs_.at(order.job).order.once) {
+    if (run_once_job_of(order) != nullptr) {
       // It may have begun, so only its submitter can say whether to run it again.
       reports_.emplace_back(wire::LeaseCrashed{order.job, *order.lease, setup_.device, why});
     } else if (order.lease) {
@@ -247,9 +243,8 @@ void ExecutorAgent::forget_executor(const std::string& why) {
 std::optional<TimePoint> ExecutorAgent::hand_back_at() const {
   const bool is_irreplaceable =
       std::any_of(orders_.begin(), orders_.end(), [&](const Order& order) {
-        const auto job = jobs_.find(order.job);
-        return order.lease && job != jobs_.end() && job->second.order.once &&
-               job->second.order.retries == 0;
+        const wire::LoadJob* job = run_once_job_of(order);
+        return job != nullptr && job->retries == 0;
       });
   if (!stopped_since_ || (is_irreplaceable && !allowance_.needs_memory)) return std::nullopt;
   // Until no more items may begin, we could not tell which have.
@@ -271,17 +266,16 @@ void ExecutorAgent::watch_executor(TimePoint now) {
   }
 }
 
-void ExecutorAgent::stop_stale_work(TimePoint now) {
-  if (orders_.empty() || (jobs_.contains(orders_.front().job) && !orders_.front().revoked)) return;
-  if (!kill_at_) kill_at_ = now + time_for_closed_work;
-  if (now >= *kill_at_) retire_executor();
+void ExecutorAgent::watch_first_order(TimePoint now) {
+  if (!is_at_unwanted_work() && !can_hand_over()) return grace_ends_.reset();
+  if (!grace_ends_) grace_ends_ = now + grace;
+  if (is_at_unwanted_work() && now >= *grace_ends_) retire_executor();
 }
 
 void ExecutorAgent::add_to(Waiting& waiting) const {
   if (executor_) executor_->add_to(waiting);
   for (const auto& executor : dying_) executor->add_to(waiting);
-  if (kill_at_) waiting.until(*kill_at_);
-  if (hand_over_at_) waiting.until(*hand_over_at_);
+  if (grace_ends_) waiting.until(*grace_ends_);
   if (const auto time = hand_back_at()) waiting.until(*time);
   hang_detector_.add_to(waiting);
 }

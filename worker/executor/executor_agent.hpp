@@ -76,9 +76,12 @@ class ExecutorAgent {
   void retire_executor(const std::string& why = "its executor was ended");
   void forget_executor(const std::string& why);
   [[nodiscard]] bool has_served() const { return is_heir_ && orders_.empty(); }
+  /// Null unless the order is a lease of a job whose items run once.
+  [[nodiscard]] const wire::LoadJob* run_once_job_of(const Order& order) const;
+  [[nodiscard]] bool is_at_unwanted_work() const;
   [[nodiscard]] bool can_hand_over() const;
   [[nodiscard]] std::optional<TimePoint> hand_back_at() const;
-  void stop_stale_work(TimePoint now);
+  void watch_first_order(TimePoint now);
   void watch_executor(TimePoint now);
 
   const Setup& setup_;
@@ -86,8 +89,8 @@ class ExecutorAgent {
   std::unique_ptr<ExecutorProcess> executor_;
   /// The first is what the executor has been doing longest.
   std::deque<Order> orders_;
-  std::optional<TimePoint> kill_at_;
-  std::optional<TimePoint> hand_over_at_;
+  /// When the first order is to be killed if it is unwanted, or handed over if it is overdue.
+  std::optional<TimePoint> grace_ends_;
   bool is_heir_ = false;
   Allowance allowance_;
   std::optional<TimePoint> stopped_since_;
