@@ -26,7 +26,7 @@ struct Overrun {
   /// hang.
   double seconds_of_person = 0;
   /// How many are so late that nothing should be queued behind them.
-  std::uint64_t stuck = 0;
+  std::uint64_t long_ones = 0;
 };
 
 Overrun overrun_of(const FarmState& farm, const DeviceState& device, wire::JobId job) {
@@ -36,7 +36,7 @@ Overrun overrun_of(const FarmState& farm, const DeviceState& device, wire::JobId
     const double late = in_seconds(farm.now - lease.began) - lease.expected_seconds;
     overrun.seconds += std::max(late, 0.0);
     if (!lease.overdue) overrun.seconds_of_person += std::max(late, 0.0);
-    overrun.stuck += late > longest_queued_item_seconds ? 1 : 0;
+    overrun.long_ones += late > longest_queued_item_seconds ? 1 : 0;
   }
   return overrun;
 }
@@ -48,7 +48,7 @@ bool has_room_in_queue(const JobState& job, const Assignment& assignment, std::u
   const SpeedEstimate& speed = assignment.speed();
   const bool queues = !assignment.per_core() ||
                       (speed.is_known() && speed.seconds_for(1) < longest_queued_item_seconds &&
-                       overrun.stuck < assignment.slots());
+                       overrun.long_ones < assignment.slots());
   return queues && !job.is_urgent() && taken < 2 * assignment.slots();
 }
 
@@ -71,10 +71,6 @@ double catch_up(double& seconds_used, double overrun, double least) {
 void FairShare::Place::serve(const Assignment& assignment) const {
   assignment.queue().clock = std::max(assignment.queue().clock, of_person);
   assignment.person->clock = std::max(assignment.person->clock, of_job);
-}
-
-bool has_free_slot(const FarmState& farm, const JobState& job, const Assignment& assignment) {
-  return taken_places(farm, job, assignment).all() < assignment.slots();
 }
 
 std::optional<double> FairShare::longest_lease(const JobState& job,
@@ -107,16 +103,16 @@ FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue) 
         .of_job = catch_up(assignment->seconds_used, overrun.seconds,
                            assignment->person->clock - owed_among(farm.jobs.size()))};
     const TakenPlaces taken = taken_places(farm, job, *assignment);
-    if (taken.by_overdue >= assignment->slots()) continue;  // others must not wait for its turn
-    if (taken.all() < assignment->slots() ||
+    if (taken.shut_it_out()) continue;  // others must not wait for its turn
+    if (taken.leave_a_slot() ||
         (may_queue && has_room_in_queue(job, *assignment, taken.all(), overrun))) {
-      share.order.push_back({place, &job, assignment});
+      share.order.push_back({place, &job, assignment, taken.leave_a_slot()});
     } else if (job.batches.unleased() > 0 && competes_for_cores(job, *assignment)) {
       waiting_for_a_core.push_back({place, &job, assignment});
     }
   }
   for (auto* candidates : {&share.order, &waiting_for_a_core}) {
-    for (auto& [place, job, assignment] : *candidates) {
+    for (auto& [place, job, assignment, has_free_slot] : *candidates) {
       const auto late = overruns.find(assignment->person);
       place.of_person =
           catch_up(assignment->person->seconds_used, late == overruns.end() ? 0 : late->second,

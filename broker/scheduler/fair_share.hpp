@@ -24,6 +24,8 @@ struct FairShare {
     Place place;
     JobState* job = nullptr;
     Assignment* assignment = nullptr;
+    /// Otherwise its lease would wait in a queue.
+    bool has_free_slot = false;
   };
 
   /// In seconds; no limit if the job has the device to itself.
@@ -39,7 +41,5 @@ struct FairShare {
 
 /// Unless `may_queue`, it lists only the jobs whose lease would start at once.
 FairShare rank_jobs(FarmState& farm, const DeviceState& device, bool may_queue);
-
-bool has_free_slot(const FarmState& farm, const JobState& job, const Assignment& assignment);
 
 }  // namespace dicemill

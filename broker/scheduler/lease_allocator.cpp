@@ -143,23 +143,23 @@ bool LeaseAllocator::has_work_to_offer() {
 
 bool LeaseAllocator::lease_next(DeviceState& device, bool may_queue) {
   const FairShare share = rank_jobs(farm_, device, may_queue);
-  for (const auto& [place, job, assignment] : share.order) {
-    if (!lease_from(*job, *assignment, share.longest_lease(*job, *assignment))) continue;
+  for (const auto& [place, job, assignment, has_free_slot] : share.order) {
+    if (!lease_from(*job, *assignment, has_free_slot, share.longest_lease(*job, *assignment)))
+      continue;
     place.serve(*assignment);
     return true;
   }
-  for (const auto& [place, job, assignment] : share.order) {
-    if (has_free_slot(farm_, *job, *assignment) && duplicate(*job, *assignment, {})) return true;
+  for (const auto& [place, job, assignment, has_free_slot] : share.order) {
+    if (has_free_slot && duplicate(*job, *assignment, {})) return true;
   }
-  for (const auto& [place, job, assignment] : share.order) {
-    const bool is_free = has_free_slot(farm_, *job, *assignment);
+  for (const auto& [place, job, assignment, has_free_slot] : share.order) {
     job->best_vacancy =
-        std::max(job->best_vacancy, is_free ? Vacancy::free_slot : Vacancy::in_queue);
+        std::max(job->best_vacancy, has_free_slot ? Vacancy::free_slot : Vacancy::in_queue);
   }
   return false;
 }
 
-bool LeaseAllocator::lease_from(JobState& job, Assignment& assignment,
+bool LeaseAllocator::lease_from(JobState& job, Assignment& assignment, bool has_free_slot,
                                 std::optional<double> most_seconds) {
   const SpeedEstimate& speed = assignment.speed();
   const DeviceLeases& held = assignment.device().leases;
@@ -178,7 +178,7 @@ bool LeaseAllocator::lease_from(JobState& job, Assignment& assignment,
     const double least = std::min(least_seconds(job, batch, speed), most_seconds.value_or(1));
     // The last few items go to whichever device is free first, not into a queue. But a device that
     // has other jobs may never be free.
-    const bool is_busy = !has_free_slot(farm_, job, assignment) &&
+    const bool is_busy = !has_free_slot &&
                          std::all_of(held.begin(), held.end(),
                                      [&](const auto& entry) { return entry.second.job == job.id; });
     if (is_busy &&

@@ -47,7 +47,8 @@ class LeaseAllocator {
   bool has_work_to_offer();
   // Each of these grants at most one lease, and returns whether it did.
   bool lease_next(DeviceState& device, bool may_queue);
-  bool lease_from(JobState& job, Assignment& assignment, std::optional<double> most_seconds);
+  bool lease_from(JobState& job, Assignment& assignment, bool has_free_slot,
+                  std::optional<double> most_seconds);
   bool duplicate(JobState& job, Assignment& assignment, const StragglerSearch& search);
 
   FarmState& farm_;

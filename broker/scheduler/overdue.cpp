@@ -45,7 +45,7 @@ void mark_overdue_leases(FarmState& farm, ActionQueue& actions) {
 }
 
 TakenPlaces taken_places(const FarmState& farm, const JobState& job, const Assignment& assignment) {
-  TakenPlaces taken;
+  TakenPlaces taken{.slots = assignment.slots()};
   std::uint64_t overdue_of_others = 0;
   std::set<Instance> overdue_runs_of_person;
   for (const auto& [id, lease] : assignment.device().leases) {
@@ -59,7 +59,7 @@ TakenPlaces taken_places(const FarmState& farm, const JobState& job, const Assig
     ++(holder.instance == job.submitter.instance ? taken.by_overdue : overdue_of_others);
   }
   const bool gets_past = overdue_runs_of_person.size() < most_overdue_runs;
-  taken.by_overdue += std::min(overdue_of_others, gets_past ? assignment.slots() - 1 : UINT64_MAX);
+  taken.by_overdue += std::min(overdue_of_others, gets_past ? taken.slots - 1 : UINT64_MAX);
   return taken;
 }
 

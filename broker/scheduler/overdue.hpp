@@ -14,7 +14,11 @@ void mark_overdue_leases(FarmState& farm, ActionQueue& actions);
 /// How many of a device's slots and places in its queue are taken, as one job sees it.
 struct TakenPlaces {
   [[nodiscard]] std::uint64_t all() const { return by_timely + by_overdue; }
+  [[nodiscard]] bool leave_a_slot() const { return all() < slots; }
+  /// The job gets nothing there until an overdue lease ends.
+  [[nodiscard]] bool shut_it_out() const { return by_overdue >= slots; }
 
+  std::uint64_t slots = 0;
   std::uint64_t by_timely = 0;
   std::uint64_t by_overdue = 0;
 };

@@ -25,10 +25,10 @@ constexpr auto scan_interval_per_range = std::chrono::microseconds(10);
 
 struct FinishEstimate {
   double seconds_left = never;
-  double seconds_overdue = never;
+  double seconds_late = never;
 };
 
-// If a lease is 3 s overdue, we expect it to take 3 s more.
+// If a lease is 3 s late, we expect it to take 3 s more.
 FinishEstimate estimate_finish(const LeaseState& lease, TimePoint now) {
   const DeviceState& device = *lease.device;
   const LeaseState& running = lease.takes_turns() ? *device.leases.running() : lease;
@@ -50,7 +50,7 @@ class DuplicateGain {
     for (const LeaseState* lease : holders) {
       const FinishEstimate finish = estimate_finish(*lease, now);
       soonest_ = {std::min(soonest_.seconds_left, finish.seconds_left),
-                  std::min(soonest_.seconds_overdue, finish.seconds_overdue)};
+                  std::min(soonest_.seconds_late, finish.seconds_late)};
     }
   }
 
@@ -69,7 +69,7 @@ class DuplicateGain {
     const auto items = static_cast<double>(holders_[0]->range.size());
     return std::max(if_it_takes(0), if_it_takes(items / capacity_.top_rate));
   }
-  [[nodiscard]] bool is_stuck() const { return soonest_.seconds_overdue >= stuck_seconds; }
+  [[nodiscard]] bool is_stuck() const { return soonest_.seconds_late >= stuck_seconds; }
 
  private:
   const Capacity& capacity_;

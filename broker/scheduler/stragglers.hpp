@@ -7,7 +7,7 @@
 namespace dicemill {
 
 struct StragglerSearch {
-  /// Only ranges that are long overdue. This is for a device that has other work.
+  /// Only ranges that are a second late. This is for a device that has other work.
   bool only_stuck = false;
   wire::BatchId last_batch = UINT64_MAX;
 };

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <set>
 
+#include "broker/scheduler/overdue.hpp"
 #include "common/protocol/host.hpp"
 
 namespace dicemill {
@@ -131,6 +132,8 @@ std::string why_waiting(const FarmState& farm, const JobState& job) {
     if (assignment.stage == Assignment::Stage::loading && !device.leases.empty())
       return "its devices are busy with other jobs";
     if (!farm.may_run(job, assignment)) continue;
+    if (taken_places(farm, job, assignment).shut_it_out())
+      return "other runs of the same person are overdue on its devices; cancel any that hang";
     if (job.batches.leasable().empty() && job.runs_once())
       return "its last items are with a worker that has paused";
     return device.leases.empty() ? "its last items wait for a device on which they have not crashed"

@@ -62,7 +62,14 @@ TEST_CASE_FIXTURE(OverdueLeases, "a lease that never ends is set apart once anot
   // It was only slow after all. Its result counts, and its job takes turns again.
   finish("desk", endless, 60);
   CHECK(expect<wire::Result>("ada1").range == endless.range);
-  CHECK(scheduler.state().devices.begin()->second.leases.find(endless.lease) == nullptr);
+  // The other person first catches up with the time that it took.
+  for (int turn = 0; lease.job != endless.job; ++turn) {
+    REQUIRE(turn < 10'000);
+    lease = expect<wire::Lease>("desk");
+    const auto items = static_cast<int>(lease.range.size());
+    now += 10ms * items;
+    finish("desk", lease, 0.01 * items);
+  }
 }
 
 TEST_CASE_FIXTURE(OverdueLeases, "copies that never end leave one slot to other runs") {
@@ -100,8 +107,10 @@ TEST_CASE_FIXTURE(OverdueLeases, "a person whose runs all hang holds up only the
   join_desk();
   for (int run = 0; run < 3; ++run) CHECK(!start_run("ada").empty());
   advance(4s);
-  static_cast<void>(start_run("ada"));
+  // A lease is overdue only once another run waits, so the third one's may not be yet.
+  CHECK(start_run("ada").size() <= 1);
   for (int run = 0; run < 3; ++run) CHECK(start_run("ada").empty());
+  CHECK(describe_farm(scheduler.state(), now).jobs.back().reason.ends_with("cancel any that hang"));
   CHECK(!start_run("bob").empty());
 }
 
