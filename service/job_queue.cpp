@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "common/base/readable.hpp"
+
 namespace dicemill {
 namespace {
 
 // A job that has had no result for this long may hang, or wait for a device that the farm lacks.
 constexpr auto time_to_be_stuck = std::chrono::seconds(5);
+constexpr auto silence_to_tell_of = std::chrono::seconds(30);
 // Each job is a process, so even those that are stuck have a bound: this many times the usual one.
 constexpr std::size_t most_with_stuck = 4;
 
@@ -73,6 +76,8 @@ void JobQueue::describe(std::uint64_t number, wire::KeptJob& job, TimePoint now)
   }
   const auto& [advanced, status] = found->second;
   job.state = "running";
+  if (now - advanced >= silence_to_tell_of)
+    job.reason = "no result for " + readable_seconds(in_seconds(now - advanced));
   if (!status) return;
   job.outlook = status->outlook;
   // Jobs that share devices take turns many times a second, which is not worth calling a wait.

@@ -49,6 +49,7 @@ void JobStore::load(const fs::path& file) {
     record = read_stored<JobRecord>(file);
     if (!record.has_ended()) files_.hold_list(record.file_list);
   } catch (const Error& error) {
+    unreadable_.insert(number);
     return log_(fmt::format("j{} is left out, and its files stay: {}", number, error.what()));
   }
   if (record.format > JobRecord().format) {

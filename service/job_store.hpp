@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "common/base/log.hpp"
 #include "service/file_store.hpp"
@@ -32,6 +33,8 @@ class JobStore {
 
   /// By their numbers. A failure's reason is cut to its first line.
   [[nodiscard]] const std::map<std::uint64_t, JobRecord>& jobs() const { return jobs_; }
+  /// The numbers of the further jobs whose files could not be read at the start.
+  [[nodiscard]] const std::set<std::uint64_t>& unreadable() const { return unreadable_; }
   [[nodiscard]] std::uint64_t last_number() const { return last_number_; }
   /// Throws an InputError that says what may have become of it.
   [[nodiscard]] const JobRecord& find(const std::string& id) const;
@@ -67,6 +70,7 @@ class JobStore {
   std::uint64_t instance_;
   FileStore files_;
   std::map<std::uint64_t, JobRecord> jobs_;
+  std::set<std::uint64_t> unreadable_;
   std::map<std::string, std::uint64_t> numbers_by_key_;
   std::uint64_t last_number_ = 0;
   /// The room that each tidied job takes, and that all do.

@@ -107,6 +107,11 @@ void Service::tick() {
 
 void Service::answer(const wire::Call& call, wire::Answer& answer) {
   if (call.action == "list" && call.id.empty()) {
+    for (const std::uint64_t number : store_.unreadable()) {
+      answer.jobs.push_back({.id = fmt::format("j{}", number),
+                             .state = "failed",
+                             .reason = "the sampler service cannot read its record; see its log"});
+    }
     for (const auto& [number, record] : store_.jobs()) {
       wire::KeptJob& job = answer.jobs.emplace_back(pool_.describe(record));
       // An error may quote the job's files.

@@ -48,7 +48,7 @@ TextRow row_of(const SubmittedJob& job) {
   return {job.id,
           job.name,
           job.person,
-          fmt::format("{:%F %R}", local),
+          submitted == 0 ? "-" : fmt::format("{:%F %R}", local),
           job.summary.empty() ? "-" : job.summary,
           job.seconds_left ? readable_seconds(*job.seconds_left) : "-",
           state};

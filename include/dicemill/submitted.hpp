@@ -33,7 +33,7 @@ struct SubmittedJob {
   std::string person;
   /// "waiting", "running", "finished", "failed" or "cancelled".
   std::string state;
-  /// Why it waits, or the first line of why it failed.
+  /// Why it waits, how long it has run with no result, or the first line of why it failed.
   std::string reason;
   /// How a finished run ended, such as "converged".
   std::string status;

@@ -189,13 +189,17 @@ TEST_CASE_FIXTURE(ServedFarm, "damage in the service's folder never gives a wron
   start_service();
   const std::string script = read_file(example("solver/beam"));
   const std::string damaged = submit({example("solver/solver.toml")});
+  const std::string garbled = submit({"line.toml"});
   const std::string lost = submit({"line.toml"});
   REQUIRE(eventually([&] { return fs::exists(state.path() / "runs" / lost / "job.run"); }));
   service.reset();
   write_file(state.path() / "files" / content_hash(script), "#!/bin/sh\necho 4\n");
   fs::remove(state.path() / "jobs" / lost);
+  write_file(state.path() / "jobs" / garbled, "half a rec");
   start_service();
   CHECK(contains(failure_of(damaged), "copy of files/beam is damaged"));
+  CHECK(job(garbled).at("state") == "failed");
+  CHECK(contains(failure_of(garbled), "cannot read its record"));
   CHECK(submit({"line.toml"}) != lost);
 }
 

@@ -32,5 +32,23 @@ TEST_CASE("each person has a line of their own, in which stuck jobs count only u
   CHECK(all_that_start(queue, now) == Numbers{1, 9});
 }
 
+TEST_CASE("a running job says when it has long had no result") {
+  JobQueue queue(1);
+  const TimePoint start = TimePoint() + 1h;
+  queue.add(1, "ada");
+  REQUIRE(queue.take_next(start) == 1);
+  const auto reason_after = [&](Duration time, std::uint64_t items_done) {
+    queue.note(1, "ada", {.state = "running", .items_done = items_done}, start + time);
+    wire::KeptJob job{.person = "ada"};
+    queue.describe(1, job, start + time);
+    CHECK(job.state == "running");
+    return job.reason;
+  };
+  CHECK(reason_after(10s, 5).empty());
+  CHECK(reason_after(20s, 5).empty());
+  CHECK(reason_after(55s, 5) == "no result for 45 s");
+  CHECK(reason_after(56s, 6).empty());
+}
+
 }  // namespace
 }  // namespace dicemill

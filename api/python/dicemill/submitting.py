@@ -29,7 +29,7 @@ class SubmittedJob:
     person: str
     # "waiting", "running", "finished", "failed" or "cancelled".
     state: str
-    # Why it waits, or the first line of why it failed.
+    # Why it waits, how long it has run with no result, or the first line of why it failed.
     reason: str
     # How a finished run ended, such as "converged".
     status: str

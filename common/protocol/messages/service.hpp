@@ -53,7 +53,7 @@ struct KeptJob {
   std::string person;
   /// "waiting", "running", "finished", "failed" or "cancelled".
   std::string state;
-  /// Why it waits, or why it failed.
+  /// Why it waits, how long it has run with no result, or why it failed.
   std::string reason;
   /// It failed through a mistake in the job.
   bool is_mistake = false;
