@@ -4,6 +4,7 @@ import json
 import math
 import os
 import pickle
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -74,6 +75,21 @@ def test_the_wheels_compiler_makes_lanes_and_code_for_opencl() -> None:
         for device in ("cpu", "opencl")
     )
     assert on_cpu["reflected"] == on_opencl["reflected"]
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="this CPU lacks AVX2")
+def test_the_wheels_compiler_keeps_masked_stores_out_of_a_lap(tmp_path: Path) -> None:
+    """AVX2's masked stores are slow on some CPUs."""
+    from dicemill.installation import compiler
+
+    environment = os.environ | {"DICEMILL_CLANG": compiler(), "XDG_CACHE_HOME": str(tmp_path)}
+    explain = [PROGRAM, "explain", EXAMPLES / "slab.toml", "--cpu-level", "x86-64-v3"]
+    subprocess.check_output(explain, env=environment)
+    cached = (tmp_path / "dicemill" / "models").iterdir()
+    objects = [file for file in cached if file.read_bytes().startswith(b"\x7fELF")]
+    code = subprocess.check_output(["objdump", "--disassemble=dm_lap", *objects], text=True)
+    assert "%ymm" in code
+    assert not re.search(r"maskmov.*\)$", code, re.MULTILINE)
 
 
 def test_keywords_change_a_job_file(study: str) -> None:
