@@ -183,7 +183,8 @@ class Timetable {
 };
 
 TEST_CASE(
-    "a command runs once, and the output is a serial run's, whatever is stopped or restarted") {
+    "a command runs once, and the output is a serial run's, whatever is stopped or restarted" *
+    doctest::test_suite("long")) {
   const std::string obstacle = Hosts::obstacle();
   if (!obstacle.empty())
     skip("cutting off takes user namespaces, iproute2 and nftables: " + obstacle);

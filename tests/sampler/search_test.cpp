@@ -156,7 +156,8 @@ TEST_CASE("a loop as long as a coordinate is not sent far out") {
                         1 / (1 - std::exp(-1.0))));
 }
 
-TEST_CASE("a dear model looks little, unless it is told to look more") {
+TEST_CASE("a dear model looks little, unless it is told to look more" *
+          doctest::test_suite("long")) {
   const auto samples_of = [](const std::string& more) {
     LoadedJob loaded(R"toml(parameters.steps = 1e6
       sampler.rel_error = 0.1
