@@ -23,7 +23,7 @@ else()
   # These hold for our folders only. No preset is read here, and a parent's -ffast-math would
   # change the bits.
   set(CMAKE_UNITY_BUILD ON)
-  set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 32)
   add_compile_options(-fno-fast-math)
   add_link_options(-fno-fast-math)
 endif()
