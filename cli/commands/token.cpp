@@ -1,9 +1,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <thread>
+
 #include "broker/people.hpp"
 #include "broker/state_folder.hpp"
+#include "cli/commands/broker_greeting.hpp"
 #include "cli/commands/commands.hpp"
+#include "common/base/clock.hpp"
 #include "common/base/error.hpp"
 
 namespace dicemill {
@@ -16,6 +20,13 @@ Address token_address(const std::optional<std::string>& typed, const Address& ad
     throw InputError("--advertise needs the name or address by which others reach the broker");
   }
   return address;
+}
+
+/// In a script, this command follows `dicemill broker &` at once.
+void await_first_broker(const fs::path& folder) {
+  const TimePoint end = Clock::now() + std::chrono::seconds(3);
+  while (!advertised_earlier(folder) && Clock::now() < end)
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }
 
 }  // namespace
@@ -42,6 +53,7 @@ CommandAction declare_token(Flags& flags) {
     if (list && (person || rotate))
       throw InputError("--list only prints names; drop --name and --rotate");
     const fs::path folder = state ? fs::path(*state) : default_state_folder("broker");
+    await_first_broker(folder);
     Token token = issue_token(folder, *role);
     const Address address = token_address(advertise, token.address);
     if (list) {

@@ -70,6 +70,15 @@ TEST_CASE("what stands in a broker's way is named") {
         (fs::perms::owner_read | fs::perms::owner_write));
 }
 
+TEST_CASE("a token can be asked for while the first broker starts") {
+  const TemporaryDirectory state;
+  Background token({"token", "worker", "--state", state.path()});
+  const Background broker(
+      {"broker", "--listen", "127.0.0.1:" + std::to_string(free_ports()), "--state", state.path()});
+  CHECK(token.finish().succeeded());
+  CHECK(token.out().starts_with("dicemill1:"));
+}
+
 TEST_CASE("what is wrong with a token is named") {
   TestBroker broker;
   const std::string token = broker.token("watch");

@@ -22,12 +22,12 @@ export HOME=$scratch/home TERM=xterm
 unset DICEMILL_FARM XDG_CACHE_HOME XDG_CONFIG_HOME XDG_STATE_HOME
 mkdir "$HOME"
 
-# A reader sees a broker or a worker start before typing the next line.
+# A reader sees a worker start before typing the next line, but may paste those that start a broker.
 in_background() {
   local log
   log=$(mktemp -p "$scratch")
   command "$@" >"$log" 2>&1 &
-  eventually "it has started: $*" grep -E 'is listening|joined the farm' "$log"
+  [[ $2 == broker ]] || eventually "it has started: $*" grep 'joined the farm' "$log"
 }
 
 # shellcheck disable=SC2094
@@ -65,10 +65,9 @@ mkdir -p "$scratch/checkout/build"
 cd "$scratch/checkout"
 cp -r "$root/examples" .
 ln -s "$root/build/bin" build/bin
-echo text >a.log
 follow README.md
 printed_near escaped 0.1353352832
-[[ $(zcat a.log.gz) == text ]] || fail "map did not run gzip"
+[[ $(zcat failures.csv.gz | wc -l) == 1001 ]] || fail "map did not run gzip"
 
 step "the tutorial"
 mkdir "$scratch/empty"
