@@ -155,15 +155,16 @@ std::optional<fs::path> save_run_file(ServiceLink& service, const wire::KeptJob&
   return claim.path;
 }
 
-/// An id beats a name.
+/// An id beats a name, and the caller's own jobs beat other people's.
 std::vector<std::string> unfinished_jobs_called(ServiceLink& service, const std::string& text) {
-  std::vector<std::string> ids;
+  std::vector<std::string> own;
+  std::vector<std::string> others;
   for (const wire::KeptJob& kept : service.call({.action = "list"}).jobs) {
     if (public_form(kept).has_ended()) continue;
     if (kept.id == text) return {text};
-    if (kept.name == text) ids.push_back(kept.id);
+    if (kept.name == text) (kept.person == service.person() ? own : others).push_back(kept.id);
   }
-  return ids;
+  return own.empty() ? others : own;
 }
 
 [[noreturn]] void throw_failure(const wire::KeptJob& job, const std::optional<fs::path>& saved) {
@@ -210,7 +211,9 @@ std::vector<SubmittedJob> list_jobs(FarmAccess& access, bool only_mine) {
   ServiceLink service(token_of(access, only_mine ? Role::submit : Role::watch), {access.tell});
   std::vector<SubmittedJob> jobs;
   for (const wire::KeptJob& kept : service.call({.action = "list"}).jobs) {
-    if (!only_mine || kept.person == service.person()) jobs.push_back(public_form(kept));
+    // A job whose record cannot be read may be anybody's.
+    if (!only_mine || kept.person == service.person() || kept.person.empty())
+      jobs.push_back(public_form(kept));
   }
   return jobs;
 }
@@ -227,7 +230,7 @@ JobResult fetch_job(FarmAccess& access, const std::string& id, const FetchOption
     saved = save_run_file(service, job, options.run_file);
     service.call({.action = "fetched", .id = id});
   } catch (const ServiceLink::Unanswered& error) {
-    if (!saved) throw Error("{} was not fetched, and stays on the farm: {}", id, error.what());
+    if (!saved) throw Error("{} was not fetched, and nothing is lost: {}", id, error.what());
   }
   if (job.state == "failed") throw_failure(job, saved);
   if (!saved && job.state == "finished")
@@ -236,6 +239,7 @@ JobResult fetch_job(FarmAccess& access, const std::string& id, const FetchOption
         "again",
         id);
   if (!saved) throw Error("{} was cancelled before it began, so it has no result", id);
+  if (job.state == "cancelled") access.tell(id + " was cancelled, so this is its result so far");
   JobResult all = RunReader(*saved).result();
   for (Result& point : all.points) advise(point, all.job.goal, all.run_file);
   return all;
@@ -249,10 +253,20 @@ void cancel_job(FarmAccess& access, const std::string& job) {
   }
   const wire::Snapshot farm = query_status(token);
   const bool is_id = wire::is_kept_job_id(job);
-  const bool is_open = std::ranges::any_of(farm.jobs, [&](const wire::JobStatus& open) {
-    return open.name == job || std::to_string(open.id) == job;
-  });
-  if (is_id ? is_open && farm.sampler.version.empty() : is_open || farm.sampler.version.empty())
+  // The broker's numbers change, and one is easily an id that has lost its j.
+  bool is_a_run = false;
+  for (const wire::JobStatus& open : farm.jobs) {
+    const bool is_its_number = std::to_string(open.id) == job;
+    if (open.kept_job.empty()) {
+      is_a_run |= is_its_number || open.name == job;
+    } else if (is_its_number && open.name != job) {
+      throw InputError(
+          "number {} in `status` is the submitted job {} ({}); give its id to cancel it", job,
+          printable(open.kept_job), printable(open.name));
+    }
+  }
+  const bool has_service = !farm.sampler.version.empty();
+  if (is_id ? is_a_run && !has_service : is_a_run || !has_service)
     return steer(token, {"cancel", job});
   ServiceLink service(token, {access.tell});
   const std::vector<std::string> ids = unfinished_jobs_called(service, job);
@@ -260,7 +274,7 @@ void cancel_job(FarmAccess& access, const std::string& job) {
     throw Error("{} jobs are named '{}'; give the id of one: {}", ids.size(), job,
                 fmt::join(ids, ", "));
   }
-  if (ids.empty() && (is_open || !is_id)) return steer(token, {"cancel", job});
+  if (ids.empty() && (is_a_run || !is_id)) return steer(token, {"cancel", job});
   service.call({.action = "cancel", .id = ids.empty() ? job : ids.front()});
 }
 

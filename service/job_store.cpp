@@ -1,5 +1,7 @@
 #include "service/job_store.hpp"
 
+#include <sys/stat.h>
+
 #include <charconv>
 
 #include "common/base/hash.hpp"
@@ -50,7 +52,8 @@ void JobStore::load(const fs::path& file) {
     if (!record.has_ended()) files_.hold_list(record.file_list);
   } catch (const Error& error) {
     unreadable_.insert(number);
-    return log_(fmt::format("j{} is left out, and its files stay: {}", number, error.what()));
+    return log_(fmt::format("j{} cannot go on, and any work of it stays in {}: {}", number,
+                            run_folder(number).string(), error.what()));
   }
   if (record.format > JobRecord().format) {
     throw InputError("{} is of a later release; use that dicemill, or another --state DIR",
@@ -60,6 +63,19 @@ void JobStore::load(const fs::path& file) {
   if (!has_ended) files_.hold(record.run_file);
   remember(std::move(record));
   if (has_ended) measure(number);
+}
+
+std::map<std::uint64_t, wire::KeptJob> JobStore::unreadable() const {
+  std::map<std::uint64_t, wire::KeptJob> jobs;
+  for (const std::uint64_t number : unreadable_) {
+    struct stat file = {};
+    if (stat(record_file(number).c_str(), &file) != 0) continue;
+    jobs[number] = {.id = fmt::format("j{}", number),
+                    .state = "failed",
+                    .reason = "the sampler service cannot read its record; see its log",
+                    .submitted = static_cast<double>(file.st_mtime)};
+  }
+  return jobs;
 }
 
 fs::path JobStore::record_file(std::uint64_t number) const {

@@ -33,8 +33,8 @@ class JobStore {
 
   /// By their numbers. A failure's reason is cut to its first line.
   [[nodiscard]] const std::map<std::uint64_t, JobRecord>& jobs() const { return jobs_; }
-  /// The numbers of the further jobs whose files could not be read at the start.
-  [[nodiscard]] const std::set<std::uint64_t>& unreadable() const { return unreadable_; }
+  /// What is known of the jobs that could not be read at the start, while their records are there.
+  [[nodiscard]] std::map<std::uint64_t, wire::KeptJob> unreadable() const;
   [[nodiscard]] std::uint64_t last_number() const { return last_number_; }
   /// Throws an InputError that says what may have become of it.
   [[nodiscard]] const JobRecord& find(const std::string& id) const;

@@ -107,16 +107,13 @@ void Service::tick() {
 
 void Service::answer(const wire::Call& call, wire::Answer& answer) {
   if (call.action == "list" && call.id.empty()) {
-    for (const std::uint64_t number : store_.unreadable()) {
-      answer.jobs.push_back({.id = fmt::format("j{}", number),
-                             .state = "failed",
-                             .reason = "the sampler service cannot read its record; see its log"});
-    }
+    std::map<std::uint64_t, wire::KeptJob> jobs = store_.unreadable();
     for (const auto& [number, record] : store_.jobs()) {
-      wire::KeptJob& job = answer.jobs.emplace_back(pool_.describe(record));
+      wire::KeptJob& job = jobs[number] = pool_.describe(record);
       // An error may quote the job's files.
       if (job.state == "failed" && !may_steer(call.caller, job)) job.reason.clear();
     }
+    for (auto& [number, job] : jobs) answer.jobs.push_back(std::move(job));
     return;
   }
   if (call.caller.role != Role::submit) throw InputError("this takes a submit token");

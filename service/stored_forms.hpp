@@ -33,7 +33,10 @@ Value read_stored(const fs::path& path) {
   try {
     return nlohmann::json::from_msgpack(read_file(path)).get<Value>();
   } catch (const nlohmann::json::exception&) {
-    throw Error("{} is damaged, or is of a later release", path.string());
+    throw Error(
+        "the sampler service's file {} is damaged, or is of a later release; restore it, or remove "
+        "it and submit the job again",
+        path.string());
   }
 }
 

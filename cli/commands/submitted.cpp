@@ -45,11 +45,12 @@ TextRow row_of(const SubmittedJob& job) {
   const auto submitted = static_cast<std::time_t>(job.submitted);
   std::tm local{};
   localtime_r(&submitted, &local);
+  const auto or_dash = [](const std::string& text) { return text.empty() ? "-" : text; };
   return {job.id,
-          job.name,
-          job.person,
-          submitted == 0 ? "-" : fmt::format("{:%F %R}", local),
-          job.summary.empty() ? "-" : job.summary,
+          or_dash(job.name),
+          or_dash(job.person),
+          fmt::format("{:%F %R}", local),
+          or_dash(job.summary),
           job.seconds_left ? readable_seconds(*job.seconds_left) : "-",
           state};
 }
@@ -132,10 +133,14 @@ CommandAction declare_fetch(Flags& flags) {
 
 CommandAction declare_cancel(Flags& flags) {
   const auto& job = flags.positional("JOB", "Its id in `jobs`, or its name or number in `status`");
+  const auto& more = flags.positionals("MORE", "Further jobs");
   const FarmFlag farm(flags);
   return [&, farm] {
-    Farm(farm.required_options(Role::submit)).cancel(job);
-    fmt::print("cancelled {}\n", printable(job));
+    Farm opened(farm.required_options(Role::submit));
+    for (const std::string& each : Words{job} + more) {
+      opened.cancel(each);
+      fmt::print("cancelled {}\n", printable(each));
+    }
     return 0;
   };
 }

@@ -178,11 +178,26 @@ TEST_CASE_FIXTURE(ServedFarm, "cancel takes a waiting job's name, and an id befo
   const std::string named = submit({"line.toml", "--name", "second"});
   REQUIRE(submit({"line.toml"}) == "j3");
   CHECK(eventually([&] { return job(first).at("state") == "waiting"; }));
-  for (const char* name : {"second", "j3"})
-    CHECK(run(Words{"cancel", name} + ada).exit.succeeded());
+  CHECK(run(Words{"cancel", "second", "j3"} + ada).exit.succeeded());
   for (const std::string& id : {named, std::string("j3")})
     CHECK(eventually([&] { return job(id).at("state") == "cancelled"; }));
   CHECK(job(first).at("state") == "waiting");
+}
+
+TEST_CASE_FIXTURE(ServedFarm, "cancel guesses neither from a number nor from a shared name") {
+  start_service({"--jobs", "1"});
+  const std::string started = submit({"line.toml"});
+  static_cast<void>(submit({"line.toml"}));
+  REQUIRE(eventually([&] { return job(started).at("reason") == "the farm has no workers"; }));
+  const std::string number = Json::parse(broker.status()).at("jobs").at(0).at("id").dump();
+  CHECK(contains(complaint(Words{"cancel", number} + ada, 2), "is the submitted job j1 (line)"));
+  CHECK(contains(complaint(Words{"cancel", "line"} + ada, 1), "give the id of one: j1, j2"));
+
+  const Words bob = token_of("bob");
+  const std::string his = result(Words{"submit", "line.toml"} + bob).at("id");
+  CHECK(run(Words{"cancel", "line"} + bob).exit.succeeded());
+  CHECK(eventually([&] { return job(his).at("state") == "cancelled"; }));
+  CHECK(job(started).at("state") == "waiting");
 }
 
 TEST_CASE_FIXTURE(ServedFarm, "damage in the service's folder never gives a wrong result") {
@@ -198,8 +213,12 @@ TEST_CASE_FIXTURE(ServedFarm, "damage in the service's folder never gives a wron
   write_file(state.path() / "jobs" / garbled, "half a rec");
   start_service();
   CHECK(contains(failure_of(damaged), "copy of files/beam is damaged"));
-  CHECK(job(garbled).at("state") == "failed");
+  const Json listed = result(Words{"jobs", "--mine"} + ada).at("jobs").at(1);
+  CHECK(listed.at("id") == garbled);
+  CHECK(listed.at("state") == "failed");
   CHECK(contains(failure_of(garbled), "cannot read its record"));
+  fs::remove(state.path() / "jobs" / garbled);
+  CHECK(jobs().size() == 1);
   CHECK(submit({"line.toml"}) != lost);
 }
 
