@@ -112,14 +112,26 @@ std::string describe_needs(const JobState& job) {
   return text;
 }
 
+/// As `cancel` takes them.
+std::set<std::string> overdue_jobs_of(const FarmState& farm, const std::string& person,
+                                      const DeviceState& device) {
+  std::set<std::string> ids;
+  for (const auto& [id, lease] : device.leases) {
+    const SubmitterState& holder = farm.jobs.at(lease.job).submitter;
+    if (lease.overdue && holder.person == person)
+      ids.insert(holder.kept_job.empty() ? std::to_string(lease.job) : holder.kept_job);
+  }
+  return ids;
+}
+
 std::string why_waiting(const FarmState& farm, const JobState& job) {
   if (job.submitter.is_disconnected) return "its submitter is gone";
   if (job.halt) return "its submitter has halted it";
-  if (!job.recovery.missing_batches.empty()) return "its submitter is preparing work";
+  if (!job.recovery.missing_batches.empty()) return "it is preparing its next work";
   if (!job.recovery.awaited_workers.empty())
     return "a worker that may still have some of its items is away";
   if (farm.devices.empty()) return "the farm has no workers";
-  if (job.batches.empty() || job.variants.empty()) return "its submitter is preparing work";
+  if (job.batches.empty() || job.variants.empty()) return "it is preparing its next work";
   if (job.is_backed_up()) return "its submitter has not taken its results yet";
   if (job.batches.unleased() == 0 && !job.recovery.reserved.empty())
     return "a worker that has its last items is away";
@@ -133,7 +145,8 @@ std::string why_waiting(const FarmState& farm, const JobState& job) {
       return "its devices are busy with other jobs";
     if (!farm.may_run(job, assignment)) continue;
     if (taken_places(farm, job, assignment).shut_it_out())
-      return "other runs of the same person are overdue on its devices; cancel any that hang";
+      return fmt::format("the same person's jobs {} hold up its devices; cancel any that hang",
+                         fmt::join(overdue_jobs_of(farm, job.submitter.person, device), ", "));
     if (job.batches.leasable().empty() && job.runs_once())
       return "its last items are with a worker that has paused";
     return device.leases.empty() ? "its last items wait for a device on which they have not crashed"

@@ -55,7 +55,7 @@ void print_totals(const wire::Snapshot& farm) {
   fmt::print("{}, {}\n", count_by_state(farm.workers, "worker"), count_by_state(farm.jobs, "job"));
   const wire::ServiceStatus& sampler = farm.sampler;
   if (sampler.version.empty()) return;
-  fmt::print("the sampler service ({}) has {} running, {} waiting, and {} to be fetched\n",
+  fmt::print("the sampler service ({}) has {} started, {} not yet started, and {} to be fetched\n",
              printable(sampler.version), sampler.running, sampler.waiting, sampler.unfetched);
 }
 

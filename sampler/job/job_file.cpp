@@ -104,7 +104,7 @@ Job read_changed_file(const fs::path& path, const std::function<void(Setting&)>&
                       std::vector<Table> tables, const ModelMaker& make_model) {
   const std::string file = printable(path.string());
   if (path.extension() == ".c" || path.extension() == ".py") {
-    throw InputError("{} is a model, not a job file; run a TOML file that names it as its source",
+    throw InputError("{} is a model, not a job file; give a TOML file that names it as its source",
                      file);
   }
   std::string text = read_file(path, limits::job_file_bytes);

@@ -10,7 +10,7 @@ namespace {
 std::string describe_point(const Progress& progress) {
   if (progress.is_auditing) return "checking the last results on this machine's CPU";
   if (progress.is_replaying) return "reading the stored rounds";
-  if (progress.samples == 0) return "loading the model and running its first samples";
+  if (progress.samples == 0) return "waiting for the first samples";
   const auto samples = static_cast<double>(progress.samples);
   const double rate = progress.rate;
   std::string text = progress.outputs.empty() ? ""

@@ -110,7 +110,9 @@ TEST_CASE_FIXTURE(OverdueLeases, "a person whose runs all hang holds up only the
   // A lease is overdue only once another run waits, so the third one's may not be yet.
   CHECK(start_run("ada").size() <= 1);
   for (int run = 0; run < 3; ++run) CHECK(start_run("ada").empty());
-  CHECK(describe_farm(scheduler.state(), now).jobs.back().reason.ends_with("cancel any that hang"));
+  CHECK(describe_farm(scheduler.state(), now)
+            .jobs.back()
+            .reason.starts_with("the same person's jobs 1, 2, 3"));
   CHECK(!start_run("bob").empty());
 }
 

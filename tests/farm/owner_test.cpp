@@ -190,10 +190,10 @@ TEST_CASE("a pause from afar outlasts the broker") {
   const Loop worker = start_desktop(broker, {});
   CHECK(comes_to_show(broker, "idle", ""));
   steer(broker.token(Role::submit), {"pause", "ada"});
-  CHECK(comes_to_show(broker, "paused", "from afar"));
+  CHECK(comes_to_show(broker, "paused", "paused from afar"));
   broker.stop();
   broker.start();
-  CHECK(comes_to_show(broker, "paused", "from afar"));
+  CHECK(comes_to_show(broker, "paused", "paused from afar"));
   steer(broker.token(Role::submit), {"unpause", "ada"});
   Client client(broker.token(Role::submit));
   CHECK(run_one(client, open_job(client), "echo") == "echo");

@@ -106,7 +106,7 @@ Allowance OwnerPolicy::after_steering(unsigned threads, bool is_gpu, bool has_wo
     return none_because("held", "paused by its owner" + hold->end_text());
   }
   if (hold && !has_work) return none_because("held", "drained by its owner");
-  if (now_ < paused_until_) return none_because("paused", "from afar");
+  if (now_ < paused_until_) return none_because("paused", "paused from afar");
 
   Allowance allowance = after_yielding(threads, is_gpu);
   if (!hold && !draining_ && !leaving_) return allowance;
