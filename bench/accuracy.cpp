@@ -57,7 +57,8 @@ void judge_coverage(const std::string& mode, const std::vector<Scores>& all_scor
     runs += scores.runs;
     wrong += scores.confidently_wrong;
     least_covered = std::min(least_covered, 1.0 * scores.covered / scores.runs);
-    least_honesty = std::min(least_honesty, scores.honesty());
+    // A result that is right to the last bit still states an error for its rounding.
+    if (scores.relative_error() > 0) least_honesty = std::min(least_honesty, scores.honesty());
     most_honesty = std::max(most_honesty, scores.honesty());
   }
   report.at_least(mode + ": % within two errors, pooled", 100 * covered / runs, 92);

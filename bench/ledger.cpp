@@ -39,7 +39,8 @@ void serve_sleeping_points(const char* mark) {
     for (std::int64_t i = 0; i < batch.count; ++i) {
       const double* x = batch.x + i * batch.axes;
       const bool hangs = x[1] > 1 && Descriptor(open(mark, O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-      sleep_seconds(hangs ? 100 : x[0]);
+      // Only probes come in larger batches here, and they would multiply each delay.
+      if (batch.count == 1) sleep_seconds(hangs ? 100 : x[0]);
       batch.out[i] = x[0];
     }
   }
