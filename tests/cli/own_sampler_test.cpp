@@ -2,7 +2,8 @@
 
 namespace dicemill {
 
-TEST_CASE("the Ising model and the rare event match their exact values") {
+TEST_CASE("the Ising model and the rare event match their exact values" *
+          doctest::test_suite("long")) {
   const Workspace here;
   const Json ising = here.result({"run", example("ising.toml"), "--rel-error", "1e-3"})["points"];
   CHECK(errors_from(ising[0]["outputs"]["energy"], -1.7455306689909191) < 4);

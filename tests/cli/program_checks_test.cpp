@@ -97,7 +97,8 @@ TEST_CASE("checks: an honest called program runs to its end") {
   }
 }
 
-TEST_CASE("checks: variants that disagree end a run, and those that agree do not") {
+TEST_CASE("checks: variants that disagree end a run, and those that agree do not" *
+          doctest::test_suite("long")) {
   const TestBroker broker;
   const TestWorker one(broker, "ada");
   const TestWorker other(broker, "bob", other_worker);

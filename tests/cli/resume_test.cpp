@@ -142,7 +142,8 @@ TEST_CASE("a full disk, and files that cannot be resumed") {
   CHECK(contains(here.complaint({"resume", "c.run"}, 2), "cannot open"));
 }
 
-TEST_CASE("a sweep's row equals its own run, and its points share a time limit") {
+TEST_CASE("a sweep's row equals its own run, and its points share a time limit" *
+          doctest::test_suite("long")) {
   const Workspace here;
   write_job(here, "[sweep]\ncentre = [0.25, 0.75]\n");
   const Words job = Words{"run", "job/peak.toml"} + one_thread;

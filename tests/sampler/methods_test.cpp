@@ -72,7 +72,8 @@ TEST_CASE("auto chooses what suits a model, and says why") {
   check("rare_event_10d_7sigma", "mixture", 2e-3);
 }
 
-TEST_CASE("a peak that a mixture has learned is not added to it again") {
+TEST_CASE("a peak that a mixture has learned is not added to it again" *
+          doctest::test_suite("long")) {
   const Problem problem = reference("rare_event_10d_5sigma");
   Study study(problem);
   double errors = 0;
@@ -148,7 +149,8 @@ TEST_CASE("an infinite variance widens the error, and a model never seen does no
   CHECK_FALSE(unseen.outputs[0].error);
 }
 
-TEST_CASE("a jump just beside the edge of a Sobol slice does not hide its error") {
+TEST_CASE("a jump just beside the edge of a Sobol slice does not hide its error" *
+          doctest::test_suite("long")) {
   const Problem step = problem_of("x[0] < 0.0157", 1, 0.0157);
   const Problem ramp = problem_of("x[0] < 0.0157 ? exp(x[0]) : 0", 1, std::expm1(0.0157));
   for (const Problem* problem : {&step, &ramp}) {

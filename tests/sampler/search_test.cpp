@@ -174,7 +174,7 @@ TEST_CASE("a dear model looks little, unless it is told to look more" *
   CHECK(looks_for({}, {.operations = 4e7}) == fewest_looks);
 }
 
-TEST_CASE("every mode and lobe is found") {
+TEST_CASE("every mode and lobe is found" * doctest::test_suite("long")) {
   for (const char* name : {"rp111", "narrow_0.02_beside_broad_5d", "peaks_at_0_and_1e3",
                            "loggamma_10d", "shells_5d"}) {
     check_solved(hard_problem(name));
@@ -191,7 +191,7 @@ TEST_CASE("the tips of a curved ridge and the neck of a funnel are reached") {
   check_solved(hard_problem("corr_funnel_2d"));
 }
 
-TEST_CASE("every scale and both ends are reached") {
+TEST_CASE("every scale and both ends are reached" * doctest::test_suite("long")) {
   for (const char* name :
        {"normal_above_8", "normal_below_-8", "exponential_above_35", "half_line_scale_1e-20",
         "half_line_scale_1e20", "two_decays_1_and_1e-6", "peak_at_1e6", "heavy_tail_1.1", "beta_2d",
@@ -202,7 +202,8 @@ TEST_CASE("every scale and both ends are reached") {
   check_solved(integral("pow(-x[0], -0.9)", "-1:0", 10), 1);
 }
 
-TEST_CASE("error bars hold in a power tail, and beside a jump near a bound") {
+TEST_CASE("error bars hold in a power tail, and beside a jump near a bound" *
+          doctest::test_suite("long")) {
   const Problem jump =
       integral("exp(x[0]) + 0.5 * (x[0] < 0.003)", "0:1", std::expm1(1.0) + 0.0015);
   for (const Problem& problem : {hard_problem("student_t3_over_the_plane"), jump}) {
@@ -286,7 +287,8 @@ TEST_CASE("NaN in the midst of a narrow peak fails the run") {
   CHECK_THROWS_WITH((void)Study(holed).run("auto", default_goal, 1), doctest::Contains("is NaN"));
 }
 
-TEST_CASE("no output is given up, and one that is zero or divergent holds up no other") {
+TEST_CASE("no output is given up, and one that is zero or divergent holds up no other" *
+          doctest::test_suite("long")) {
   const auto run_with = [](const std::string& third) {
     LoadedJob loaded(
         R"([model]
