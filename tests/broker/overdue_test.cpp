@@ -62,6 +62,7 @@ TEST_CASE_FIXTURE(OverdueLeases, "a lease that never ends is set apart once anot
   // It was only slow after all. Its result counts, and its job takes turns again.
   finish("desk", endless, 60);
   CHECK(expect<wire::Result>("ada1").range == endless.range);
+  CHECK(scheduler.state().devices.begin()->second.leases.find(endless.lease) == nullptr);
   // The other person first catches up with the time that it took.
   for (int turn = 0; lease.job != endless.job; ++turn) {
     REQUIRE(turn < 10'000);
